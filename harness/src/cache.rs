@@ -20,9 +20,10 @@ pub(crate) const TOOLBOXES: &str = "toolboxes";
 /// The toolboxes' files, by content. Each toolbox is a tree of hard links to these.
 pub(crate) const OBJECTS: &str = "objects";
 /// Small files that only save time: which toolbox fits this machine, and what was read back from an image.
-pub(crate) const NOTES: &str = "notes";
+const NOTES: &str = "notes";
 /// Pins made on first use.
 pub(crate) const PINS: &str = "pins";
+const NOTE: &str = "note";
 const WORK: &str = "work";
 const TURNS: &str = "turns";
 const LOCK: &str = ".tenterhook-lock";
@@ -102,25 +103,23 @@ impl Cache {
             removed.push(describe(kind, &path, &mut counted));
             self.discard(&path)?;
         }
-        // A toolbox that is being built has objects with no link yet, so the sweep needs the builders' turn.
-        if self.root.join(OBJECTS).is_dir() && self.turn_file(TOOLBOXES).is_ok_and(|turn| self.sweep(&turn)) && all {
-            let _ = fs::remove_dir(self.root.join(OBJECTS));
+        self.sweep_objects();
+        if all {
+            let notes = fs::read_dir(self.root.join(NOTES)).into_iter().flatten().flatten().map(|note| note.path());
+            notes.filter(|note| has_ending(note, NOTE)).for_each(|note| drop(fs::remove_file(note)));
         }
         Ok(removed)
     }
 
-    /// Removes the objects that no toolbox links to. False if a builder has the turn.
-    fn sweep(&self, turn: &File) -> bool {
-        if turn.try_lock().is_err() {
-            return false;
-        }
-        for object in fs::read_dir(self.root.join(OBJECTS)).into_iter().flatten().flatten() {
-            let ours = object.file_name().to_str().is_some_and(|name| name.ends_with(".object"));
-            if ours && object.metadata().is_ok_and(|metadata| identity(&metadata).is_some_and(|id| id.links == 1)) {
+    /// Removes the objects that no toolbox links to, unless a builder, whose objects have no link yet, is at work.
+    fn sweep_objects(&self) {
+        let Ok(objects) = fs::read_dir(self.root.join(OBJECTS)) else { return };
+        let Some(_turn) = self.turn_file(TOOLBOXES).ok().filter(|turn| turn.try_lock().is_ok()) else { return };
+        for object in objects.flatten().filter(|object| has_ending(&object.path(), "object")) {
+            if object.metadata().is_ok_and(|metadata| identity(&metadata).is_some_and(|id| id.links == 1)) {
                 let _ = fs::remove_file(object.path());
             }
         }
-        true
     }
 
     /// Only folders with our lock file count, so a cache that was pointed at other files never removes them.
@@ -225,11 +224,11 @@ impl Cache {
 
     /// A note that is missing or damaged is simply not there.
     pub(crate) fn note<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.root.join(NOTES).join(name)).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.root.join(NOTES).join(name).with_extension(NOTE)).ok()?).ok()
     }
 
     pub(crate) fn keep_note(&self, name: &str, note: &impl serde::Serialize) -> Result<()> {
-        self.put(NOTES, name, &serde_json::to_vec(note).map_err(Error::internal)?)
+        self.put(NOTES, &format!("{name}.{NOTE}"), &serde_json::to_vec(note).map_err(Error::internal)?)
     }
 }
 
@@ -275,6 +274,10 @@ impl Drop for Work {
 
 pub(crate) fn random_name() -> Result<String> {
     Ok(format!("{:016x}", getrandom::u64().map_err(Error::internal)?))
+}
+
+fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|found| found == ending)
 }
 
 fn open_lock(path: &Path, create: bool) -> io::Result<File> {

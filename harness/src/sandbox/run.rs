@@ -91,18 +91,19 @@ impl Sandbox {
             digest: FileDigest { size: pin.executable.size, sha256: pin.executable.sha256.clone() },
         };
         let mut supervisor = Supervisor::new(input, output, deadline, watch);
-        let mut attempt = || {
+        let attempt = |supervisor: &mut Supervisor| {
             let toolbox = toolbox::prepare(tools, &[guest, &executable.source], cache, watch)?;
             let frame = rootfs::frame(tools.record_hooks, files)?;
-            self.start(&Rootfs { client: Some(executable.clone()), guest, toolbox, frame }, request, &mut supervisor)
+            self.start(&Rootfs { client: Some(executable.clone()), guest, toolbox, frame }, request, supervisor)
         };
         // Damage can also show as a nonsensical list of libraries, so any failure to start raises the question.
-        match attempt() {
+        match attempt(&mut supervisor) {
             Ok(Some(record)) => return Ok(record),
+            Err(error) if supervisor.has_started() => return Err(error),
             Err(error) if error.kind() == ErrorKind::Interrupted || client.is_intact() => return Err(error),
             Ok(None) | Err(_) => client.repair(cache, watch)?,
         }
-        attempt()?.ok_or_else(|| {
+        attempt(&mut supervisor)?.ok_or_else(|| {
             let cause = format!("the cached copy of {} was damaged again as soon as it was rebuilt", pin.client);
             Error::unavailable(cause, "check the disk, or set TENTERHOOK_CACHE to a folder on another one")
         })

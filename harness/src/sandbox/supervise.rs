@@ -65,6 +65,10 @@ impl<'a> Supervisor<'a> {
         });
     }
 
+    pub fn has_started(&self) -> bool {
+        self.input.is_none()
+    }
+
     pub fn stdout(&mut self, bytes: &[u8]) {
         if matches!(self.stopped, Some(Err(_))) {
             return;

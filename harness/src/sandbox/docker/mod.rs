@@ -139,7 +139,7 @@ impl<'a> Provider<'a> {
     }
 
     fn note(&self) -> String {
-        format!("image-{}.json", self.key)
+        format!("image-{}", self.key)
     }
 
     fn tag(&self) -> String {

@@ -112,12 +112,11 @@ pub fn library_folders() -> Vec<PathBuf> {
     listed.chain([&multiarch, "/lib64", "/usr/lib64", "/lib", "/usr/lib"]).map(PathBuf::from).collect()
 }
 
-/// The name of the program that a script's first line asks for.
+/// The program that a script's first line asks for: a path, or the name that it gives to `env`.
 pub fn interpreter(script: &Path) -> Option<String> {
     let mut start = Vec::new();
     fs::File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
     let start = String::from_utf8_lossy(&start);
     let mut names = start.strip_prefix("#!")?.lines().next()?.split_whitespace();
-    let word = names.find(|word| !word.ends_with("/env") && !word.starts_with('-') && !word.contains('='))?;
-    word.rsplit('/').next().map(str::to_owned)
+    names.find(|word| !word.ends_with("/env") && !word.starts_with('-') && !word.contains('=')).map(str::to_owned)
 }

@@ -77,7 +77,7 @@ fn prepare_from(machine: &Machine, tools: &Tools, programs: &[&Path], cache: &Ca
     });
     let request =
         (REVISION, tools.full, &tools.without, &required, &optional, found, stamps, BTreeSet::from_iter(versions));
-    let name = format!("toolbox-{}.json", fingerprint(&request));
+    let name = format!("toolbox-{}", fingerprint(&request));
 
     if let Some(toolbox) = Toolbox::cached(&name, cache) {
         return Ok(toolbox);

@@ -128,6 +128,11 @@ impl Recipes<'_> {
         let path = format!("/usr/bin/{name}");
         let real = fs::canonicalize(found).map_err(|_| name)?;
         let Some(interpreter) = machine::interpreter(&real) else { return self.plan.file(found, &path) };
+        // A virtual environment's python, say, has no place in the sandbox.
+        if interpreter.contains('/') && under_usr(&interpreter).is_none() {
+            return Err(interpreter);
+        }
+        let interpreter = file_name(Path::new(&interpreter));
         // Scripts may name each other as interpreters.
         if !is_left_out(&interpreter, self.tools) && self.interpreters.insert(interpreter.clone()) {
             self.program(&interpreter)?;

@@ -92,6 +92,14 @@ fn a_program_from_an_npm_package_brings_the_package_even_with_a_link_loop() {
 }
 
 #[test]
+fn a_script_whose_interpreter_cannot_come_along_is_refused_by_name() {
+    let fixture = Fixture::new();
+    fs::write(fixture.script("bin/black", ""), "#!/home/someone/venv/bin/python\n").unwrap();
+    let error = fixture.prepare(&["black"], &[]).err().unwrap();
+    assert_eq!(error.to_string(), "cannot take black into the sandbox: it needs /home/someone/venv/bin/python");
+}
+
+#[test]
 fn pruning_everything_frees_the_objects() {
     let fixture = Fixture::new();
     drop(fixture.prepare(&[], &[]).unwrap());
