@@ -65,7 +65,7 @@ impl Format for Claude {
             let note = row.get("attachment").object().unwrap_or_default();
             let typed = note.get("type").is("queued_command") && note.get("commandMode").is("prompt");
             let human = typed && is_from_a_person(&note) && is_from_a_person(row);
-            return if human { Row::User(row.get("timestamp")) } else { Row::Ignore };
+            return if human { Row::Interjection(row.get("timestamp")) } else { Row::Ignore };
         }
         if !kind.is("user") && !kind.is("assistant") {
             return Row::Ignore;

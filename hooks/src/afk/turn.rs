@@ -19,6 +19,8 @@ pub struct Turn {
 pub enum Row<'a> {
     /// A prompt that a person sent, with its `timestamp`.
     User(Json<'a>),
+    /// A prompt that joined a running turn. It is dated when it was queued, which may be before the row above it.
+    Interjection(Json<'a>),
     Agent(Vec<Act<'a>>),
     Ignore,
 }
@@ -71,6 +73,10 @@ impl<'s, F: Format> Reducer<'s, F> {
         lines.each(|row| {
             match (self.format.classify(row), &mut self.turn) {
                 (Row::User(time), turn) => *turn = Some(Turn::after(*turn, time)?),
+                (Row::Interjection(time), turn) => {
+                    let time = parse_time(time)?;
+                    *turn = Some(Turn::starting(turn.map_or(time, |turn| turn.prompted.max(time))));
+                }
                 (Row::Agent(acts), Some(turn)) => acts.iter().for_each(|act| turn.note(act, self.shared)),
                 (Row::Agent(_), None) | (Row::Ignore, _) => {}
             }

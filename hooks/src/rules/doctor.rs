@@ -127,8 +127,7 @@ fn codex_trust(project: &Path, registry: &Registry) -> Result<Vec<Finding>> {
         };
         let events: Vec<&str> = events::of(EventClient::Codex).filter(stands_so).collect();
         if !events.is_empty() {
-            findings
-                .push(Problem(format!("codex: {state}: {}; {remedy} them under /hooks in Codex", events.join(", "))));
+            findings.push(Problem(format!("codex: {state}: {}; {remedy} them in Codex", events.join(", "))));
         }
     }
     if findings.is_empty() {
