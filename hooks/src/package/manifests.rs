@@ -1,4 +1,4 @@
-//! The one description of each plugin, and the manifest, hook declaration and marketplace that each client gets from it.
+//! The one description of each plugin, and the manifest, hooks and marketplace that each client gets from it.
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
@@ -153,7 +153,8 @@ fn manifest(hook: Hook, client: Client, has_servers: bool) -> Value {
 fn marketplace(hook: Hook, client: Client) -> Value {
     let name = format!("{PUBLISHER}-{}", hook.name());
     if client == Client::Codex {
-        return json!({ "name": name, "plugins": [{ "name": hook.name(), "source": { "source": "local", "path": "./" } }] });
+        let source = json!({ "source": "local", "path": "./" });
+        return json!({ "name": name, "plugins": [{ "name": hook.name(), "source": source }] });
     }
     json!({
         "name": name,
@@ -171,7 +172,8 @@ fn declaration(hook: Hook, client: Client, platform: Platform) -> Value {
         // With `args` it needs no shell, and so no Git Bash.
         (Platform::Windows, Client::ClaudeCode) => json!({ "command": program, "args": arguments }),
         (Platform::Windows, _) => {
-            json!({ "command": format!("{WINDOWS_LAUNCHER}\"{}\" {}", program.replace('/', "\\"), arguments.join(" ")) })
+            let program = program.replace('/', "\\");
+            json!({ "command": format!("{WINDOWS_LAUNCHER}\"{program}\" {}", arguments.join(" ")) })
         }
     };
     // A guard that times out lets the action through, so rules keeps the client's long default.

@@ -112,7 +112,7 @@ fn codex_needs_its_anchor() {
     let rows = [
         json!({ "type": "session_meta", "payload": { "id": "t" } }),
         json!({ "type": "event_msg", "timestamp": ago(120), "payload": { "type": "user_message", "message": "go" } }),
-        json!({ "type": "response_item", "payload": { "type": "custom_tool_call", "name": "apply_patch", "input": "" } }),
+        json!({ "type": "response_item", "payload": { "type": "custom_tool_call", "name": "apply_patch" } }),
     ];
     assert_eq!(stop(&project, "codex", &rows, json!({}))["decision"], "block");
     assert_eq!(stop(&project, "codex", &rows[1..], json!({})), json!({}));
