@@ -25,24 +25,38 @@ pub struct Error {
     kind: ErrorKind,
     cause: String,
     remedy: String,
+    place: Option<Box<Place>>,
+}
+
+/// The part of a user's file that an error is about.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub path: String,
+    pub text: String,
+    pub span: std::ops::Range<usize>,
 }
 
 impl Error {
     pub(crate) fn input(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Input, cause: cause.into(), remedy: remedy.into() }
+        Self { kind: ErrorKind::Input, cause: cause.into(), remedy: remedy.into(), place: None }
     }
 
     pub(crate) fn unavailable(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Unavailable, cause: cause.into(), remedy: remedy.into() }
+        Self { kind: ErrorKind::Unavailable, cause: cause.into(), remedy: remedy.into(), place: None }
     }
 
     pub(crate) fn internal(cause: impl fmt::Display) -> Self {
         let remedy = "this is a fault in tenterhook: report it with the command that you ran".into();
-        Self { kind: ErrorKind::Internal, cause: cause.to_string(), remedy }
+        Self { kind: ErrorKind::Internal, cause: cause.to_string(), remedy, place: None }
     }
 
     pub(crate) fn interrupted() -> Self {
-        Self { kind: ErrorKind::Interrupted, cause: "interrupted".into(), remedy: "run the command again".into() }
+        Self {
+            kind: ErrorKind::Interrupted,
+            cause: "interrupted".into(),
+            remedy: "run the command again".into(),
+            place: None,
+        }
     }
 
     /// A file that the user named cannot be read.
@@ -59,6 +73,18 @@ impl Error {
         Self::unavailable(format!("cannot write {}: {error}", path.display()), remedy)
     }
 
+    pub(crate) fn at(self, place: Place) -> Self {
+        Self { place: Some(Box::new(place)), ..self }
+    }
+
+    pub(crate) fn place(&self) -> Option<&Place> {
+        self.place.as_deref()
+    }
+
+    pub(crate) fn cause(&self) -> &str {
+        &self.cause
+    }
+
     /// The class of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -72,6 +98,9 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(formatter, "{}:{}: ", place.path, crate::text::line_at(&place.text, place.span.start))?;
+        }
         formatter.write_str(&self.cause)
     }
 }

@@ -1,8 +1,61 @@
 //! Proves, in the real client, that a coding agent's plugin hooks load, run and take effect.
+//!
+//! The command line is the main interface. The library does two things: [`replay`] judges a stored receipt, and,
+//! on Linux, [`Run`] runs a scenario.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), tenterhook::Error> {
+//! let report = tenterhook::replay("receipts/lifecycle-embedded", None)?;
+//! assert_eq!(report.verdict, tenterhook::Verdict::Pass);
+//! for probe in &report.probes {
+//!     println!("{}: {}", probe.name, probe.observed);
+//! }
+//! # Ok(())
+//! # }
+//! ```
 
+#![warn(missing_docs)]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
+mod api;
+mod brief;
+mod cache;
+mod check;
+mod cli;
+mod client;
 mod digest;
+mod emitter;
 mod error;
+mod gate;
+#[cfg(target_os = "linux")]
+mod guest;
+mod inputs;
+mod journal;
+mod json;
 mod layout;
+mod pin;
+mod plan;
 mod progress;
+mod receipt;
+mod report;
+mod rules;
+mod run;
+mod sandbox;
+mod scenario;
+mod subject;
+#[cfg(test)]
+mod testing;
+mod text;
 
+#[cfg(target_os = "linux")]
+pub use api::Run;
+pub use api::replay;
 pub use error::{Error, ErrorKind};
+pub use gate::outcome::{ClientId, Probe, Report};
+pub use rules::{Finding, Severity, Verdict};
+
+/// The `tenterhook` program. It is public only for that executable.
+#[doc(hidden)]
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

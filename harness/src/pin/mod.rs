@@ -8,6 +8,6 @@ mod resolve;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
-pub use format::{Archive, Executable, Origin, Pin, built_in};
+pub use format::{Archive, Origin, Pin, built_in};
 pub use obtain::{CachedClient, obtain};
-pub use resolve::{Source, platform, published_versions, resolve, write};
+pub use resolve::{Source, USER_FOLDER, in_folder, platform, published_versions, resolve, write};

@@ -12,6 +12,8 @@ use crate::cache::{CLIENTS, Cache, PINS};
 use crate::error::{Error, Result};
 use crate::progress::{Progress, Watch};
 
+/// Where a user's own pins are, relative to the current folder.
+pub const USER_FOLDER: &str = ".tenterhook/pins";
 const FILE_LIMIT: u64 = 64 << 10;
 
 /// Where a client's releases are published.
@@ -87,6 +89,13 @@ pub fn resolve(
         }
     };
     Ok((pin, Origin::FirstUse))
+}
+
+/// The pins in a folder that can be read.
+pub fn in_folder(folder: &Path) -> Vec<Pin> {
+    let names =
+        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    names.filter_map(|name| read(folder, &name).ok().flatten()).collect()
 }
 
 fn published_sri(package: &str, watch: &Watch) -> Result<String> {

@@ -25,11 +25,11 @@ mod toolbox;
 #[cfg(target_os = "linux")]
 pub use attest::attest;
 pub use attestation::Attestation;
-pub use record::{Container, Ending, Execution, FileDigest, Image, Readback, Record};
+pub use record::{Container, Ending, Execution, Image, Readback, Record};
 #[cfg(target_os = "linux")]
 pub use run::{Job, Sandbox, guest_digest, launch};
 #[cfg(target_os = "linux")]
-pub use toolbox::on_this_machine;
+pub use toolbox::{is_usual_tool, on_this_machine};
 
 /// When this is its first argument, the guest's `main` must call `launch` before it starts any thread.
 pub const LAUNCH_ARGUMENT: &str = "__sandbox";

@@ -57,6 +57,11 @@ pub fn on_this_machine(program: &str) -> bool {
     Machine::current().candidates(program).next().is_some()
 }
 
+/// Whether a full toolbox has this program unasked, where the machine does.
+pub fn is_usual_tool(program: &str) -> bool {
+    program == "sh" || recipes::wanted(&Tools { full: true, ..Tools::default() }).any(|usual| usual == program)
+}
+
 /// The toolbox for these options that can also load `programs`.
 pub fn prepare(tools: &Tools, programs: &[&Path], cache: &Cache, watch: &Watch) -> Result<Toolbox> {
     prepare_from(&Machine::current(), tools, programs, cache, watch)

@@ -1,0 +1,426 @@
+//! Judges a scenario's expectations, and points each miss at the hook that is most likely at fault.
+
+use super::Case;
+use super::attribute::observed;
+use super::effects::Reach;
+use super::faults::{self, never_started, refusal};
+use super::hook_runs::{HookRun, Owner};
+use crate::client::facts::CallEnd;
+use crate::journal::{Class, Entry};
+use crate::json::Lenient;
+use crate::rules::{self, Finding, Findings, Rule};
+use crate::scenario::format::Said;
+use crate::scenario::{Expect, Spans, Variation};
+use crate::text::{excerpt, line_at};
+
+const DECIDING: &[&str] = &["PreToolUse", "PermissionRequest"];
+const PROMPTING: &[&str] = &["UserPromptSubmit", "UserPromptExpansion"];
+
+/// One expectation that does not hold.
+struct Miss<'a> {
+    rule: &'static Rule,
+    key: &'static str,
+    message: String,
+    /// The events whose hooks should have seen to it. None means any.
+    events: Vec<&'a str>,
+    /// The text that was looked for.
+    text: Option<&'a str>,
+}
+
+pub fn check(case: &Case<'_>, findings: &mut Findings) {
+    let (text, spans) = (&case.brief.inputs.scenario.text, std::cell::OnceCell::new());
+    for (phase, step) in case.phases().filter_map(|(phase, _)| Some((phase, case.step(phase)?))) {
+        for (place, expect) in step.expectations(case.brief.client.name()) {
+            let mut judge = Judge { case, phase, runs: case.own_runs(phase), misses: Vec::new() };
+            judge.call(expect);
+            judge.turn(expect);
+            judge.events(expect);
+            judge.sights(expect);
+            judge.files(expect);
+            judge.build(expect);
+            for (order, miss) in judge.misses.iter().enumerate() {
+                let span = spans.get_or_init(|| Spans::new(text)).of(&[
+                    "step",
+                    &step.index.to_string(),
+                    "expect",
+                    &place.to_string(),
+                    miss.key,
+                ]);
+                let finding = findings.fail(miss.rule, &miss.message).at([case.course.rows_of(phase).start]);
+                (finding.scenario_line, finding.span) = (Some(line_at(text, span.start)), Some(span));
+                // A file's fate follows from the call's, which is explained already.
+                if order == 0 || miss.rule != &rules::EXPECT_FILE {
+                    judge.explain(miss, finding);
+                }
+            }
+        }
+    }
+}
+
+struct Judge<'a, 'b> {
+    case: &'b Case<'a>,
+    phase: usize,
+    runs: Vec<&'b HookRun<'a>>,
+    misses: Vec<Miss<'a>>,
+}
+
+impl<'a, 'b> Judge<'a, 'b> {
+    fn miss(&mut self, rule: &'static Rule, key: &'static str, events: &[&'a str], message: String) -> &mut Miss<'a> {
+        self.misses.push_mut(Miss { rule, key, message, events: events.into(), text: None })
+    }
+
+    fn on(&self, events: &[&str]) -> Vec<&'b HookRun<'a>> {
+        self.runs.iter().copied().filter(|run| events.is_empty() || events.contains(&run.event.as_str())).collect()
+    }
+
+    fn refusals(&self, events: &[&str]) -> Vec<&'b str> {
+        self.on(events).into_iter().filter_map(|run| refusal(self.case, run)).collect()
+    }
+
+    fn call(&mut self, expect: &'a Expect) {
+        let call = self.case.own_call(self.phase);
+        let (end, asked) = (
+            call.map(|call| call.end),
+            call.is_some_and(|call| call.asked_by_hook) && self.on(DECIDING).iter().any(|run| run.answer.asks),
+        );
+        let refused_by_hook = end == Some(CallEnd::Refused) && !self.refusals(DECIDING).is_empty();
+        let happened = match end {
+            Some(CallEnd::Ran) if asked => "a hook sent it to the user, and then the tool ran".into(),
+            Some(CallEnd::Ran) => "the tool ran".into(),
+            Some(CallEnd::Refused) if refused_by_hook => "a hook refused it".into(),
+            Some(CallEnd::Refused) => "it was stopped, and not by a hook's own refusal".into(),
+            _ if !self.case.reached_the_model(self.phase) => "the prompt never reached the model".into(),
+            _ => format!(
+                "the client did not run it: {}",
+                excerpt(call.map_or("it dropped the call", |call| &call.result))
+            ),
+        };
+        if let Some(denied) = &expect.denied {
+            let told = |text: &&String| {
+                self.case.added(self.phase).any(|added| added.contains(*text))
+                    && self.refusals(DECIDING).iter().any(|reason| reason.contains(*text))
+            };
+            if !refused_by_hook {
+                self.miss(
+                    &rules::EXPECT_DENIED,
+                    "denied",
+                    DECIDING,
+                    format!("expected the call to be denied, but {happened}"),
+                );
+            } else if let Some(text) = denied.texts().iter().find(|text| !told(text)) {
+                let reason = excerpt(&self.refusals(DECIDING).join("; "));
+                let message = format!(
+                    "the call was denied, but the model was not told {text:?}; the hook's reason is {reason:?}"
+                );
+                self.miss(&rules::EXPECT_DENIED, "denied", DECIDING, message);
+            }
+        }
+        if expect.allowed.is_some() && (end != Some(CallEnd::Ran) || asked) {
+            self.miss(
+                &rules::EXPECT_ALLOWED,
+                "allowed",
+                &[DECIDING, PROMPTING].concat(),
+                format!("expected the call to be allowed, but {happened}"),
+            );
+        }
+        if let Some(wanted) = expect.asked.filter(|wanted| *wanted != asked) {
+            let message = format!("expected {} hook to ask the user, but {happened}", if wanted { "a" } else { "no" });
+            self.miss(&rules::EXPECT_ASKED, "asked", DECIDING, message);
+        }
+        if let Some(wanted) = &expect.rewritten {
+            let ran_with = self.rewritten_input();
+            let holds =
+                |text: &String| ran_with.is_some_and(|input| input.strings().iter().any(|value| value.contains(text)));
+            if wanted.happened() != ran_with.is_some() || !wanted.texts().iter().all(holds) {
+                let happened = ran_with.map_or(format!("it was not rewritten, and {happened}"), |input| {
+                    format!("it ran with {}", excerpt(&input.to_string()))
+                });
+                self.miss(
+                    &rules::EXPECT_REWRITTEN,
+                    "rewritten",
+                    DECIDING,
+                    format!("expected {}, but {happened}", wish(wanted, "the input to be rewritten")),
+                );
+            }
+        }
+    }
+
+    /// The input that the harness's own hook saw after the call, if it is a hook's and not the model's.
+    fn rewritten_input(&self) -> Option<&'a serde_json::Value> {
+        let call = self.case.turn(self.phase)?.own_call()?;
+        let witness = self
+            .case
+            .runs_in(self.phase)
+            .iter()
+            .find(|run| run.owner == Owner::Harness && run.input["tool_use_id"] == *call.id)?;
+        let (ran_with, scripted) = (&witness.input["tool_input"], call.input.strings());
+        let is_applied = |rewrite: &serde_json::Value| {
+            let mut fields = rewrite.as_object().into_iter().flatten();
+            fields.all(|(name, value)| ran_with[name] == *value)
+                && rewrite.strings().iter().any(|value| !scripted.contains(value))
+        };
+        self.on(DECIDING).iter().filter_map(|run| run.answer.rewrite.as_ref()).any(is_applied).then_some(ran_with)
+    }
+
+    fn turn(&mut self, expect: &'a Expect) {
+        let (case, phase) = (self.case, self.phase);
+        let stops = |events: &[&str]| {
+            [self.refusals(events), self.on(events).iter().filter_map(|run| run.answer.halt.as_deref()).collect()]
+                .concat()
+        };
+        let (reasons, compaction_stopped, reached) =
+            (stops(PROMPTING), !stops(&["PreCompact"]).is_empty(), case.reached_the_model(phase));
+        if let Some(wanted) = &expect.blocked {
+            let given = wanted.texts().iter().all(|text| reasons.iter().any(|reason| reason.contains(text)));
+            if if wanted.happened() { reached || reasons.is_empty() || !given } else { !reached } {
+                let happened = if reached {
+                    "it reached the model".into()
+                } else {
+                    format!("it was stopped, with the reason {:?}", excerpt(&reasons.join("; ")))
+                };
+                self.miss(
+                    &rules::EXPECT_BLOCKED,
+                    "blocked",
+                    PROMPTING,
+                    format!("expected {}, but {happened}", wish(wanted, "the prompt to be blocked")),
+                );
+            }
+        }
+        if let Some(wanted) = &expect.continued {
+            let goes_on = |event, class| {
+                case.continuations(phase, class) > 0
+                    && self.on(&[event]).iter().any(|run| refusal(case, run).is_some() || run.answer.context.is_some())
+            };
+            let went_on = goes_on("Stop", Class::Main) || goes_on("SubagentStop", Class::Subagent);
+            if wanted.happened() != went_on
+                || !wanted.texts().iter().all(|text| case.added(phase).any(|added| added.contains(text)))
+            {
+                let happened = if !went_on {
+                    "it ended"
+                } else if wanted.happened() {
+                    "the model was told something else"
+                } else {
+                    "it did"
+                };
+                let message = format!("expected {}, but {happened}", wish(wanted, "the turn to go on"));
+                self.miss(&rules::EXPECT_CONTINUED, "continued", &["Stop", "SubagentStop"], message);
+            }
+        }
+        let compacted = case.reading.turns.get(&phase).is_some_and(|turn| turn.compacted);
+        let message = match expect.compacted {
+            Some(true) if !compacted => "expected a compaction, but there was none",
+            Some(false) if compacted => "expected a hook to stop the compaction, but it ran",
+            Some(false) if !compaction_stopped => {
+                "there was no compaction, but no hook stopped it; it needs an earlier prompt to compact"
+            }
+            _ => return,
+        };
+        self.miss(&rules::EXPECT_COMPACTED, "compacted", &["PreCompact"], message.into());
+    }
+
+    fn events(&mut self, expect: &'a Expect) {
+        let runs = [self.runs.clone(), self.case.startup_runs(self.phase)].concat();
+        for event in expect.ran.iter().flat_map(|events| events.iter()) {
+            let mut fired = runs.iter().filter(|run| run.event == *event).peekable();
+            let happened = if fired.peek().is_some() { "it could not start" } else { "none did" };
+            if fired.all(|run| never_started(self.case, run)) {
+                self.miss(
+                    &rules::EXPECT_RAN,
+                    "ran",
+                    &[event],
+                    format!("expected a {event} hook to run, but {happened}"),
+                );
+            }
+        }
+        let unknown = self.case.runs_in(self.phase).iter().filter(|run| run.owner == Owner::Unknown);
+        let fired: Vec<&String> = runs.iter().copied().chain(unknown).map(|run| &run.event).collect();
+        for event in expect.not_ran.iter().flat_map(|events| events.iter()).filter(|event| fired.contains(event)) {
+            self.miss(
+                &rules::EXPECT_RAN,
+                "not_ran",
+                &[event],
+                format!("expected no {event} hook to run, but one was fired"),
+            );
+        }
+    }
+
+    fn sights(&mut self, expect: &'a Expect) {
+        let (case, phase) = (self.case, self.phase);
+        let subagent = || {
+            case.sights_in(phase)
+                .iter()
+                .filter(|sight| sight.request.class == Class::Subagent)
+                .flat_map(|sight| &sight.texts)
+        };
+        let none_made = if case.sights_in(phase).is_empty() { ": the step made no request" } else { "" };
+        for (key, texts) in [
+            ("model_sees", &expect.model_sees),
+            ("model_never_sees", &expect.model_never_sees),
+            ("subagent_sees", &expect.subagent_sees),
+        ] {
+            for text in texts.iter().flat_map(|texts| texts.iter()) {
+                let message = match key {
+                    "model_sees" if !case.model_saw(phase, text) => {
+                        format!("expected the model to see {text:?}, but it is in no request{none_made}")
+                    }
+                    "model_never_sees" if case.model_saw(phase, text) => {
+                        format!("expected the model never to see {text:?}, but a request holds it")
+                    }
+                    "subagent_sees" if !subagent().any(|shown| shown.contains(text)) => {
+                        format!("expected a subagent to see {text:?}, but it is in none of its requests")
+                    }
+                    _ => continue,
+                };
+                self.miss(&rules::EXPECT_MODEL, key, &[], message).text = Some(text);
+            }
+        }
+    }
+
+    fn files(&mut self, expect: &'a Expect) {
+        let (case, phase) = (self.case, self.phase);
+        let look = case
+            .entries_of(phase)
+            .rev()
+            .find_map(|(_, entry)| if let Entry::Look { found } = entry { Some(found) } else { None });
+        let found = |path: &str| -> Vec<&String> {
+            case.brief
+                .places_of(path)
+                .iter()
+                .filter_map(|pattern| look?.get(pattern))
+                .flat_map(|files| files.values())
+                .collect()
+        };
+        for path in expect.file.iter().flat_map(|paths| paths.iter()).filter(|path| found(path).is_empty()) {
+            self.miss(&rules::EXPECT_FILE, "file", &[], format!("expected the file {path:?}, but it is not there"));
+        }
+        for path in expect.no_file.iter().flat_map(|paths| paths.iter()).filter(|path| !found(path).is_empty()) {
+            self.miss(&rules::EXPECT_FILE, "no_file", &[], format!("expected no file {path:?}, but it is there"));
+        }
+        for (path, texts) in expect.file_contains.iter().flatten() {
+            for text in texts.iter().filter(|text| !found(path).iter().any(|held| held.contains(*text))) {
+                let happened = found(path)
+                    .first()
+                    .map_or("it is not there".into(), |held| format!("it holds {:?}", excerpt(held)));
+                self.miss(
+                    &rules::EXPECT_FILE,
+                    "file_contains",
+                    &[],
+                    format!("expected {path:?} to hold {text:?}, but {happened}"),
+                );
+            }
+        }
+    }
+
+    fn build(&mut self, expect: &'a Expect) {
+        let (Some(wanted), seen) = (&expect.build, observed(self.case, self.phase)) else { return };
+        if !wanted.iter().any(|name| name == seen) {
+            let source = self
+                .runs
+                .iter()
+                .map(|run| &run.source)
+                .find(|source| source.files_of.is_some_and(|files| !source.declared_by.contains(&files)));
+            let name = |build: usize| &self.case.brief.inputs.builds[build].name;
+            let apart = source.filter(|_| seen == "mixed").and_then(|source| {
+                Some(format!(
+                    ": the declaration of {} ran the script of {}",
+                    name(*source.declared_by.first()?),
+                    name(source.files_of?)
+                ))
+            });
+            let message = format!("expected {}, but observed {seen}{}", wanted.join(" or "), apart.unwrap_or_default());
+            let events = if self.case.is_probe(self.phase) { &PROMPTING[..1] } else { &[] };
+            self.miss(&rules::EXPECT_BUILD, "build", events, message);
+        }
+    }
+
+    /// Adds the hook at fault, its output and the likely fix.
+    fn explain(&self, miss: &Miss<'_>, finding: &mut Finding) {
+        let case = self.case;
+        let fits = |event: &String| miss.events.is_empty() || miss.events.contains(&event.as_str());
+        let mut runs: Vec<_> =
+            self.runs.iter().copied().chain(case.startup_runs(self.phase)).filter(|run| fits(&run.event)).collect();
+        let says_it =
+            |run: &HookRun<'_>| miss.text.is_some_and(|text| run.stdout.contains(text) || run.stderr.contains(text));
+        runs.sort_by_key(|run| (!says_it(run), faults::of_run(case, run).is_none(), run.answer.refusal.is_none()));
+        let is_telling = |run: &&&HookRun<'_>| {
+            !miss.events.is_empty() || says_it(run) || faults::of_run(case, run).is_some() || runs.len() == 1
+        };
+        let cause = if let Some(run) = runs.first().filter(is_telling) {
+            run.source.declarations.first().into_iter().for_each(|hook| _ = finding.about(run.source.build, hook));
+            finding.at(run.rows.clone()).showing(faults::output_of(run));
+            faults::of_run(case, run)
+                .map(|fault| (fault.what, fault.fix))
+                .or_else(|| self.likely_cause(miss, run, says_it(run)))
+        } else {
+            let hooks = || {
+                case.brief
+                    .hooks()
+                    .filter(|(_, hook)| fits(&hook.event) || !case.brief.client.events().contains(&hook.event.as_str()))
+            };
+            let dead = hooks().find_map(|(build, hook)| Some((build, hook, faults::of_declaration(case, hook)?)));
+            match (dead, hooks().next().filter(|_| !miss.events.is_empty())) {
+                (Some((build, hook, (line, fault))), _) => {
+                    finding.in_file(build, &hook.file, line);
+                    Some((fault.what, fault.fix))
+                }
+                (None, Some((build, hook))) => {
+                    finding.in_file(build, &hook.file, hook.matcher_line);
+                    Some((
+                        "it was not fired in this step".into(),
+                        "check that the plugin is loaded and enabled here, and that its matcher and `if` fit the step"
+                            .into(),
+                    ))
+                }
+                (None, None) => None,
+            }
+        };
+        if let Some((what, fix)) = cause {
+            finding.cause = Some(what);
+            finding.fix(fix);
+        }
+    }
+
+    /// For a run with no fault of its own.
+    fn likely_cause(&self, miss: &Miss<'_>, run: &HookRun<'_>, says_it: bool) -> Option<(String, String)> {
+        let hook = run.source.declarations.first();
+        let (what, fix): (String, &str) = match (&self.case.brief.variation, miss.key) {
+            _ if hook.is_some_and(|hook| hook.is_async()) => {
+                ("it is async, so the client does not wait for its answer".into(), "remove \"async\"")
+            }
+            (_, "model_sees") if self.case.context_reach(run) == Reach::Part => {
+                (super::health::cut_short(run), super::health::SHORTEN)
+            }
+            (_, "model_sees") if says_it => (
+                "it printed the text in a form that does not reach the model".into(),
+                "put it in `hookSpecificOutput.additionalContext`",
+            ),
+            (_, "build") if miss.message.contains("observed mixed") => {
+                ("a script is read at each run, and its declaration only at load".into(), "reload before this step")
+            }
+            (Some(Variation::Cd), _) => (
+                "the model had moved to a subfolder, and hooks run there".into(),
+                "build paths from \"$CLAUDE_PROJECT_DIR\", not from the current folder",
+            ),
+            (Some(Variation::Spaces), _) => {
+                ("the plugin, home and project paths hold spaces".into(), "quote every path in the script")
+            }
+            (Some(Variation::Without(tool)), _) => {
+                (format!("`{tool}` was missing"), "test for it first, and refuse when it is missing")
+            }
+            (_, "denied") if run.answer.refusal.is_none() => (
+                "it ran, and had no objection".into(),
+                "to refuse, exit 2 with the reason on stderr; `tenterhook try` shows the input that it gets",
+            ),
+            _ => return None,
+        };
+        Some((what, fix.into()))
+    }
+}
+
+fn wish(wanted: &Said, what: &str) -> String {
+    match wanted.texts() {
+        _ if !wanted.happened() => what.replacen(" to ", " not to ", 1),
+        [] => what.into(),
+        texts => format!("{what} with {:?}", texts.join(", ")),
+    }
+}
