@@ -78,9 +78,13 @@ pub enum CheckPart {
 }
 
 /// Every cell of the command that made this run, in all its shards.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Matrix {
+    /// This run's client as it was asked for, which may be `NAME@latest`.
+    pub asked: String,
+    /// The row and client of each cell that its client cannot run, and which therefore leaves no receipt.
+    pub unsupported: BTreeSet<(String, String)>,
     /// Scenario names, each with its variation in brackets.
     pub rows: Vec<String>,
     /// `NAME@VERSION`.

@@ -112,7 +112,7 @@ fn conditional(hook: &Declaration) -> Option<String> {
     match tool {
         "Bash" => Some(format!(
             "bash = {}",
-            toml_string(&format!("{} --help", pattern.trim_end_matches([':', '*', ' ']).replace('*', "")))
+            toml_string(&format!("{} --help || true", pattern.trim_end_matches([':', '*', ' ']).replace('*', "")))
         )),
         "Write" if !path.contains("..") => Some(format!(
             "write = {{ path = {}, text = \"hello\\n\" }}",

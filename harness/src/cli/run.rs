@@ -71,18 +71,22 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
     let runner = runner(&arguments.machine, &arguments.receipts, console)?;
     let clients = &runner.options.clients;
     let mut cells = lay_out(&arguments.scenarios, clients)?;
-    let mut needed = BTreeSet::new();
     let (out, single) = (output_folder(&arguments.receipts, &runner)?, cells.len() == 1);
     let mut results = Results::new(console, &arguments.output)?;
+    // Every shard vets every cell, so that any one receipt can tell `report` which cells leave none.
+    let place = |cell: &Cell| (cell.title(), clients[cell.client].label());
+    let mut unsupported = BTreeSet::new();
+    for cell in &cells {
+        unsupported.extend(runner.vet(cell)?.map(|_| place(cell)));
+    }
     if let Some(shard) = arguments.many.shard {
         cells = shard.select(cells, |cell| (clients[cell.client].label(), cell.title()));
         if cells.is_empty() {
             console.note("This shard has no cell: there are more shards than runs.\n");
         }
     }
-    for cell in &cells {
-        needed.extend(runner.vet(cell)?.is_none().then_some(cell.client));
-    }
+    cells.iter_mut().flat_map(|cell| &mut cell.matrix).for_each(|matrix| matrix.unsupported.clone_from(&unsupported));
+    let needed = cells.iter().filter(|cell| !unsupported.contains(&place(cell))).map(|cell| cell.client).collect();
     let work = |cell: &Cell| {
         if runner.watch.interrupted() {
             return Err(Error::interrupted());

@@ -42,6 +42,8 @@ pub struct Answer {
     /// Output that nobody sees.
     pub unseen: Option<String>,
     pub flaws: Vec<Flaw>,
+    /// Its first line asked the client not to wait for it.
+    pub detached: bool,
 }
 
 /// Why a client ignores an answer.
@@ -77,6 +79,9 @@ pub struct Said<'a> {
 pub fn read(client: &dyn Client, said: &Said<'_>, schemas: &BTreeMap<String, String>) -> Answer {
     let (event, stdout, powers) = (said.event, said.stdout.trim(), client.powers(said.event));
     let mut answer = Answer::default();
+    let (first_line, rest) = stdout.split_once('\n').unwrap_or((stdout, ""));
+    answer.detached = first_line.contains("\"async\"") && crate::json::parse(first_line)["async"] == true;
+    let stdout = if answer.detached { rest.trim() } else { stdout };
     match (said.exit, serde_json::from_str::<Value>(stdout)) {
         (2, _) if !powers.exit_2 => {
             let fix = "exit 0, and answer in the JSON form that this event has; see docs/clients.md";

@@ -4,6 +4,7 @@ use super::Case;
 use super::hook_runs::{Ending, HookRun, Owner};
 use crate::emitter::{self, BLOCKER};
 use crate::journal::{Entry, PluginCopy};
+use crate::json::Lenient;
 use crate::subject::declared::{Declaration, Form};
 use crate::subject::{Build, Kind, matcher, telling_paths};
 
@@ -56,7 +57,17 @@ fn candidates<'a>(case: &Case<'a>, run: &HookRun<'_>) -> Vec<(usize, &'a Declara
         &|hook| run.subject.is_empty() || !matcher::select(&hook.matcher, names.iter().map(String::as_str)).is_empty(),
         false,
     );
+    prefer(&|hook| fits_condition(hook, run), false);
     found
+}
+
+/// Whether the call holds every word of the declaration's `if`, as in `Bash(git push *)`.
+fn fits_condition(hook: &Declaration, run: &HookRun<'_>) -> bool {
+    let pattern = hook.handler["if"].text().split_once('(').map_or("", |(_, pattern)| pattern);
+    let input = run.input["tool_input"].strings();
+    pattern
+        .split(|c: char| !c.is_alphanumeric())
+        .all(|word| word.is_empty() || input.iter().any(|text| text.contains(word)))
 }
 
 pub fn name_owner<'a>(case: &Case<'a>, run: &mut HookRun<'a>) {

@@ -56,13 +56,11 @@ impl<'a> Case<'a> {
         let life = self.course.life_at(run.rows[0]);
         let same_session =
             |phase: &usize| *phase == run.phase || self.turn(*phase).is_none_or(|turn| turn.kind != TurnKind::Clear);
-        let ended = *run.rows.get(1).unwrap_or(&run.rows[0]);
+
         let later =
             (run.phase..self.course.reached()).take_while(same_session).take(8).flat_map(|phase| self.sights_in(phase));
         let later = later.filter(|sight| {
-            sight.row > ended.min(run.rows[0])
-                && sight.request.class != Class::Hook
-                && self.course.life_at(sight.row) == life
+            sight.row > run.rows[0] && sight.request.class != Class::Hook && self.course.life_at(sight.row) == life
         });
         let wanted = letters(context);
         let (mut best, mut was_due) = (Reach::Unknown, false);
@@ -74,8 +72,8 @@ impl<'a> Case<'a> {
                 break;
             }
         }
-        let is_async = run.source.declarations.iter().any(|hook| hook.is_async());
-        if best == Reach::Nothing && (!was_due || is_async) { Reach::Unknown } else { best }
+
+        if best == Reach::Nothing && (!was_due || run.is_async()) { Reach::Unknown } else { best }
     }
 
     /// What one run came to, in words that do not depend on ids or times.

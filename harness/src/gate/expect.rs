@@ -359,6 +359,8 @@ impl<'a, 'b> Judge<'a, 'b> {
             };
             let dead = hooks().find_map(|(build, hook)| Some((build, hook, faults::of_declaration(case, hook)?)));
             match (dead, hooks().next().filter(|_| !miss.events.is_empty())) {
+                // The finding on the load error says it all.
+                _ if !case.reading.load_errors.is_empty() => None,
                 (Some((build, hook, (line, fault))), _) => {
                     finding.in_file(build, &hook.file, line);
                     Some((fault.what, fault.fix))
@@ -382,9 +384,8 @@ impl<'a, 'b> Judge<'a, 'b> {
 
     /// For a run with no fault of its own.
     fn likely_cause(&self, miss: &Miss<'_>, run: &HookRun<'_>, says_it: bool) -> Option<(String, String)> {
-        let hook = run.source.declarations.first();
         let (what, fix): (String, &str) = match (&self.case.brief.variation, miss.key) {
-            _ if hook.is_some_and(|hook| hook.is_async()) => {
+            _ if run.is_async() => {
                 ("it is async, so the client does not wait for its answer".into(), "remove \"async\"")
             }
             (_, "model_sees") if self.case.context_reach(run) == Reach::Part => {

@@ -78,7 +78,7 @@ pub fn of_run(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
             );
         }
         // The client ends a background hook when it exits, which is no fault of the hook's.
-        Ending::TimedOut if hook.is_some_and(|hook| hook.is_async()) => return None,
+        Ending::TimedOut if run.is_async() => return None,
         Ending::TimedOut => {
             let limit = hook.and_then(|hook| hook.handler["timeout"].as_f64()).filter(|_| run.event != "SessionEnd");
             let after = limit
@@ -266,9 +266,18 @@ pub fn output_of(run: &HookRun<'_>) -> String {
     let streams =
         [("stdout", &run.stdout), ("stderr", &run.stderr)].into_iter().filter(|(_, text)| !text.trim().is_empty());
     exit.into_iter()
-        .chain(streams.map(|(name, text)| format!("{name}: {}", clipped(text.trim(), 600))))
+        .chain(streams.map(|(name, text)| format!("{name}: {}", some_lines(text.trim()))))
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// The first and the last, since a traceback ends with its point.
+fn some_lines(text: &str) -> String {
+    let mut lines: Vec<String> = text.lines().map(|line| clipped(line, 240)).collect();
+    if lines.len() > 7 {
+        lines.splice(3..lines.len() - 3, [format!("… {} more lines …", lines.len() - 6)]);
+    }
+    lines.join("\n")
 }
 
 /// Why a declaration can never fire on this client, by the client's own lists. Returns the line at fault too.

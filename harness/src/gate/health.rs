@@ -132,7 +132,7 @@ fn warnings<'a, 'b>(case: &Case<'a>, hook: &Declaration, runs: &[&'b HookRun<'a>
     let decides = matches!(hook.event.as_str(), "PreToolUse" | "PermissionRequest");
     let what = "it is async, so the call goes ahead whatever it answers".into();
     warn(
-        runs.first().filter(|_| decides && hook.is_async()),
+        runs.first().filter(|run| decides && run.is_async()),
         &rules::GUARD_IS_SYNC,
         what,
         "remove \"async\" if it is a guard",
@@ -160,7 +160,7 @@ fn warnings<'a, 'b>(case: &Case<'a>, hook: &Declaration, runs: &[&'b HookRun<'a>
         if faults::TOOL_EVENTS.contains(&hook.event.as_str()) { "call" } else { &hook.event }
     );
     warn(
-        fastest.filter(|_| !hook.is_async() && ms >= if once { 5000 } else { 1000 }),
+        fastest.filter(|run| !run.is_async() && ms >= if once { 5000 } else { 1000 }),
         &rules::HOOK_IS_QUICK,
         what,
         "narrow its matcher, or move slow work to an async hook",

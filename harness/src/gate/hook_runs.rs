@@ -120,6 +120,11 @@ impl<'a> HookRun<'a> {
         }
     }
 
+    /// Whether the client goes on without waiting for it.
+    pub fn is_async(&self) -> bool {
+        self.answer.detached || self.source.declarations.iter().any(|hook| hook.is_async())
+    }
+
     fn name(&mut self, named: &'a Named) {
         (self.command, self.plugin) = (named.command.clone(), named.plugin.as_deref());
     }
@@ -274,9 +279,9 @@ fn join_group<'a>(case: &Case<'a>, mut group: Group<'a>, findings: &mut Findings
             run.witnesses.push(LOG);
         }
         attribute::name_owner(case, &mut run);
-        let is_async = run.source.declarations.iter().any(|hook| hook.is_async());
+
         if !run.witnesses.contains(&FRAMES)
-            && (run.marker.is_some() || case.brief.client.announces(&run.event, is_async))
+            && (run.marker.is_some() || case.brief.client.announces(&run.event, run.is_async()))
         {
             let message =
                 format!("the client's frames do not bear out a {} hook's {}", excerpt(&run.event), run.witnesses[0]);

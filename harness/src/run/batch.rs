@@ -88,8 +88,10 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec
     }
     if cells.len() > 1 {
         let rows = cells.iter().filter(|cell| cell.client == 0).map(Cell::title).collect();
-        let matrix = Matrix { rows, clients: clients.iter().map(Wanted::label).collect() };
-        cells.iter_mut().for_each(|cell| cell.matrix = Some(matrix.clone()));
+        let matrix = Matrix { rows, clients: clients.iter().map(Wanted::label).collect(), ..Matrix::default() };
+        for cell in &mut cells {
+            cell.matrix = Some(Matrix { asked: clients[cell.client].label(), ..matrix.clone() });
+        }
     }
     Ok(cells)
 }
