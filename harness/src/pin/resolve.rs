@@ -189,7 +189,7 @@ pub fn write(pin: &Pin, pins_dir: &Path) -> Result<PathBuf> {
     }
     let create = || {
         fs::create_dir_all(pins_dir)?;
-        let mut builder = tempfile::Builder::new();
+        let builder = &mut tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(pins_dir)?;
