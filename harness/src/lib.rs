@@ -18,6 +18,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod api;
+mod bisect;
 mod brief;
 mod cache;
 mod check;
