@@ -34,6 +34,12 @@ pub enum Command {
     Replay(Replay),
     /// Replay, then show that each corruption of the receipt is caught
     Gate(Replay),
+    /// Replay receipts, name the cells that a matrix lacks, and write HTML, Markdown or JUnit
+    Report(Report),
+    /// Show what differs in behaviour between two receipts; exit 1 if anything does
+    Diff(Diff),
+    /// Find the two releases of a client between which a scenario's verdict changes
+    Bisect(Bisect),
     /// Fetch a client version, verify it, and write a pin file to commit
     Pin(Pin),
     /// List or prune the cached clients, toolboxes and images
@@ -199,6 +205,56 @@ pub struct Replay {
     pub signers: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Report {
+    #[command(flatten)]
+    pub replay: Replay,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write the grid and the findings as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The receipt whose side is marked -
+    #[arg(value_name = "RECEIPT")]
+    pub old: PathBuf,
+    /// The receipt whose side is marked +
+    #[arg(value_name = "RECEIPT")]
+    pub new: PathBuf,
+    /// Reject a receipt unless a key in this allowed_signers file signed it
+    #[arg(long, value_name = "FILE")]
+    pub signers: Option<PathBuf>,
+    /// Print the differences as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+// The search chooses the clients, so the two options that name them do not apply.
+#[derive(Args)]
+#[command(mut_arg("clients", |clients| clients.hide(true).conflicts_with("old")))]
+#[command(mut_arg("archives", |archives| archives.hide(true).conflicts_with("old")))]
+pub struct Bisect {
+    /// A file, or a built-in such as lifecycle
+    pub scenario: PathBuf,
+    /// The earlier end, such as claude-code@2.1.143
+    #[arg(long, value_name = "CLIENT@VERSION")]
+    pub old: String,
+    /// The later end, which may be @latest
+    #[arg(long, value_name = "CLIENT@VERSION")]
+    pub new: String,
+    #[command(flatten)]
+    pub machine: Machine,
+    #[command(flatten)]
+    pub receipts: Receipts,
+    /// Print one JSON object a run, then one with last_old and first_new
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

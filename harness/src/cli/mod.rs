@@ -1,12 +1,17 @@
 //! Arguments and exit codes. This is the only place that prints.
 
+mod actions;
 mod arguments;
+#[cfg(target_os = "linux")]
+mod bisect;
 #[cfg(target_os = "linux")]
 mod check;
 mod console;
 #[cfg(target_os = "linux")]
 mod machine;
 mod replay;
+mod report;
+mod report_file;
 mod results;
 #[cfg(target_os = "linux")]
 mod run;
@@ -16,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use self::arguments::{Cli, Command, Generated};
+use self::arguments::{Check, Cli, Command, Generated, Report, Run, Try};
 use self::console::Console;
 use crate::error::{Error, ErrorKind, Result};
 use crate::rules::Verdict;
@@ -65,33 +70,50 @@ pub fn main() -> ExitCode {
         return code;
     }
     let (cli, console) = (Cli::parse_from(arguments), Console::new());
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| dispatch(cli.command, &console)));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(&cli.command, &console)));
     let exit = outcome
         .unwrap_or_else(|_| Err(Error::internal("tenterhook panicked")))
         .unwrap_or_else(|error| console.error(&error));
     ExitCode::from(console.finish(exit) as u8)
 }
 
-fn dispatch(command: Command, console: &Console) -> Result<Exit> {
+fn perform(command: &Command, console: &Console) -> Result<Exit> {
+    let (output, out) = match command {
+        Command::Run(Run { output, receipts, .. })
+        | Command::Check(Check { output, receipts, .. })
+        | Command::Try(Try { output, receipts, .. }) => (output, receipts.out.as_deref()),
+        Command::Replay(replay) | Command::Gate(replay) | Command::Report(Report { replay, .. }) => {
+            (&replay.output, None)
+        }
+        _ => return dispatch(command, console),
+    };
+    results::reported(output, out, console, || dispatch(command, console))
+}
+
+fn dispatch(command: &Command, console: &Console) -> Result<Exit> {
     match command {
-        Command::Replay(arguments) => replay::replay(&arguments, console),
-        Command::Gate(arguments) => replay::gate(&arguments, console),
+        Command::Replay(arguments) => replay::replay(arguments, console),
+        Command::Gate(arguments) => replay::gate(arguments, console),
+        Command::Report(arguments) => report::report(arguments, console),
+        Command::Diff(arguments) => report::diff(arguments, console),
         Command::Explain { rule } => explain(rule.as_deref(), console),
         Command::Generate { what } => generate(what, console),
         #[cfg(target_os = "linux")]
-        Command::Run(arguments) => run::run(&arguments, console),
+        Command::Run(arguments) => run::run(arguments, console),
         #[cfg(target_os = "linux")]
-        Command::Check(arguments) => check::check(&arguments, console),
+        Command::Check(arguments) => check::check(arguments, console),
         #[cfg(target_os = "linux")]
-        Command::Try(arguments) => check::attempt(&arguments, console),
+        Command::Try(arguments) => check::attempt(arguments, console),
         #[cfg(target_os = "linux")]
-        Command::Init(arguments) => check::init(&arguments, console),
+        Command::Init(arguments) => check::init(arguments, console),
         #[cfg(target_os = "linux")]
-        Command::Pin(arguments) => machine::pin(&arguments, console),
+        Command::Bisect(arguments) => bisect::bisect(arguments, console),
         #[cfg(target_os = "linux")]
-        Command::Cache(arguments) => machine::cache(&arguments, console),
+        Command::Pin(arguments) => machine::pin(arguments, console),
         #[cfg(target_os = "linux")]
-        Command::Doctor(arguments) => machine::doctor(&arguments, console),
+        Command::Cache(arguments) => machine::cache(arguments, console),
+        #[cfg(target_os = "linux")]
+        Command::Doctor(arguments) => machine::doctor(arguments, console),
         #[cfg(not(target_os = "linux"))]
         _ => Err(Error::unavailable(
             "running a client needs Linux",
@@ -116,9 +138,9 @@ fn explain(rule: Option<&str>, console: &Console) -> Result<Exit> {
     Ok(Exit::Pass)
 }
 
-fn generate(what: Generated, console: &Console) -> Result<Exit> {
+fn generate(what: &Generated, console: &Console) -> Result<Exit> {
     let mut text = Vec::new();
-    match what {
+    match *what {
         Generated::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "tenterhook", &mut text)
         }
