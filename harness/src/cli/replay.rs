@@ -5,6 +5,7 @@ use super::arguments::Replay;
 use super::console::Console;
 use super::results::Results;
 use crate::error::Result;
+use crate::gate::controls::{self, Outcome};
 use crate::receipt::sign::Signers;
 use crate::receipt::{self, Evidence, Files};
 use crate::run::Judged;
@@ -36,5 +37,12 @@ pub fn replay(arguments: &Replay, console: &Console) -> Result<Exit> {
 }
 
 pub fn gate(arguments: &Replay, console: &Console) -> Result<Exit> {
-    replay(arguments, console)
+    each(arguments, console, |results, files, evidence, judged| {
+        let trials = controls::run(&files, &evidence, &judged.report);
+        if trials.iter().any(|trial| trial.outcome == Outcome::Missed) {
+            results.raise(Exit::Internal);
+        }
+        let fields = serde_json::json!({ "replayed": true, "controls": trials });
+        results.show(judged, fields, &crate::report::controls::summary(&trials));
+    })
 }

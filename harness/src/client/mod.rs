@@ -14,6 +14,7 @@ use serde_json::Value;
 use self::answer::{Flaw, Powers};
 use self::facts::{Course, Reading};
 use crate::brief::Brief;
+use crate::gate::controls::Forger;
 use crate::journal::Class;
 use crate::pin::Source;
 use crate::plan::{Call, Op, Phase, Turn};
@@ -109,6 +110,8 @@ pub trait Client: Sync {
     fn flaws(&self, event: &str, output: &Value, schemas: &BTreeMap<String, String>) -> Vec<Flaw>;
     /// What this version cannot witness.
     fn blind_spots(&self, version: &semver::Version) -> Vec<String>;
+    /// How to corrupt its frames, for the negative controls.
+    fn forger(&self) -> &'static dyn Forger;
 }
 
 /// Steps to ops. It is called in the scenario's order, and may remember what came before.

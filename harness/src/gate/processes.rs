@@ -3,15 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::Case;
+use super::hook_runs::Ending;
+use crate::client::facts::Outcome;
 use crate::journal::Entry;
 use crate::json::Lenient;
 use crate::rules::{self, Findings, Verdict};
 use crate::text::excerpt;
 
+/// A run of probes gives a client nothing to say on stderr. If it speaks of these all the same, a claim is in doubt.
+const WEIGHTY: [&str; 6] = ["hook", "plugin", "setting", "permission", "retry", "api error"];
+
 pub fn check(case: &Case<'_>, findings: &mut Findings) {
     check_lives(case, findings);
     check_hook_inputs(case, findings);
     check_modes(case, findings);
+    check_recorded_ends(case, findings);
+    let only_probes = !case.brief.uses_the_model();
     for (row, entry) in case.entries() {
         match entry {
             Entry::Exec { argv, exit, output } if *exit != Some(0) => {
@@ -24,7 +31,13 @@ pub fn check(case: &Case<'_>, findings: &mut Findings) {
                     .showing(output.trim());
             }
             Entry::Log { raw, .. } if case.brief.synthetic => {
-                findings.warn(&rules::FRAMES_UNDERSTOOD, "the client wrote to its stderr").at([row]).showing(raw);
+                let said = raw.to_lowercase();
+                let bears_on_a_claim = only_probes && WEIGHTY.iter().any(|word| said.contains(word));
+                let verdict = if bears_on_a_claim { Verdict::Rejected } else { Verdict::Pass };
+                findings
+                    .add(&rules::FRAMES_UNDERSTOOD, verdict, "the client wrote to its stderr")
+                    .at([row])
+                    .showing(raw);
             }
             _ => {}
         }
@@ -50,6 +63,17 @@ fn check_lives(case: &Case<'_>, findings: &mut Findings) {
                     .reject(&rules::PROCESS_LIFE, format!("process {} was not stopped and seen to end", life.name))
                     .at([life.start])
             }
+        }
+    }
+}
+
+/// A run that the client saw succeed has the recorder's end too. Without it, any output would fit the frames.
+fn check_recorded_ends(case: &Case<'_>, findings: &mut Findings) {
+    let succeeded = case.reading.announced.iter().filter(|hook| hook.outcome == Outcome::Success);
+    let succeeded: BTreeSet<usize> = succeeded.filter_map(|hook| hook.answered).collect();
+    for run in case.runs.iter().filter(|run| run.ending == Ending::Unfinished) {
+        if run.rows.iter().any(|row| succeeded.contains(row)) {
+            findings.reject(&rules::HOOKS_PAIRED, "a recorded hook has no end").at(run.rows.clone());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A verdict as people and programs read it. Everything here returns text, and prints nothing.
 
 pub mod behaviour;
+pub mod controls;
 pub mod diagnostic;
 pub mod grid;
 pub mod html;

@@ -1,5 +1,6 @@
 //! Claude Code, driven over its stream-json control protocol.
 
+mod controls;
 mod model;
 mod planner;
 mod read;
@@ -267,6 +268,10 @@ impl Client for ClaudeCode {
             }
         }
         flaws
+    }
+
+    fn forger(&self) -> &'static dyn crate::gate::controls::Forger {
+        &controls::StreamJson
     }
 
     fn blind_spots(&self, version: &semver::Version) -> Vec<String> {

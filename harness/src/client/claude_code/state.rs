@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{plugin_id, settings_path, versions};
 use crate::brief::Brief;
 use crate::client::facts::{Course, Life, Listing, Loaded, Reading, identify};
+use crate::emitter;
 use crate::journal::Entry;
 use crate::json::{self, Lenient};
 use crate::rules::{self, Findings};
@@ -15,6 +16,8 @@ pub struct State<'a> {
     brief: &'a Brief<'a>,
     course: &'a Course<'a>,
     id: String,
+    /// Worked out once, since it takes a walk over the whole scenario.
+    uses_the_model: bool,
     pid: u32,
     /// Each row that shows the settings file, with its text.
     settings: Vec<(usize, &'a str)>,
@@ -30,7 +33,8 @@ impl<'a> State<'a> {
             _ => None,
         };
         let settings = course.rows.iter().map(|row| &row.entry).enumerate().filter_map(shown).collect();
-        Self { brief, course, id: plugin_id(brief, &brief.plugins[0]), pid: 0, settings, flags: Value::Null }
+        let (id, uses_the_model) = (plugin_id(brief, &brief.plugins[0]), brief.uses_the_model());
+        Self { brief, course, id, uses_the_model, pid: 0, settings, flags: Value::Null }
     }
 
     pub fn begin(&mut self, life: &Life) {
@@ -65,7 +69,7 @@ impl<'a> State<'a> {
             "apply_flag_settings" => self.flags = request["settings"].clone(),
             "get_settings" => self.check_settings(row, body, findings),
             "reload_plugins" => self.check_reload(row, body, reading, findings),
-            _ => self.listing(row, body, reading),
+            _ => self.listing(row, body, reading, findings),
         }
     }
 
@@ -118,11 +122,20 @@ impl<'a> State<'a> {
         reading.reloads.push((row, self.loaded(row, body, findings)));
     }
 
-    fn listing(&self, row: usize, body: &Value, reading: &mut Reading) {
+    fn listing(&self, row: usize, body: &Value, reading: &mut Reading, findings: &mut Findings) {
         let ours = |hook: &&Value| match self.brief.inputs.subject {
             Kind::Plugin => hook["pluginName"] == *self.id,
             Kind::Project => hook["source"] == "projectSettings",
         };
+        let is_given = |hook: &Value| match ours(&hook) {
+            true => {
+                self.brief.hooks().any(|(_, own)| hook["event"] == *own.event && hook["commandText"] == *own.command)
+            }
+            false => hook["commandText"] == *emitter::command(emitter::BLOCKER),
+        };
+        if self.brief.synthetic && !body["hooks"].items().iter().all(is_given) {
+            findings.reject(&rules::LOADED_STATE_FITS, "the client lists a hook that it was not given").at([row]);
+        }
         let hooks = body["hooks"].items().iter().filter(ours);
         let hooks = hooks.map(|hook| (hook["event"].text().into(), hook["commandText"].text().into())).collect();
         reading.listings.push(Listing { row, hooks });
@@ -150,7 +163,7 @@ impl<'a> State<'a> {
             }
         }
         let own_server = |server: &Value| server["name"].text().starts_with(&format!("plugin:{prefix}"));
-        let fits = match brief.uses_the_model() {
+        let fits = match self.uses_the_model {
             true => !brief.synthetic || frame["mcp_servers"].items().iter().all(own_server),
             false => frame["tools"] == json!([]) && frame["mcp_servers"] == json!([]),
         };

@@ -1,5 +1,6 @@
 //! Codex, driven through `codex app-server`.
 
+mod controls;
 mod model;
 mod planner;
 mod read;
@@ -210,6 +211,10 @@ impl Client for Codex {
 
     fn flaws(&self, event: &str, output: &Value, schemas: &BTreeMap<String, String>) -> Vec<Flaw> {
         schemas::violations(event, output, schemas)
+    }
+
+    fn forger(&self) -> &'static dyn crate::gate::controls::Forger {
+        &controls::AppServer
     }
 
     fn blind_spots(&self, _version: &semver::Version) -> Vec<String> {
