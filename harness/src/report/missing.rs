@@ -57,3 +57,38 @@ fn stand_in(row: &str, client: &str, is_unsupported: bool) -> Judged {
     };
     Judged { report, ..Judged::default() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::receipt::{Evidence, Opened};
+
+    /// A real receipt, as the cell of this client in a matrix of its own version and `latest`.
+    fn asked_as(asked: &str) -> Judged {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("receipts/lifecycle-embedded");
+        let evidence = Evidence::read(&Opened::folder(&path).files().unwrap(), None).unwrap();
+        let mut judged = Judged::of(&evidence, path);
+        let name = |version| format!("claude-code@{version}");
+        judged.inputs.as_mut().unwrap().matrix = Some(Matrix {
+            rows: vec!["lifecycle".into()],
+            clients: vec![name("2.1.296"), name("latest")],
+            asked: name(asked),
+            ..Matrix::default()
+        });
+        judged
+    }
+
+    #[test]
+    fn only_a_run_that_asked_for_latest_fills_its_cell() {
+        let absent = cells(&[asked_as("2.1.296"), asked_as("2.1.296")]).unwrap();
+        assert_eq!(Vec::from_iter(absent.iter().map(|cell| &cell.report.client.version)), ["latest"]);
+        assert!(cells(&[asked_as("2.1.296"), asked_as("latest")]).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_matrix_past_the_limit_is_refused() {
+        let mut judged = asked_as("latest");
+        judged.inputs.as_mut().unwrap().matrix.as_mut().unwrap().rows = vec![String::new(); MAX_CELLS];
+        assert!(cells(&[judged]).unwrap_err().to_string().contains("more than"));
+    }
+}
