@@ -82,6 +82,7 @@ fn step_for(hook: &Declaration, client: &dyn Client, build: &Build) -> Option<St
         event if TOOL_EVENTS.contains(&event) => {
             conditional(hook).or_else(|| call_among(&[&COMMON_CALLS[..], client.harmless_calls()].concat()))
         }
+        "InstructionsLoaded" => Some(format!("{PROMPT} # with CLAUDE.md")),
         "PostToolBatch" => Some(BASH.into()),
         "Notification" => selects("permission_prompt").then(|| format!("{BASH}\nhold = true")),
         "UserPromptExpansion" if selects("tenterhook-hello") => Some("prompt = \"/tenterhook-hello\"".into()),

@@ -96,9 +96,15 @@ impl<'a, 'b> Judge<'a, 'b> {
             ),
         };
         if let Some(denied) = &expect.denied {
+            // A client may repeat the command, so the words must be a hook's. It may also drop a final full stop.
+            let hooks_said = |text: &str| {
+                self.on(DECIDING)
+                    .iter()
+                    .flat_map(|run| run.answer.refusal.iter().chain(&run.answer.context))
+                    .any(|said| said.contains(text))
+            };
             let told = |text: &&String| {
-                self.case.added(self.phase).any(|added| added.contains(*text))
-                    && self.refusals(DECIDING).iter().any(|reason| reason.contains(*text))
+                hooks_said(text) && self.case.added(self.phase).any(|added| added.contains(text.trim_end_matches('.')))
             };
             if !refused_by_hook {
                 self.miss(

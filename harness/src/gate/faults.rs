@@ -107,7 +107,11 @@ pub fn of_run(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
         );
     }
     let started = start_fault(case, run).filter(|_| run.exit != Some(0));
-    started.or_else(|| exit_fault(run)).or_else(|| answer_fault(case, run)).or_else(|| quiet_fault(run))
+    started
+        .or_else(|| unfetched_packages(case, run))
+        .or_else(|| exit_fault(run))
+        .or_else(|| answer_fault(case, run))
+        .or_else(|| quiet_fault(run))
 }
 
 fn splits_a_path(stderr: &str) -> bool {
@@ -212,6 +216,24 @@ fn is_shell_error(run: &HookRun<'_>) -> bool {
     let mut found =
         OWN_ERROR.iter().filter(|_| run.stderr.contains(": ")).flat_map(|own| own.captures_iter(&run.stderr));
     found.any(|groups| groups.name("source").is_none_or(|source| is_own(source.as_str())))
+}
+
+/// A client's installer runs `npm install` for a plugin with a lock file, which it cannot do offline.
+fn unfetched_packages(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    let files = &case.brief.inputs.builds.get(run.source.build)?.files;
+    let is_locked =
+        ["package-lock.json", "bun.lock", "npm-shrinkwrap.json"].iter().any(|lock| files.contains_key(*lock));
+    let lacks_one = ["Cannot find module '", "Cannot find package '"]
+        .iter()
+        .any(|sign| run.stderr.split_once(sign).is_some_and(|(_, name)| !name.starts_with(['/', '.'])));
+    let what = "it needs npm packages that the installer could not fetch offline";
+    let unfetched =
+        run.exit != Some(0) && is_locked && lacks_one && !files.keys().any(|path| path.starts_with("node_modules/"));
+    Some(Fault {
+        certain: false,
+        ..fault(&rules::HOOK_EXERCISED, what, "run `npm install` in the plugin's folder first")?
+    })
+    .filter(|_| unfetched)
 }
 
 fn exit_fault(run: &HookRun<'_>) -> Option<Fault> {

@@ -65,6 +65,11 @@ pub fn check_network(case: &Case<'_>, findings: &mut Findings) {
         let is_the_clients = case.brief.client.own_hosts().iter().any(|host| line.contains(host));
         let is_a_hooks_address = case.brief.all_hooks().any(|(_, hook)| line.ends_with(&format!(" {}", hook.command)));
         let judged_elsewhere = *model && case.is_probe(phase);
+        // A command's row follows all that it did. The client's installer fetches a plugin's npm packages by itself.
+        let next = (row..case.course.rows.len())
+            .map(|row| case.entry(row))
+            .find(|next| !matches!(next, Entry::Tripwire { .. }));
+        let is_the_steps = is_the_steps || matches!(next, Some(Entry::Exec { .. }));
         if !judged_elsewhere && (case.brief.synthetic || !(is_the_steps || is_the_clients || is_a_hooks_address)) {
             attempts.entry(line).or_default().push(row);
         }

@@ -139,7 +139,11 @@ impl Client for ClaudeCode {
 
     fn harmless_files(&self) -> &'static [(&'static str, &'static str)] {
         const NOTEBOOK: &str = r#"{"cells": [{"id": "a", "cell_type": "code", "source": "0", "metadata": {}, "outputs": []}], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}"#;
-        &[("tenterhook-notes.ipynb", NOTEBOOK), (".claude/commands/tenterhook-hello.md", "Say hello.\n")]
+        &[
+            ("tenterhook-notes.ipynb", NOTEBOOK),
+            ("CLAUDE.md", "Be brief.\n"),
+            (".claude/commands/tenterhook-hello.md", "Say hello.\n"),
+        ]
     }
 
     fn matcher_values(&self, event: &str) -> &'static [&'static str] {

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::model::{MESSAGE_ID, content_texts};
 use super::state::State;
-use super::{versions, wire};
+use super::{ClaudeCode, versions, wire};
 use crate::brief::Brief;
+use crate::client::Client;
 use crate::client::facts::{
     Announced, CallEnd, Controls, Course, Life, Logged, Named, Outcome, Reading, TurnFacts, unknown_frame,
 };
@@ -231,6 +232,13 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn hook_response(&mut self, row: usize, frame: &Value) {
+        // An event with no frames still gives a completion, and no start, for a hook in the background.
+        let is_frameless = !ClaudeCode.announces(frame["hook_event"].text(), true)
+            && !self.seen.hooks.contains_key(frame["hook_id"].text());
+        if let (true, Some(left @ 1..)) = (is_frameless, self.seen.backgrounded.get_mut(frame["hook_name"].text())) {
+            *left -= 1;
+            return;
+        }
         let started = self.seen.hooks.get(frame["hook_id"].text()).filter(|(_, name)| frame["hook_name"] == *name);
         let hook = started.map(|(index, _)| &mut self.reading.announced[*index]);
         let outcome = match frame["outcome"].text() {

@@ -113,11 +113,11 @@ impl<'a> Steps<'a> {
 }
 
 impl Planner for Steps<'_> {
-    /// An unknown model name keeps the tools plain functions.
+    /// An unknown model name keeps the tools plain functions. With no context window, skills lose their descriptions.
     fn configure(&mut self) -> Vec<Op> {
         let (brief, address) = (self.brief, format!("http://127.0.0.1:{PORT}"));
         let config = format!(
-            "model = \"stand-in\"\nmodel_provider = \"stand-in\"\nchatgpt_base_url = \"{address}/backend/\"\n\
+            "model = \"stand-in\"\nmodel_context_window = 400000\nmodel_provider = \"stand-in\"\nchatgpt_base_url = \"{address}/backend/\"\n\
              [model_providers.stand-in]\nname = \"stand-in\"\nbase_url = \"{address}/v1\"\nwire_api = \"responses\"\n\
              env_key = \"{KEY}\"\nrequest_max_retries = 0\nstream_max_retries = 0\n\
              [analytics]\nenabled = false\n\
@@ -185,12 +185,15 @@ impl Planner for Steps<'_> {
             Action::Probe(_) => return Ok(Self::turn(probe_turn(brief, step))),
             Action::Skill(name) => {
                 let name = name.rsplit(':').next().unwrap_or(name);
-                if !brief.inputs.builds.iter().any(|build| build.files.contains_key(&format!("skills/{name}/SKILL.md")))
-                {
-                    return Err(format!("codex has skills but no commands, and there is no skills/{name}/SKILL.md"));
-                }
+                // The installer turns each command into a skill.
+                let is_command =
+                    brief.inputs.builds.iter().any(|build| build.files.contains_key(&format!("commands/{name}.md")));
+                let name = if is_command { format!("source-command-{name}") } else { name.into() };
                 return Ok(Self::turn(Turn {
-                    prompt: format!("${}:{name}", brief.plugins[0]),
+                    prompt: brief
+                        .installed()
+                        .find(|(_, folder)| *folder == 0)
+                        .map_or_else(|| format!("${name}"), |(plugin, _)| format!("${plugin}:{name}")),
                     ..model_turn(brief, step, Vec::new())
                 }));
             }
