@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::inputs::{FORMAT, Inputs};
 use crate::journal::{Line, Row};
 use crate::sandbox::Record;
-use crate::text::excerpt;
+use crate::text::{excerpt, without_bom};
 
 const MAX_LINE: usize = 64 << 20;
 
@@ -120,19 +120,20 @@ fn seal_damage(files: &Files) -> Vec<String> {
     };
     let (mut damage, mut listed) = (Vec::new(), BTreeMap::new());
     let sums = String::from_utf8_lossy(sums);
-    for line in sums.lines().take(4 * NAMES.len()) {
+    for line in without_bom(&sums).lines().filter(|line| !line.trim().is_empty()).take(4 * NAMES.len()) {
         let entry = line.split_once(' ').and_then(|(digest, name)| Some((digest, name.strip_prefix([' ', '*'])?)));
         match entry.map(|(digest, name)| (digest, name.strip_prefix("./").unwrap_or(name))) {
             Some((_, name)) if !files.bytes.contains_key(name) => {
                 damage.push(format!("{SUMS} lists {}, which is not there", excerpt(name)))
             }
+            Some((_, name @ (SUMS | SIGNATURE))) => damage.push(format!("{SUMS} lists {name}, which it cannot cover")),
             Some((digest, name)) if listed.insert(name, digest).is_none() => {}
             _ => damage.push(format!("{SUMS} has a line that is malformed or repeated")),
         }
     }
     for (name, bytes) in files.bytes.iter().filter(|(name, _)| *name != SUMS && *name != SIGNATURE) {
         match listed.get(name.as_str()) {
-            Some(digest) if **digest == sha256(bytes) => {}
+            Some(digest) if digest.eq_ignore_ascii_case(&sha256(bytes)) => {}
             Some(_) => damage.push(format!("{name} does not have the digest that {SUMS} lists")),
             None => damage.push(format!("{name} is not listed in {SUMS}")),
         }

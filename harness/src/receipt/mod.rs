@@ -3,6 +3,8 @@
 mod evidence;
 mod open;
 pub mod sign;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use evidence::{Authorship, Evidence, Files};

@@ -1,11 +1,12 @@
 //! Reads receipts from folders and `.tar.gz` files into memory. Nothing is unpacked, and no link is followed.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use super::{Files, INPUTS, JOURNAL, NAMES, SUMS};
+use super::{EXECUTION, Files, INPUTS, JOURNAL, NAMES, READBACK, SUMS};
 use crate::error::{Error, Result};
 use crate::text::excerpt;
 
@@ -13,6 +14,8 @@ const MAX_JOURNAL: u64 = 512 << 20;
 const MAX_OTHER_FILE: u64 = 128 << 20;
 /// Of one archive, unpacked.
 const MAX_ARCHIVE: u64 = 1 << 30;
+/// Of what stands before one entry of an archive, such as its long name, which is held in memory.
+const MAX_HEADERS: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_DEPTH: usize = 8;
 
@@ -27,6 +30,12 @@ impl Opened {
         Self { path: path.into(), files: None }
     }
 
+    /// Something that stands where a receipt would. It is rejected, so that a folder cannot pass without it.
+    fn unusable(path: &Path, why: &str) -> Self {
+        let refused = vec![format!("{} {why}", excerpt(&path.file_name().unwrap_or_default().to_string_lossy()))];
+        Self { path: path.into(), files: Some(Files { refused, ..Files::default() }) }
+    }
+
     pub fn files(self) -> Result<Files> {
         self.files.map_or_else(|| read_folder(&self.path), Ok)
     }
@@ -39,8 +48,7 @@ pub fn open_all(path: &Path) -> Result<Vec<Opened>> {
     if metadata.is_dir() {
         search(path, 0, &mut found)?;
     } else if metadata.is_file() {
-        let file = fs::File::open(path).map_err(|error| Error::unreadable(path, &error))?;
-        found = read_archive(path, io::BufReader::new(file));
+        found = open_archive(path)?.unwrap_or_default();
     }
     if found.is_empty() {
         let remedy = "name a receipt's folder, a folder of receipts, or a .tar.gz of either";
@@ -50,7 +58,12 @@ pub fn open_all(path: &Path) -> Result<Vec<Opened>> {
 }
 
 fn marks_a_receipt(name: &str) -> bool {
-    [JOURNAL, INPUTS, SUMS].contains(&name)
+    [JOURNAL, INPUTS, EXECUTION, READBACK, SUMS].contains(&name)
+}
+
+fn open_archive(path: &Path) -> Result<Option<Vec<Opened>>> {
+    let file = fs::File::open(path).map_err(|error| Error::unreadable(path, &error))?;
+    Ok(read_archive(path, io::BufReader::new(file)))
 }
 
 fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
@@ -63,10 +76,15 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
         let (path, kind) = (entry.path(), entry.file_type().map_err(|error| Error::unreadable(folder, &error))?);
+        let is_archive = path.to_string_lossy().ends_with(".tar.gz");
         if kind.is_dir() && depth < MAX_DEPTH {
             search(&path, depth + 1, found)?;
-        } else if kind.is_file() && path.to_string_lossy().ends_with(".tar.gz") {
-            found.extend(open_all(&path).unwrap_or_default());
+        } else if kind.is_dir() {
+            found.push(Opened::unusable(&path, &format!("is nested over {MAX_DEPTH} folders deep")));
+        } else if kind.is_file() && is_archive {
+            found.extend(open_archive(&path)?.unwrap_or_else(|| vec![Opened::unusable(&path, "is not a gzip file")]));
+        } else if kind.is_symlink() && (is_archive || path.join(SUMS).exists()) {
+            found.push(Opened::unusable(&path, "is a link, which is not followed; name its target"));
         }
     }
     Ok(())
@@ -109,9 +127,10 @@ fn add<R: Read>(
     Ok(())
 }
 
-pub(crate) fn read_archive(path: &Path, mut compressed: impl io::BufRead) -> Vec<Opened> {
+/// `None` for a file that is not gzip at all.
+pub(super) fn read_archive(path: &Path, mut compressed: impl io::BufRead) -> Option<Vec<Opened>> {
     if !compressed.fill_buf().is_ok_and(|start| start.starts_with(&[0x1f, 0x8b])) {
-        return Vec::new();
+        return None;
     }
     let mut folders = BTreeMap::new();
     let outcome = unpack(flate2::bufread::MultiGzDecoder::new(compressed).take(MAX_ARCHIVE), &mut folders);
@@ -138,18 +157,38 @@ pub(crate) fn read_archive(path: &Path, mut compressed: impl io::BufRead) -> Vec
         path: if single { path.into() } else { path.join(inner) },
         files: Some(files),
     };
-    receipts.into_iter().map(opened).collect()
+    Some(receipts.into_iter().map(opened).collect())
+}
+
+/// Gives only as many bytes as were announced, since the tar reader itself would buffer a name of any length.
+struct Rationed<'a, R> {
+    stream: R,
+    left: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        let left = self.left.get().checked_sub(count as u64);
+        self.left.set(left.ok_or_else(|| io::Error::other("it has over 1 MiB of headers or padding in one place"))?);
+        Ok(count)
+    }
 }
 
 fn unpack(stream: io::Take<impl Read>, folders: &mut BTreeMap<PathBuf, Files>) -> io::Result<()> {
     let too_large = || io::Error::other(format!("it holds over {MAX_ENTRIES} entries or {} MiB", MAX_ARCHIVE >> 20));
-    let mut archive = tar::Archive::new(stream);
+    let left = Cell::new(MAX_HEADERS);
+    let mut archive = tar::Archive::new(Rationed { stream, left: &left });
     for (count, entry) in archive.entries()?.enumerate() {
-        let entry = entry?;
+        let mut entry = entry?;
         let (path, kind, size) = (entry.path()?.into_owned(), entry.header().entry_type(), entry.size());
-        if count >= MAX_ENTRIES || size > MAX_ARCHIVE {
+        if count >= MAX_ENTRIES {
             return Err(too_large());
         }
+        if size > MAX_JOURNAL {
+            return Err(io::Error::other(format!("{} is over {} MiB", path.display(), MAX_JOURNAL >> 20)));
+        }
+        left.set(size + MAX_HEADERS);
         let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
         if path.components().any(|part| !matches!(part, Component::Normal(_)))
             || path.components().count() > MAX_DEPTH + 1
@@ -161,11 +200,15 @@ fn unpack(stream: io::Take<impl Read>, folders: &mut BTreeMap<PathBuf, Files>) -
         }
         if !kind.is_dir() && !kind.is_pax_global_extensions() {
             let files = folders.entry(path.parent().unwrap_or(&path).into()).or_default();
-            add(files, &path.file_name().unwrap_or_default().to_string_lossy(), kind.is_file(), size, || Ok(entry))?;
+            add(files, &path.file_name().unwrap_or_default().to_string_lossy(), kind.is_file(), size, || {
+                Ok(&mut entry)
+            })?;
         }
+        io::copy(&mut entry, &mut io::sink())?;
+        left.set(MAX_HEADERS);
     }
     // Only the end of the stream has gzip's own checksum.
     let mut rest = archive.into_inner();
     io::copy(&mut rest, &mut io::sink())?;
-    if rest.limit() == 0 { Err(too_large()) } else { Ok(()) }
+    if rest.stream.limit() == 0 { Err(too_large()) } else { Ok(()) }
 }

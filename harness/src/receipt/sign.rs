@@ -5,7 +5,6 @@ use std::path::Path;
 use ssh_key::{Algorithm, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use crate::error::{Error, Result};
-use crate::subject::declared::matches_pieces;
 use crate::text::without_bom;
 
 const NAMESPACE: &str = "tenterhook";
@@ -104,11 +103,10 @@ fn allows(options: &str, now: jiff::Timestamp) -> Option<bool> {
         let digits = value.trim_end_matches('Z');
         let time = ([8, 12, 14].contains(&digits.len()) && digits.bytes().all(|b| b.is_ascii_digit()))
             .then(|| format!("{digits:0<14}"));
-        let fits = |pattern: &str| matches_pieces(&pattern.split('*').collect::<Vec<_>>(), NAMESPACE);
         allowed &= match name.to_lowercase().as_str() {
             "namespaces" => {
-                value.split(',').any(fits)
-                    && !value.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
+                value.split(',').any(names_ours)
+                    && !value.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(names_ours)
             }
             "valid-after" => now >= time?,
             "valid-before" => now <= time?,
@@ -117,6 +115,12 @@ fn allows(options: &str, now: jiff::Timestamp) -> Option<bool> {
         };
     }
     Some(allowed)
+}
+
+/// Whether an OpenSSH pattern, with its `*` and `?`, matches our namespace.
+fn names_ours(pattern: &str) -> bool {
+    let expression = regex::escape(pattern).replace("\\*", ".*").replace("\\?", ".");
+    regex::Regex::new(&format!("^{expression}$")).is_ok_and(|expression| expression.is_match(NAMESPACE))
 }
 
 #[cfg(test)]

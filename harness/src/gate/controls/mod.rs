@@ -11,7 +11,7 @@ mod journal;
 #[cfg(test)]
 mod sweep;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod witnesses;
 
 use std::collections::BTreeMap;
