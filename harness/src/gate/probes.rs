@@ -36,6 +36,10 @@ fn check_model_use(case: &Case<'_>, phase: usize, signs: &[&(usize, String)], fi
     let is_request = |entry: &Entry| matches!(entry, Entry::Tripwire { model: true, .. } | Entry::ModelRequest(_));
     let requests: Vec<usize> =
         case.entries_of(phase).filter(|(_, entry)| is_request(entry)).map(|(row, _)| row).collect();
+    let mut parts = case.entries_of(phase).filter(|(_, entry)| matches!(entry, Entry::Part { .. }));
+    if let Some((row, _)) = parts.next().filter(|_| requests.is_empty()) {
+        findings.reject(&rules::NO_MODEL_USE, "a step with no model request holds part of one").at([row]);
+    }
     let mut said: Vec<&str> = requests.first().map(|_| "a request reached the model's address").into_iter().collect();
     said.extend(signs.iter().take(5).map(|(_, what)| what.as_str()));
     // A `prompt` hook asks a model by its nature, and the client's frames do not tell of it.

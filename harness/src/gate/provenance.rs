@@ -70,6 +70,7 @@ pub fn check_inputs(inputs: &Inputs, evidence: &Evidence, findings: &mut Finding
     };
     let known_pin = pin::built_in().iter().find(same_release);
     let as_shipped = inputs.subject == Kind::Plugin && inputs.purpose == Purpose::Run {} && inputs.is_synthetic();
+    let adds_nothing = inputs.added.is_empty() && inputs.dependencies.is_empty() && inputs.variation.is_none();
     for (holds, problem) in [
         ((1..=FORMAT).contains(&inputs.format), "its format version is not one that this release knows"),
         (
@@ -77,7 +78,7 @@ pub fn check_inputs(inputs: &Inputs, evidence: &Evidence, findings: &mut Finding
             "the scenario is not the built-in one that it claims to be",
         ),
         (
-            !scenario.built_in || (as_shipped && inputs.variation.is_none()),
+            !scenario.built_in || (as_shipped && adds_nothing),
             "a built-in scenario ran on other fixtures, or in another way, than its own",
         ),
         (
@@ -121,17 +122,23 @@ fn adds_up(build: &Build) -> bool {
 
 /// It is compared with the verdict on the evidence itself. Who signed is the replayer's question, not the report's.
 pub fn check_stored_report(evidence: &Evidence, report: &Report, findings: &mut Findings) {
-    let Some(stored) = &evidence.stored_report else { return };
+    // With no inputs there is nothing to compare it with, and the receipt is rejected already.
+    let (Some(stored), Some(_)) = (&evidence.stored_report, &evidence.inputs) else { return };
     let own = Findings(findings.0.iter().filter(|finding| finding.rule != rules::RECEIPT_SIGNED.id).cloned().collect());
     let probes: Value = stored["probes"]
         .items()
         .iter()
         .map(|probe| json!({ "name": probe["name"], "observed": probe["observed"] }))
         .collect();
+    // A report may be cut down to the fields of the contract. What else it repeats of the probes must agree too.
+    let repeated = stored["steps"].items().iter().map(|step| &step["probe"]).filter(|probe| !probe.is_null());
     let claims = [
         ("verdict", stored["verdict"] == own.verdict().word()),
         ("probes", stored["probes"].is_array() && probes == json!(report.probes)),
         ("scenario", stored["scenario"] == *report.scenario && stored["variation"] == json!(report.variation)),
+        ("steps", stored["steps"].is_null() || repeated.eq(json!(report.probes).items())),
+        ("scenario's origin", stored["built_in"].is_null() || stored["built_in"] == report.built_in),
+        ("negative control", stored["control"].is_null() || stored["control"]["caught"] == true),
         ("client", stored["client"] == json!(report.client)),
         ("count of model requests", stored["model_requests"] == report.model_requests),
     ];

@@ -58,6 +58,8 @@ pub static CONTROLS: &[Control] = &[
         let other = if f.report.probes.first()?.observed == "absent" { "mixed" } else { "absent" };
         misreport(f, "probes/0/observed", other)
     }),
+    rejected("stored-step-changed", &REPORT_AGREES, |f| misreport(f, "steps/+/probe/observed", "absent")),
+    rejected("stored-control-missed", &REPORT_AGREES, |f| misreport(f, "control/caught", false)),
     rejected("stored-request-count-changed", &REPORT_AGREES, |f| {
         misreport(f, "model_requests", f.report.model_requests + 1)
     }),

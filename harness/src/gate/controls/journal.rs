@@ -3,7 +3,7 @@
 use super::files::OTHER_DIGEST;
 use super::{Control, Forgery, failed, rejected};
 use crate::client::facts::Life;
-use crate::journal::{Class, Entry, Reply};
+use crate::journal::{Class, Entry, Reply, part_id};
 use crate::rules::{
     CLEAN_EXIT, CLIENT_IDENTITY, COMMANDS_SUCCEEDED, CONTROLS_ANSWERED, FILES_AS_BUILT, FRAMES_UNDERSTOOD,
     ISOLATION_HELD, JOURNAL_WHOLE, LAUNCH_AS_PLANNED, NO_MODEL_USE, ONE_SESSION, PLUGIN_LOADED, PROCESS_LIFE,
@@ -84,6 +84,9 @@ pub static CONTROLS: &[Control] = &[
         f.move_after(end, f.case.course.rows_of(f.case.course.phase_of[end]).end)
     }),
     rejected("request-at-the-tripwire", &NO_MODEL_USE, trip),
+    rejected("part-of-a-request-in-a-probe", &NO_MODEL_USE, |f| {
+        f.insert_after(f.probe()?.sent, Entry::Part { id: part_id("\"stray\""), raw: "\"stray\"".into() })
+    }),
     failed("probe-reached-the-model", &NO_MODEL_USE, |f| trip(f).and(f.add_model_turn())),
     rejected("request-part-altered", &REQUESTS_WHOLE, |f| f.set_field(part(f)?, "raw", "\"altered\"")),
     rejected("request-part-deleted", &REQUESTS_WHOLE, |f| f.delete(part(f))),
