@@ -72,7 +72,8 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec
     let paths: BTreeSet<_> =
         files.into_iter().map(find_scenarios).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     for path in paths {
-        rows.push(vec![Arc::new(distinct(Source::from_file(&path)?)); clients.len()]);
+        let shared = Arc::new(distinct(Source::from_file(&path)?));
+        rows.push(vec![shared; clients.len()]);
     }
     let mut cells = Vec::new();
     for (client, source) in (0..clients.len()).flat_map(|client| rows.iter().map(move |row| (client, &row[client]))) {
