@@ -131,6 +131,17 @@ fn the_page_has_every_claim_and_each_link_leads_somewhere_on_it() {
 }
 
 #[test]
+fn a_check_on_two_clients_has_its_hook_lines_side_by_side_and_on_the_page() {
+    let scratch = Scratch::new();
+    scratch.write("project/.codex/hooks.json", &json!({ "hooks": { "PreToolUse": on("Bash", "true") } }).to_string());
+    scratch.write("project/.claude/settings.json", &scratch.read("project/.codex/hooks.json"));
+    scratch.drive(&["check", "project", "--client", "codex", "--client", "claude-code", "--out", "out"]).exits(0);
+    let ran = scratch.run(&["report", "out", "--html", "page.html"]);
+    ran.exits(0).says("PreToolUse Bash  ok: let the call through  ok: let the call through");
+    assert_eq!(scratch.read("page.html").matches("<code>PreToolUse Bash</code>").count(), 2);
+}
+
+#[test]
 fn the_page_says_who_signed() {
     if !has_program("ssh-keygen") {
         return;

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::receipt::{INPUTS, JOURNAL, NAMES, SUMS};
+use crate::receipt::{INPUTS, JOURNAL, SUMS};
 use crate::report::{html, junit, markdown};
 use crate::text::without_bom;
 
@@ -48,13 +48,10 @@ impl ReportFile {
             let remedy = format!("give {} another path", self.kind.option);
             Err(Error::input(format!("{} {problem}", self.path.display()), remedy))
         };
-        let held = |folder: &Path| NAMES.iter().filter(|name| folder.join(name).exists()).count();
-        if self
-            .path
-            .ancestors()
-            .skip(1)
-            .any(|folder| folder.join(JOURNAL).exists() && held(folder) > 1 || held(folder) > 3)
-        {
+        // One of these names may be another program's. Even a receipt that has just begun has two.
+        let is_receipt =
+            |folder: &Path| [JOURNAL, INPUTS, SUMS].iter().filter(|name| folder.join(name).exists()).count() > 1;
+        if self.path.ancestors().skip(1).any(is_receipt) {
             return refuse("is inside a receipt, which one more file would spoil");
         }
         if self.path.file_name().is_some_and(|name| [JOURNAL, INPUTS, SUMS].iter().any(|taken| name == *taken)) {

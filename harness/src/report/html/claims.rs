@@ -1,8 +1,9 @@
-//! The claims on a receipt's page: each finding, probe and rule, with the rows or files that it opens to.
+//! The claims on a receipt's page: each finding, hook, probe and rule, with the rows or files that it opens to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::timeline::{end_of, missed_rows};
+use crate::gate::outcome::{HookLine, HookState, Report, RunSummary, StepSummary};
 use crate::inputs::Purpose;
 use crate::journal::{Direction, Entry};
 use crate::receipt::{self, Authorship, Evidence, Files};
@@ -37,6 +38,7 @@ pub fn sections(judged: &Judged, evidence: &Evidence, files: &Files) -> Vec<Sect
     let findings = report.findings.iter().enumerate().map(|(at, one)| Claim { open: at < 3, ..finding(one, judged) });
     let sections = [
         Section { title: "Findings", claims: findings.collect() },
+        Section { title: "Hooks", claims: hooks(report) },
         Section { title: "Probes", claims: probes(judged, evidence) },
         rules("Rules on expectations", Group::Expectation),
         rules("Rules on hooks", Group::Hook),
@@ -57,9 +59,35 @@ fn finding(finding: &Finding, judged: &Judged) -> Claim {
     }
 }
 
+/// Each declared hook, as `check` found it.
+fn hooks(report: &Report) -> Vec<Claim> {
+    let mut rows: BTreeMap<(&str, &str), Vec<usize>> = BTreeMap::new();
+    for run in report.steps.iter().flat_map(|step| &step.hook_runs).filter(|run| run.under_test) {
+        rows.entry((run.declared_at.as_deref().unwrap_or_default(), &run.event)).or_default().extend(&run.rows);
+    }
+    let hook = |hook: &HookLine| {
+        let (class, word) = match hook.state {
+            HookState::Sound => ("pass", "ok"),
+            HookState::Warning => ("warn", "warning"),
+            HookState::NotExercised => ("warn", "not run"),
+            HookState::Faulty => ("fail", "fault"),
+        };
+        let place = format!("{}:{}", hook.file, hook.line);
+        Claim {
+            state: (class, word.into()),
+            id: format!("{} {}", hook.event, hook.matcher),
+            text: hook.problem.as_ref().unwrap_or(&hook.effect).clone(),
+            rows: rows.get(&(&*place, &*hook.event)).cloned().unwrap_or_default(),
+            notes: vec![("declared at", place), ("command", hook.command.clone())],
+            open: false,
+        }
+    };
+    report.hooks.iter().map(hook).collect()
+}
+
 fn probes(judged: &Judged, evidence: &Evidence) -> Vec<Claim> {
     let (report, missed) = (&judged.report, missed_rows(&judged.report));
-    let probe = |(index, step): (usize, &crate::gate::outcome::StepSummary)| {
+    let probe = |(index, step): (usize, &StepSummary)| {
         let probe = step.probe.as_ref()?;
         // The rows of the hooks under test come first, since the observation rests on them.
         let runs = step.hook_runs.iter().filter(|run| run.under_test);
@@ -116,8 +144,9 @@ fn rule(
         Group::Hook => ("pass", "no finding"),
         Group::Expectation | Group::Evidence | Group::Receipt => ("pass", "held"),
     };
-    let mut notes = vec![("note", rule.detail.to_owned())];
-    notes.extend(found.iter().map(|finding| ("found", finding.message.clone())));
+    let mut notes = Vec::from_iter(found.iter().map(|finding| ("found", finding.message.clone())));
+    // The detail is worded for a rule that is broken.
+    notes.extend((!found.is_empty()).then(|| ("note", rule.detail.to_owned())));
     let text = |name: &str| Some(clipped(&String::from_utf8_lossy(files.bytes.get(name)?), super::LISTED));
     notes.extend(files_read_by(rule).iter().filter_map(|name| Some((*name, text(name)?))));
     let cited: BTreeSet<usize> = found.iter().flat_map(|finding| &finding.rows).copied().collect();
@@ -140,7 +169,7 @@ fn files_read_by(rule: &Rule) -> &'static [&'static str] {
 
 /// A rule that holds cites nothing, so its claim opens to the kinds of rows that it is about.
 fn rows_read_by(rule: &Rule, judged: &Judged, evidence: &Evidence) -> Vec<usize> {
-    let hooks = |wanted: fn(&crate::gate::outcome::RunSummary) -> bool| {
+    let hooks = |wanted: fn(&RunSummary) -> bool| {
         let runs = judged.report.steps.iter().flat_map(|step| &step.hook_runs);
         runs.filter(|run| wanted(run)).flat_map(|run| run.rows.iter().copied()).collect()
     };
