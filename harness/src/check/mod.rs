@@ -14,7 +14,7 @@ use crate::subject::Kind;
 pub use self::steps::declared;
 
 /// The scenario's name in a report.
-fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
+pub fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
     let manifest = subject.builds.last().map(|loaded| client.manifest(&loaded.build)).unwrap_or_default();
     format!("{command} {}", manifest["name"].as_str().unwrap_or(&subject.folder_name))
 }

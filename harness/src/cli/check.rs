@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::arguments::{Check, Init, Receipts, Try};
@@ -54,6 +54,8 @@ struct Task {
     subject: Subject,
     update: Option<Subject>,
     client: usize,
+    /// The plugin's folder within a marketplace, which its receipts keep, since two plugins may have one name.
+    inner: PathBuf,
 }
 
 fn tasks(arguments: &Check, runner: &Runner, console: &Console) -> Result<Vec<Task>> {
@@ -81,7 +83,7 @@ fn tasks(arguments: &Check, runner: &Runner, console: &Console) -> Result<Vec<Ta
                     .map_or(from.clone(), |old| old.display().to_string())
             };
             let update = arguments.from.as_ref().map(|from| subject.updated_from(&old(from), found)).transpose()?;
-            tasks.push(Task { subject: subject.clone(), update, client: index });
+            tasks.push(Task { subject: subject.clone(), update, client: index, inner: inner.into() });
         }
     }
     for (names, why) in [(Vec::from_iter(skipped), "no hooks"), (search.elsewhere, "their files are elsewhere")] {
@@ -110,9 +112,13 @@ pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
     let work = |task: &Task| {
         let mut done = Vec::new();
         let outcome = check_one(task, arguments, &runner, &out, console, &mut done);
-        done.into_iter().map(Ok).chain(outcome.err().map(Err)).collect::<Vec<_>>()
+        let wanted = &runner.options.clients[task.client];
+        let place = (check::name("check", &task.subject, wanted.client), wanted.label());
+        (place, done.into_iter().map(Ok).chain(outcome.err().map(Err)).collect())
     };
-    let show = |done: Vec<Result<Judged>>| done.into_iter().for_each(|result| results.add(result));
+    let show = |(place, done): ((String, String), Vec<Result<Judged>>)| {
+        done.into_iter().for_each(|result| results.add_cell(Some(place.clone()), result))
+    };
     with_prefetch(&runner, tasks.iter().map(|task| task.client).collect(), || {
         in_parallel(&tasks, arguments.many.jobs(), work, show)
     });
@@ -132,7 +138,9 @@ fn check_one(
     // A hook's line is final only with the whole run, so these go to stderr as progress.
     let show_known = |evidence: &Evidence| {
         let is_news = |hook: &&crate::gate::outcome::HookLine| {
-            hook.ran && told.lock().is_ok_and(|mut told| told.insert(hook.key()))
+            hook.ran
+                && hook.effect != crate::gate::CONTEXT_PENDING
+                && told.lock().is_ok_and(|mut told| told.insert(hook.key()))
         };
         let lines: Vec<_> =
             crate::gate::evaluate(evidence).hooks.iter().filter(is_news).map(terminal::hook_line).collect();
@@ -147,7 +155,7 @@ fn check_one(
             Purpose::Check { part, strict: arguments.strict, allow: arguments.allow.iter().cloned().collect() };
         let cell = Cell { variation: variation.map(String::from), ..cell(source, task.client, purpose) };
         console.status(&format!("running {} on {}", cell.title(), wanted.label()));
-        let judged = runner.run(&cell, &cell.folder(out, &runner.options.clients), observer)?;
+        let judged = runner.run(&cell, &cell.folder(&out.join(&task.inner), &runner.options.clients), observer)?;
         Ok(done.push_mut(judged).report.clone())
     };
     let first = run(check::hooks(&task.subject, wanted.client)?, CheckPart::Hooks, None)?;
@@ -169,11 +177,10 @@ pub fn attempt(arguments: &Try, console: &Console) -> Result<Exit> {
         let source = check::attempt(&subject, wanted.client, arguments.bash.as_deref(), arguments.prompt.as_deref())?;
         let (cell, clients) = (cell(source, index, Purpose::Try {}), &runner.options.clients);
         console.status(&format!("running {} on {}", cell.title(), wanted.label()));
-        results.add(runner.run(
-            &cell,
-            &if clients.len() == 1 { out.clone() } else { cell.folder(&out, clients) },
-            None,
-        ));
+        results.add_cell(
+            Some((cell.title(), wanted.label())),
+            runner.run(&cell, &if clients.len() == 1 { out.clone() } else { cell.folder(&out, clients) }, None),
+        );
     }
     results.close(Some(&out))
 }

@@ -31,6 +31,7 @@ impl Console {
     }
 
     pub fn print(&self, text: &str) {
+        let text = super::actions::inert(text);
         self.status.set_prefix("");
         let written =
             self.status.suspend(|| anstream::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()));
@@ -40,6 +41,7 @@ impl Console {
     }
 
     pub fn note(&self, text: &str) {
+        let text = super::actions::inert(text);
         let _ = self.status.suspend(|| anstream::stderr().write_all(text.as_bytes()));
     }
 
@@ -89,7 +91,7 @@ impl Console {
             };
             status.set_message(printable(&format!("{what}{amount}")));
             if !is_live && told.lock().is_ok_and(|mut told| told.insert(what.clone())) {
-                let _ = writeln!(io::stderr(), "{}", printable(&what));
+                let _ = writeln!(io::stderr(), "{}", super::actions::inert(&printable(&what)));
             }
         };
         Watch { interrupt: self.interrupt.clone(), listener: Arc::new(listener) }

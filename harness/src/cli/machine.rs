@@ -8,8 +8,8 @@ use super::console::Console;
 use super::run::own_executable;
 use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::report::shell_word;
 use crate::report::terminal::{BAD, DIM, GOOD, UNSURE, table};
+use crate::report::{json_text, shell_word};
 use crate::run::Wanted;
 use crate::sandbox::{self, Choice, Sandbox};
 use crate::text::printable;
@@ -23,7 +23,7 @@ pub fn pin(arguments: &arguments::Pin, console: &Console) -> Result<Exit> {
         pin::obtain(&pin, archive, &cache, &watch)?;
         let path = pin::write(&pin, folder)?;
         console.print(&match arguments.json {
-            true => format!("{}\n", json!({ "path": path.to_string_lossy(), "pin": pin })),
+            true => json_text(&json!({ "path": path.to_string_lossy(), "pin": pin })) + "\n",
             false => printable(&format!(
                 "Pinned {}@{} in {}. Commit it, and pass --client {0}@{1}.\n",
                 pin.client,
@@ -117,7 +117,7 @@ pub fn doctor(arguments: &arguments::Doctor, console: &Console) -> Result<Exit> 
                 json!({ "name": name, "works": false, "detail": error.to_string(), "remedy": error.remedy() })
             }
         };
-        console.print(&results.iter().map(|result| format!("{}\n", line(result))).collect::<String>());
+        console.print(&results.iter().map(|result| json_text(&line(result)) + "\n").collect::<String>());
     } else {
         let plain = anstyle::Style::new();
         let row = |(name, result): &(&str, Result<String>)| match result {

@@ -94,6 +94,10 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
         console.status(&format!("running {} on {}", cell.title(), clients[cell.client].label()));
         runner.run(cell, &if single { out.clone() } else { cell.folder(&out, clients) }, None)
     };
-    with_prefetch(&runner, needed, || in_parallel(&cells, arguments.many.jobs(), work, |result| results.add(result)));
+    results.expect(cells.len());
+    let show = |(cell, result)| results.add_cell(Some(cell), result);
+    with_prefetch(&runner, needed, || {
+        in_parallel(&cells, arguments.many.jobs(), |cell| (place(cell), work(cell)), show)
+    });
     results.close(Some(&out))
 }

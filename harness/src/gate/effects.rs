@@ -7,6 +7,8 @@ use crate::client::facts::{CallEnd, CallFacts};
 use crate::journal::{Class, Reply};
 use crate::plan::TurnKind;
 
+pub const CONTEXT_PENDING: &str = "gave context, and no request followed";
+
 /// How much of a hook's context reached the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -120,7 +122,7 @@ impl<'a> Case<'a> {
                 Reach::Whole => "its context reached the model",
                 Reach::Part => "only part of its context reached the model",
                 Reach::Nothing => "its context did not reach the model",
-                Reach::Unknown => "gave context, and no request followed",
+                Reach::Unknown => CONTEXT_PENDING,
             },
             _ if answer.message.is_some() => "gave the user a message",
             "PreToolUse" | "PermissionRequest" if call.is_some_and(|call| call.end == CallEnd::Ran) => {

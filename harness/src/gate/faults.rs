@@ -106,7 +106,7 @@ pub fn of_run(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
             "put the path in double quotes, as in \"${CLAUDE_PLUGIN_ROOT}/script\"",
         );
     }
-    let started = start_fault(case, run).filter(|_| run.exit != Some(0));
+    let started = start_fault(case, run).filter(|_| run.exit != Some(0) || run.stderr.contains("\r: "));
     started
         .or_else(|| unfetched_packages(case, run))
         .or_else(|| exit_fault(run))
@@ -126,7 +126,7 @@ fn start_fault(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
         return None;
     }
     let build = case.brief.inputs.folders().nth(run.source.files_of.unwrap_or(run.source.build))?;
-    let script = build.scripts().filter(|path| run.command.contains(*path)).max_by_key(|path| path.len());
+    let script = build.files.keys().filter(|path| run.command.contains(*path)).max_by_key(|path| path.len());
     let has = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
     let closes =
         if run.exit == Some(2) { "; its exit 2 refuses every call, which only looks like a working guard" } else { "" };
@@ -293,11 +293,12 @@ pub fn output_of(run: &HookRun<'_>) -> String {
         .join("\n")
 }
 
-/// The first and the last, since a traceback ends with its point.
+/// The first and the last, and the point of a stack trace wherever that is.
 fn some_lines(text: &str) -> String {
     let mut lines: Vec<String> = text.lines().map(|line| clipped(line, 240)).collect();
     if lines.len() > 7 {
-        lines.splice(3..lines.len() - 3, [format!("… {} more lines …", lines.len() - 6)]);
+        let error = lines[3..lines.len() - 3].iter().find(|line| line.contains("Error")).cloned();
+        lines.splice(3..lines.len() - 3, error.into_iter().chain(["…".into()]));
     }
     lines.join("\n")
 }

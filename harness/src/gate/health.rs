@@ -13,7 +13,8 @@ use crate::rules::{self, Findings, Rule, Verdict};
 use crate::subject::declared::{Declaration, Form};
 use crate::text::excerpt;
 
-pub const SHORTEN: &str = "keep context under 10,000 characters; put the rest in a file or a skill, and point to it";
+pub const SHORTEN: &str =
+    "shorten it; put the rest in a file or a skill, and point to that (docs/clients.md has the limit)";
 /// More continuations of one turn than a hook that ever lets go would ask for.
 const LOOP: usize = 8;
 

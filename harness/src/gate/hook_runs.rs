@@ -253,6 +253,10 @@ fn bears_out(frames: &Announced, run: &HookRun<'_>, end: Option<&HookEnd>, stric
             outcome => outcome == Outcome::Error,
         },
         _ if strict => false,
+        // A client that fails over an answer puts its own words in place of the hook's.
+        (Some(stdout), Some(_)) if stdout.is_empty() && frames.outcome == Outcome::Error && frames.exit == Some(1) => {
+            !frames.said.is_empty() && (run.stdout.trim_start().starts_with('{') || end.is_some_and(|end| end.partial))
+        }
         _ => {
             matches!(frames.outcome, Outcome::Pending | Outcome::Cancelled)
                 || end.is_none_or(|end| end.partial || end.exit.is_none())
@@ -261,6 +265,8 @@ fn bears_out(frames: &Announced, run: &HookRun<'_>, end: Option<&HookEnd>, stric
 }
 
 fn join_group<'a>(case: &Case<'a>, mut group: Group<'a>, findings: &mut Findings) -> Vec<HookRun<'a>> {
+    // Silent hooks' frames look alike, and only a marker must come before its own, so markers choose first.
+    group.traces.sort_by_key(|(run, _)| (run.marker.is_none(), std::cmp::Reverse(run.marker.map(|_| run.rows[0]))));
     for strict in [true, false] {
         for (run, end) in group.traces.iter_mut().filter(|(run, _)| !run.witnesses.contains(&FRAMES)) {
             if let Some(at) = group.announced.iter().position(|frames| bears_out(frames, run, *end, strict)) {

@@ -21,18 +21,19 @@ pub fn check_loaded(case: &Case<'_>, findings: &mut Findings) -> bool {
     let ran = case.runs.iter().any(|run| run.owner == Owner::Subject);
     let lists_none = reading.listings.first().map_or(!ran, |listing| listing.hooks.is_empty());
     let refused = findings.0.iter().any(|finding| finding.rule == rules::PLUGIN_LOADED.id);
-    let installer = findings.0.iter().find(|finding| {
-        finding.rule == rules::COMMANDS_SUCCEEDED.id
-            && finding.message.contains(" plugin ")
-            && finding.rows.iter().all(|row| case.course.phase_of[*row] == 0)
+    let installer = case.entries_of(0).find_map(|(row, entry)| match entry {
+        Entry::Exec { argv, exit, output } if *exit != Some(0) && argv.first() == Some(&case.brief.executable()) => {
+            Some((row, output.clone()))
+        }
+        _ => None,
     });
-    let said =
-        reading.load_errors.first().cloned().or_else(|| Some((installer?.rows[0], installer?.evidence.clone()?)));
+    let said = reading.load_errors.first().cloned().or(installer.clone());
     let defect =
         case.brief.declared.iter().enumerate().find_map(|(build, declared)| Some((build, declared.defects.first()?)));
     if said.is_none() && (declared.defects.is_empty() || !lists_none) {
         return refused;
     }
+    // Every later call of the installer fails for the same reason.
     if installer.is_some() {
         findings.0.retain(|finding| finding.rule != rules::COMMANDS_SUCCEEDED.id);
     }
@@ -120,9 +121,9 @@ pub fn check_disabled(case: &Case<'_>, findings: &mut Findings) {
     }
 }
 
-pub fn check_leftovers(case: &Case<'_>, findings: &mut Findings) {
-    let survey = |(row, entry)| {
-        if let &Entry::Survey { ref files, ref settings } = entry { Some((row, files, settings)) } else { None }
+pub fn check_leftovers<'a>(case: &Case<'a>, findings: &mut Findings) {
+    let survey = |(row, entry): (usize, &'a Entry)| {
+        if let Entry::Survey { files, settings } = entry { Some((row, files, settings)) } else { None }
     };
     let surveys: Vec<_> = case.entries().filter_map(survey).collect();
     let ([(first, before, old), (last, after, new)], Kind::Plugin) = (surveys.as_slice(), case.brief.inputs.subject)

@@ -18,6 +18,7 @@ mod summary;
 
 use std::collections::BTreeMap;
 
+pub use self::effects::CONTEXT_PENDING;
 pub use self::faults::{TOOL_EVENTS, missing_programs};
 use self::hook_runs::{HookRun, Owner};
 use self::outcome::Report;

@@ -98,7 +98,10 @@ pub fn describe(case: &Case<'_>, report: &mut Report) {
     report.discovered = case.reading.discovered.iter().cloned().collect();
 
     let blind = brief.client.blind_spots(&brief.version);
-    report.limits.extend((!blind.is_empty()).then(|| format!("This client cannot witness: {}.", blind.join("; "))));
+    report.limits.extend(
+        (!blind.is_empty())
+            .then(|| format!("{} {} cannot witness: {}.", brief.client.name(), brief.version, blind.join("; "))),
+    );
     let lone: std::collections::BTreeSet<&str> =
         case.runs.iter().filter(|run| run.witnesses.len() == 1).map(|run| run.event.as_str()).collect();
     report.limits.extend(

@@ -24,8 +24,6 @@ pub struct Hooks {
     hung: BTreeSet<String>,
     /// The commands that the client does not wait for, which may run as long as they like.
     unlimited: Box<dyn Fn(&str) -> bool>,
-    /// The event of each hook that has started since this was last cleared.
-    pub events: BTreeSet<String>,
 }
 
 struct Run {
@@ -40,15 +38,7 @@ impl Hooks {
     pub fn listen(limit: Duration, unlimited: Box<dyn Fn(&str) -> bool>) -> io::Result<Self> {
         let listener = UnixListener::bind(hook_socket::PATH)?;
         listener.set_nonblocking(true)?;
-        Ok(Self {
-            listener,
-            links: Vec::new(),
-            runs: 0,
-            limit,
-            hung: BTreeSet::new(),
-            unlimited,
-            events: BTreeSet::new(),
-        })
+        Ok(Self { listener, links: Vec::new(), runs: 0, limit, hung: BTreeSet::new(), unlimited })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
@@ -87,7 +77,7 @@ impl Hooks {
             Message::Marker { build, raw } => Entry::Marker { build, raw },
             Message::Start { pid, command, root, raw } => {
                 self.runs += 1;
-                self.events.extend(crate::json::parse(&raw)["hook_event_name"].as_str().map(String::from));
+
                 *run =
                     Some(Run { id: self.runs, pid, command: command.clone(), since: Instant::now(), cut_off: false });
                 Entry::HookStart { run: self.runs, command, root, raw }

@@ -24,8 +24,6 @@ use crate::plan::{Op, Phase, Turn};
 
 /// How long a step waits for hooks that the client does not wait for.
 const ASYNC_PATIENCE: Duration = Duration::from_secs(5);
-/// Claude Code sends its Notification after six seconds without an answer.
-const NOTIFICATION_PATIENCE: Duration = Duration::from_secs(9);
 /// Deadlines and `/proc` have no descriptor to wait on, so they are looked at this often.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
@@ -50,8 +48,7 @@ struct Running {
     stdin: Option<UnixStream>,
     stdout: Inbox<UnixStream>,
     stderr: Inbox<UnixStream>,
-    /// Whether to leave the next question open until a Notification hook runs.
-    hold: bool,
+    /// When the open question was first seen.
     asked: Option<Instant>,
 }
 
@@ -89,7 +86,6 @@ impl<'a> Session<'a> {
         for phase in plan {
             self.journal.add(Entry::Step { label: phase.label.clone() })?;
             self.stand_in.begin_step(phase.step.map(|step| &self.brief.scenario.steps[step]));
-            self.hooks.events.clear();
             for op in &phase.ops {
                 self.op(op).map_err(|error| io::Error::other(format!("in step `{}`, {error}", phase.label)))?;
             }
@@ -132,16 +128,8 @@ impl<'a> Session<'a> {
         stdin.set_write_timeout(Some(self.brief.op_limit()))?;
         let (wire, stdout, stderr) =
             (self.brief.client.wire(self.brief, process), Inbox::new(stdout), Inbox::new(stderr));
-        self.client = Some(Running {
-            name: process.into(),
-            pid,
-            wire,
-            stdin: Some(stdin),
-            stdout,
-            stderr,
-            hold: false,
-            asked: None,
-        });
+        self.client =
+            Some(Running { name: process.into(), pid, wire, stdin: Some(stdin), stdout, stderr, asked: None });
         Ok(Entry::Start {
             process: process.into(),
             pid,
@@ -167,8 +155,7 @@ impl<'a> Session<'a> {
     }
 
     fn turn(&mut self, turn: &'a Turn) -> io::Result<()> {
-        if let Some(client) = &mut self.client {
-            client.hold = turn.hold;
+        if let Some(client) = &self.client {
             self.stand_in.begin_turn(turn, &*client.wire);
         }
         self.exchange("the prompt", |wire| wire.prompt(turn))?;
@@ -252,7 +239,6 @@ impl<'a> Session<'a> {
         let busy = client.stderr.fill()? | client.stdout.fill()?;
         for raw in client.stderr.lines() {
             if client.wire.hear_log(&raw) {
-                client.hold &= !raw.contains("] Notification");
                 self.journal.add(Entry::Log { process: client.name.clone(), raw })?;
             }
         }
@@ -291,8 +277,7 @@ impl<'a> Session<'a> {
             return Ok(());
         };
         let since = *client.asked.get_or_insert_with(Instant::now);
-        let held = client.hold && !self.hooks.events.contains("Notification");
-        match question.premature.or(held.then_some(("the client's Notification", NOTIFICATION_PATIENCE))) {
+        match question.premature {
             Some((_, patience)) if since.elapsed() < patience => return Ok(()),
             Some((reason, _)) => self.journal.waited(reason, since)?,
             None => {}

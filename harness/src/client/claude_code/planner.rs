@@ -200,6 +200,8 @@ impl Planner for Steps<'_> {
                 let prompt = format!("/{}", self.qualified(name));
                 return Ok(vec![Op::Turn(Turn { prompt, ..model_turn(self.brief, step, Vec::new()) })]);
             }
+            Action::Prompt(typed) if typed.trim() == "/clear" => return Ok(self.act(Act::Clear, None)),
+            Action::Prompt(typed) if typed.trim() == "/compact" => return Ok(self.act(Act::Compact, None)),
             Action::Prompt(_) => Vec::new(),
             Action::Bash(command) => {
                 vec![Call::new("Bash", json!({ "command": command, "description": "Run a command" }))]

@@ -15,7 +15,7 @@ use crate::client::facts::{
 use crate::journal::Entry;
 use crate::json::Lenient;
 use crate::plan::{Op, Turn, TurnKind};
-use crate::rules::{self, Findings};
+use crate::rules::{self, Findings, Verdict};
 use crate::text::excerpt;
 
 /// Frames that carry no claim.
@@ -353,8 +353,14 @@ impl<'a> Reader<'a, '_> {
         let words = |plan: &Turn| format!("blocker ran on UserPromptSubmit for {}\n", plan.prompt);
         let required = self.brief.synthetic && versions::BLOCK_NOTICE.on(&self.brief.version);
         if required && probe.is_some_and(|plan| !text.contains(&words(plan))) {
+            let reached_a_model = self.course.rows[row].json()["num_turns"].as_u64().is_some_and(|turns| turns > 0);
+            let verdict = if reached_a_model { Verdict::Fail } else { Verdict::Rejected };
             self.findings
-                .fail(&rules::BLOCKER_HELD, "the client does not give the blocker's reason for stopping the probe")
+                .add(
+                    &rules::BLOCKER_HELD,
+                    verdict,
+                    "the client does not give the blocker's reason for stopping the probe",
+                )
                 .at([row]);
         }
     }

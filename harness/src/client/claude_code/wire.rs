@@ -14,6 +14,8 @@ use crate::plan::Turn;
 
 /// For a frame that the client sends at once, if at all.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The client sends its Notification after six seconds without an answer.
+const NOTIFICATION_PATIENCE: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub struct StreamJson {
@@ -21,9 +23,11 @@ pub struct StreamJson {
     sent: usize,
     transcripts: String,
     waits_for_permission_hooks: bool,
+    has_notification_hooks: bool,
     session: String,
     open_control: Option<String>,
     prompt: String,
+    awaits_notification: bool,
     awaits_result: bool,
     awaits_completion: bool,
     /// The name of each hook that has started since the last frame sent and has not answered, by id.
@@ -59,6 +63,7 @@ impl StreamJson {
             seed: format!("{}/{process}", brief.inputs.nonce),
             transcripts: format!("{}/projects/{project}", config_folder(brief)),
             waits_for_permission_hooks: brief.declares("PermissionRequest"),
+            has_notification_hooks: brief.declares("Notification"),
             ..Self::default()
         }
     }
@@ -105,7 +110,7 @@ impl Wire for StreamJson {
 
     fn prompt(&mut self, turn: &Turn) -> Value {
         self.prompt = self.next_id();
-        self.awaits_result = true;
+        (self.awaits_result, self.awaits_notification) = (true, turn.hold && self.has_notification_hooks);
         let message = json!({ "role": "user", "content": turn.prompt });
         json!({ "type": "user", "uuid": self.prompt, "session_id": "", "parent_tool_use_id": null, "message": message })
     }
@@ -132,9 +137,11 @@ impl Wire for StreamJson {
 
     fn hear_log(&mut self, line: &str) -> bool {
         self.backgrounded.extend(backgrounded(line).map(String::from));
+        let hook = super::read::logged_hook(0, line).map(|hook| hook.event).or(backgrounded(line).map(String::from));
+        self.awaits_notification &= !hook.as_ref().is_some_and(|name| name.starts_with("Notification"));
         let routine =
             ["[DEBUG]", "[INFO]", "[VERBOSE]"].iter().any(|level| line.get(25..).is_some_and(|l| l.starts_with(level)));
-        !routine || backgrounded(line).is_some() || super::read::logged_hook(0, line).is_some()
+        !routine || hook.is_some()
     }
 
     fn settled(&self) -> bool {
@@ -153,6 +160,9 @@ impl Wire for StreamJson {
             PermissionHooks::Decided => Some(("the client to act on a PermissionRequest hook's decision", PATIENCE)),
             PermissionHooks::Announced => None,
         };
+        let held =
+            (is_approval && self.awaits_notification).then_some(("the client's Notification", NOTIFICATION_PATIENCE));
+        let premature = premature.or(held);
         let body = if is_approval {
             json!({ "behavior": "allow", "updatedInput": request["input"] })
         } else {

@@ -210,6 +210,6 @@ impl Planner for Steps<'_> {
                 Call { supporting: true, ..Call::new("wait_agent", json!({ "timeout_ms": 600_000 })) },
             ],
         };
-        Ok(Self::turn(Turn { hold: false, ..model_turn(brief, step, calls) }))
+        Ok(Self::turn(model_turn(brief, step, calls)))
     }
 }

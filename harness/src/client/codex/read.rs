@@ -327,6 +327,9 @@ impl<'a> Reader<'a, '_> {
             if params["turn"]["status"] != "completed" || !params["turn"]["error"].is_null() {
                 self.reading.model_signs.push((row, "the turn did not complete".into()));
             }
+            if !params["turn"]["items"].items().is_empty() {
+                self.reading.model_signs.push((row, "the turn ends with items".into()));
+            }
         }
     }
 

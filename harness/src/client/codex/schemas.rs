@@ -36,7 +36,12 @@ pub fn violations(event: &str, output: &Value, schemas: &BTreeMap<String, String
     let is_for_event =
         |title: &str| title.strip_suffix(SUFFIX).is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case(event));
     let schema = schemas.iter().find(|(title, _)| is_for_event(title)).map(|(_, schema)| json::parse(schema));
-    let Some(validator) = schema.and_then(|schema| jsonschema::validator_for(&schema).ok()) else { return Vec::new() };
+    let Some(validator) = schema
+        .filter(|schema| is_small(schema, schema, 0, &mut 10_000))
+        .and_then(|schema| jsonschema::validator_for(&schema).ok())
+    else {
+        return Vec::new();
+    };
     // The client reads a null as a field left out, which its schemas do not say.
     let errors = validator.iter_errors(output).filter(|error| !error.instance().is_null());
     errors
@@ -49,9 +54,37 @@ pub fn violations(event: &str, output: &Value, schemas: &BTreeMap<String, String
         .collect()
 }
 
+/// A receipt's schema is outside input, and a few references can stand for more checks than would ever end.
+fn is_small(value: &Value, root: &Value, depth: usize, nodes: &mut usize) -> bool {
+    *nodes = nodes.saturating_sub(1);
+    let may_go_on = *nodes > 0 && depth < 64;
+    let mut inside = |inner: &Value| is_small(inner, root, depth + 1, nodes);
+    match value {
+        _ if !may_go_on => false,
+        Value::Array(items) => items.iter().all(inside),
+        Value::Object(fields) => fields.iter().all(|(key, field)| match key.as_str() {
+            "$ref" => field
+                .text()
+                .strip_prefix('#')
+                .filter(|to| !to.contains('%'))
+                .and_then(|to| root.pointer(to))
+                .is_some_and(&mut inside),
+            "$dynamicRef" | "$recursiveRef" | "$id" => false,
+            _ => inside(field),
+        }),
+        _ => true,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_schema_that_refers_to_itself_is_not_used() {
+        let looped = serde_json::json!({ "allOf": [{ "$ref": "#" }] });
+        assert!(!is_small(&looped, &looped, 0, &mut 10_000));
+    }
 
     #[test]
     fn a_schema_that_straddles_two_reads_is_found_and_names_the_stray_field() {
