@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use semver::Version;
 use serde_json::json;
 
+use super::Exit;
 use super::arguments::{Bisect, Machine};
 use super::console::Console;
 use super::run::{output_folder, runner};
-use super::{Exit, actions};
 use crate::bisect::{Conclusion, search};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::terminal::{self, BOLD, paint};
@@ -55,7 +55,7 @@ pub fn bisect(arguments: &Bisect, console: &Console) -> Result<Exit> {
         }
         Conclusion::Unsure(end) => {
             let runs = trials.tried.remove(&end).unwrap_or_default();
-            runs.iter().for_each(|judged| console.note(&actions::inert(&terminal::findings(judged, console.width()))));
+            runs.iter().for_each(|judged| console.note(&terminal::findings(judged, console.width())));
             let version = &versions[end];
             console.note(&format!("\n{version} has no steady verdict, so it cannot be an end. Choose another.\n"));
             Ok(runs.iter().map(|judged| Exit::from(judged.report.verdict)).fold(Exit::Rejected, Exit::max))
@@ -108,7 +108,7 @@ impl Trials<'_> {
             let judged = self.runner.run(&cell, &cell.folder(&out, clients), None)?;
             console.print(&match self.arguments.json {
                 true => json_line(&judged, ()) + "\n",
-                false => actions::inert(&terminal::heading(&judged)).into_owned() + "\n",
+                false => terminal::heading(&judged) + "\n",
             });
             runs.push(judged);
         }
@@ -130,12 +130,12 @@ impl Trials<'_> {
             let (from, to) = (before.report.verdict.word(), after.report.verdict.word());
             let found = format!("{} changes from {from} on {old} to {to} on {new}.", cell.title());
             let kept = |client| shell_word(&Cell { client, ..cell.clone() }.folder(&self.out, clients));
-            self.console.print(&actions::inert(&format!(
+            self.console.print(&format!(
                 "\n{}\n{}\nBoth receipts: {}\n",
                 overview::differences(&behaviour::differences(&before.report, &after.report)),
                 paint(BOLD, &found),
                 paint(BOLD, &format!("tenterhook diff {} {}", kept(last_old), kept(first_new))),
-            )));
+            ));
         }
         if skipped.is_empty() {
             return Exit::Pass;

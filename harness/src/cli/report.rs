@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
+use super::Exit;
 use super::arguments::{Diff, Report};
 use super::console::Console;
 use super::report_file::{HTML, MARKDOWN, ReportFile, resolved};
 use super::results::Results;
-use super::{Exit, actions};
 use crate::error::{Error, Result};
 use crate::receipt::sign::Signers;
 use crate::receipt::{self, Evidence};
@@ -72,7 +72,7 @@ pub fn diff(arguments: &Diff, console: &Console) -> Result<Exit> {
     let both = [judge(&arguments.old)?, judge(&arguments.new)?];
     let print = |json: String, text: String| match arguments.json {
         true => console.print(&(json + "\n")),
-        false => console.print(&actions::inert(&text)),
+        false => console.print(&text),
     };
     let rejected: Vec<_> = both.iter().filter(|judged| judged.report.verdict == Verdict::Rejected).collect();
     for judged in &rejected {

@@ -67,7 +67,7 @@ impl<'a> Results<'a> {
             };
             let spacious = told.lines().nth(1).is_some();
             let gap = if self.spacious.replace(spacious).is_some_and(|was| was || spacious) { "\n" } else { "" };
-            self.console.print(&actions::inert(&format!("{gap}{told}")));
+            self.console.print(&format!("{gap}{told}"));
         }
         self.batch.judged.push(judged);
     }
@@ -88,10 +88,10 @@ impl<'a> Results<'a> {
         }
         actions::tell(&self.batch, replayed, self.output.json, console);
         if !self.output.json {
-            console.print(&actions::inert(&overview::overview(&self.batch)));
+            console.print(&overview::overview(&self.batch));
             self.batch.judged.retain(|judged| judged.receipt.is_some());
             if !self.batch.judged.is_empty() {
-                console.print(&actions::inert(&terminal::closing(&self.batch.judged, receipts, replayed)));
+                console.print(&terminal::closing(&self.batch.judged, receipts, replayed));
             }
         }
         Ok(self.exit)
