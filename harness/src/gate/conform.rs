@@ -15,12 +15,16 @@ use crate::rules::{self, Findings};
 use crate::subject::{Build, telling_paths};
 use crate::text::excerpt;
 
+/// A step's witnesses are compared in pairs, so their number is bounded. A busy real step has a few hundred.
+const MAX_STEP_ROWS: usize = 10_000;
+
 pub fn lay_out<'a>(
     brief: &'a Brief<'a>,
     plan: &'a [Phase],
     rows: &'a [Arc<Row>],
     findings: &mut Findings,
 ) -> Course<'a> {
+    let rows = within_limit(rows, findings);
     let course =
         Course { rows, plan, phase_of: Vec::with_capacity(rows.len()), ops: BTreeMap::new(), lives: Vec::new() };
     let (staged, texts) = (BTreeMap::new(), BTreeMap::new());
@@ -31,6 +35,24 @@ pub fn lay_out<'a>(
     }
     walk.finish();
     walk.course
+}
+
+/// The rows up to the first that takes a step past the limit. A hook may try the network any number of times.
+fn within_limit<'a>(rows: &'a [Arc<Row>], findings: &mut Findings) -> &'a [Arc<Row>] {
+    let mut count = 0;
+    for (index, row) in rows.iter().enumerate() {
+        match row.entry {
+            Entry::Step { .. } => count = 0,
+            Entry::Tripwire { .. } => {}
+            _ if count < MAX_STEP_ROWS => count += 1,
+            _ => {
+                let message = format!("a step has over {MAX_STEP_ROWS} rows, so the rest of the journal is not judged");
+                findings.reject(&rules::JOURNAL_WHOLE, message).at([index]);
+                return &rows[..index];
+            }
+        }
+    }
+    rows
 }
 
 struct Walk<'a, 'b> {

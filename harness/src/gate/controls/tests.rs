@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::*;
 use crate::gate::evaluate;
-use crate::journal::Entry;
+use crate::journal::{Entry, Row};
 use crate::receipt::open_all;
 
 /// Each receipt in `receipts/`: its name, its files and its evidence.
@@ -80,6 +81,18 @@ fn a_finding_that_the_sound_receipt_had_catches_nothing() {
     let (after, control) =
         (Report { findings: findings.0, ..before.clone() }, failed("", &rules::CLEAN_EXIT, |_| None));
     assert!(!control.is_caught(&before, &before) && control.is_caught(&before, &after));
+}
+
+#[test]
+fn a_step_may_hold_ten_thousand_rows_and_no_more() {
+    let (.., sound) = stored().swap_remove(0);
+    let is_step = |row: &&Arc<Row>| matches!(row.entry, Entry::Step { .. });
+    let in_the_first = sound.rows[2..].iter().take_while(|row| !is_step(row)).count();
+    for (rows, verdict) in [(10_000, Verdict::Pass), (10_001, Verdict::Rejected)] {
+        let (mut evidence, wait) = (sound.clone(), Arc::new(Row::new(Entry::Wait { reason: String::new(), ms: 1 })));
+        evidence.rows.splice(2..2, vec![wait; rows - in_the_first]);
+        assert_eq!(evaluate(&evidence).verdict, verdict);
+    }
 }
 
 #[test]
