@@ -8,9 +8,9 @@ use crate::gate::controls::{Control, Forger, Forgery, failed, put, rejected, war
 use crate::journal::HookEnd;
 use crate::json::Lenient;
 use crate::rules::{
-    CLIENT_IDENTITY, CONTROLS_ANSWERED, EXPECT_ALLOWED, EXPECT_COMPACTED, FRAMES_UNDERSTOOD, HOOKS_PAIRED,
-    LOADED_STATE_FITS, NO_MODEL_USE, PERMISSION_MODE, PLUGIN_LOADED, RELOAD_SUCCEEDED, SETTINGS_READ_BACK,
-    TURNS_COMPLETE,
+    BLOCKER_HELD, CLIENT_IDENTITY, CONTROLS_ANSWERED, EXPECT_ALLOWED, EXPECT_COMPACTED, FRAMES_UNDERSTOOD,
+    HOOKS_PAIRED, LOADED_STATE_FITS, NO_MODEL_USE, PERMISSION_MODE, PLUGIN_LOADED, RELOAD_SUCCEEDED,
+    SETTINGS_READ_BACK, TURNS_COMPLETE,
 };
 
 pub struct StreamJson;
@@ -70,6 +70,10 @@ static CONTROLS: &[Control] = &[
     }),
     rejected("init-deleted", &TURNS_COMPLETE, |f| f.delete([f.probe()?.loaded.as_ref()?.0])),
     rejected("block-notice-deleted", &TURNS_COMPLETE, |f| f.delete(block_notice(f))),
+    rejected("block-notice-of-another-hook", &BLOCKER_HELD, |f| f.set(block_notice(f)?, "content", "another hook")),
+    rejected("result-of-another-blocker", &BLOCKER_HELD, |f| {
+        block_notice(f).and(f.set(f.probe()?.ended?, "result", "another hook"))
+    }),
     rejected("completion-of-another-event", &HOOKS_PAIRED, |f| {
         f.set(f.reading.announced.iter().find_map(|hook| hook.answered)?, "hook_event", "Another")
     }),

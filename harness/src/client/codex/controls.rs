@@ -45,6 +45,7 @@ impl Forger for AppServer {
 }
 
 static CONTROLS: &[Control] = &[
+    rejected("turn-ends-with-an-answer", &NO_MODEL_USE, |f| f.set(f.probe()?.ended?, "params/turn/items/+", answer())),
     rejected("turn-failed", &NO_MODEL_USE, |f| f.set(f.probe()?.ended?, "params/turn/status", "failed")),
     rejected("token-usage-notice", &NO_MODEL_USE, |f| notice(f, "thread/tokenUsage/updated")),
     rejected("error-notice", &NO_MODEL_USE, |f| notice(f, "error")),
