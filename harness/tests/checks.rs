@@ -189,15 +189,7 @@ fn warnings_pass_unless_strict_and_can_be_allowed() {
     rules.sort();
     assert_eq!(
         rules,
-        [
-            "guard-is-sync",
-            "harmless-allowed",
-            "hook-is-quick",
-            "message-seen",
-            "no-leftovers",
-            "no-network",
-            "no-network"
-        ]
+        ["guard-is-sync", "harmless-allowed", "hook-is-quick", "message-seen", "no-leftovers", "no-network"]
     );
     let chatty = json!({ "Stop": on("", "echo for nobody") });
     check(&chatty, &["--strict"]).exits(1);

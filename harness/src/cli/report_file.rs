@@ -77,7 +77,7 @@ impl ReportFile {
         let folder = self.path.parent().unwrap_or(&self.path);
         // Asked first, because the temporary file's error would name a path that the user never gave.
         fs::read_dir(folder)?;
-        let mut builder = tempfile::Builder::new();
+        let builder = &mut tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         builder.tempfile_in(folder).map_err(|error| error.kind().into())

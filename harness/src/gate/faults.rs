@@ -37,7 +37,8 @@ fn pattern(source: &str) -> Option<Regex> {
 pub fn missing_programs(output: &str) -> BTreeSet<String> {
     static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?m)(?:: |^)(?:/usr)?(?:/local)?(?:/s?bin/)?([A-Za-z0-9_.+-]+): (?:(?:command )?not found|bad interpreter|No such file or directory$)",
+            r"(?m)(?:: |^)(?:/usr)?(?:/local)?(?:/s?bin/)?([A-Za-z0-9_.+-]+): (?:(?:command )?not found|bad interpreter)",
+            r"|: (?:/usr)?(?:/local)?/s?bin/([A-Za-z0-9_.+-]+): No such file",
             r#"|env: ['‘]([A-Za-z0-9_.+-]+)['’]: No such|spawn(?:Sync)? ([A-Za-z0-9_.+-]+) ENOENT"#,
             r#"|FileNotFoundError: .*: '([A-Za-z0-9_+-]+)'|not found in \$PATH: "([A-Za-z0-9_.+-]+)""#,
         ))
@@ -365,9 +366,12 @@ pub fn of_declaration(case: &Case<'_>, hook: &Declaration) -> Option<(usize, Fau
 /// A program copied in by itself may lack what it needs. A hook that fails in it is then not to blame.
 pub fn excuse_added_programs(case: &Case<'_>, findings: &mut Findings) {
     let added = &case.brief.inputs.added;
+    let names = |text: &str, program: &str| {
+        text.match_indices(program).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
+    };
     let failed = case.runs.iter().filter(|run| !added.is_empty() && run.owner == Owner::Subject && crashed(case, run));
     let mut blamed = failed.filter_map(|run| {
-        Some((run, added.iter().find(|program| run.stderr.contains(*program) || run.command.contains(*program))?))
+        Some((run, added.iter().find(|program| names(&run.stderr, program) || names(&run.command, program))?))
     });
     let Some((run, program)) = blamed.next() else { return };
     let judges_the_hook = |id: &str| {

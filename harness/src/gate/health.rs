@@ -25,7 +25,10 @@ pub fn cut_short(run: &HookRun<'_>) -> String {
 
 pub fn check(case: &Case<'_>, findings: &mut Findings) -> Vec<HookLine> {
     let dropped = installation::check_loaded(case, findings);
-    installation::check_network(case, findings);
+    // The run from a path with a space repeats the first one's steps, and would repeat its attempts.
+    if !matches!(case.brief.inputs.purpose, Purpose::Check { part: CheckPart::Spaces(_), .. }) {
+        installation::check_network(case, findings);
+    }
     match &case.brief.inputs.purpose {
         Purpose::Check { part: CheckPart::Hooks, .. } => {
             installation::check_disabled(case, findings);

@@ -184,10 +184,10 @@ impl Client for ClaudeCode {
 
     fn owns_file(&self, path: &str) -> bool {
         #[rustfmt::skip]
-        const OWN: [&str; 16] = [
+        const OWN: [&str; 17] = [
             ".claude.json", ".last-cleanup", "backups/", "cache/", "debug/", "file-history/", "history.jsonl",
             "mcp-needs-auth-cache.json", "plans/", "plugins/", "projects/", "session-env/", "sessions/",
-            "shell-snapshots/", "tasks/", "todos/",
+            "shell-snapshots/", "state/", "tasks/", "todos/",
         ];
         let own = path.strip_prefix(".claude/").is_some_and(|inner| OWN.iter().any(|own| inner.starts_with(own)));
         own || path.starts_with(".cache/claude")

@@ -20,11 +20,13 @@ use crate::text::excerpt;
 
 /// Frames that carry no claim.
 #[rustfmt::skip]
-const INERT: [&str; 16] = [
+const INERT: &[&str] = &[
     "keep_alive", "control_cancel_request", "tool_progress", "conversation_reset", "system/hook_progress",
     "system/commands_changed", "system/status", "system/notification", "system/task_started", "system/task_updated",
     "system/task_progress", "system/task_notification", "system/session_state_changed", "system/permission_denied",
-    "system/background_tasks_changed", "system/session_title_changed",
+    "system/background_tasks_changed", "system/session_title_changed", "system/task_summary",
+    "system/vcs_state_changed", "system/code_change_published", "system/elicitation_complete",
+    "system/instruction_size_warning",
 ];
 /// Of those, the ones that come only when a model is at work.
 const SIGNS_OF_A_TURN: [&str; 3] = ["tool_", "system/task_", "system/permission_denied"];

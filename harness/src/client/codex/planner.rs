@@ -113,11 +113,11 @@ impl<'a> Steps<'a> {
 }
 
 impl Planner for Steps<'_> {
-    /// An unknown model name keeps the tools plain functions. With no context window, skills lose their descriptions.
+    /// An unknown model name keeps the tools plain functions.
     fn configure(&mut self) -> Vec<Op> {
         let (brief, address) = (self.brief, format!("http://127.0.0.1:{PORT}"));
         let config = format!(
-            "model = \"stand-in\"\nmodel_context_window = 400000\nmodel_provider = \"stand-in\"\nchatgpt_base_url = \"{address}/backend/\"\n\
+            "model = \"stand-in\"\nmodel_provider = \"stand-in\"\nchatgpt_base_url = \"{address}/backend/\"\n\
              [model_providers.stand-in]\nname = \"stand-in\"\nbase_url = \"{address}/v1\"\nwire_api = \"responses\"\n\
              env_key = \"{KEY}\"\nrequest_max_retries = 0\nstream_max_retries = 0\n\
              [analytics]\nenabled = false\n\
