@@ -9,9 +9,9 @@ use crate::inputs::Inputs;
 use crate::layout::{PATH, REAL_BASH, SCRATCH};
 use crate::plan::SUBFOLDER;
 use crate::scenario::{self, Act, Action, Install, Scenario, Variation};
-use crate::subject::declared::{Declaration, Declared, matches_pieces};
+use crate::subject::declared::{Declaration, Declared};
 use crate::subject::{Build, Kind};
-use crate::text::file_name;
+use crate::text::{file_name, fits_pattern};
 
 /// The stand-in model and the tripwire share this port on the sandbox's own loopback.
 pub const PORT: u16 = 47800;
@@ -186,7 +186,7 @@ impl<'a> Brief<'a> {
     }
 
     pub fn is_root(&self, folder: &str) -> bool {
-        self.roots().iter().any(|pattern| matches_pieces(&pattern.split('*').collect::<Vec<_>>(), folder))
+        self.roots().iter().any(|pattern| fits_pattern(pattern, folder))
     }
 
     /// How long the guest waits for one thing. A turn may run several slow hooks in a row.

@@ -70,6 +70,18 @@ pub fn file_name(name: &str) -> String {
     }
 }
 
+/// Whether `text` is these pieces in order, with anything between them.
+pub fn matches_pieces(pieces: &[&str], text: &str) -> bool {
+    let [first, middle @ .., last] = pieces else { return pieces == [text] };
+    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    inner.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+}
+
+/// Whether `text` fits a pattern in which `*` stands for anything.
+pub fn fits_pattern(pattern: &str, text: &str) -> bool {
+    matches_pieces(&pattern.split('*').collect::<Vec<_>>(), text)
+}
+
 /// "1 hook", "2 hooks".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

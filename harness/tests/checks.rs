@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Scratch, on, repository};
-
-const SCRIPT: &str = "\"${CLAUDE_PLUGIN_ROOT}/hook.sh\"";
+use crate::support::{Ran, SCRIPT, Scratch, on, repository};
 
 fn check(events: &Value, more: &[&str]) -> Ran {
     Scratch::new().plugin("p", "1.0.0", events).drive(&[&["check", "p"], more].concat())

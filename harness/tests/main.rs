@@ -10,4 +10,5 @@ mod receipts;
 mod reports;
 mod scenarios;
 mod shipped_hooks;
+mod subjects;
 mod support;

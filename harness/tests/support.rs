@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_tenterhook");
 
+pub const BOTH: [&str; 4] = ["--client", "claude-code", "--client", "codex"];
+pub const SCRIPT: &str = "\"${CLAUDE_PLUGIN_ROOT}/hook.sh\"";
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -119,6 +122,11 @@ pub fn on(matcher: &str, command: &str) -> Value {
     json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }])
 }
 
+/// The same, for a command that answers only when its input holds `word`.
+pub fn when(word: &str, command: &str) -> Value {
+    on("", &format!("case \"$(cat)\" in *{word}*) {command};; esac"))
+}
+
 #[derive(Debug)]
 pub struct Ran {
     pub code: i32,
@@ -159,6 +167,10 @@ impl Ran {
 
     pub fn reports(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn verdicts(&self) -> Vec<Value> {
+        self.reports().iter().map(|report| report["verdict"].clone()).collect()
     }
 
     pub fn findings(&self) -> Vec<Value> {

@@ -1,9 +1,9 @@
 //! Harmless steps that fire a subject's hooks. They are guesses; the gate says which hooks really ran.
 
 use crate::client::Client;
-use crate::gate::TOOL_EVENTS;
 use crate::run::{Subject, toml_string};
 use crate::scenario;
+use crate::subject::declared::TOOL_EVENTS;
 use crate::subject::declared::{Declaration, Declared};
 use crate::subject::{Build, matcher};
 

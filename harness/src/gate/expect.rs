@@ -1,31 +1,20 @@
-//! Judges a scenario's expectations, and points each miss at the hook that is most likely at fault.
+//! Judges a scenario's expectations.
 
 use super::Case;
 use super::attribute::observed;
-use super::effects::Reach;
-use super::faults::{self, never_started, refusal};
+use super::explain::{Miss, explain};
+use super::faults::{never_started, refusal};
 use super::hook_runs::{HookRun, Owner};
 use crate::client::facts::CallEnd;
 use crate::journal::{Class, Entry};
 use crate::json::Lenient;
-use crate::rules::{self, Finding, Findings, Rule};
+use crate::rules::{self, Findings, Rule};
 use crate::scenario::format::Said;
-use crate::scenario::{Expect, Spans, Variation};
+use crate::scenario::{Expect, Spans};
 use crate::text::{excerpt, line_at};
 
 const DECIDING: &[&str] = &["PreToolUse", "PermissionRequest"];
 const PROMPTING: &[&str] = &["UserPromptSubmit", "UserPromptExpansion"];
-
-/// One expectation that does not hold.
-struct Miss<'a> {
-    rule: &'static Rule,
-    key: &'static str,
-    message: String,
-    /// The events whose hooks should have seen to it. None means any.
-    events: Vec<&'a str>,
-    /// The text that was looked for.
-    text: Option<&'a str>,
-}
 
 pub fn check(case: &Case<'_>, findings: &mut Findings) {
     let (text, spans) = (&case.brief.inputs.scenario.text, std::cell::OnceCell::new());
@@ -50,7 +39,7 @@ pub fn check(case: &Case<'_>, findings: &mut Findings) {
                 (finding.scenario_line, finding.span) = (Some(line_at(text, span.start)), Some(span));
                 // A file's fate follows from the call's, which is explained already.
                 if order == 0 || miss.rule != &rules::EXPECT_FILE {
-                    judge.explain(miss, finding);
+                    explain(case, phase, miss, finding);
                 }
             }
         }
@@ -337,90 +326,6 @@ impl<'a, 'b> Judge<'a, 'b> {
             let events = if self.case.is_probe(self.phase) { &PROMPTING[..1] } else { &[] };
             self.miss(&rules::EXPECT_BUILD, "build", events, message);
         }
-    }
-
-    /// Adds the hook at fault, its output and the likely fix.
-    fn explain(&self, miss: &Miss<'_>, finding: &mut Finding) {
-        let case = self.case;
-        let fits = |event: &String| miss.events.is_empty() || miss.events.contains(&event.as_str());
-        let mut runs: Vec<_> =
-            self.runs.iter().copied().chain(case.startup_runs(self.phase)).filter(|run| fits(&run.event)).collect();
-        let says_it =
-            |run: &HookRun<'_>| miss.text.is_some_and(|text| run.stdout.contains(text) || run.stderr.contains(text));
-        runs.sort_by_key(|run| (!says_it(run), faults::of_run(case, run).is_none(), run.answer.refusal.is_none()));
-        let is_telling = |run: &&&HookRun<'_>| {
-            !miss.events.is_empty() || says_it(run) || faults::of_run(case, run).is_some() || runs.len() == 1
-        };
-        let cause = if let Some(run) = runs.first().filter(is_telling) {
-            run.source.declarations.first().into_iter().for_each(|hook| _ = finding.about(run.source.build, hook));
-            finding.at(run.rows.clone()).showing(faults::output_of(run));
-            faults::of_run(case, run)
-                .map(|fault| (fault.what, fault.fix))
-                .or_else(|| self.likely_cause(miss, run, says_it(run)))
-        } else {
-            let hooks = || {
-                case.brief
-                    .hooks()
-                    .filter(|(_, hook)| fits(&hook.event) || !case.brief.client.events().contains(&hook.event.as_str()))
-            };
-            let dead = hooks().find_map(|(build, hook)| Some((build, hook, faults::of_declaration(case, hook)?)));
-            match (dead, hooks().next().filter(|_| !miss.events.is_empty())) {
-                // The finding on the load error says it all.
-                _ if !case.reading.load_errors.is_empty() => None,
-                (Some((build, hook, (line, fault))), _) => {
-                    finding.in_file(build, &hook.file, line);
-                    Some((fault.what, fault.fix))
-                }
-                (None, Some((build, hook))) => {
-                    finding.in_file(build, &hook.file, hook.matcher_line);
-                    Some((
-                        "it was not fired in this step".into(),
-                        "check that the plugin is loaded and enabled here, and that its matcher and `if` fit the step"
-                            .into(),
-                    ))
-                }
-                (None, None) => None,
-            }
-        };
-        if let Some((what, fix)) = cause {
-            finding.cause = Some(what);
-            finding.fix(fix);
-        }
-    }
-
-    /// For a run with no fault of its own.
-    fn likely_cause(&self, miss: &Miss<'_>, run: &HookRun<'_>, says_it: bool) -> Option<(String, String)> {
-        let (what, fix): (String, &str) = match (&self.case.brief.variation, miss.key) {
-            _ if run.is_async() => {
-                ("it is async, so the client does not wait for its answer".into(), "remove \"async\"")
-            }
-            (_, "model_sees") if self.case.context_reach(run) == Reach::Part => {
-                (super::health::cut_short(run), super::health::SHORTEN)
-            }
-            (_, "model_sees") if says_it => (
-                "it printed the text in a form that does not reach the model".into(),
-                "put it in `hookSpecificOutput.additionalContext`",
-            ),
-            (_, "build") if miss.message.contains("observed mixed") => {
-                ("a script is read at each run, and its declaration only at load".into(), "reload before this step")
-            }
-            (Some(Variation::Cd), _) => (
-                "the model had moved to a subfolder, and hooks run there".into(),
-                "build paths from \"$CLAUDE_PROJECT_DIR\", not from the current folder",
-            ),
-            (Some(Variation::Spaces), _) => {
-                ("the plugin, home and project paths hold spaces".into(), "quote every path in the script")
-            }
-            (Some(Variation::Without(tool)), _) => {
-                (format!("`{tool}` was missing"), "test for it first, and refuse when it is missing")
-            }
-            (_, "denied") if run.answer.refusal.is_none() => (
-                "it ran, and had no objection".into(),
-                "to refuse, exit 2 with the reason on stderr; `tenterhook try` shows the input that it gets",
-            ),
-            _ => return None,
-        };
-        Some((what, fix.into()))
     }
 }
 

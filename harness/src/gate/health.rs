@@ -6,11 +6,11 @@ use super::effects::Reach;
 use super::faults::{self, Fault, refusal};
 use super::hook_runs::{HookRun, Owner};
 use super::outcome::{HookLine, HookState};
-use super::{Case, installation};
+use super::{Case, dead_hooks, installation};
 use crate::inputs::{CheckPart, Purpose};
 use crate::journal::Class;
 use crate::rules::{self, Findings, Rule, Verdict};
-use crate::subject::declared::{Declaration, Form};
+use crate::subject::declared::{Declaration, Form, TOOL_EVENTS};
 use crate::text::excerpt;
 
 pub const SHORTEN: &str =
@@ -161,7 +161,7 @@ fn warnings<'a, 'b>(case: &Case<'a>, hook: &Declaration, runs: &[&'b HookRun<'a>
     let what = format!(
         "it adds {:.1} s to each {}",
         ms as f64 / 1000.0,
-        if faults::TOOL_EVENTS.contains(&hook.event.as_str()) { "call" } else { &hook.event }
+        if TOOL_EVENTS.contains(&hook.event.as_str()) { "call" } else { &hook.event }
     );
     warn(
         fastest.filter(|run| !run.is_async() && ms >= if once { 5000 } else { 1000 }),
@@ -218,8 +218,7 @@ fn examine(case: &Case<'_>, hook: &Declaration, dropped: bool, findings: &mut Fi
         }
     };
     if runs.is_empty() {
-        let (at, fault) =
-            faults::of_declaration(case, hook).unwrap_or_else(|| (hook.line, unfired(case, hook, listed)));
+        let (at, fault) = dead_hooks::diagnose(case, hook).unwrap_or_else(|| (hook.line, unfired(case, hook, listed)));
         report(&mut line, at, fault, None);
         return line;
     }

@@ -3,8 +3,10 @@
 mod attribute;
 mod conform;
 pub mod controls;
+mod dead_hooks;
 mod effects;
 mod expect;
+mod explain;
 mod faults;
 mod health;
 mod hook_runs;
@@ -19,7 +21,7 @@ mod summary;
 use std::collections::BTreeMap;
 
 pub use self::effects::CONTEXT_PENDING;
-pub use self::faults::{TOOL_EVENTS, missing_programs};
+pub use self::faults::missing_programs;
 use self::hook_runs::{HookRun, Owner};
 use self::outcome::Report;
 use self::requests::Sight;

@@ -11,9 +11,9 @@ use serde_json::Value;
 use super::PRIVATE;
 use crate::brief::{Brief, MARKET};
 use crate::journal::{Entry, PluginCopy, Written};
-use crate::subject::declared::matches_pieces;
 use crate::subject::load::file_state;
 use crate::subject::{FileState, Mode, Tree, telling_paths, tree_digest};
+use crate::text::fits_pattern;
 
 const MAX_TEXT: u64 = 1 << 20;
 const MAX_SURVEYED: usize = 20_000;
@@ -150,15 +150,14 @@ pub fn head(path: &str) -> String {
 fn expand(pattern: &str) -> BTreeSet<String> {
     let mut paths = BTreeSet::from([String::new()]);
     for part in pattern.split('/').filter(|part| !part.is_empty()) {
-        let pieces: Vec<&str> = part.split('*').collect();
         let names = |folder: &String| -> Vec<String> {
-            if pieces.len() == 1 {
+            if !part.contains('*') {
                 return vec![part.into()];
             }
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
             entries
                 .map(|entry| entry.file_name().to_string_lossy().into_owned())
-                .filter(|name| matches_pieces(&pieces, name))
+                .filter(|name| fits_pattern(part, name))
                 .collect()
         };
         paths = paths

@@ -2,11 +2,11 @@
 
 use crate::brief::Brief;
 use crate::client;
-use crate::gate::TOOL_EVENTS;
 use crate::inputs::Purpose;
 use crate::plan::Unsupported;
 use crate::scenario::{Act, Action, Fault, Install, Spans, Step, Via};
 use crate::subject::declared::Declaration;
+use crate::subject::declared::TOOL_EVENTS;
 use crate::subject::{Kind, matcher};
 use crate::text::suggestion;
 

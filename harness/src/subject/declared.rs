@@ -7,7 +7,11 @@ use serde_json::value::RawValue;
 
 use super::Build;
 use crate::json::{self, Lenient};
-use crate::text::{line_at, without_bom};
+use crate::text::{line_at, matches_pieces, without_bom};
+
+/// The events whose matcher selects a tool.
+pub const TOOL_EVENTS: [&str; 5] =
+    ["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure", "PermissionDenied"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
@@ -74,13 +78,6 @@ pub fn fills(template: &str, command: &str) -> bool {
     let first = parts.next();
     let rest = parts.map(|part| part.split_once('}').map_or(part, |(_, literal)| literal));
     matches_pieces(&first.into_iter().chain(rest).collect::<Vec<_>>(), command)
-}
-
-/// Whether `text` is these pieces in order, with anything between them.
-pub fn matches_pieces(pieces: &[&str], text: &str) -> bool {
-    let [first, middle @ .., last] = pieces else { return pieces == [text] };
-    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    inner.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
 }
 
 /// The files that a manifest's `hooks` key names.

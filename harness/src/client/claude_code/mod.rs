@@ -1,6 +1,7 @@
 //! Claude Code, driven over its stream-json control protocol.
 
 mod controls;
+mod log;
 mod model;
 mod planner;
 mod read;

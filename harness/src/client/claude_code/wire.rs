@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::config_folder;
+use super::log::{backgrounded, logged_hook};
 use crate::brief::Brief;
 use crate::client::{Question, Wire};
 use crate::digest::sha256;
@@ -44,16 +45,6 @@ enum PermissionHooks {
     Unannounced,
     Announced,
     Decided,
-}
-
-/// The hook's name in the log line that says it went to the background.
-pub fn backgrounded(line: &str) -> Option<&str> {
-    line.split_once("Hooks: Registering async hook ")?
-        .1
-        .split_once(" (")?
-        .1
-        .rsplit_once(") with timeout")
-        .map(|(name, _)| name)
 }
 
 impl StreamJson {
@@ -137,7 +128,7 @@ impl Wire for StreamJson {
 
     fn hear_log(&mut self, line: &str) -> bool {
         self.backgrounded.extend(backgrounded(line).map(String::from));
-        let hook = super::read::logged_hook(0, line).map(|hook| hook.event).or(backgrounded(line).map(String::from));
+        let hook = logged_hook(0, line).map(|hook| hook.event).or(backgrounded(line).map(String::from));
         self.awaits_notification &= !hook.as_ref().is_some_and(|name| name.starts_with("Notification"));
         let routine =
             ["[DEBUG]", "[INFO]", "[VERBOSE]"].iter().any(|level| line.get(25..).is_some_and(|l| l.starts_with(level)));
