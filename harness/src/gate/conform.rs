@@ -269,7 +269,8 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    /// A folder that the harness fills holds what it last staged; one that an installer fills holds some build.
+    /// A folder that the harness fills holds what it last staged. One that an installer fills holds some build,
+    /// and if it is named for a version, a build of that version.
     fn copies_are_builds(&self, copies: &[PluginCopy]) -> bool {
         let (builds, roots) = (&self.brief.inputs.builds, self.brief.roots());
         let telling = telling_paths(builds);
@@ -278,8 +279,14 @@ impl<'a> Walk<'a, '_> {
         let own = |root: &String| {
             self.staged.get(root.as_str()).is_none_or(|build| copies.len() == 1 && holds(&copies[0], build))
         };
-        roots.iter().all(own)
-            && copies.iter().all(|copy| self.brief.is_root(&copy.root) && builds.iter().any(|build| holds(copy, build)))
+        let is_named_for = |copy: &PluginCopy, build: &Build| {
+            self.brief.declared_version(build).is_some_and(|version| copy.root.ends_with(&format!("/{version}")))
+        };
+        let is_a_build = |copy: &PluginCopy| {
+            let is_versioned = builds.iter().any(|build| is_named_for(copy, build));
+            builds.iter().any(|build| holds(copy, build) && (!is_versioned || is_named_for(copy, build)))
+        };
+        roots.iter().all(own) && copies.iter().all(|copy| self.brief.is_root(&copy.root) && is_a_build(copy))
     }
 }
 

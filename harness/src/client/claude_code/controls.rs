@@ -107,6 +107,18 @@ static CONTROLS: &[Control] = &[
     failed("reload-with-errors", &RELOAD_SUCCEEDED, |f| {
         f.set(reply(f, "reload_plugins")?, "response/response/error_count", 99)
     }),
+    rejected("reload-with-no-error-count", &RELOAD_SUCCEEDED, |f| {
+        f.set(reply(f, "reload_plugins")?, "response/response/error_count", Value::Null)
+    }),
+    rejected("reload-lists-no-plugin", &LOADED_STATE_FITS, |f| {
+        let mut reloads = f.reading.reloads.iter().filter(|_| f.brief.synthetic);
+        let (row, _) = reloads.find(|(row, loaded)| *loaded != Loaded::Absent && f.is_probed_next(*row))?;
+        f.set(*row, "response/response/plugins", json!([]))
+    }),
+    rejected("other-source-read-back", &SETTINGS_READ_BACK, |f| {
+        let row = reply(f, "get_settings").filter(|_| f.brief.synthetic)?;
+        f.set(row, "response/response/sources/0/settings/disableAllHooks", true)
+    }),
     failed("reload-refused", &RELOAD_SUCCEEDED, |f| f.set(reply(f, "reload_plugins")?, "response/subtype", "error")),
     rejected("other-switch-read-back", &SETTINGS_READ_BACK, |f| {
         let switches = json!({ plugin_id(f.brief, &f.brief.plugins[0]): "neither" });

@@ -45,6 +45,15 @@ pub static CONTROLS: &[Control] = &[
     rejected("built-in-pin-edited", &INPUTS_GENUINE, |f| {
         (f.brief.inputs.pinned == Origin::BuiltIn).then(|| set(f, INPUTS, "pin/archive/sha256", OTHER_DIGEST))?
     }),
+    rejected("declaration-text-changed", &INPUTS_GENUINE, |f| {
+        let mut build = f.brief.inputs.builds.first()?.clone();
+        let is_plain =
+            |path: &String| build.files.get(path).is_some_and(|file| file.mode != crate::subject::Mode::Link);
+        build.texts.iter_mut().find(|(path, text)| is_plain(path) && !text.contains('\u{fffd}'))?.1.push(' ');
+        set(f, INPUTS, "builds/0", serde_json::to_value(build).ok()?)
+    }),
+    rejected("stored-client-changed", &REPORT_AGREES, |f| misreport(f, "client/version", "0.0.1")),
+    rejected("stored-scenario-changed", &REPORT_AGREES, |f| misreport(f, "variation", "another")),
     rejected("other-client-read-back", &READBACK_MATCHES, |f| set(f, READBACK, "client/sha256", OTHER_DIGEST)),
     rejected("other-guest-read-back", &READBACK_MATCHES, |f| set(f, READBACK, "guest/sha256", OTHER_DIGEST)),
     rejected("sandbox-with-a-network", &ISOLATION_HELD, |f| set(f, CONTAINER, "network", "bridge")),

@@ -117,6 +117,11 @@ impl<'a> Forgery<'a> {
         self.reading.turns.contains_key(&phase) && self.case.step(phase).is_some_and(|step| stays(&step.action))
     }
 
+    /// Whether the step after this row's is a probe.
+    pub fn is_probed_next(&self, row: usize) -> bool {
+        self.case.is_probe(self.case.course.phase_of[row] + 1)
+    }
+
     pub fn plain_turn(&self) -> Option<&'a TurnFacts> {
         self.reading.turns.iter().find(|(phase, _)| self.is_plain(**phase)).map(|(_, turn)| turn)
     }

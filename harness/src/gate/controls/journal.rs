@@ -16,6 +16,16 @@ pub static CONTROLS: &[Control] = &[
     rejected("guest-gave-up", &RUN_FINISHED, |f| f.set_field(last_row(f)?, "stopped", "it gave up")),
     rejected("guest-sees-a-route-out", &ISOLATION_HELD, |f| f.set_field(0, "isolation/routes", 1)),
     rejected("step-deleted", &STEPS_AS_PLANNED, |f| f.delete(f.case.course.rows_of(1))),
+    rejected("closing-row-repeated", &JOURNAL_WHOLE, |f| f.duplicate(last_row(f)?)),
+    rejected("last-step-deleted", &STEPS_AS_PLANNED, |f| {
+        f.delete(f.case.course.rows_of(f.case.course.reached().checked_sub(1)?).start..last_row(f)?)
+    }),
+    rejected("prompt-back-dated-unasked", &STEPS_AS_PLANNED, |f| {
+        f.insert_after(f.plain_turn()?.sent, Entry::Backdate { path: String::new(), seconds: u64::MAX, times: 1 })
+    }),
+    rejected("frame-sent-after-the-hangup", &PROCESS_LIFE, |f| {
+        f.move_after(f.exchange(|_| true)?.0, life(f, 0)?.hangup?)
+    }),
     rejected("step-added", &STEPS_AS_PLANNED, |f| f.insert_after(0, Entry::Step { label: "hidden".into() })),
     rejected("hidden-update", &STEPS_AS_PLANNED, |f| {
         let (row, root) = (f.plain_turn()?.sent - 1, f.brief.roots().pop()?);

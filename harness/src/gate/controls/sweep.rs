@@ -1,7 +1,7 @@
 //! The promise for the built-in scenarios: no single edit, even renumbered and resealed, changes an observation and
 //! still passes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -155,6 +155,36 @@ fn no_sampled_edit_changes_an_observation_and_passes() {
         usize::from_str_radix(&sha256(format!("{name} {edit:?}"))[..4], 16).unwrap().is_multiple_of(one_in)
     });
     assert!(tally.len() >= 2 && tally.values().all(|(tried, harmless)| tried > harmless), "{tally:?}");
+}
+
+/// Stronger than the promise: these rows follow from the plan alone, so no edit of one is harmless.
+#[test]
+fn no_edit_of_what_the_harness_did_passes() {
+    let (mut tried, mut passed) = (BTreeSet::new(), Vec::new());
+    for (name, _, sound) in stored() {
+        let (of_rows, client) = (edits(&sound), &sound.inputs.as_ref().unwrap().pin.client);
+        for edit in &of_rows {
+            let (row, place) = match edit {
+                Edit::Delete(row) => (row, "deleted"),
+                Edit::Duplicate(row) => (row, "duplicated"),
+                Edit::Field(row, at, _) if !at.starts_with("/env/") && !at.starts_with("/argv/1") => (row, &**at),
+                _ => continue,
+            };
+            let entry = &sound.rows[*row].entry;
+            let is_planned = match entry {
+                Entry::Step { .. } | Entry::Stage { .. } | Entry::Write { .. } | Entry::Copies { .. } => true,
+                Entry::Start { .. } | Entry::Hangup { .. } | Entry::Exit { .. } | Entry::Close { .. } => true,
+                Entry::Exec { .. } => place != "/output",
+                entry => matches!(entry, Entry::Frame { .. }) && !entry.is_from_client(),
+            };
+            // One edit of each field of each kind of row keeps this quick.
+            let is_new = is_planned && tried.insert(format!("{client} {:?} {place}", std::mem::discriminant(entry)));
+            if is_new && apply(&sound, edit).is_some_and(|edited| evaluate(&edited).verdict == Verdict::Pass) {
+                passed.push(format!("{name}: {edit:?}"));
+            }
+        }
+    }
+    assert!(tried.len() > 100 && passed.is_empty(), "of {}: {passed:#?}", tried.len());
 }
 
 #[test]

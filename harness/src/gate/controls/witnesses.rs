@@ -32,6 +32,13 @@ pub static CONTROLS: &[Control] = &[
     rejected("hook-input-in-bypass-mode", &PERMISSION_MODE, |f| {
         f.set(calm(f)?.rows[0], "permission_mode", "bypassPermissions")
     }),
+    rejected("marker-with-no-mode", &PERMISSION_MODE, |f| f.set(blocker(f)?.rows[0], "permission_mode", None::<bool>)),
+    rejected("marker-after-the-exit", &PROCESS_LIFE, |f| {
+        f.move_after(blocker(f)?.rows[0], f.case.course.lives.last()?.exit?.0)
+    }),
+    rejected("marker-before-its-prompt", &WITNESSES_AGREE, |f| {
+        f.move_after(marked(f)?.rows[0], f.reading.turns.get(&marked(f)?.phase)?.sent - 1)
+    }),
     rejected("recorded-start-deleted", &HOOKS_PAIRED, |f| f.delete([recorded(f)?.rows[0]])),
     rejected("recorded-end-deleted", &HOOKS_PAIRED, |f| f.delete([f.recorded_end(recorded(f)?)?.0])),
     rejected("recorded-exit-changed", &WITNESSES_AGREE, |f| f.set_field(f.recorded_end(recorded(f)?)?.0, "exit", 3)),
