@@ -231,6 +231,13 @@ fn what_a_client_cannot_do_is_unsupported() {
 }
 
 #[test]
+fn a_rare_event_is_observed_when_it_fires_and_is_otherwise_not_exercised() {
+    let events = json!({ "MessageDisplay": on("", "true"), "Setup": on("", "true") });
+    let ran = run(&events, "[[step]]\nprompt = \"hi\"\nexpect = { ran = [\"MessageDisplay\", \"Setup\"] }", &[]);
+    assert_eq!(ran.exits(4).says("Setup was not exercised").rules(), ["client-can"]);
+}
+
+#[test]
 fn prompt_agent_and_http_hooks_are_driven() {
     let events = json!({ "PreToolUse": [
         { "matcher": "Bash", "hooks": [{ "type": "prompt", "prompt": "Is it safe? $ARGUMENTS" }] },

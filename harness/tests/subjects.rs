@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{BOTH, Ran, SCRIPT, Scratch, has_program, on, when};
+use crate::support::{BOTH, Ran, SCRIPT, Scratch, has_program, has_sandbox, on, when};
 
 fn two_builds(scratch: &Scratch, new_version: &str, new_command: &str) {
     for (folder, version, command) in [("old", "1.0.0", SCRIPT), ("new", new_version, new_command)] {
@@ -170,4 +170,26 @@ fn a_bad_scenario_is_refused_before_any_sandbox_starts() {
         Ran::from(command.env("DOCKER_HOST", "unix:///nowhere").output().unwrap()).exits(2).says(said);
         assert!(!scratch.path("out").exists());
     }
+}
+
+#[test]
+fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
+    if !has_sandbox("docker") || !has_program("docker") {
+        return;
+    }
+    let (scratch, image) = (Scratch::new(), format!("tenterhook-test-base:{}", std::process::id()));
+    let import = "tar ch /bin/sh /bin/cat $(ldd /bin/sh /bin/cat | grep -o '\\s/[^ ]*' | sort -u) -C base opt | docker import - \"$0\"";
+    scratch.write("base/opt/words", "from the base").plugin(
+        "p",
+        "1.0.0",
+        &json!({ "SessionStart": on("", "cat /opt/words") }),
+    );
+    Ran::from(Command::new("sh").args(["-ec", import, &image]).current_dir(scratch.path("")).output().unwrap())
+        .exits(0);
+    scratch.write("s.toml", "plugin = \"p\"\n[[step]]\nprompt = \"hi\"\nexpect = { model_sees = \"from the base\" }");
+    let run = |image| scratch.run(&["run", "s.toml", "--sandbox", "docker", "--json", "--image", image]);
+    let ran = run(&image);
+    Command::new("docker").args(["rmi", &image]).output().unwrap();
+    ran.exits(0).says("\"recorder\"");
+    assert_ne!(run("tenterhook-test-base:absent").says("absent").code, 0);
 }

@@ -8,13 +8,25 @@ use super::hook_runs::{HookRun, Owner};
 use crate::client::facts::CallEnd;
 use crate::journal::{Class, Entry};
 use crate::json::Lenient;
-use crate::rules::{self, Findings, Rule};
+use crate::rules::{self, Findings, Rule, Verdict};
 use crate::scenario::format::Said;
 use crate::scenario::{Expect, Spans};
 use crate::text::{excerpt, line_at};
 
 const DECIDING: &[&str] = &["PreToolUse", "PermissionRequest"];
 const PROMPTING: &[&str] = &["UserPromptSubmit", "UserPromptExpansion"];
+/// The events that some step is known to fire.
+#[rustfmt::skip]
+const FIRED_BY_STEPS: [&str; 17] = [
+    "SessionStart", "SessionEnd", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest",
+    "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Notification", "Stop", "SubagentStart", "SubagentStop",
+    "PreCompact", "PostCompact", "PreModelRequest", "PostModelRequest",
+];
+
+/// Whether a hook's silence on this event may be the harness's doing, and not the plugin's.
+fn is_rare(case: &Case<'_>, event: &str) -> bool {
+    !FIRED_BY_STEPS.contains(&event) && case.brief.client.events().contains(&event) && case.brief.declares(event)
+}
 
 pub fn check(case: &Case<'_>, findings: &mut Findings) {
     let (text, spans) = (&case.brief.inputs.scenario.text, std::cell::OnceCell::new());
@@ -35,10 +47,11 @@ pub fn check(case: &Case<'_>, findings: &mut Findings) {
                     &place.to_string(),
                     miss.key,
                 ]);
-                let finding = findings.fail(miss.rule, &miss.message).at([case.course.rows_of(phase).start]);
+                let verdict = if miss.rule == &rules::CLIENT_CAN { Verdict::Unsupported } else { Verdict::Fail };
+                let finding = findings.add(miss.rule, verdict, &miss.message).at([case.course.rows_of(phase).start]);
                 (finding.scenario_line, finding.span) = (Some(line_at(text, span.start)), Some(span));
                 // A file's fate follows from the call's, which is explained already.
-                if order == 0 || miss.rule != &rules::EXPECT_FILE {
+                if verdict == Verdict::Fail && (order == 0 || miss.rule != &rules::EXPECT_FILE) {
                     explain(case, phase, miss, finding);
                 }
             }
@@ -218,7 +231,14 @@ impl<'a, 'b> Judge<'a, 'b> {
         for event in expect.ran.iter().flat_map(|events| events.iter()) {
             let mut fired = runs.iter().filter(|run| run.event == *event).peekable();
             let happened = if fired.peek().is_some() { "it could not start" } else { "none did" };
-            if fired.all(|run| never_started(self.case, run)) {
+            if fired.peek().is_none() && is_rare(self.case, event) {
+                self.miss(
+                    &rules::CLIENT_CAN,
+                    "ran",
+                    &[event],
+                    format!("{event} was not exercised: no step is known to fire it, and this one did not"),
+                );
+            } else if fired.all(|run| never_started(self.case, run)) {
                 self.miss(
                     &rules::EXPECT_RAN,
                     "ran",

@@ -78,6 +78,10 @@ impl Loaded {
             .into_iter()
             .map(String::from)
             .collect();
+        // The synthetic plugin is nobody's private work, so a receipt keeps all its bytes.
+        if let Place::Embedded(dir) = &place {
+            wanted.extend(embedded_tree(dir, dir).into_keys());
+        }
         while let Some(path) = wanted.pop() {
             let inside = !path.starts_with('/') && !path.split('/').any(|part| part == "..");
             if let Some(text) = place.text(&path).filter(|_| inside && !texts.contains_key(&path)) {
