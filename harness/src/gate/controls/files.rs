@@ -45,6 +45,10 @@ pub static CONTROLS: &[Control] = &[
     rejected("built-in-pin-edited", &INPUTS_GENUINE, |f| {
         (f.brief.inputs.pinned == Origin::BuiltIn).then(|| set(f, INPUTS, "pin/archive/sha256", OTHER_DIGEST))?
     }),
+    rejected("edited-pin-passed-off-as-new", &INPUTS_GENUINE, |f| {
+        (f.brief.inputs.pinned == Origin::BuiltIn).then(|| set(f, INPUTS, "pin/archive/sha256", OTHER_DIGEST))??;
+        set(f, INPUTS, "pinned", serde_json::to_value(Origin::FirstUse).ok()?)
+    }),
     rejected("declaration-text-changed", &INPUTS_GENUINE, |f| {
         let mut build = f.brief.inputs.builds.first()?.clone();
         let is_plain =
