@@ -55,8 +55,11 @@ impl<'a> Brief<'a> {
         }
         let prefix = if variation == Some(Variation::Spaces) { "my " } else { "" };
         let place = |name| format!("{SCRATCH}/{prefix}{name}");
-        let name =
-            |build, fallback| client.manifest(build)["name"].as_str().map_or_else(|| file_name(fallback), String::from);
+        let name = |build, fallback: &str| {
+            client.manifest(build)["name"]
+                .as_str()
+                .map_or_else(|| file_name(&fallback.replace(|c: char| !c.is_ascii(), "x")), String::from)
+        };
         let beside = inputs.alongside.iter();
         Ok(Self {
             places: Places { home: place("home"), workspace: place("project"), plugins: place("plugins") },

@@ -21,6 +21,7 @@ mod api;
 mod bisect;
 mod brief;
 mod cache;
+#[cfg(target_os = "linux")]
 mod check;
 mod cli;
 mod client;

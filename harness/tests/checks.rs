@@ -63,6 +63,9 @@ fn each_way_of_not_starting_or_crashing_is_named() {
         ("sh \"${CLAUDE_PLUGIN_ROOT}/gone.sh\"", "only looks like a working guard"),
         ("node \"${CLAUDE_PLUGIN_ROOT}/gone.js\"", "does not exist"),
         ("./hook.sh", "is relative"),
+        ("'$CLAUDE_PLUGIN_ROOT/hook.sh'", "not expanded"),
+        ("\"$NO_SUCH_ROOT/hook.sh\"", "is empty here"),
+        ("\"${CLAUDE_PLUGIN_ROOT}/sources.sh\"", "looks for its own hook.sh"),
         ("no-such-program-anywhere", "is not installed"),
         ("\"${CLAUDE_PLUGIN_ROOT}/alien.sh\"", "not installed"),
         ("\"${CLAUDE_PLUGIN_ROOT}/astray.sh\"", "interpreter on the first line"),
@@ -76,6 +79,7 @@ fn each_way_of_not_starting_or_crashing_is_named() {
     scratch
         .plugin("p", "1.0.0", &events)
         .write("p/hook.sh", "#!/bin/sh\n")
+        .write("p/sources.sh", "#!/bin/bash\nsource ./hook.sh\nexit 0\n")
         .write("p/plain.sh", "true\n")
         .write("p/broken.sh", "if then\n");
     scratch
@@ -100,6 +104,10 @@ fn each_ignored_answer_is_named() {
         (r#"{"hookSpecificOutput": {"additionalContext": "x"}}"#.into(), "no `hookEventName`"),
         (r#"{"systemMessage": "x",}"#.into(), "not valid JSON"),
         (r#"{"decision": "allow"}"#.into(), "cannot be \"allow\""),
+        (
+            nested("PostToolUse").replace("additionalContext\": \"x", "updatedToolOutput\": \"redacted"),
+            "not the replacement",
+        ),
         (r#"{"continue": "yes"}"#.into(), "claude-code says"),
     ];
     let commands = answers.each_ref().map(|(answer, _)| format!("echo '{answer}'"));
@@ -170,6 +178,16 @@ fn healthy_hooks_on_every_event_pass_in_silence_on_both_clients() {
         .unwrap()
         .push(json!({ "type": "command", "command": "true", "if": "Bash(git commit *)" }));
     assert_eq!(check(&events, &["--strict"]).exits(0).reports().len(), 2);
+}
+
+#[test]
+fn a_projects_git_hook_and_a_plugin_with_no_manifest_are_healthy() {
+    let (scratch, hooks) =
+        (Scratch::new(), json!({ "hooks": { "SessionStart": on("", "git log --oneline -3") } }).to_string());
+    scratch.write("project/.claude/settings.json", &hooks).write("mon greffon é/hooks/hooks.json", &hooks);
+    for folder in ["project", "mon greffon é"] {
+        scratch.drive(&["check", folder, "--strict"]).exits(0);
+    }
 }
 
 #[test]

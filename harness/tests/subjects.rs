@@ -178,14 +178,20 @@ fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
         return;
     }
     let (scratch, image) = (Scratch::new(), format!("tenterhook-test-base:{}", std::process::id()));
-    let import = "tar ch /bin/sh /bin/cat $(ldd /bin/sh /bin/cat | grep -o '\\s/[^ ]*' | sort -u) -C base opt | docker import - \"$0\"";
+    let import = "tar ch /bin/sh /bin/cat $(ldd /bin/sh /bin/cat \"$1\" | grep -o '\\s/[^ ]*' | sort -u) $(dirname $(ldd /bin/sh | grep -o '/.*libc.so.6'))/{libdl.so.2,libpthread.so.0,librt.so.1,libm.so.6} -C base opt | docker import - \"$0\"";
     scratch.write("base/opt/words", "from the base").plugin(
         "p",
         "1.0.0",
         &json!({ "SessionStart": on("", "cat /opt/words") }),
     );
-    Ran::from(Command::new("sh").args(["-ec", import, &image]).current_dir(scratch.path("")).output().unwrap())
-        .exits(0);
+    Ran::from(
+        Command::new("bash")
+            .args(["-ec", import, &image, crate::support::PROGRAM])
+            .current_dir(scratch.path(""))
+            .output()
+            .unwrap(),
+    )
+    .exits(0);
     scratch.write("s.toml", "plugin = \"p\"\n[[step]]\nprompt = \"hi\"\nexpect = { model_sees = \"from the base\" }");
     let run = |image| scratch.run(&["run", "s.toml", "--sandbox", "docker", "--json", "--image", image]);
     let ran = run(&image);

@@ -13,6 +13,8 @@ use crate::subject::Kind;
 
 pub use self::steps::declared;
 
+const REPOSITORY: &str = "setup = [\"git init -q && git add -A && git commit -q --allow-empty -m start\"]\n";
+
 /// The scenario's name in a report.
 pub fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
     let manifest = subject.builds.last().map(|loaded| client.manifest(&loaded.build)).unwrap_or_default();
@@ -20,8 +22,10 @@ pub fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
 }
 
 fn text(head: &str, client: &dyn Client, steps: &[String]) -> String {
+    // Most projects are repositories, and hooks rely on that.
+    let setup = if crate::sandbox::on_this_machine("git") { REPOSITORY } else { "" };
     format!(
-        "{head}\n{}{}",
+        "{head}\n{setup}{}{}",
         steps::files(client, steps),
         steps.iter().map(|step| format!("\n[[step]]\n{step}\n")).collect::<String>()
     )

@@ -37,6 +37,8 @@ pub struct Answer {
     pub halt: Option<String>,
     pub asks: bool,
     pub rewrite: Option<Value>,
+    /// The longest text of what it puts in place of a tool's output.
+    pub replacement: Option<String>,
     pub context: Option<String>,
     pub message: Option<String>,
     /// Output that nobody sees.
@@ -180,6 +182,11 @@ fn read_object(answer: &mut Answer, event: &str, output: &Value, powers: Powers)
         answer.refusal = Some(nested["decision"]["message"].text().into());
     }
     answer.rewrite = nested.get("updatedInput").or(nested["decision"].get("updatedInput")).cloned();
+    let replacement = nested["updatedToolOutput"].strings().into_iter().max_by_key(|text| text.len());
+    answer.replacement = replacement.filter(|text| !text.trim().is_empty() && text.len() < 2000).map(String::from);
+    let is_understood = TOP_FIELDS.iter().any(|field| output.get(field).is_some());
+    let stray = output.as_object().into_iter().flatten().find(|(_, value)| !is_understood && filled(value).is_some());
+    answer.unseen = stray.map(|(key, _)| format!("`{key}`, which is no field of an answer"));
     match filled(&nested["additionalContext"]) {
         Some(_) if !powers.context => {
             let fix = "add the context on SessionStart or UserPromptSubmit";

@@ -2,6 +2,7 @@
 
 use super::Case;
 use super::faults::{Fault, fault};
+use crate::json::Lenient;
 use crate::rules;
 use crate::subject::declared::{Declaration, TOOL_EVENTS};
 use crate::subject::matcher;
@@ -34,6 +35,17 @@ pub fn diagnose(case: &Case<'_>, hook: &Declaration) -> Option<(usize, Fault)> {
     } else {
         client.matcher_values(&hook.event).into()
     };
+    let condition = hook.handler["if"].text().split('(').next().filter(|tool| on_tools && !values.contains(tool));
+    if let Some(meant) = condition.and_then(|tool| near_miss(tool, values.iter().copied())) {
+        return Some((
+            hook.line,
+            fault(
+                &rules::MATCHER_MATCHES,
+                "its `if` never matches: names are exact, and case counts",
+                format!("write `{meant}`"),
+            )?,
+        ));
+    }
     if values.is_empty() || !matcher::select(&hook.matcher, values.iter().copied()).is_empty() {
         return None;
     }
@@ -43,7 +55,11 @@ pub fn diagnose(case: &Case<'_>, hook: &Declaration) -> Option<(usize, Fault)> {
     let is_mcp = written.contains("mcp_");
     let words = || written.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
     let named: Vec<&str> = words().filter(|word| values.contains(word)).collect();
-    let found = match (named.first(), words().find_map(|word| near_miss(word, values.iter().copied()))) {
+    // An event's own values are few, so there a word that begins one is a slip too.
+    let begun =
+        |word: &str| values.iter().copied().find(|value| !on_tools && word.len() > 3 && value.starts_with(word));
+    let found = match (named.first(), words().find_map(|word| near_miss(word, values.iter().copied()).or(begun(word))))
+    {
         (Some(tool), _) if written.contains(&format!("{tool}(")) => never(
             "a matcher selects a tool by name, and is not a permission rule".into(),
             format!("write \"matcher\": \"{tool}\", and test the input in the hook or with \"if\""),
@@ -59,7 +75,11 @@ pub fn diagnose(case: &Case<'_>, hook: &Declaration) -> Option<(usize, Fault)> {
         (None, Some(meant)) if !is_mcp => never("names are exact, and case counts".into(), format!("write `{meant}`")),
         _ if on_tools => unsure(
             format!("`{written}` matches no tool that {} has here", client.name()),
-            "for an MCP tool, call it in a scenario with a `tool` step",
+            if is_mcp {
+                "call it in a scenario, with a `tool` step"
+            } else {
+                "keep it only if another client or version has it"
+            },
         ),
         _ => unsure(format!("nothing that `check` does matches `{written}`"), "fire it in a scenario"),
     };

@@ -31,6 +31,15 @@ fn is_rare(case: &Case<'_>, event: &str) -> bool {
 pub fn check(case: &Case<'_>, findings: &mut Findings) {
     let (text, spans) = (&case.brief.inputs.scenario.text, std::cell::OnceCell::new());
     for (phase, step) in case.phases().filter_map(|(phase, _)| Some((phase, case.step(phase)?))) {
+        // A call with bad input fires no hook, so `not_ran` and its like would hold for the wrong reason.
+        let dropped = case.own_call(phase).filter(|call| call.end == CallEnd::NotRun && !call.result.is_empty());
+        let is_judged = |(_, expect): (usize, &Expect)| expect.allowed.is_none() && expect.denied.is_none();
+        if let Some(call) = dropped.filter(|_| step.expectations(case.brief.client.name()).any(is_judged)) {
+            findings
+                .warn(&rules::CLIENT_CAN, format!("the client did not run the call of step `{step}`"))
+                .at(call.rows.clone())
+                .showing(excerpt(&call.result));
+        }
         for (place, expect) in step.expectations(case.brief.client.name()) {
             let mut judge = Judge { case, phase, runs: case.own_runs(phase), misses: Vec::new() };
             judge.call(expect);
@@ -267,7 +276,11 @@ impl<'a, 'b> Judge<'a, 'b> {
                 .filter(|sight| sight.request.class == Class::Subagent)
                 .flat_map(|sight| &sight.texts)
         };
-        let none_made = if case.sights_in(phase).is_empty() { ": the step made no request" } else { "" };
+        let none_made = if case.sights_in(phase).is_empty() {
+            ": it made no request"
+        } else {
+            " (the scenario's own words do not count)"
+        };
         for (key, texts) in [
             ("model_sees", &expect.model_sees),
             ("model_never_sees", &expect.model_never_sees),
@@ -276,7 +289,7 @@ impl<'a, 'b> Judge<'a, 'b> {
             for text in texts.iter().flat_map(|texts| texts.iter()) {
                 let message = match key {
                     "model_sees" if !case.model_saw(phase, text) => {
-                        format!("expected the model to see {text:?}, but it is in no request{none_made}")
+                        format!("expected the model to see {text:?}, but nothing in this step added it{none_made}")
                     }
                     "model_never_sees" if case.model_saw(phase, text) => {
                         format!("expected the model never to see {text:?}, but a request holds it")

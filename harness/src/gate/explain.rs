@@ -3,6 +3,7 @@
 use super::effects::Reach;
 use super::hook_runs::HookRun;
 use super::{Case, dead_hooks, faults};
+use crate::client::facts::CallEnd;
 use crate::rules::{Finding, Rule};
 use crate::scenario::Variation;
 
@@ -19,6 +20,12 @@ pub struct Miss<'a> {
 
 /// Adds the hook at fault, its output and the likely fix.
 pub fn explain(case: &Case<'_>, phase: usize, miss: &Miss<'_>, finding: &mut Finding) {
+    let is_dropped =
+        case.reached_the_model(phase) && case.own_call(phase).is_none_or(|call| call.end == CallEnd::NotRun);
+    if is_dropped && miss.key == "allowed" {
+        finding.fix("check the tool's name and input");
+        return;
+    }
     let fits = |event: &String| miss.events.is_empty() || miss.events.contains(&event.as_str());
     let mut runs: Vec<_> =
         case.own_runs(phase).into_iter().chain(case.startup_runs(phase)).filter(|run| fits(&run.event)).collect();

@@ -1,17 +1,15 @@
 //! Diagnosis: why a hook's run went wrong, and how to mend it.
 
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::Case;
 use super::hook_runs::{Ending, HookRun, Owner};
+use super::start_faults::{self, missing_programs};
+use crate::client::answer::Flaw;
 use crate::rules::{self, Findings, Group, Rule, Verdict};
 use crate::scenario::Variation;
-use crate::subject::Mode;
 use crate::subject::declared::Form;
 use crate::text::{clipped, excerpt};
+
+pub const USE_BASH: &str = "use POSIX syntax, or move the code to a script that begins with #!/usr/bin/env bash";
 
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -26,27 +24,6 @@ pub fn fault(rule: &'static Rule, what: impl Into<String>, fix: impl Into<String
     Some(Fault { rule, what: what.into(), fix: fix.into(), certain: true })
 }
 
-fn pattern(source: &str) -> Option<Regex> {
-    Regex::new(source).ok()
-}
-
-/// The programs that a shell or a runtime says it could not find.
-pub fn missing_programs(output: &str) -> BTreeSet<String> {
-    static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        pattern(concat!(
-            r"(?m)(?:: |^)(?:/usr)?(?:/local)?(?:/s?bin/)?([A-Za-z0-9_.+-]+): (?:(?:command )?not found|bad interpreter)",
-            r"|: (?:/usr)?(?:/local)?/s?bin/([A-Za-z0-9_.+-]+): No such file",
-            r#"|env: ['‘]([A-Za-z0-9_.+-]+)['’]: No such|spawn(?:Sync)? ([A-Za-z0-9_.+-]+) ENOENT"#,
-            r#"|FileNotFoundError: .*: '([A-Za-z0-9_+-]+)'|not found in \$PATH: "([A-Za-z0-9_.+-]+)""#,
-        ))
-    });
-    if !["not found", "No such", "ENOENT"].iter().any(|sign| output.contains(sign)) {
-        return BTreeSet::new();
-    }
-    let found = MISSING.iter().flat_map(|missing| missing.captures_iter(output));
-    found.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
-}
-
 /// Whether the hook failed to do its job at all, as opposed to answering badly.
 pub fn crashed(case: &Case<'_>, run: &HookRun<'_>) -> bool {
     of_run(case, run).is_some_and(|fault| fault.certain && fault.rule != &rules::ANSWER_HONOURED)
@@ -55,7 +32,7 @@ pub fn crashed(case: &Case<'_>, run: &HookRun<'_>) -> bool {
 
 pub fn never_started(case: &Case<'_>, run: &HookRun<'_>) -> bool {
     run.ending == Ending::Refused
-        || (run.exit != Some(0) && run.ending == Ending::Ended && start_fault(case, run).is_some())
+        || (run.exit != Some(0) && run.ending == Ending::Ended && start_faults::diagnose(case, run).is_some())
 }
 
 /// The reason that the hook itself gave for refusing. An interpreter's exit 2 is not one.
@@ -104,116 +81,18 @@ pub fn of_run(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
             "put the path in double quotes, as in \"${CLAUDE_PLUGIN_ROOT}/script\"",
         );
     }
-    let started = start_fault(case, run).filter(|_| run.exit != Some(0) || run.stderr.contains("\r: "));
+    let started = start_faults::diagnose(case, run).filter(|_| run.exit != Some(0) || run.stderr.contains("\r: "));
     started
         .or_else(|| unfetched_packages(case, run))
         .or_else(|| exit_fault(run))
         .or_else(|| answer_fault(case, run))
-        .or_else(|| quiet_fault(run))
+        .or_else(|| quiet_fault(case, run))
 }
 
 fn splits_a_path(stderr: &str) -> bool {
     let whole =
         |rest: &str| [" home", " project", " plugins", "-home", "-project"].iter().any(|tail| rest.starts_with(tail));
     stderr.split("/sandbox/my").skip(1).any(|rest| !whole(rest))
-}
-
-fn start_fault(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
-    let stderr = run.stderr.as_str();
-    if stderr.is_empty() || run.source.declarations.first().is_some_and(|hook| hook.form == Form::Http) {
-        return None;
-    }
-    let build = case.brief.inputs.folders().nth(run.source.files_of.unwrap_or(run.source.build))?;
-    let script = build.files.keys().filter(|path| run.command.contains(*path)).max_by_key(|path| path.len());
-    let has = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
-    let closes =
-        if run.exit == Some(2) { "; its exit 2 refuses every call, which only looks like a working guard" } else { "" };
-    let cannot =
-        |what: String, fix: String| fault(&rules::HOOK_STARTS, format!("it cannot start: {what}{closes}"), fix);
-    let not_found = run.exit == Some(127) || has(&["ENOENT", "Executable not found"]);
-    let unopened = has(&[
-        "can't open file",
-        ": 0: cannot open",
-        ": 0: Can't open",
-        "Can't open perl script",
-        "Cannot find module '/",
-    ]);
-
-    if let Some(script) = script.filter(|script| {
-        build.crlf.contains(script)
-            && (not_found || run.exit == Some(126) || stderr.contains('\r') || is_shell_error(run))
-    }) {
-        return cannot(
-            format!("{script} has CRLF line ends"),
-            "save it with LF, and add `*.sh text eol=lf` to .gitattributes".into(),
-        );
-    }
-    if let Some(script) =
-        script.filter(|script| build.files[*script].mode == Mode::File && (run.exit == Some(126) || has(&["EACCES"])))
-    {
-        return cannot(format!("{script} is not executable"), format!("chmod +x {script}, and commit the mode"));
-    }
-    let names_script =
-        script.is_some_and(|script| stderr.contains(&format!("{script}: ")) || stderr.contains(&format!("{script}'")));
-    let missing =
-        missing_programs(stderr).into_iter().find(|program| !script.is_some_and(|script| script.ends_with(program)));
-    match (script, missing) {
-        (Some(script), None)
-            if (not_found || unopened)
-                && names_script
-                && !run.command.contains("_ROOT")
-                && !run.command.contains("/sandbox/")
-                && !run.command.contains("_DIR") =>
-        {
-            cannot(
-                format!("the path to {script} is relative, and hooks run in the project's current folder"),
-                format!("write \"${{CLAUDE_PLUGIN_ROOT}}/{script}\""),
-            )
-        }
-        _ if has(&["[[: not found"]) => cannot(
-            "it uses bash syntax, and runs under /bin/sh".into(),
-            "use `[ … ]`, or a script that begins with #!/usr/bin/env bash".into(),
-        ),
-        (_, Some(program)) if not_found && !run.command.contains(&format!("/{program}")) => cannot(
-            format!("the program `{program}` is not installed"),
-            format!("test for `{program}` first, and say so or refuse when it is missing"),
-        ),
-        (Some(script), None) if not_found && names_script => cannot(
-            format!("the interpreter on the first line of {script} does not exist"),
-            "begin it with #!/usr/bin/env NAME".into(),
-        ),
-        _ if not_found || unopened => cannot(
-            "a script that it names does not exist".into(),
-            "correct the path, or add the file to the plugin".into(),
-        ),
-        _ if run.exit == Some(126) => {
-            cannot("its program cannot be executed".into(), "make it executable, and built for Linux".into())
-        }
-        _ if run.exit == Some(2) && is_shell_error(run) => cannot(
-            "its interpreter gave up with an error".into(),
-            "correct the script, or name the right interpreter".into(),
-        ),
-        _ => None,
-    }
-}
-
-/// A refusal may quote any of these words, so only an interpreter's own form of complaint counts.
-fn is_shell_error(run: &HookRun<'_>) -> bool {
-    static OWN_ERROR: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        pattern(concat!(
-            r"(?m)^(?<source>[^:\n]+): (?:-c: )?(?:line )?[0-9]+: .*(?:[Ss]yntax error|unexpected EOF|Bad substitution|Illegal (?:option|number)|cannot open|Can't open|can't cd|cannot create|parameter not set|numeric argument|invalid option)",
-            r"|\A(?:jq: error|grep: |[gm]?awk: |error: Failed to spawn|usage: .*\n(?:.*\n)*.*: error: )",
-        ))
-    });
-    let is_own = |source: &str| {
-        let name = source.rsplit('/').next().unwrap_or(source);
-        matches!(name, "sh" | "bash")
-            || run.command.contains(name)
-            || run.root.is_some_and(|root| source.starts_with(root))
-    };
-    let mut found =
-        OWN_ERROR.iter().filter(|_| run.stderr.contains(": ")).flat_map(|own| own.captures_iter(&run.stderr));
-    found.any(|groups| groups.name("source").is_none_or(|source| is_own(source.as_str())))
 }
 
 /// A client's installer runs `npm install` for a plugin with a lock file, which it cannot do offline.
@@ -251,6 +130,9 @@ fn exit_fault(run: &HookRun<'_>) -> Option<Fault> {
         () if run.stderr.contains("No module named") || run.stderr.contains("Cannot find ") => {
             "ship the module with the plugin; a scenario can add it with `dependencies`"
         }
+        () if run.stderr.contains("not a git repository") => {
+            "exit 0 outside a repository; a scenario can make one with `setup = [\"git init -q\"]`"
+        }
         () if run.stderr.contains("Traceback") || run.stderr.contains("\n    at ") => "mend the error that it shows",
         () => "to refuse, exit 2 with the reason on stderr; to allow, exit 0",
     };
@@ -258,26 +140,57 @@ fn exit_fault(run: &HookRun<'_>) -> Option<Fault> {
 }
 
 fn answer_fault(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
-    let complaint = (!run.complaint.is_empty()).then(|| {
-        let what = format!("{} says: {}", case.brief.client.name(), excerpt(&run.complaint));
-        crate::client::answer::Flaw::new(what, "answer in a form that this event accepts; see docs/clients.md")
+    let complaint = run.complaint.split("The hook's output was").next().filter(|said| !said.is_empty()).map(|said| {
+        let fix = if said.contains("null") {
+            "leave the field out, in place of null"
+        } else {
+            "answer in a form that this event accepts; see docs/clients.md"
+        };
+        Flaw::new(format!("{} says: {}", case.brief.client.name(), excerpt(said)), fix)
     });
-    let flaw = run.answer.flaws.first().cloned().or(complaint)?;
+    let is_shown = |text: &&String| case.added(run.phase).any(|added| added.contains(text.trim()));
+    let was_due = case.sights_in(run.phase).iter().any(|sight| sight.row > run.rows[0]);
+    let unreplaced = run.answer.replacement.as_ref().filter(|text| was_due && !is_shown(text)).map(|_| {
+        Flaw::new(
+            "the model got the tool's own output, and not the replacement",
+            "give `updatedToolOutput` the shape of the `tool_response` in the hook's input",
+        )
+    });
+    let flaw = run.answer.flaws.first().cloned().or(complaint).or(unreplaced)?;
     fault(&rules::ANSWER_HONOURED, format!("its answer is ignored: {}", flaw.what), flaw.fix)
 }
 
 /// A script that hits an error and still exits 0.
-fn quiet_fault(run: &HookRun<'_>) -> Option<Fault> {
-    if ["[[: not found", "source: not found", "function: not found", "unexpected operator"]
-        .iter()
-        .any(|sign| run.stderr.contains(sign))
-    {
-        let what = "it uses bash syntax under /bin/sh, so its tests fail whatever the input";
-        return fault(&rules::HOOK_SURVIVES, what, "use POSIX syntax, or begin the script with #!/usr/bin/env bash");
+fn quiet_fault(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    let has = |signs: &[&str]| signs.iter().any(|sign| run.stderr.contains(sign));
+    if has(&["\u{feff}#!"]) {
+        return start_faults::diagnose(case, run).map(|fault| Fault { certain: has(&["[[: not found"]), ..fault });
     }
-    let program = missing_programs(&run.stderr).into_iter().next().filter(|_| run.stderr.contains("not found"))?;
-    let what = format!("it calls `{program}`, which is not installed, and carries on");
-    Some(Fault { certain: false, ..fault(&rules::HOOK_SURVIVES, what, format!("test for `{program}` first"))? })
+    if has(&["[[: not found", "source: not found", "function: not found", "unexpected operator"]) {
+        return fault(
+            &rules::HOOK_SURVIVES,
+            "it uses bash syntax under /bin/sh, so its tests fail whatever the input",
+            USE_BASH,
+        );
+    }
+    let files = case.brief.inputs.builds.get(run.source.build).filter(|_| has(&["No such file"]) && run.root.is_some());
+    let is_missed =
+        |path: &&String| [" ", " ./"].iter().any(|start| run.stderr.contains(&format!("{start}{path}: No such file")));
+    if let Some(path) = files.and_then(|build| build.files.keys().find(is_missed)) {
+        let what = format!("it looks for its own {path} in the project's current folder, and carries on without it");
+        return fault(&rules::HOOK_SURVIVES, what, format!("write \"${{CLAUDE_PLUGIN_ROOT}}/{path}\""));
+    }
+    let (what, fix) = match missing_programs(&run.stderr).first() {
+        Some(program) if has(&["not found"]) => (
+            format!("it calls `{program}`, which is not installed, and carries on"),
+            format!("test for `{program}` first"),
+        ),
+        _ if run.exit == Some(0) && has(&["Traceback (most recent call last)", "\nNode.js v"]) => {
+            ("a program in it crashed, and it carries on".into(), "mend the error that it shows".into())
+        }
+        _ => return None,
+    };
+    Some(Fault { certain: false, ..fault(&rules::HOOK_SURVIVES, what, fix)? })
 }
 
 /// What the hook gave, for a finding to show.

@@ -253,7 +253,11 @@ fn unfired(case: &Case<'_>, hook: &Declaration, listed: Option<bool>) -> Fault {
         _ if !hook.handler["if"].is_null() => {
             (&rules::HOOK_EXERCISED, "no harmless action fits its `if`".into(), "fire it in a scenario")
         }
-        _ => (&rules::HOOK_EXERCISED, "no harmless action that `check` knows fires it".into(), "fire it in a scenario"),
+        _ => (
+            &rules::HOOK_EXERCISED,
+            "no harmless action that `check` knows fires it".into(),
+            "fire it in a scenario, if a step can; else pass --allow hook-exercised",
+        ),
     };
     Fault { certain: rule == &rules::PLUGIN_LOADED, rule, what, fix: fix.into() }
 }

@@ -240,12 +240,9 @@ fn bears_out(frames: &Announced, run: &HookRun<'_>, end: Option<&HookEnd>, stric
     let clean = |text: &str| text.trim().replace(['\u{fffd}', '\u{feff}'], "");
     match (&frames.stdout, run.exit) {
         (Some(stdout), Some(exit)) if strict => {
-            // A client that cannot use an answer reports an error of its own.
-            let exits_alike =
-                frames.exit == Some(exit) || (exit == 0 && frames.outcome == Outcome::Error && frames.exit == Some(1));
             let stderr_alike =
                 exit != 2 || end.is_some_and(|end| end.partial) || clean(&frames.said).contains(&clean(&run.stderr));
-            exits_alike && stderr_alike && clean(stdout) == clean(&run.stdout)
+            frames.exit == Some(exit) && stderr_alike && clean(stdout) == clean(&run.stdout)
         }
         (None, Some(exit)) if strict => match frames.outcome {
             Outcome::Success => exit == 0,
@@ -254,8 +251,11 @@ fn bears_out(frames: &Announced, run: &HookRun<'_>, end: Option<&HookEnd>, stric
         },
         _ if strict => false,
         // A client that fails over an answer puts its own words in place of the hook's.
-        (Some(stdout), Some(_)) if stdout.is_empty() && frames.outcome == Outcome::Error && frames.exit == Some(1) => {
-            !frames.said.is_empty() && (run.stdout.trim_start().starts_with('{') || end.is_some_and(|end| end.partial))
+        (Some(stdout), Some(_)) if frames.outcome == Outcome::Error && frames.exit == Some(1) => {
+            let answered =
+                run.stdout.trim_start().starts_with('{') && (stdout.is_empty() || clean(stdout) == clean(&run.stdout));
+            (answered && !frames.said.is_empty() && !frames.said.contains("spawn"))
+                || end.is_some_and(|end| end.partial)
         }
         _ => {
             matches!(frames.outcome, Outcome::Pending | Outcome::Cancelled)

@@ -136,7 +136,8 @@ pub fn check_leftovers<'a>(case: &Case<'a>, findings: &mut Findings) {
             .map_or_else(|| path.replacen(&places.workspace, ".", 1), |inner| format!("~{inner}"))
     };
     let is_left = |(path, digest): &(&String, &String)| {
-        let is_routine = [OWN_FILES, "/.npm/", "/.gitconfig", "/__pycache__/"].iter().any(|part| path.contains(part));
+        let is_routine = [OWN_FILES, "/.npm/", "/.gitconfig", "/__pycache__/"].iter().any(|part| path.contains(part))
+            || (path.contains("/.git/") && !path.contains("/.git/hooks/") && !path.ends_with("/.git/config"));
         !is_routine && **path != format!("{}/{settings}", places.home) && before.get(*path) != Some(digest)
     };
     let files: Vec<String> = after.iter().filter(is_left).map(|(path, _)| shown(path)).collect();
@@ -185,6 +186,11 @@ pub fn check_update(case: &Case<'_>, findings: &mut Findings) {
             .at(run.rows.clone())
             .fix("tell users to review the hooks right after updating");
         run.source.declarations.first().into_iter().for_each(|hook| _ = finding.about(run.source.build, hook));
+    }
+    if old.digest == new.digest {
+        findings
+            .warn(&rules::UPDATE_DELIVERED, "the two builds are the same, so there was nothing to deliver")
+            .fix("give --from the last release");
     }
     let wanted = new.digest_of(&telling_paths(builds));
     let copies = case

@@ -16,15 +16,16 @@ mod probes;
 mod processes;
 mod provenance;
 mod requests;
+mod start_faults;
 mod summary;
 
 use std::collections::BTreeMap;
 
 pub use self::effects::CONTEXT_PENDING;
-pub use self::faults::missing_programs;
 use self::hook_runs::{HookRun, Owner};
 use self::outcome::Report;
 use self::requests::Sight;
+pub use self::start_faults::missing_programs;
 use crate::brief::Brief;
 use crate::client::facts::{Course, Reading};
 use crate::inputs::{Inputs, Purpose};
