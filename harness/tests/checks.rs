@@ -63,6 +63,7 @@ fn each_way_of_not_starting_or_crashing_is_named() {
         ("sh \"${CLAUDE_PLUGIN_ROOT}/gone.sh\"", "only looks like a working guard"),
         ("node \"${CLAUDE_PLUGIN_ROOT}/gone.js\"", "does not exist"),
         ("./hook.sh", "is relative"),
+        ("true ${user_config.level}", "would not launch it"),
         ("'$CLAUDE_PLUGIN_ROOT/hook.sh'", "not expanded"),
         ("\"$NO_SUCH_ROOT/hook.sh\"", "is empty here"),
         ("\"${CLAUDE_PLUGIN_ROOT}/sources.sh\"", "looks for its own hook.sh"),
@@ -152,7 +153,7 @@ fn healthy_hooks_on_every_event_pass_in_silence_on_both_clients() {
         on(
             "",
             &format!(
-                r#"echo '{{"hookSpecificOutput": {{"hookEventName": "{event}", "additionalContext": "from {event} <b> & é"}}}}'"#
+                r#"echo '{{"hookSpecificOutput": {{"hookEventName": "{event}", "additionalContext": "<system-reminder>from {event} <b> & é</system-reminder>"}}}}'"#
             ),
         )
     };

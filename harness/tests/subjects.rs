@@ -178,7 +178,7 @@ fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
         return;
     }
     let (scratch, image) = (Scratch::new(), format!("tenterhook-test-base:{}", std::process::id()));
-    let import = "tar ch /bin/sh /bin/cat $(ldd /bin/sh /bin/cat \"$1\" | grep -o '\\s/[^ ]*' | sort -u) $(dirname $(ldd /bin/sh | grep -o '/.*libc.so.6'))/{libdl.so.2,libpthread.so.0,librt.so.1,libm.so.6} -C base opt | docker import - \"$0\"";
+    let import = "tar ch /bin/sh /bin/cat $(ldd /bin/sh /bin/cat \"$1\" | grep -o '\\s/[^ ]*' | sort -u) $(dirname $(ldd /bin/sh | grep -o '/.*libc.so.6'))/{libdl.so.2,libpthread.so.0,librt.so.1} -C base opt | docker import - \"$0\"";
     scratch.write("base/opt/words", "from the base").plugin(
         "p",
         "1.0.0",

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::inputs::{CheckPart, Purpose};
 use crate::receipt::Evidence;
 use crate::report::{shell_word, terminal};
-use crate::rules::{Group, Verdict};
+use crate::rules::{Group, PLUGIN_LOADED, Verdict};
 use crate::run::{Cell, Judged, Runner, Source, Subject, in_parallel};
 use crate::subject::find::{self, Found};
 use crate::text::printable;
@@ -36,6 +36,10 @@ fn no_hooks(folder: &Path, subjects: &[&Subject], asked: &dyn Client) -> Error {
         .map_or("name a folder whose hooks/hooks.json, manifest or settings declare one".into(), |other| {
             format!("pass --client {}", other.name())
         });
+    let astray = [".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json", "hooks.json"]
+        .into_iter()
+        .find(|path| folder.join(path).is_file());
+    let remedy = astray.map_or(remedy, |path| format!("the client does not read {path}: move it to hooks/hooks.json"));
     Error::input(format!("{} declares no hook for {}", folder.display(), asked.name()), remedy)
 }
 
@@ -160,7 +164,8 @@ fn check_one(
     };
     let first = run(check::hooks(&task.subject, wanted.client)?, CheckPart::Hooks, None)?;
     let working = check::working_hooks(&first);
-    if !working.is_empty() && first.verdict <= Verdict::Fail {
+    let loads = first.findings.iter().all(|finding| finding.rule != PLUGIN_LOADED.id);
+    if !working.is_empty() && loads && first.verdict <= Verdict::Fail {
         run(check::spaces(&task.subject, wanted.client)?, CheckPart::Spaces(working), Some("spaces"))?;
     }
     if let Some(subject) = &task.update {

@@ -25,9 +25,14 @@ impl Console {
         Self { status: ProgressBar::hidden(), interrupt: Arc::default(), broken: OnceLock::new() }
     }
 
+    /// None where stdout is no terminal.
+    pub fn columns(&self) -> Option<usize> {
+        Some(console::Term::stdout()).filter(console::Term::is_term).map(|terminal| terminal.width().into())
+    }
+
+    /// For quoted lines, which are cut to fit.
     pub fn width(&self) -> usize {
-        let terminal = console::Term::stdout();
-        if terminal.is_term() { terminal.width().into() } else { 160 }
+        self.columns().unwrap_or(160)
     }
 
     pub fn print(&self, text: &str) {

@@ -92,7 +92,7 @@ pub fn diff(arguments: &Diff, console: &Console) -> Result<Exit> {
         paint(DIM, &format!("- {old}\n+ {new}\n")),
         overview::differences(&differences),
         if differences.is_empty() { "No difference".into() } else { count(differences.len(), "difference") },
-        terminal::closing(&both, None, true)
+        terminal::closing(&both, None, true, console.columns())
     );
     print(json_text(&json!({ "same": differences.is_empty(), "differences": differences })), text);
     Ok(if differences.is_empty() { Exit::Pass } else { Exit::Fail })

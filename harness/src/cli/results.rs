@@ -91,7 +91,7 @@ impl<'a> Results<'a> {
             console.print(&overview::overview(&self.batch));
             self.batch.judged.retain(|judged| judged.receipt.is_some());
             if !self.batch.judged.is_empty() {
-                console.print(&terminal::closing(&self.batch.judged, receipts, replayed));
+                console.print(&terminal::closing(&self.batch.judged, receipts, replayed, console.columns()));
             }
         }
         Ok(self.exit)

@@ -21,7 +21,7 @@ use crate::plan::{Call, Op, Phase, Turn};
 use crate::rules::{Findings, Rule};
 use crate::scenario::format::Judge;
 use crate::scenario::{Action, Step};
-use crate::subject::declared::Declared;
+use crate::subject::declared::{Declaration, Declared};
 use crate::subject::find::Conventions;
 use crate::subject::{Build, Kind};
 
@@ -106,6 +106,10 @@ pub trait Client: Sync {
     /// Whether a hook on this event must show in the frames.
     fn announces(&self, event: &str, is_async: bool) -> bool;
     fn powers(&self, event: &str) -> Powers;
+    /// Why this client cannot run a declaration as it was meant.
+    fn objection(&self, _hook: &Declaration) -> Option<Flaw> {
+        None
+    }
     /// What only this client holds against an answer.
     fn flaws(&self, event: &str, output: &Value, schemas: &BTreeMap<String, String>) -> Vec<Flaw>;
     /// What this version cannot witness.

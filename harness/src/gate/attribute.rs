@@ -100,6 +100,20 @@ pub fn name_owner<'a>(case: &Case<'a>, run: &mut HookRun<'a>) {
     run.source.declared_by.dedup();
 }
 
+/// For a hook that the client failed to launch and does not name: the one command of its event that did not run.
+pub fn only_command_left(case: &Case<'_>, run: &HookRun<'_>, known: &[HookRun<'_>]) -> Option<String> {
+    let has_run = |hook: &Declaration| known.iter().any(|other| hook.is_command(&other.command, other.root));
+    let is_selected =
+        |hook: &Declaration| run.subject.is_empty() || !matcher::select(&hook.matcher, [&*run.subject]).is_empty();
+    let mut left = case
+        .brief
+        .all_hooks()
+        .map(|(_, hook)| hook)
+        .filter(|hook| hook.event == run.event && is_selected(hook) && !has_run(hook));
+    let first = left.next()?;
+    left.all(|other| other.command == first.command).then(|| first.command.clone())
+}
+
 /// Whether there is any hook that the recorder could have missed here.
 pub fn may_be_untraced(case: &Case<'_>, run: &HookRun<'_>) -> bool {
     !run.command.is_empty()

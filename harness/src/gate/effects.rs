@@ -39,8 +39,11 @@ impl<'a> Case<'a> {
             run.event != "SessionStart"
                 && (run.stdout.contains(text) || run.answer.context.as_ref().is_some_and(|c| c.contains(text)))
         };
+        // Claude Code escapes a hook's imitation of its own tags, which the model reads all the same.
+        let holds =
+            |added: &str| added.contains(text) || (added.contains("&lt;") && added.replace("&lt;", "<").contains(text));
         let opening = self.lead_in(phase).filter(|earlier| !self.runs_in(*earlier).iter().any(said));
-        opening.chain([phase]).any(|phase| self.added(phase).any(|added| added.contains(text)))
+        opening.chain([phase]).any(|phase| self.added(phase).any(holds))
     }
 
     pub fn reached_the_model(&self, phase: usize) -> bool {
@@ -136,7 +139,8 @@ impl<'a> Case<'a> {
 
 /// Clients wrap and escape context, so only its letters and digits are compared.
 fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).collect()
+    let unescaped = text.replace("&lt;", "").replace("&gt;", "").replace("&amp;", "");
+    unescaped.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// Looks for the context piece by piece and in order, so that a cut is seen even in repetitive text.

@@ -86,6 +86,10 @@ fn likely_cause(case: &Case<'_>, miss: &Miss<'_>, run: &HookRun<'_>, says_it: bo
         (_, "build") if miss.message.contains("observed mixed") => {
             ("a script is read at each run, and its declaration only at load".into(), "reload before this step")
         }
+        (_, "denied") if run.answer.halt.is_some() && run.answer.refusal.is_none() => (
+            "`continue: false` ends the turn only after the tool has run".into(),
+            "to refuse, exit 2 with the reason on stderr",
+        ),
         (Some(Variation::Cd), _) => (
             "the model had moved to a subfolder, and hooks run there".into(),
             "build paths from \"$CLAUDE_PROJECT_DIR\", not from the current folder",

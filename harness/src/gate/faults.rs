@@ -4,9 +4,10 @@ use super::Case;
 use super::hook_runs::{Ending, HookRun, Owner};
 use super::start_faults::{self, missing_programs};
 use crate::client::answer::Flaw;
+use crate::json::Lenient;
 use crate::rules::{self, Findings, Group, Rule, Verdict};
 use crate::scenario::Variation;
-use crate::subject::declared::Form;
+use crate::subject::declared::{Declaration, Form};
 use crate::text::{clipped, excerpt};
 
 pub const USE_BASH: &str = "use POSIX syntax, or move the code to a script that begins with #!/usr/bin/env bash";
@@ -72,6 +73,10 @@ pub fn of_run(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
             );
         }
         Ending::Ended => {}
+    }
+    let loses_arguments = |hook: &&&Declaration| run.exit != Some(0) && !hook.handler["args"].items().is_empty();
+    if let Some(flaw) = hook.filter(loses_arguments).and_then(|hook| case.brief.client.objection(hook)) {
+        return fault(&rules::HOOK_STARTS, format!("it cannot start: {}", flaw.what), flaw.fix);
     }
     if case.brief.variation == Some(Variation::Spaces) && splits_a_path(&run.stderr) {
         let what = "a path with a space in it was split in two";
@@ -174,10 +179,11 @@ fn quiet_fault(case: &Case<'_>, run: &HookRun<'_>) -> Option<Fault> {
         );
     }
     let files = case.brief.inputs.builds.get(run.source.build).filter(|_| has(&["No such file"]) && run.root.is_some());
-    let is_missed =
-        |path: &&String| [" ", " ./"].iter().any(|start| run.stderr.contains(&format!("{start}{path}: No such file")));
+    let is_missed = |path: &&String| {
+        [" ", " ./", " /"].iter().any(|start| run.stderr.contains(&format!("{start}{path}: No such file")))
+    };
     if let Some(path) = files.and_then(|build| build.files.keys().find(is_missed)) {
-        let what = format!("it looks for its own {path} in the project's current folder, and carries on without it");
+        let what = format!("it looks for its own {path} outside the plugin, and carries on without it");
         return fault(&rules::HOOK_SURVIVES, what, format!("write \"${{CLAUDE_PLUGIN_ROOT}}/{path}\""));
     }
     let (what, fix) = match missing_programs(&run.stderr).first() {

@@ -129,7 +129,7 @@ fn warnings<'a, 'b>(case: &Case<'a>, hook: &Declaration, runs: &[&'b HookRun<'a>
     warn(
         refuses,
         &rules::HARMLESS_ALLOWED,
-        format!("it refused a harmless action: {action}"),
+        format!("it objected to a harmless action: {action}"),
         "if that is meant, pass --allow harmless-allowed",
     );
 
@@ -241,6 +241,9 @@ fn effect(case: &Case<'_>, runs: &[&HookRun<'_>]) -> String {
 
 fn unfired(case: &Case<'_>, hook: &Declaration, listed: Option<bool>) -> Fault {
     let client = case.brief.client.name();
+    if let Some(flaw) = case.brief.client.objection(hook).filter(|_| hook.form != Form::Exec) {
+        return Fault { rule: &rules::HOOK_EXERCISED, what: flaw.what, fix: flaw.fix, certain: false };
+    }
     let (rule, what, fix) = match listed {
         Some(false) if hook.form == Form::Shell => {
             (&rules::PLUGIN_LOADED, format!("{client} did not load it"), "check its \"type\" and \"command\"")

@@ -297,7 +297,7 @@ fn join_group<'a>(case: &Case<'a>, mut group: Group<'a>, findings: &mut Findings
     }
     group.announced.sort_by_key(|frames| frames.answered.unwrap_or(usize::MAX));
     for frames in std::mem::take(&mut group.announced) {
-        runs.push(untraced(case, frames, &mut group.logged, findings));
+        runs.push(untraced(case, frames, &mut group.logged, &runs, findings));
     }
     runs.extend(group.logged.into_iter().filter_map(|line| only_logged(case, line, findings)));
     runs
@@ -308,6 +308,7 @@ fn untraced<'a>(
     case: &Case<'a>,
     frames: &'a Announced,
     logged: &mut Vec<&'a Logged>,
+    known: &[HookRun<'a>],
     findings: &mut Findings,
 ) -> HookRun<'a> {
     let mut run = HookRun::at(case, frames.started, &frames.event, FRAMES);
@@ -336,6 +337,8 @@ fn untraced<'a>(
             (run.exit, run.complaint) = (Some(0), std::mem::take(&mut run.stderr));
         }
         run.duration_ms = line.duration_ms;
+    } else if frames.outcome == Outcome::Error && !is_http {
+        run.command = attribute::only_command_left(case, &run, known).unwrap_or_default();
     }
     attribute::name_owner(case, &mut run);
     let form = run.source.declarations.first().map(|hook| hook.form);

@@ -29,8 +29,9 @@ pub fn check_loaded(case: &Case<'_>, findings: &mut Findings) -> bool {
     });
     let said = reading.load_errors.first().cloned().or(installer.clone());
     let defect =
-        case.brief.declared.iter().enumerate().find_map(|(build, declared)| Some((build, declared.defects.first()?)));
-    if said.is_none() && (declared.defects.is_empty() || !lists_none) {
+        case.brief.declared.iter().enumerate().find_map(|(build, declared)| Some((build, declared.defects.last()?)));
+    let loses_hooks = declared.defects.iter().any(|defect| defect.loses_hooks);
+    if said.is_none() && !loses_hooks && (declared.defects.is_empty() || !lists_none) {
         return refused;
     }
     // Every later call of the installer fails for the same reason.

@@ -138,6 +138,9 @@ impl Symptoms<'_, '_> {
             None if self.not_executable => {
                 ("its program cannot be executed", "make it executable, and built for Linux")
             }
+            None if run.input.is_null() && run.stderr.starts_with("Failed to run") => {
+                ("the client would not launch it", "mend what the client names")
+            }
             None if run.exit == Some(2) && is_shell_error(run) => {
                 ("its interpreter gave up with an error, or a program in it did", "mend the error that it shows")
             }

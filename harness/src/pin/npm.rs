@@ -104,10 +104,11 @@ fn unpublished(package: &str) -> Error {
 }
 
 fn failed(package: &str, reason: &str) -> Error {
-    Error::unavailable(
-        format!("npm could not fetch {package}: {reason}"),
-        "check the network and `npm config get registry`, or give a pinned version's archive with --archive",
-    )
+    let remedy = match reason.contains("ENOSPC") {
+        true => "free some space, or set TENTERHOOK_CACHE to a folder on another disk",
+        false => "check the network and `npm config get registry`, or give a pinned version's archive with --archive",
+    };
+    Error::unavailable(format!("npm could not fetch {package}: {reason}"), remedy)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use super::{diagnostic, shell_word};
 use crate::digest::short;
 use crate::gate::outcome::{HookLine, HookState, Report, RunSummary};
 use crate::inputs::Purpose;
-use crate::rules::{Severity, Verdict};
+use crate::rules::{RUN_FINISHED, Severity, Verdict};
 use crate::run::Judged;
 use crate::text::{clipped, count, excerpt, printable};
 
@@ -56,6 +56,7 @@ fn plain(text: impl Into<String>) -> (Style, String) {
 pub fn run(judged: &Judged, width: usize) -> String {
     let report = &judged.report;
     let body = match judged.inputs.as_ref().map(|inputs| &inputs.purpose) {
+        _ if report.verdict == Verdict::Rejected && !report.hooks.is_empty() => String::new(),
         _ if !report.hooks.is_empty() => table(&report.hooks.iter().map(hook_line).collect::<Vec<_>>()),
         Some(Purpose::Try {}) => tried(report),
         _ if !report.probes.is_empty() => probes(report),
@@ -88,7 +89,9 @@ pub fn heading(judged: &Judged) -> String {
 }
 
 pub fn findings(judged: &Judged, width: usize) -> String {
-    let all = &judged.report.findings;
+    // All else that is wrong with a run that was cut short follows from that.
+    let cut_short = judged.report.findings.iter().position(|finding| finding.rule == RUN_FINISHED.id);
+    let all = cut_short.map_or(&judged.report.findings[..], |at| &judged.report.findings[at..=at]);
     let shown: String = all
         .iter()
         .take(MAX_FINDINGS)
@@ -213,7 +216,7 @@ fn tried(report: &Report) -> String {
 }
 
 /// What the runs do not prove, and how to replay them.
-pub fn closing(all: &[Judged], receipts: Option<&std::path::Path>, replayed: bool) -> String {
+pub fn closing(all: &[Judged], receipts: Option<&std::path::Path>, replayed: bool, columns: Option<usize>) -> String {
     let mut lines = Vec::new();
     if let [Judged { report, .. }] = all {
         let control = report.control.as_ref().filter(|control| control.caught);
@@ -244,5 +247,22 @@ pub fn closing(all: &[Judged], receipts: Option<&std::path::Path>, replayed: boo
     });
     let replay =
         receipts.map(|path| format!("Replay: {}\n", paint(BOLD, &format!("tenterhook replay {}", shell_word(path)))));
-    format!("\n{}\n{}", paint(DIM, &lines.join("\n")), replay.unwrap_or_default())
+    format!(
+        "\n{}\n{}",
+        paint(DIM, &Vec::from_iter(lines.iter().map(|line| wrapped(line, columns.unwrap_or(usize::MAX)))).join("\n")),
+        replay.unwrap_or_default()
+    )
+}
+
+/// Breaks a line between words.
+fn wrapped(text: &str, width: usize) -> String {
+    let (mut lines, mut length) = (String::new(), 0);
+    for word in text.split(' ') {
+        let size = word.chars().count();
+        let fits = length + 1 + size <= width;
+        lines.extend((length > 0).then_some(if fits { ' ' } else { '\n' }));
+        length = if length > 0 && fits { length + 1 + size } else { size };
+        lines.push_str(word);
+    }
+    lines
 }

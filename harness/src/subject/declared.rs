@@ -45,6 +45,8 @@ pub struct Defect {
     pub line: usize,
     pub what: String,
     pub fix: String,
+    /// Hooks are lost to it, whatever else the client loads.
+    pub loses_hooks: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,19 +111,22 @@ impl Declared {
         for named in named_files(&build.json(file)) {
             if !build.texts.contains_key(&named) {
                 let what = format!("it names the hooks file {named}, which is not in the plugin");
-                self.defect(file, source.line(hooks), what, "correct the path, or add the file");
+                self.defect(file, source.line(hooks), what, "correct the path, or add the file").loses_hooks = true;
             } else if !self.hooks.iter().any(|hook| hook.file == named) {
                 self.add_hooks_file(build, &named);
             }
         }
     }
 
-    fn defect(&mut self, file: &str, line: usize, what: String, fix: &str) {
-        self.defects.push(Defect { file: file.into(), line, what, fix: fix.into() });
+    fn defect(&mut self, file: &str, line: usize, what: String, fix: &str) -> &mut Defect {
+        self.defects.push_mut(Defect { file: file.into(), line, what, fix: fix.into(), loses_hooks: false })
     }
 
     fn open<'a>(&mut self, build: &'a Build, file: &'a str) -> Option<Source<'a>> {
         let text = without_bom(build.texts.get(file)?);
+        if build.texts[file].len() != text.len() {
+            self.defect(file, 1, "there is a byte order mark before the JSON".into(), "save it as UTF-8 with no BOM");
+        }
         match serde_json::from_str(text) {
             Ok(root) => Some(Source { file, text, root }),
             Err(error) => {
@@ -134,7 +139,13 @@ impl Declared {
     fn add_events(&mut self, source: &Source<'_>, events: &RawValue) -> usize {
         let before = self.hooks.len();
         for (event, groups) in fields(events) {
+            let key = format!("\"{event}\"");
+            let is_key = |(at, _): &(usize, &str)| events.get()[at + key.len()..].trim_start().starts_with(':');
             let listed = elements(groups);
+            if !listed.is_empty() && events.get().match_indices(&key).filter(is_key).count() > 1 && event != "hooks" {
+                let what = format!("{event} is listed twice, and only the last counts");
+                self.defect(source.file, source.line(groups), what, "merge the two lists").loses_hooks = true;
+            }
             if listed.is_empty() && fields(groups).keys().any(|key| key == "hooks" || key == "command") {
                 let fix = format!("write \"{event}\": [{{\"hooks\": [{{\"type\": \"command\", …}}]}}]");
                 self.defect(source.file, source.line(groups), format!("{event} is not a list"), &fix);
@@ -234,6 +245,13 @@ mod tests {
     fn events_with_no_wrapper_are_read_and_called_a_defect() {
         let found = declared(r#"{"Stop": [{"hooks": [{"type": "command", "command": "x"}]}]}"#);
         assert_eq!((found.hooks.len(), found.defects.len()), (1, 1));
+    }
+
+    #[test]
+    fn an_event_listed_twice_loses_hooks() {
+        let group = r#""Stop": [{"hooks": [{"command": "echo '\"Stop\": 1'"}]}]"#;
+        assert!(declared(&format!("{{\"hooks\": {{{group}}}}}")).defects.is_empty());
+        assert!(declared(&format!("{{\"hooks\": {{{group}, {group}}}}}")).defects[0].loses_hooks);
     }
 
     proptest! {

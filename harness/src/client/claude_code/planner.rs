@@ -158,6 +158,9 @@ impl Planner for Steps<'_> {
         ops.extend(
             brief.installed().flat_map(|(plugin, _)| self.installer(&[&["install", &plugin_id(brief, plugin)]])),
         );
+        if ClaudeCode.manifest(&brief.inputs.builds[0])["defaultEnabled"] == false {
+            ops.extend(self.installer(&[&["enable", &self.id()]]));
+        }
         ops
     }
 

@@ -18,7 +18,7 @@ use crate::brief::{Brief, HOOK_SIGN, MARKET, MARKET_NAME};
 use crate::pin::Source;
 use crate::rules::{Findings, Rule};
 use crate::scenario::Action;
-use crate::subject::declared::Declared;
+use crate::subject::declared::{Declaration, Declared, Form};
 use crate::subject::find::{Conventions, DEFAULT_HOOKS_FILE};
 use crate::subject::{Build, Kind};
 
@@ -206,6 +206,17 @@ impl Client for Codex {
             "Stop" | "SubagentStop" => Powers { halt: true, ..refuses },
             "Interrupt" => message,
             _ => Powers::default(),
+        }
+    }
+
+    fn objection(&self, hook: &Declaration) -> Option<Flaw> {
+        match hook.form {
+            Form::Shell => None,
+            Form::Exec => Some(Flaw::new(
+                "codex has no exec form, and ignores `args`",
+                "write the whole command line in `command`",
+            )),
+            _ => Some(Flaw::new("codex did not run this type of hook", "use a `command` hook there")),
         }
     }
 
