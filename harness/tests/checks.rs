@@ -92,7 +92,11 @@ fn each_way_of_not_starting_or_crashing_is_named() {
         .map(|(_, words)| ("faulty", *words))
         .chain([("faulty", "plain.sh is not executable")])
         .collect();
-    lines_are(scratch.drive(&["check", "p"]).exits(1), &expected);
+    let ran = scratch.drive(&["check", "p"]);
+    lines_are(ran.exits(1), &expected);
+    let unlaunched =
+        ran.findings().into_iter().find(|finding| finding["message"].to_string().contains("would not launch"));
+    assert!(unlaunched.unwrap()["evidence"].to_string().contains("user_config"));
 }
 
 #[test]
@@ -270,6 +274,15 @@ fn a_marketplaces_plugins_are_each_checked_or_named() {
     scratch.copy("fixtures/cases/not-executable/plugin", "m/a").copy("fixtures/cases/crlf-shebang/plugin", "m/b");
     assert_eq!(scratch.drive(&["check", "m"]).exits(1).says("far").rules(), ["hook-starts"; 2]);
     scratch.run(&["try", "m", "--prompt", "hi"]).exits(2).says("m/a, m/b");
+}
+
+#[test]
+fn a_plugin_that_needs_another_is_not_blamed() {
+    let scratch = Scratch::new();
+    scratch
+        .copy("fixtures/cases/good-guard/plugin", "p")
+        .write("p/.claude-plugin/plugin.json", r#"{"name": "demo", "dependencies": ["other"]}"#);
+    scratch.run(&["check", "p"]).exits(4).says("depends on `other`");
 }
 
 #[test]

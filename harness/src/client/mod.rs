@@ -124,6 +124,10 @@ pub trait Planner {
     fn configure(&mut self) -> Vec<Op>;
     /// Installs the plugins, as far as that can be done before a process runs.
     fn install(&mut self) -> Vec<Op>;
+    /// Why the client would not load the subject in this run, through no fault of the subject's.
+    fn unmet(&self) -> Option<String> {
+        None
+    }
     fn start(&mut self, process: String) -> Vec<Op>;
     /// Under the `cd` variation: how a new session gets to the subfolder, unless it starts there.
     fn moves(&mut self) -> Option<Phase> {

@@ -101,8 +101,8 @@ pub fn name_owner<'a>(case: &Case<'a>, run: &mut HookRun<'a>) {
 }
 
 /// For a hook that the client failed to launch and does not name: the one command of its event that did not run.
-pub fn only_command_left(case: &Case<'_>, run: &HookRun<'_>, known: &[HookRun<'_>]) -> Option<String> {
-    let has_run = |hook: &Declaration| known.iter().any(|other| hook.is_command(&other.command, other.root));
+pub fn only_command_left(case: &Case<'_>, run: &HookRun<'_>, seen: &[&String]) -> Option<String> {
+    let has_run = |hook: &Declaration| seen.iter().any(|command| hook.is_command(command, None));
     let is_selected =
         |hook: &Declaration| run.subject.is_empty() || !matcher::select(&hook.matcher, [&*run.subject]).is_empty();
     let mut left = case

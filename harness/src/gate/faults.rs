@@ -126,6 +126,13 @@ fn exit_fault(run: &HookRun<'_>) -> Option<Fault> {
             ..fault(&rules::HOOK_EXERCISED, "its server did not answer with success", fix)?
         });
     }
+    if run.source.declarations.first().is_some_and(|hook| hook.form == Form::Other) && run.exit != Some(0) {
+        return fault(
+            &rules::HOOK_STARTS,
+            "its MCP tool could not be called",
+            "name the server as plugin:PLUGIN:SERVER",
+        );
+    }
     let ending = match run.exit {
         Some(0 | 2) => return None,
         Some(exit) => format!("it exited {exit}"),

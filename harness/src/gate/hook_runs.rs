@@ -239,10 +239,10 @@ fn bears_out(frames: &Announced, run: &HookRun<'_>, end: Option<&HookEnd>, stric
     }
     let clean = |text: &str| text.trim().replace(['\u{fffd}', '\u{feff}'], "");
     match (&frames.stdout, run.exit) {
-        (Some(stdout), Some(exit)) if strict => {
-            let stderr_alike =
-                exit != 2 || end.is_some_and(|end| end.partial) || clean(&frames.said).contains(&clean(&run.stderr));
-            frames.exit == Some(exit) && stderr_alike && clean(stdout) == clean(&run.stdout)
+        (Some(stdout), Some(exit)) if frames.exit == Some(exit) && clean(stdout) == clean(&run.stdout) => {
+            // A client may add to stderr or replace it, but not a refusal's reason.
+            let is_kept = exit != 2 || clean(&frames.said).contains(&clean(&run.stderr));
+            clean(&frames.said) == clean(&run.stderr) || (!strict && (is_kept || end.is_some_and(|end| end.partial)))
         }
         (None, Some(exit)) if strict => match frames.outcome {
             Outcome::Success => exit == 0,
@@ -321,12 +321,12 @@ fn untraced<'a>(
 
     let is_http =
         frames.exit.is_some_and(|status| status >= 200 && (status > 255 || frames.outcome == Outcome::Success));
+    // A failure to start names the program, and one that the client never tried to launch has no line at all.
+    let is_named =
+        |line: &Logged| line.named.command.split(' ').next().is_some_and(|program| frames.said.contains(program));
+    let is_unfinished = |line: &&Logged| line.exit.is_none() && (frames.outcome != Outcome::Error || is_named(line));
     let fits = |line: &&Logged| line.exit == run.exit || (line.exit == Some(0) && frames.outcome == Outcome::Error);
-    let line = logged
-        .iter()
-        .position(fits)
-        .or_else(|| logged.iter().position(|line| line.exit.is_none()))
-        .filter(|_| !is_http);
+    let line = logged.iter().position(fits).or_else(|| logged.iter().position(is_unfinished)).filter(|_| !is_http);
     if let Some(named) = &frames.named {
         run.name(named);
     } else if let Some(line) = line.map(|at| logged.remove(at)) {
@@ -338,7 +338,8 @@ fn untraced<'a>(
         }
         run.duration_ms = line.duration_ms;
     } else if frames.outcome == Outcome::Error && !is_http {
-        run.command = attribute::only_command_left(case, &run, known).unwrap_or_default();
+        let seen = known.iter().map(|run| &run.command).chain(logged.iter().map(|line| &line.named.command));
+        run.command = attribute::only_command_left(case, &run, &Vec::from_iter(seen)).unwrap_or_default();
     }
     attribute::name_owner(case, &mut run);
     let form = run.source.declarations.first().map(|hook| hook.form);

@@ -122,6 +122,8 @@ impl Symptoms<'_, '_> {
 
     fn elsewhere(&self) -> Option<(String, String)> {
         let run = self.run;
+        let never_reached_the_shell =
+            run.input.is_null() && run.source.declarations.first().is_some_and(|hook| hook.form == Form::Shell);
         let missing =
             missing_programs(&run.stderr).into_iter().find(|program| !run.command.contains(&format!("/{program}")));
         let (what, fix) = match missing.filter(|_| self.not_found) {
@@ -138,9 +140,7 @@ impl Symptoms<'_, '_> {
             None if self.not_executable => {
                 ("its program cannot be executed", "make it executable, and built for Linux")
             }
-            None if run.input.is_null() && run.stderr.starts_with("Failed to run") => {
-                ("the client would not launch it", "mend what the client names")
-            }
+            None if never_reached_the_shell => ("the client would not launch it", "mend what the client names"),
             None if run.exit == Some(2) && is_shell_error(run) => {
                 ("its interpreter gave up with an error, or a program in it did", "mend the error that it shows")
             }

@@ -127,7 +127,7 @@ rules! {
             "Unknown frames are kept whole. One that speaks of hooks, models or permissions is rejected; others warn."
         CLIENT_CAN "client-can"
             "The client can take each step and fire each event that the scenario names."
-            "Limit the step or the expectation with `client = \"NAME\"`."
+            "Where another client can, limit the step or the expectation to it with `client = \"NAME\"`."
         TOOLS_PRESENT "tools-present"
             "No hook failed for want of a program that the machine has and the sandbox lacks."
             "That is not the plugin's fault. Add the program with `tools = [\"NAME\"]`, --tool or --image."

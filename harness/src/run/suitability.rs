@@ -99,7 +99,8 @@ pub fn unsupported(brief: &Brief<'_>) -> Option<Unsupported> {
     let expects = brief.scenario.steps_for(name).any(|step| step.expectations(name).next().is_some());
     let idle = (brief.inputs.purpose == Purpose::Run {} && !expects)
         .then(|| Unsupported { step: 0, reason: format!("no expectation applies to {name}") });
-    lacking.or(idle).or_else(|| crate::plan::derive(brief).err())
+    let unmet = brief.client.planner(brief).unmet().map(|reason| Unsupported { step: 0, reason });
+    unmet.or(lacking).or(idle).or_else(|| crate::plan::derive(brief).err())
 }
 
 fn fires(brief: &Brief<'_>, step: &Step, hook: &Declaration) -> bool {

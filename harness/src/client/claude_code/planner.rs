@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{ClaudeCode, inline_root, is_inline, plugin_id, settings_path, versions};
 use crate::brief::{Brief, MARKET, MARKET_NAME};
 use crate::client::{Client, Planner};
+use crate::json::Lenient;
 use crate::plan::{Call, Op, Phase, SUBFOLDER, Turn, TurnKind, model_turn, probe_turn};
 use crate::scenario::{Act, Action, Step, Variation, Via};
 use crate::subject::Kind;
@@ -162,6 +163,15 @@ impl Planner for Steps<'_> {
             ops.extend(self.installer(&[&["enable", &self.id()]]));
         }
         ops
+    }
+
+    fn unmet(&self) -> Option<String> {
+        let manifest = ClaudeCode.manifest(&self.brief.inputs.builds[0]);
+        let mut needed =
+            manifest["dependencies"].items().iter().filter_map(|plugin| plugin.as_str().or(plugin["name"].as_str()));
+        let missing =
+            needed.find(|id| !self.brief.plugins.iter().any(|plugin| id.split('@').next() == Some(plugin)))?;
+        Some(format!("the plugin depends on `{missing}`, which only a scenario's `alongside` can install"))
     }
 
     fn start(&mut self, process: String) -> Vec<Op> {

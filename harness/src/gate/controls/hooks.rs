@@ -55,6 +55,13 @@ pub static CONTROLS: &[Control] = &[
             Entry::Tripwire { line: "CONNECT control.invalid:443".into(), model: false },
         )
         .filter(|()| !f.brief.takes(|action| matches!(action, Action::Tool(_))))
+        // The second run of `check` leaves network attempts to the first.
+        .filter(|()| {
+            !matches!(
+                f.brief.inputs.purpose,
+                crate::inputs::Purpose::Check { part: crate::inputs::CheckPart::Spaces(_), .. }
+            )
+        })
     }),
     warned("file-left-behind", &rules::NO_LEFTOVERS, |f| {
         let last = f.rows(|entry| matches!(entry, Entry::Survey { .. })).next_back();
