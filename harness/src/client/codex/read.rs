@@ -210,26 +210,36 @@ impl<'a> Reader<'a, '_> {
             data["warnings"].items().iter().map(Value::text).filter(|warning| warning.starts_with("failed to"));
         let errors = data["errors"].items().iter().map(|error| error["message"].text()).chain(failures);
         self.reading.load_errors.extend(errors.map(|error| (row, error.to_owned())));
-        let is_foreign =
-            |hook: &Value| !self.is_ours(hook) && hook["command"] != *crate::emitter::command(crate::emitter::BLOCKER);
-        if self.brief.synthetic && self.seen.listing.1.iter().any(is_foreign) {
+        let fits = |hook: &Value| match self.is_ours(hook) {
+            true => self.is_declared(hook),
+            false => hook["command"] == *crate::emitter::command(crate::emitter::BLOCKER),
+        };
+        if self.brief.synthetic && !self.seen.listing.1.iter().all(fits) {
             self.findings.reject(&rules::LOADED_STATE_FITS, "the client lists a hook that it was not given").at([row]);
         }
     }
 
+    /// Whether the build of the version that a listed hook comes from declares that hook.
+    fn is_declared(&self, hook: &Value) -> bool {
+        let (version, event) = (self.version_of(hook), event_name(hook["eventName"].text()));
+        self.brief.hooks().any(|(build, declared)| {
+            self.brief.declared_version(&self.brief.inputs.builds[build]) == version
+                && declared.event == event
+                && hook["command"] == *declared.command
+        })
+    }
+
     /// The cache folder in a hook's path is named after the declared version.
+    fn version_of(&self, hook: &Value) -> Option<String> {
+        let folder = format!("/{}/{}/", crate::brief::MARKET_NAME, self.brief.plugins[0]);
+        Some(hook["sourcePath"].text().split_once(&folder)?.1.split('/').next()?.to_owned())
+    }
+
     fn loaded(&self) -> Loaded {
         let active =
             |hook: &&Value| self.is_ours(hook) && hook["enabled"] == true && hook["trustStatus"] != "untrusted";
-        let folder = format!("/{}/{}/", crate::brief::MARKET_NAME, self.brief.plugins[0]);
-        let version =
-            |hook: &Value| Some(hook["sourcePath"].text().split_once(&folder)?.1.split('/').next()?.to_owned());
-        self.seen
-            .listing
-            .1
-            .iter()
-            .find(active)
-            .map_or(Loaded::Absent, |hook| Loaded::Present { version: version(hook) })
+        let found = self.seen.listing.1.iter().find(active);
+        found.map_or(Loaded::Absent, |hook| Loaded::Present { version: self.version_of(hook) })
     }
 
     fn listed(&self, run: &Value) -> Option<&'a Value> {

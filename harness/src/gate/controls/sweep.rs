@@ -188,6 +188,14 @@ fn no_edit_of_what_the_harness_did_passes() {
 }
 
 #[test]
+fn no_edit_of_a_listed_hooks_source_or_command_passes() {
+    let is_listed =
+        |at: &str| at.starts_with("/result/data/") && (at.ends_with("/sourcePath") || at.ends_with("/command"));
+    let tally = sweep(|_, edit| matches!(edit, Edit::Raw(_, at, _) if is_listed(at)));
+    assert!(tally["lifecycle-codex"].0 > 50);
+}
+
+#[test]
 #[ignore = "takes minutes: cargo test --release --lib sweep -- --ignored --nocapture"]
 fn no_edit_at_all_changes_an_observation_and_passes() {
     for (name, (tried, harmless)) in sweep(|_, _| true) {
