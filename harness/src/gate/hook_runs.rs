@@ -371,12 +371,27 @@ fn only_logged<'a>(case: &Case<'a>, line: &'a Logged, findings: &mut Findings) -
     if case.brief.client.announces(&run.event, false) {
         return None;
     }
+    if form == Form::Shell && was_recorded_earlier(case, line) {
+        return None;
+    }
     if form == Form::Shell && line.exit == Some(0) {
         findings
             .reject(&rules::WITNESSES_AGREE, format!("the client logged a {} hook that left no record", run.event))
             .at([line.row]);
     }
     Some(run)
+}
+
+/// The client does not wait for some hooks, such as InstructionsLoaded, and may log their end a step later.
+fn was_recorded_earlier(case: &Case<'_>, line: &Logged) -> bool {
+    let is_record = |(row, entry): &(usize, &Entry)| match entry {
+        Entry::HookStart { command, .. } => {
+            case.course.rows[*row].json()["hook_event_name"] == *line.event && fills(command, &line.named.command)
+        }
+        _ => false,
+    };
+    let is_alike = |other: &&Logged| other.row <= line.row && other.event == line.event && other.named == line.named;
+    case.entries().take(line.row).filter(is_record).count() >= case.reading.logged.iter().filter(is_alike).count()
 }
 
 /// A `prompt` or `agent` hook gives no frames. Its witness is its request, which holds its prompt.
