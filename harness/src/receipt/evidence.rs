@@ -51,6 +51,11 @@ pub enum Authorship {
 impl Evidence {
     /// Fails only for a format from a later release, which this one cannot judge either way.
     pub fn read(files: &Files, signers: Option<&Signers>) -> Result<Self> {
+        Self::read_with(files, signers, Self::read_journal)
+    }
+
+    /// The same, for a caller that may already have the journal's rows.
+    pub fn read_with(files: &Files, signers: Option<&Signers>, add_rows: impl Fn(&mut Self, &[u8])) -> Result<Self> {
         #[derive(serde::Deserialize)]
         struct Versioned {
             format: u64,
@@ -72,7 +77,7 @@ impl Evidence {
         }
         evidence.stored_report = file(REPORT).and_then(|_| evidence.parse(files, REPORT));
         match file(JOURNAL) {
-            Some(journal) => evidence.read_journal(journal),
+            Some(journal) => add_rows(&mut evidence, journal),
             None => evidence.damage.push(format!("{JOURNAL} is missing")),
         }
         if let Some(signers) = signers {

@@ -17,7 +17,7 @@ use crate::inputs::{Inputs, Purpose};
 use crate::journal::{Entry, HookEnd, Row, part_id};
 use crate::json::Lenient;
 use crate::receipt::sign::Signers;
-use crate::receipt::{Evidence, Files, REPORT, SIGNATURE, SUMS, seal_lines};
+use crate::receipt::{Evidence, Files, JOURNAL, REPORT, SIGNATURE, SUMS, seal_lines};
 use crate::rules::{self, Group, Rule};
 use crate::scenario::{Action, Expect};
 
@@ -299,7 +299,12 @@ impl Forgery<'_> {
     /// The corrupted evidence. Its rows have no numbers, so they are as if renumbered and resealed.
     pub(super) fn finish(mut self) -> Option<Evidence> {
         if let Some(files) = &self.files {
-            return Evidence::read(files, self.signers.as_ref()).ok();
+            // Parsing is most of the cost, and few controls touch the journal's bytes.
+            let add_rows = |evidence: &mut Evidence, journal: &[u8]| match self.sound_files.bytes.get(JOURNAL) {
+                Some(sound) if sound == journal => evidence.rows.clone_from(&self.evidence.rows),
+                _ => evidence.read_journal(journal),
+            };
+            return Evidence::read_with(files, self.signers.as_ref(), add_rows).ok();
         }
         let mut rows = Vec::with_capacity(self.evidence.rows.len());
         for (index, row) in self.evidence.rows.iter().enumerate() {
