@@ -75,6 +75,9 @@ struct Group<'a> {
     logged: Vec<&'a Logged>,
 }
 
+/// How many recorded runs of each event and command have no line in the debug log yet.
+type Unlogged = BTreeMap<(String, String), usize>;
+
 impl<'a> HookRun<'a> {
     fn at(case: &Case<'a>, row: usize, event: &str, witness: &'static str) -> Self {
         Self {
@@ -145,7 +148,9 @@ pub fn join<'a>(case: &Case<'a>, findings: &mut Findings) -> Vec<HookRun<'a>> {
     for logged in &case.reading.logged {
         groups.entry(key(logged.row, &logged.event)).or_default().logged.push(logged);
     }
-    let mut runs: Vec<HookRun<'a>> = groups.into_values().flat_map(|group| join_group(case, group, findings)).collect();
+    let mut unlogged = Unlogged::new();
+    let mut runs: Vec<HookRun<'a>> =
+        groups.into_values().flat_map(|group| join_group(case, group, &mut unlogged, findings)).collect();
     for run in &mut runs {
         if let (Some(exit), Ending::Ended, None) = (run.exit, run.ending, run.marker) {
             let said = Said { event: &run.event, exit, stdout: &run.stdout, stderr: &run.stderr };
@@ -264,7 +269,12 @@ fn bears_out(frames: &Announced, run: &HookRun<'_>, end: Option<&HookEnd>, stric
     }
 }
 
-fn join_group<'a>(case: &Case<'a>, mut group: Group<'a>, findings: &mut Findings) -> Vec<HookRun<'a>> {
+fn join_group<'a>(
+    case: &Case<'a>,
+    mut group: Group<'a>,
+    unlogged: &mut Unlogged,
+    findings: &mut Findings,
+) -> Vec<HookRun<'a>> {
     // Silent hooks' frames look alike, and only a marker must come before its own, so markers choose first.
     group.traces.sort_by_key(|(run, _)| (run.marker.is_none(), std::cmp::Reverse(run.marker.map(|_| run.rows[0]))));
     for strict in [true, false] {
@@ -276,13 +286,11 @@ fn join_group<'a>(case: &Case<'a>, mut group: Group<'a>, findings: &mut Findings
     }
     let mut runs = Vec::new();
     for (mut run, _) in std::mem::take(&mut group.traces) {
-        if let Some(at) = group
-            .logged
-            .iter()
-            .position(|line| fills(&run.command, &line.named.command) || run.command == line.named.command)
-        {
+        if let Some(at) = group.logged.iter().position(|line| names(line, &run.command)) {
             run.rows.push(group.logged.remove(at).row);
             run.witnesses.push(LOG);
+        } else {
+            *unlogged.entry((run.event.clone(), run.command.clone())).or_default() += 1;
         }
         attribute::name_owner(case, &mut run);
 
@@ -299,7 +307,7 @@ fn join_group<'a>(case: &Case<'a>, mut group: Group<'a>, findings: &mut Findings
     for frames in std::mem::take(&mut group.announced) {
         runs.push(untraced(case, frames, &mut group.logged, &runs, findings));
     }
-    runs.extend(group.logged.into_iter().filter_map(|line| only_logged(case, line, findings)));
+    runs.extend(group.logged.into_iter().filter_map(|line| only_logged(case, line, unlogged, findings)));
     runs
 }
 
@@ -361,7 +369,12 @@ fn untraced<'a>(
 }
 
 /// An exec-form hook on an event that gives no frames.
-fn only_logged<'a>(case: &Case<'a>, line: &'a Logged, findings: &mut Findings) -> Option<HookRun<'a>> {
+fn only_logged<'a>(
+    case: &Case<'a>,
+    line: &'a Logged,
+    unlogged: &mut Unlogged,
+    findings: &mut Findings,
+) -> Option<HookRun<'a>> {
     let mut run =
         HookRun { exit: line.exit, duration_ms: line.duration_ms, ..HookRun::at(case, line.row, &line.event, LOG) };
     run.name(&line.named);
@@ -371,7 +384,7 @@ fn only_logged<'a>(case: &Case<'a>, line: &'a Logged, findings: &mut Findings) -
     if case.brief.client.announces(&run.event, false) {
         return None;
     }
-    if form == Form::Shell && was_recorded_earlier(case, line) {
+    if form == Form::Shell && was_recorded_earlier(line, unlogged) {
         return None;
     }
     if form == Form::Shell && line.exit == Some(0) {
@@ -383,15 +396,14 @@ fn only_logged<'a>(case: &Case<'a>, line: &'a Logged, findings: &mut Findings) -
 }
 
 /// The client does not wait for some hooks, such as InstructionsLoaded, and may log their end a step later.
-fn was_recorded_earlier(case: &Case<'_>, line: &Logged) -> bool {
-    let is_record = |(row, entry): &(usize, &Entry)| match entry {
-        Entry::HookStart { command, .. } => {
-            case.course.rows[*row].json()["hook_event_name"] == *line.event && fills(command, &line.named.command)
-        }
-        _ => false,
-    };
-    let is_alike = |other: &&Logged| other.row <= line.row && other.event == line.event && other.named == line.named;
-    case.entries().take(line.row).filter(is_record).count() >= case.reading.logged.iter().filter(is_alike).count()
+fn was_recorded_earlier(line: &Logged, unlogged: &mut Unlogged) -> bool {
+    let mut waiting = unlogged.iter_mut().filter(|(_, count)| **count > 0);
+    let earlier = waiting.find(|((event, command), _)| *event == line.event && names(line, command));
+    earlier.map(|(_, count)| *count -= 1).is_some()
+}
+
+fn names(line: &Logged, command: &str) -> bool {
+    fills(command, &line.named.command) || command == line.named.command
 }
 
 /// A `prompt` or `agent` hook gives no frames. Its witness is its request, which holds its prompt.

@@ -58,8 +58,13 @@ pub fn check_loaded(case: &Case<'_>, findings: &mut Findings) -> bool {
 
 pub fn check_network(case: &Case<'_>, findings: &mut Findings) {
     let mut attempts: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (row, entry) in case.entries() {
-        let Entry::Tripwire { line, model } = entry else { continue };
+    let mut during_a_command = false;
+    for (row, entry) in case.entries().rev() {
+        let Entry::Tripwire { line, model } = entry else {
+            // A command's row follows all that it did. The client's installer fetches a plugin's npm packages.
+            during_a_command = matches!(entry, Entry::Exec { .. });
+            continue;
+        };
         let phase = case.course.phase_of[row];
         let is_the_steps = case
             .step(phase)
@@ -67,16 +72,13 @@ pub fn check_network(case: &Case<'_>, findings: &mut Findings) {
         let is_the_clients = case.brief.client.own_hosts().iter().any(|host| line.contains(host));
         let is_a_hooks_address = case.brief.all_hooks().any(|(_, hook)| line.ends_with(&format!(" {}", hook.command)));
         let judged_elsewhere = *model && case.is_probe(phase);
-        // A command's row follows all that it did. The client's installer fetches a plugin's npm packages by itself.
-        let next = (row..case.course.rows.len())
-            .map(|row| case.entry(row))
-            .find(|next| !matches!(next, Entry::Tripwire { .. }));
-        let is_the_steps = is_the_steps || matches!(next, Some(Entry::Exec { .. }));
+        let is_the_steps = is_the_steps || during_a_command;
         if !judged_elsewhere && (case.brief.synthetic || !(is_the_steps || is_the_clients || is_a_hooks_address)) {
             attempts.entry(line).or_default().push(row);
         }
     }
-    for (line, rows) in attempts {
+    for (line, mut rows) in attempts {
+        rows.reverse();
         let verdict = if case.brief.synthetic { Verdict::Fail } else { Verdict::Pass };
         let spans = |run: &&super::HookRun<'_>| {
             run.owner == Owner::Subject && run.rows[0] < rows[0] && run.rows.iter().any(|row| *row > rows[0])
