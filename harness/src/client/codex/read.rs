@@ -311,12 +311,19 @@ impl<'a> Reader<'a, '_> {
                 .at([self.seen.listing.0, row]);
         }
         // A call that a hook blocks leaves no item; the run's id ends in the call's.
-        let call = run["id"].text().rsplit(':').next().unwrap_or_default();
-        let decides = matches!(hook.event.as_str(), "PreToolUse" | "PermissionRequest") && run["status"] == "blocked";
-        if let Some(turn) =
-            self.seen.turn.as_mut().filter(|turn| decides && turn.plan.calls.iter().any(|planned| planned.id == call))
-        {
-            let call = turn.facts.calls.entry(call.into()).or_default();
+        if matches!(hook.event.as_str(), "PreToolUse" | "PermissionRequest") && run["status"] == "blocked" {
+            self.refuse(row, run["id"].text().rsplit(':').next().unwrap_or_default());
+        }
+    }
+
+    /// A patch in a shell command is a call of its own, and only a hook's input names the call around it.
+    fn refuse(&mut self, row: usize, id: &str) {
+        let mut inputs = self.course.rows[self.course.rows_of(self.course.phase_of[row])].iter().map(|row| row.json());
+        let outer =
+            inputs.find(|input| input["tool_use_id"] == id).and_then(|input| input["parent_tool_use_id"].as_str());
+        let id = outer.unwrap_or(id);
+        if let Some(turn) = self.seen.turn.as_mut().filter(|turn| turn.plan.calls.iter().any(|call| call.id == id)) {
+            let call = turn.facts.calls.entry(id.into()).or_default();
             call.rows.push(row);
             call.end = CallEnd::Refused;
         }
