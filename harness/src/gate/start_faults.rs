@@ -25,7 +25,7 @@ fn pattern(source: &str) -> Option<Regex> {
 pub fn missing_programs(output: &str) -> BTreeSet<String> {
     static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?m)(?:: |^)(?:/usr)?(?:/local)?(?:/s?bin/)?([A-Za-z0-9_.+-]+): (?:(?:command )?not found|bad interpreter)",
+            r"(?m)(?:: |^)(?:/usr)?(?:/local)?(?:/s?bin/)?([A-Za-z0-9_.+-]+): (?:(?:command )?not found\r?$|bad interpreter)",
             r"|: (?:/usr)?(?:/local)?/s?bin/([A-Za-z0-9_.+-]+): No such file",
             r#"|env: ['‘]([A-Za-z0-9_.+-]+)['’]: No such|spawn(?:Sync)? ([A-Za-z0-9_.+-]+) ENOENT"#,
             r#"|FileNotFoundError: .*: '([A-Za-z0-9_+-]+)'|not found in \$PATH: "([A-Za-z0-9_.+-]+)""#,
@@ -78,6 +78,9 @@ impl Symptoms<'_, '_> {
         let is_one_word = run.source.declarations.first().is_some_and(|hook| {
             hook.form == Form::Exec && hook.handler["command"].text().contains(&format!("{script} "))
         });
+        // A shell names the script and a line of it only once it runs.
+        let is_at_a_line = |rest: &str| rest.trim_start_matches("line ").starts_with(|c: char| c.is_ascii_digit());
+        let has_begun = stderr.split(&format!("{script}: ")).skip(1).any(is_at_a_line);
         let stumbles = self.not_found || self.not_executable || stderr.contains('\r') || is_shell_error(run);
         Some(match () {
             () if build.crlf.contains(script) && stumbles => (
@@ -109,9 +112,8 @@ impl Symptoms<'_, '_> {
             () if mode == Mode::Link => {
                 (format!("{script} is a link, which leads nowhere or was not installed"), "ship the file itself".into())
             }
-            () if self.unopened || missing_programs(stderr).iter().any(|program| !script.ends_with(program)) => {
-                return None;
-            }
+            () if self.unopened || has_begun => return None,
+            () if missing_programs(stderr).iter().any(|program| !script.ends_with(program)) => return None,
             () if run.root.is_some_and(|root| !stderr.contains(&format!("{root}/{script}"))) => return None,
             () => (
                 format!("the interpreter on the first line of {script} does not exist"),
