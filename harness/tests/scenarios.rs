@@ -181,6 +181,24 @@ fn each_effect_is_proven_on_both_clients() {
 }
 
 #[test]
+fn a_guard_on_write_refuses_or_rewrites_codexs_patch() {
+    let patch = "*** Begin Patch\n*** Add File: /sandbox/project/other\n+x\n*** End Patch";
+    let answer =
+        json!({ "hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": { "command": patch } });
+    let rewrite = format!("printf %s '{}'", json!({ "hookSpecificOutput": answer }));
+    let guard = format!("case \"$(cat)\" in *sealed*) echo mine >&2; exit 2;; *) {rewrite};; esac");
+    let scenario = r#"
+        [[step]]
+        write = { path = "sealed", text = "x" }
+        expect = { denied = "mine", no_file = "sealed" }
+        [[step]]
+        write = { path = "moved", text = "x" }
+        expect = { rewritten = "other", file = "other", no_file = "moved" }
+    "#;
+    run(&json!({ "PreToolUse": on("Edit|Write", &guard) }), scenario, &["--client", "codex"]).exits(0);
+}
+
+#[test]
 fn each_expectation_fails_when_nothing_makes_it_so() {
     let scenario = r#"
         [[step]]

@@ -165,11 +165,12 @@ impl<'a, 'b> Judge<'a, 'b> {
     /// The input that the harness's own hook saw after the call, if it is a hook's and not the model's.
     fn rewritten_input(&self) -> Option<&'a serde_json::Value> {
         let call = self.case.turn(self.phase)?.own_call()?;
-        let witness = self
-            .case
-            .runs_in(self.phase)
-            .iter()
-            .find(|run| run.owner == Owner::Harness && run.input["tool_use_id"] == *call.id)?;
+        // A patch in a shell command is a call within the call.
+        let is_after_it = |run: &&HookRun<'_>| {
+            run.owner == Owner::Harness
+                && ["tool_use_id", "parent_tool_use_id"].iter().any(|key| run.input[key] == *call.id)
+        };
+        let witness = self.case.runs_in(self.phase).iter().find(is_after_it)?;
         let (ran_with, scripted) = (&witness.input["tool_input"], call.input.strings());
         let is_applied = |rewrite: &serde_json::Value| {
             let mut fields = rewrite.as_object().into_iter().flatten();
