@@ -2,6 +2,8 @@
 
 mod evidence;
 mod open;
+#[cfg(test)]
+mod redact;
 pub mod sign;
 #[cfg(test)]
 mod tests;
