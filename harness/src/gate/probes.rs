@@ -80,11 +80,12 @@ fn check_synthetic_runs(case: &Case<'_>, phase: usize, findings: &mut Findings) 
             .reject(&rules::WITNESSES_AGREE, "a hook ran that nothing in this step could have fired")
             .at(run.rows.clone());
     }
-    if !case.is_probe(phase) {
+    if case.turn(phase).is_none_or(|turn| !matches!(turn.kind, TurnKind::Probe | TurnKind::Model)) {
         return;
     }
     let runs: Vec<_> = case.own_runs(phase).into_iter().filter(|run| run.event == "UserPromptSubmit").collect();
-    if runs.len() > 1 {
+    // A subagent's task is a prompt too, on some clients.
+    if runs.len() > 1 && case.is_probe(phase) {
         findings
             .fail(&rules::WITNESSES_AGREE, "the plugin's one prompt hook ran more than once")
             .at(runs.iter().map(|run| run.rows[0]));

@@ -121,10 +121,14 @@ fn check_answers_heard(case: &Case<'_>, sights: &[Sight<'_>], findings: &mut Fin
         let mut scripted = turn.calls.iter();
         let as_scripted = called.iter().all(|id| scripted.any(|call| call.id == **id));
         let heard = facts.calls.keys().all(|id| called.contains(&id))
-            && (facts.hides_dropped_calls || facts.calls.len() == called.len());
+            && (facts.calls.len() == called.len()
+                || (facts.hides_dropped_calls && !case.brief.inputs.scenario.built_in));
         let summarised = replies.iter().any(|sight| sight.request.class == Class::Compaction);
         let dones = main().filter(|request| request.reply == Reply::Done).count();
-        if !as_scripted || !heard || dones != facts.dones || (facts.compacted && !summarised) {
+        // Only a SubagentStop hook makes a subagent ask again, and the synthetic plugin has none.
+        let repeated =
+            case.brief.synthetic && replies.iter().filter(|sight| sight.request.class == Class::Subagent).count() > 1;
+        if !as_scripted || !heard || dones != facts.dones || (facts.compacted && !summarised) || repeated {
             findings
                 .reject(&rules::REQUESTS_WHOLE, "the client's frames do not show the answers that the stand-in gave")
                 .at([facts.sent]);

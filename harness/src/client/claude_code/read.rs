@@ -79,6 +79,7 @@ struct OpenTurn<'a> {
     /// Its lifecycle states, `init`, `notice` and `result`, as they came.
     order: Vec<&'a str>,
     new_sessions: usize,
+    open_calls: BTreeSet<&'a str>,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -104,8 +105,8 @@ impl<'a> Reader<'a, '_> {
                 (_, Some(Op::Turn(plan))) => {
                     self.seen.controls.finish(self.findings);
                     let facts = TurnFacts { sent: row, ..TurnFacts::default() };
-                    self.seen.turn =
-                        Some(OpenTurn { plan, id: frame["uuid"].text(), facts, order: Vec::new(), new_sessions: 0 });
+                    let (id, order, open_calls) = (frame["uuid"].text(), Vec::new(), BTreeSet::new());
+                    self.seen.turn = Some(OpenTurn { plan, id, facts, order, new_sessions: 0, open_calls });
                 }
                 (_, Some(_)) => self.seen.controls.send(&frame["request_id"], row, self.findings),
                 (_, None) => {}
@@ -249,8 +250,8 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn conversation(&mut self, row: usize, frame: &Value) {
-        let Some(OpenTurn { facts, .. }) = &mut self.seen.turn else { return };
+    fn conversation(&mut self, row: usize, frame: &'a Value) {
+        let Some(OpenTurn { facts, open_calls, .. }) = &mut self.seen.turn else { return };
         let (request, message) = (&frame["request"], &frame["message"]);
         if let Some(call) = facts.calls.get_mut(request["tool_use_id"].text()) {
             call.rows.push(row);
@@ -258,9 +259,13 @@ impl<'a> Reader<'a, '_> {
         }
         for block in message["content"].items().iter().filter(|_| frame["parent_tool_use_id"].is_null()) {
             match (block["type"].text(), facts.calls.get_mut(block["tool_use_id"].text())) {
-                ("tool_use", _) => facts.calls.entry(block["id"].text().into()).or_default().rows.push(row),
+                ("tool_use", _) => {
+                    open_calls.insert(block["id"].text());
+                    facts.calls.entry(block["id"].text().into()).or_default().rows.push(row);
+                }
                 ("text", _) if message["id"].text().starts_with(MESSAGE_ID) => facts.dones += 1,
                 ("tool_result", Some(call)) => {
+                    open_calls.remove(block["tool_use_id"].text());
                     call.rows.push(row);
                     call.result = content_texts(&block["content"]).join("\n");
                     let meta = &frame["tool_result_meta"][0];
@@ -379,7 +384,11 @@ impl<'a> Reader<'a, '_> {
             ignore(&["queued", "started", "completed"]);
         }
         if !is_probe {
-            ignore(&["init", "notice", "completed", "cancelled"]);
+            ignore(&["notice", "completed", "cancelled"]);
+            // A user's hook may wake the model for a turn of its own, which has an `init` too.
+            if turn.plan.kind != TurnKind::Model || !self.brief.synthetic {
+                ignore(&["init"]);
+            }
         } else if !versions::BLOCK_NOTICE.on(version) || !self.brief.synthetic {
             ignore(&["notice"]);
         }
@@ -387,6 +396,11 @@ impl<'a> Reader<'a, '_> {
             let message =
                 format!("a prompt's frames are [{}], not [{}]", excerpt(&turn.order.join(", ")), expected.join(", "));
             self.findings.reject(&rules::TURNS_COMPLETE, message).at([turn.facts.sent]);
+        }
+        if turn.facts.dones > 0 && !turn.open_calls.is_empty() {
+            self.findings
+                .reject(&rules::TURNS_COMPLETE, "the model went on after a call with no result")
+                .at([turn.facts.sent]);
         }
         self.reading.turns.insert(self.course.phase_of[turn.facts.sent], turn.facts);
     }

@@ -362,7 +362,7 @@ impl<'a> Reader<'a, '_> {
                 call.result = item["aggregatedOutput"].text().into();
                 call.end = match item["status"].text() {
                     "declined" => CallEnd::Refused,
-                    "failed" if item["exitCode"].is_null() => call.end,
+                    "failed" if item["exitCode"].is_null() && item["result"].is_null() => call.end,
                     _ => CallEnd::Ran,
                 };
             }
