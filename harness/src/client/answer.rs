@@ -249,6 +249,68 @@ mod tests {
         assert!(answer("PreToolUse", 0, DENY).refusal.is_some() && answer("PreToolUse", 1, "").refusal.is_none());
     }
 
+    #[test]
+    fn an_answer_that_its_event_has_no_use_for_is_a_flaw() {
+        let context = r#"{"hookSpecificOutput":{"hookEventName":"SessionEnd","additionalContext":"x"}}"#;
+        for (exit, stdout, named) in [
+            (2, "", "exit 2 refuses nothing"),
+            (0, r#"{"decision":"block"}"#, "`decision: \"block\"` refuses nothing"),
+            (0, r#"{"continue":false}"#, "stops nothing"),
+            (0, context, "cannot add context"),
+        ] {
+            let read = answer("SessionEnd", exit, stdout);
+            assert!(read.flaws[0].what.contains(named), "{:?}", read.flaws);
+            assert_eq!((read.refusal, read.halt, read.context), (None, None, None));
+        }
+    }
+
+    #[test]
+    fn a_message_or_a_permissions_denial_counts_only_on_an_event_that_has_it() {
+        let seen = |event| {
+            let read = answer(event, 0, r#"{"systemMessage":"hi"}"#);
+            (read.message.is_some(), read.unseen.is_some())
+        };
+        assert_eq!([seen("Stop"), seen("SessionEnd")], [(true, false), (false, true)]);
+        let decides = |event, behavior| {
+            let nested = serde_json::json!({ "hookEventName": event, "decision": { "behavior": behavior } });
+            answer(event, 0, &format!("{{\"hookSpecificOutput\":{nested}}}")).refusal.is_some()
+        };
+        assert!(
+            decides("PermissionRequest", "deny") && !decides("PermissionRequest", "allow") && !decides("Stop", "deny")
+        );
+    }
+
+    #[test]
+    fn only_a_first_line_that_says_so_detaches_a_hook() {
+        let read = answer("SessionStart", 0, "{\"async\": true}\nrules");
+        assert_eq!((read.detached, read.context.as_deref()), (true, Some("rules")));
+        assert!(!answer("SessionStart", 0, "{\"async\": false}").detached);
+    }
+
+    #[test]
+    fn where_prose_is_context_only_an_object_on_lines_of_its_own_is_a_lost_answer() {
+        let block = r#"{"decision":"block"}"#;
+        for (stdout, is_lost) in [
+            (format!("{block} said the hook"), true),
+            (format!("checking\n{block}"), true),
+            (format!("To refuse:\n{block}\nand exit."), false),
+            (format!("To refuse, print {block}"), false),
+            ("42".into(), false),
+        ] {
+            let read = answer("UserPromptSubmit", 0, &stdout);
+            assert_eq!((!read.flaws.is_empty(), read.context.is_none()), (is_lost, is_lost), "{stdout}");
+        }
+    }
+
+    #[test]
+    fn a_replacement_that_a_client_may_drop_or_cut_is_not_looked_for() {
+        let is_sought = |text: &str| {
+            let output = serde_json::json!({ "hookSpecificOutput": { "updatedToolOutput": text } });
+            answer("PostToolUse", 0, &output.to_string()).replacement.is_some()
+        };
+        assert!(is_sought(&"x".repeat(1999)) && !is_sought(&"x".repeat(2000)) && !is_sought(" "));
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded(300))]
 

@@ -18,6 +18,8 @@ mod provenance;
 mod requests;
 mod start_faults;
 mod summary;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::BTreeMap;
 
@@ -90,15 +92,16 @@ fn weigh(brief: &Brief<'_>, evidence: &Evidence, report: &mut Report, findings: 
     };
     let course = conform::lay_out(brief, &plan, &evidence.rows, findings);
     let reading = brief.client.read(brief, &course, findings);
-    let mut case = Case { brief, course: &course, reading: &reading, runs: Vec::new(), sights: Vec::new() };
-    case.sights = requests::read(&case, findings);
-    case.runs = hook_runs::join(&case, findings);
-    processes::check(&case, findings);
-    probes::check(&case, findings);
-    expect::check(&case, findings);
-    report.hooks = health::check(&case, findings);
-    faults::excuse_added_programs(&case, findings);
-    summary::describe(&case, report);
+    apply_rules(&Case::new(brief, &course, &reading, findings), report, findings);
+}
+
+fn apply_rules(case: &Case<'_>, report: &mut Report, findings: &mut Findings) {
+    processes::check(case, findings);
+    probes::check(case, findings);
+    expect::check(case, findings);
+    report.hooks = health::check(case, findings);
+    faults::excuse_added_programs(case, findings);
+    summary::describe(case, report);
 }
 
 /// `check --allow` drops a hook rule's findings, and `--strict` makes the warnings that remain fail.
@@ -113,6 +116,13 @@ fn apply_options(inputs: &Inputs, findings: &mut Findings) {
 }
 
 impl<'a> Case<'a> {
+    fn new(brief: &'a Brief<'a>, course: &'a Course<'a>, reading: &'a Reading, findings: &mut Findings) -> Self {
+        let mut case = Self { brief, course, reading, runs: Vec::new(), sights: Vec::new() };
+        case.sights = requests::read(&case, findings);
+        case.runs = hook_runs::join(&case, findings);
+        case
+    }
+
     fn entry(&self, row: usize) -> &'a Entry {
         &self.course.rows[row].entry
     }

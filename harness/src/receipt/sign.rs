@@ -138,6 +138,7 @@ mod tests {
             ("namespaces=\"*,!tenterhook\"", false),
             ("valid-after=\"19600101\",valid-before=\"19800101Z\"", true),
             ("valid-before=\"19600101\"", false),
+            ("valid-after=\"19800101\"", false),
             ("cert-authority", false),
         ] {
             let signers = Signers::parse(
@@ -150,6 +151,10 @@ mod tests {
                 "{options}"
             );
         }
-        assert!(Signers::parse(&public, jiff::Timestamp::UNIX_EPOCH).is_err());
+        for line in [String::new(), "ci valid-after=\"1980\"".into(), "ci valid-after=\"1980-1-1\"".into()] {
+            assert!(Signers::parse(&format!("{line} {public}"), jiff::Timestamp::UNIX_EPOCH).is_err(), "{line}");
+        }
+        let quoted = Signers::parse(&format!("\"the ci\" {public}"), jiff::Timestamp::UNIX_EPOCH).unwrap();
+        assert_eq!(quoted.verify(b"sums", Some(signature.as_bytes())).unwrap(), "the ci");
     }
 }

@@ -55,7 +55,12 @@ mod tests {
         assert_eq!(hook.named, Named { command: "[ -f a ] && b".into(), plugin: Some("p".into()) });
         assert_eq!((hook.event.as_str(), hook.exit, hook.duration_ms), ("PreToolUse", Some(2), Some(59)));
         let hook = logged_hook(0, "T [DEBUG] PreCompact:manual [true] completed with status 0").unwrap();
-        assert_eq!((hook.event.as_str(), hook.named.plugin, hook.exit), ("PreCompact", None, Some(0)));
+        assert_eq!(
+            (hook.event.as_str(), hook.named.plugin, hook.exit, hook.timed_out),
+            ("PreCompact", None, Some(0), false)
+        );
+        let hook = logged_hook(0, "T [DEBUG] Hooks: Stop [sleep 9] timed out after 1000ms").unwrap();
+        assert_eq!((hook.timed_out, hook.exit), (true, None));
         assert!(logged_hook(0, "T [DEBUG] Hooks: Found 0 total hooks in registry").is_none());
     }
 }

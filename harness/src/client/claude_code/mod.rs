@@ -6,6 +6,8 @@ mod model;
 mod planner;
 mod read;
 mod state;
+#[cfg(test)]
+mod tests;
 mod versions;
 mod wire;
 

@@ -5,6 +5,8 @@ mod model;
 mod planner;
 mod read;
 mod schemas;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::collections::BTreeMap;

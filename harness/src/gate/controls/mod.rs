@@ -22,7 +22,7 @@ use serde_json::Value;
 
 pub use self::forgery::{Forgery, put};
 use super::outcome::{OwnControl, Report};
-use super::{Case, conform, hook_runs, requests};
+use super::{Case, conform};
 use crate::brief::Brief;
 use crate::journal::HookEnd;
 use crate::receipt::{Evidence, Files};
@@ -122,9 +122,7 @@ fn with_sound<T>(files: &Files, evidence: &Evidence, report: &Report, work: impl
     let (plan, findings) = (crate::plan::derive(&brief).ok()?, &mut Findings::default());
     let course = conform::lay_out(&brief, &plan, &evidence.rows, findings);
     let reading = brief.client.read(&brief, &course, findings);
-    let mut case = Case { brief: &brief, course: &course, reading: &reading, runs: Vec::new(), sights: Vec::new() };
-    case.sights = requests::read(&case, findings);
-    case.runs = hook_runs::join(&case, findings);
+    let case = Case::new(&brief, &course, &reading, findings);
     Some(work(&Forgery::of(&case, files, evidence, report)))
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::forgery::raw_mut;
-use super::tests::stored;
+use super::tests::{redacted, stored};
 use crate::digest::sha256;
 use crate::emitter::BLOCKER;
 use crate::gate::evaluate;
@@ -128,8 +128,8 @@ fn observations(report: &Report) -> Value {
 /// Tries the edits that `chosen` picks, and gives how many were tried and how many passed as harmless.
 fn sweep(chosen: impl Fn(&str, &Edit) -> bool) -> BTreeMap<String, (usize, usize)> {
     let (mut tally, mut broken) = (BTreeMap::<_, (usize, usize)>::new(), Vec::new());
-    for (name, _, sound) in stored().into_iter().filter(|(.., sound)| sound.inputs.as_ref().unwrap().scenario.built_in)
-    {
+    let all = stored().into_iter().chain(redacted());
+    for (name, _, sound) in all.filter(|(.., sound)| sound.inputs.as_ref().unwrap().scenario.built_in) {
         let report = evaluate(&sound);
         assert_eq!(report.verdict, Verdict::Pass, "{name}");
         let (observed, (tried, harmless)) = (observations(&report), tally.entry(name.clone()).or_default());

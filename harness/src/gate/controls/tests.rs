@@ -1,23 +1,78 @@
 //! The catalogue on the stored receipts. The program's own tests add receipts of users' plugins.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use super::*;
 use crate::gate::evaluate;
 use crate::journal::{Entry, Row};
-use crate::receipt::open_all;
+use crate::receipt::{Opened, open_all};
 
 /// Each receipt in `receipts/`: its name, its files and its evidence.
 pub fn stored() -> Vec<(String, Files, Evidence)> {
-    let all = open_all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("receipts")).unwrap().into_iter().map(|opened| {
+    receipts_in("receipts")
+}
+
+/// The same for the runs with model turns.
+pub fn redacted() -> Vec<(String, Files, Evidence)> {
+    receipts_in("fixtures/redacted")
+}
+
+fn receipts_in(folder: &str) -> Vec<(String, Files, Evidence)> {
+    let all = open_all(&repository(folder)).unwrap().into_iter().map(|opened| {
         let name = opened.path.file_name().unwrap().to_string_lossy().into_owned();
         let files = opened.files().unwrap();
         let evidence = Evidence::read(&files, None).unwrap();
         (name, files, evidence)
     });
     all.collect()
+}
+
+/// The report on a stored or redacted receipt after one edit.
+#[track_caller]
+pub fn forged(name: &str, forge: impl Fn(&mut Forgery<'_>) -> Option<()>) -> Report {
+    static READ: Mutex<BTreeMap<String, Evidence>> = Mutex::new(BTreeMap::new());
+    let read = || {
+        let folders = ["receipts", "fixtures/redacted"].map(|folder| repository(folder).join(name));
+        let files = Opened::folder(folders.iter().find(|folder| folder.exists()).unwrap()).files().unwrap();
+        Evidence::read(&files, None).unwrap()
+    };
+    let evidence = READ.lock().unwrap().entry(name.into()).or_insert_with(read).clone();
+    let edit = |sound: &Forgery<'_>| {
+        let mut forgery = sound.clone();
+        forge(&mut forgery).and_then(|()| forgery.finish())
+    };
+    let edited = with_sound(&Files::default(), &evidence, &Report::default(), edit).unwrap();
+    evaluate(&edited.expect("the receipt holds nothing to edit in this way"))
+}
+
+impl Forgery<'_> {
+    /// The first row that holds all these texts, in its fields or in its `raw`.
+    pub fn find(&self, texts: &[&str]) -> Option<usize> {
+        self.find_all(texts).first().copied()
+    }
+
+    pub fn find_all(&self, texts: &[&str]) -> Vec<usize> {
+        let holds = |entry: &Entry| {
+            let whole = format!("{} {}", serde_json::json!(entry), entry.raw().unwrap_or_default());
+            texts.iter().all(|text| whole.contains(text))
+        };
+        self.rows(holds).collect()
+    }
+
+    pub fn entry(&self, row: usize) -> &Entry {
+        self.case.entry(row)
+    }
+
+    pub fn edit_inputs(&mut self, edit: impl FnOnce(&mut crate::inputs::Inputs)) -> Option<()> {
+        edit(self.inputs());
+        Some(())
+    }
+}
+
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 /// The verdict on the lifecycle after this corruption.
