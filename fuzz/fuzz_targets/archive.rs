@@ -1,6 +1,6 @@
 //! Takes the input for a tar stream, wraps it in gzip so that it gets past that checksum, and replays it.
 //!
-//! Seed it with a tar of a few small files under a receipt's names. No input this short can be a whole receipt.
+//! `scripts/fuzz` seeds it. No input this short can be a whole receipt.
 
 #![no_main]
 

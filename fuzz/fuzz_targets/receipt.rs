@@ -13,11 +13,15 @@ use sha2::{Digest, Sha256};
 use tenterhook::{Probe, Verdict};
 
 /// The journal is most of a receipt, so it is chosen more often.
-const TARGETS: [&str; 8] = [
+const TARGETS: [&str; 12] = [
+    "journal.jsonl",
+    "journal.jsonl",
     "journal.jsonl",
     "journal.jsonl",
     "journal.jsonl",
     "inputs.json",
+    "inputs.json",
+    "report.json",
     "execution.json",
     "container.json",
     "image.json",
@@ -26,23 +30,33 @@ const TARGETS: [&str; 8] = [
 
 struct Sound {
     files: BTreeMap<&'static str, Vec<u8>>,
-    probes: Vec<Probe>,
+    /// Promised only for a built-in scenario.
+    probes: Option<Vec<Probe>>,
 }
 
 static STORED: LazyLock<Vec<Sound>> = LazyLock::new(|| {
-    let read = |name: &str| {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../receipts").join(name);
+    let read = |(path, is_built_in): (&str, bool)| {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);
         let files = TARGETS.into_iter().map(|file| (file, fs::read(folder.join(file)).unwrap())).collect();
-        Sound { files, probes: tenterhook::replay(&folder, None).unwrap().probes }
+        Sound { files, probes: is_built_in.then(|| tenterhook::replay(&folder, None).unwrap().probes) }
     };
-    ["flag-lane", "lifecycle-codex"].map(read).into()
+    let smallest = [
+        ("receipts/flag-lane", true),
+        ("fixtures/redacted/flag-lane-codex", true),
+        ("fixtures/redacted/check-claude-code", false),
+        ("fixtures/redacted/project-codex", false),
+    ];
+    smallest.map(read).into()
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let [receipt, file, a, b, c, dropped, inserted @ ..] = data else { return };
     let sound = &STORED[usize::from(*receipt) % STORED.len()];
     let mut files = sound.files.clone();
-    let bytes = files.get_mut(TARGETS[usize::from(*file) % TARGETS.len()]).unwrap();
+    let target = TARGETS[usize::from(*file) % TARGETS.len()];
+    // The stored report would give away an edit that the rules themselves must catch.
+    files.retain(|name, _| *name != "report.json" || *name == target);
+    let bytes = files.get_mut(target).unwrap();
     let start = u32::from_le_bytes([*a, *b, *c, 0]) as usize % bytes.len();
     bytes.splice(start..bytes.len().min(start + usize::from(*dropped)), inserted.iter().copied());
 
@@ -53,7 +67,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
     fs::write(folder.path().join("SHA256SUMS"), sums).unwrap();
     match tenterhook::replay(folder.path(), None) {
-        Ok(report) => assert!(report.verdict != Verdict::Pass || report.probes == sound.probes),
+        Ok(report) => assert!(
+            report.verdict != Verdict::Pass || sound.probes.as_ref().is_none_or(|probes| report.probes == *probes)
+        ),
         Err(error) => assert!(error.to_string().contains("format version"), "{error}"),
     }
 });
