@@ -89,6 +89,21 @@ fn ssh_keygen_verifies_what_a_run_signed() {
 }
 
 #[test]
+fn a_key_that_cannot_sign_is_refused_before_the_run() {
+    if !has_program("ssh-keygen") {
+        return;
+    }
+    for (options, cause) in
+        [("-t ed25519 -a 1 -N secret", "has a passphrase"), ("-t ecdsa -N ''", "is not an OpenSSH Ed25519")]
+    {
+        let scratch = Scratch::new();
+        sh(&scratch, &format!("ssh-keygen -q {options} -f key")).exits(0);
+        scratch.run(&["run", "flag-lane", "--sign", "key", "--out", "receipt"]).exits(2).says(cause);
+        assert!(!scratch.path("receipt").exists());
+    }
+}
+
+#[test]
 fn replay_and_ssh_keygen_agree_on_each_signature() {
     if !has_program("ssh-keygen") {
         return;
@@ -236,6 +251,13 @@ fn a_folder_does_not_pass_on_the_receipts_that_are_left() {
         sh(&scratch, script).exits(0);
         scratch.run(&["replay", ".", "--json"]).exits(3).says(cause).says("\"verdict\":\"pass\"");
     }
+}
+
+#[test]
+fn a_link_to_something_else_beside_a_receipt_is_left_alone() {
+    let scratch = copied();
+    sh(&scratch, "ln -s receipt/report.json latest.json").exits(0);
+    scratch.run(&["replay", "."]).exits(0);
 }
 
 #[test]

@@ -167,5 +167,7 @@ mod tests {
         assert_eq!(reach(&context, &format!("before{context}after")), Reach::Whole);
         assert_eq!(reach(&context, &context[..2000]), Reach::Part);
         assert_eq!(reach(&context, "other"), Reach::Nothing);
+        let nine_tenths = context.len() / 10 * 9;
+        assert_eq!([0, 1].map(|less| reach(&context, &context[..nine_tenths - less])), [Reach::Whole, Reach::Part]);
     }
 }

@@ -1,7 +1,7 @@
 //! Properties of the readers: whatever the bytes, there is an answer, and damage never passes.
 
-use std::io::Write;
-use std::path::Path;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -104,5 +104,33 @@ proptest! {
     #[test]
     fn text_with_no_key_names_no_signer(text in "(\\PC{0,12}|[ \"=,\n]|ssh-ed25519|namespaces){0,12}") {
         prop_assert!(Signers::parse(&text, jiff::Timestamp::UNIX_EPOCH).is_err());
+    }
+}
+
+/// The path and the refusals of each receipt in an archive of these files. Each holds up to 2 MiB of its stated size.
+fn opened(files: &[(&str, u64)]) -> Vec<(PathBuf, String)> {
+    let mut tar = tar::Builder::new(Vec::new());
+    for &(path, size) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(size);
+        tar.append_data(&mut header, path, std::io::repeat(0).take(size.min(2 << 20))).unwrap();
+    }
+    let all = read_archive(Path::new("a.tar.gz"), &*gzip(&tar.into_inner().unwrap())).unwrap().into_iter();
+    all.map(|opened| (opened.path.clone(), opened.files().unwrap().refused.concat())).collect()
+}
+
+#[test]
+fn an_archives_receipt_is_named_by_its_folder_only_among_several() {
+    let whole = |path: &str| (PathBuf::from(path), String::new());
+    assert_eq!(opened(&[("1/2/3/4/5/6/7/8/SHA256SUMS", 2 << 20)]), [whole("a.tar.gz")]);
+    assert_eq!(opened(&[("one/SHA256SUMS", 0), ("two/SHA256SUMS", 0)]), [whole("a.tar.gz/one"), whole("a.tar.gz/two")]);
+}
+
+#[test]
+fn each_limit_is_the_last_size_allowed() {
+    assert!(opened(&[("1/2/3/4/5/6/7/8/9/SHA256SUMS", 0)])[0].1.contains("nested too deep"));
+    for (name, mib) in [(INPUTS, 128), (JOURNAL, 512)] {
+        let is_over = |size: u64| opened(&[(SUMS, 0), (name, size)])[0].1.contains(&format!("is over {mib} MiB"));
+        assert!(!is_over(mib << 20) && is_over((mib << 20) + 1), "{name}");
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::read::answers;
 use crate::gate::controls::Forgery;
-use crate::gate::controls::tests::forged;
+use crate::gate::controls::tests::{forged, inspect, with_value};
 use crate::gate::outcome::Report;
 use crate::journal::Entry;
 
@@ -19,11 +19,6 @@ fn with_frame(receipt: &str, frame: &Value) -> Report {
         frame.as_object_mut()?.entry("session_id").or_insert(f.json(end)["session_id"].clone());
         f.insert_frame(end, frame)
     })
-}
-
-/// One value is changed in the first row that holds these texts.
-fn with_value(receipt: &str, texts: &[&str], path: &str, new: impl Into<Value> + Clone) -> Report {
-    forged(receipt, |f| f.set(f.find(texts)?, path, new.clone()))
 }
 
 fn as_version(f: &mut Forgery<'_>, version: &str) -> Option<()> {
@@ -239,7 +234,7 @@ fn a_listed_hook_of_the_synthetic_plugin_is_one_that_it_declares() {
         });
         report.finds_only("lists a hook that it was not given");
     }
-    assert_eq!(forged("project-claude-code", |f| Some(assert_eq!(f.reading.listings[0].hooks.len(), 1))).findings, []);
+    assert_eq!(inspect("project-claude-code", |f| f.reading.listings[0].hooks.len()), 1);
 }
 
 #[test]
@@ -265,6 +260,40 @@ fn what_init_lists_must_fit_the_run() {
     for key in ["name", "source", "version"] {
         with_value(LIFECYCLE, &[INIT], &format!("plugins/0/{key}"), Value::Null).finds("a plugin that does not fit");
     }
-    forged(EVERY_STEP, |f| Some(assert!(["Task", "Agent"].iter().all(|tool| f.reading.tools.contains(*tool)))))
-        .lacks("rejected");
+}
+
+#[test]
+fn a_second_result_or_another_prompts_does_not_end_the_turn() {
+    let result = &["\"type\":\"result\""];
+    let stray = "a `result` frame belongs to no open prompt";
+    forged(EVERY_STEP, |f| f.duplicate(f.find(result)?)).finds(stray);
+    let other = |f: &mut Forgery<'_>, row| {
+        f.set(row, "user_message_uuid", "other").and(f.set(row, "user_message_uuids", json!([])))
+    };
+    forged(EVERY_STEP, |f| other(f, f.find(result)?)).finds(stray);
+}
+
+#[test]
+fn a_users_plugin_may_cause_a_second_init_or_end_a_turn_before_its_calls_result() {
+    let second_init = forged(EVERY_STEP, |f| {
+        let (row, _) = f.turn_expecting(|expect| expect.allowed.is_some())?.loaded.clone()?;
+        let mut init = f.json(row).clone();
+        init["uuid"] = "another".into();
+        f.insert_frame(row, init)
+    });
+    second_init.lacks("rejected");
+    let ended_early = forged(EVERY_STEP, |f| {
+        let turn = f.turn_expecting(|expect| expect.allowed.is_some())?;
+        let is_last_words = |frame: &Value| frame["message"]["content"][0]["text"] == "Done.";
+        f.delete([*turn.calls.values().next()?.rows.last()?, f.frame_in(turn, is_last_words)?])
+    });
+    ended_early.lacks("a call with no result");
+}
+
+#[test]
+fn the_reading_names_tools_as_a_matcher_does() {
+    inspect(EVERY_STEP, |f| {
+        assert!(["Task", "Agent"].iter().all(|tool| f.reading.tools.contains(*tool)));
+        assert!(f.reading.announced.iter().any(|hook| (&*hook.event, &*hook.subject) == ("PreToolUse", "Bash")));
+    });
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::planner::APPROVAL_POLICY;
-use super::{Codex, EVENTS, TRUST_HONOURED, plugin_id};
+use super::{Codex, TRUST_HONOURED, plugin_id};
 use crate::brief::Brief;
 use crate::client::Client;
 use crate::client::facts::{
@@ -31,8 +31,8 @@ const SIGNS: [&str; 6] =
     ["item/", "error", "account/rateLimits/", "thread/tokenUsage/", "turn/diff/", "thread/compacted"];
 
 pub fn read(brief: &Brief<'_>, course: &Course<'_>, findings: &mut Findings) -> Reading {
-    // Codex has no request that lists its events, and its tools go by other names in hooks.
-    let mut reading = Reading { catalogue: EVENTS.map(String::from).into(), ..Reading::default() };
+    // Codex's tools go by other names in hooks.
+    let mut reading = Reading::default();
     let write = crate::scenario::format::Write { path: String::new(), text: String::new() };
     let calls = [Action::Bash(String::new()), Action::Write(write), Action::Subagent(String::new())];
     reading.tools.extend(calls.iter().flat_map(|call| Codex.tool_names(call)));

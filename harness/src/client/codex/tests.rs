@@ -2,16 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::gate::controls::tests::forged;
-use crate::gate::outcome::Report;
+use crate::gate::controls::tests::{forged, inspect, with_value};
 
 const LIFECYCLE: &str = "lifecycle-codex";
 const EVERY_STEP: &str = "every-step-codex";
-
-/// One value is changed in the first row that holds these texts.
-fn with_value(receipt: &str, texts: &[&str], path: &str, new: impl Into<Value> + Clone) -> Report {
-    forged(receipt, |f| f.set(f.find(texts)?, path, new.clone()))
-}
 
 #[test]
 fn a_frame_of_another_thread_is_a_subagents_only_in_a_step_that_spawns_one() {
@@ -59,7 +53,7 @@ fn a_listing_gives_its_load_errors_and_only_active_hooks_count_as_loaded() {
         report.finds("list of plugins contradicts");
         report.finds("listed it as not trusted");
     }
-    assert_eq!(forged("project-codex", |f| Some(assert_eq!(f.reading.listings[0].hooks.len(), 1))).findings, []);
+    assert_eq!(inspect("project-codex", |f| f.reading.listings[0].hooks.len()), 1);
 }
 
 #[test]
@@ -96,4 +90,20 @@ fn only_a_deciding_hook_that_blocks_refuses_its_call() {
     let blocked = &["hook/completed", "\"status\":\"blocked\""];
     with_value("project-codex", blocked, "params/run/status", "stopped").finds("it dropped the call");
     with_value("project-codex", &["\"hook_start\""], "parent_tool_use_id", "other").finds("it dropped the call");
+}
+
+#[test]
+fn a_listed_hook_of_the_synthetic_plugin_is_on_an_event_that_it_declares() {
+    let report = forged(LIFECYCLE, |f| f.replace(f.find(&["trustStatus"]), "\"sessionStart\"", "\"stop\""));
+    report.finds_only("lists a hook that it was not given");
+}
+
+#[test]
+fn a_summary_is_not_an_answer_of_the_main_conversation() {
+    let report = forged(EVERY_STEP, |f| {
+        let compaction = f.find(&["item/completed", "contextCompaction"])?;
+        let answer = f.json(*f.find_all(&["item/completed", "agentMessage"]).iter().rfind(|row| **row < compaction)?);
+        f.insert_frame(compaction, answer)
+    });
+    report.lacks("rejected");
 }

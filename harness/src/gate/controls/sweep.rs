@@ -125,10 +125,11 @@ fn observations(report: &Report) -> Value {
     json!([report.scenario, report.client, report.builds, report.model_requests, report.probes, steps])
 }
 
-/// Tries the edits that `chosen` picks, and gives how many were tried and how many passed as harmless.
-fn sweep(chosen: impl Fn(&str, &Edit) -> bool) -> BTreeMap<String, (usize, usize)> {
+/// Tries the edits that `chosen` picks, on the built-ins whose name begins so. It gives how many were tried and how
+/// many passed as harmless.
+fn sweep(prefix: &str, chosen: impl Fn(&str, &Edit) -> bool) -> BTreeMap<String, (usize, usize)> {
     let (mut tally, mut broken) = (BTreeMap::<_, (usize, usize)>::new(), Vec::new());
-    let all = stored().into_iter().chain(redacted());
+    let all = stored().into_iter().chain(redacted()).filter(|(name, ..)| name.starts_with(prefix));
     for (name, _, sound) in all.filter(|(.., sound)| sound.inputs.as_ref().unwrap().scenario.built_in) {
         let report = evaluate(&sound);
         assert_eq!(report.verdict, Verdict::Pass, "{name}");
@@ -150,11 +151,11 @@ fn sweep(chosen: impl Fn(&str, &Edit) -> bool) -> BTreeMap<String, (usize, usize
 #[test]
 fn no_sampled_edit_changes_an_observation_and_passes() {
     // The digest is the seed: the same edits every time. Most scalars are in lists of commands, so fewer are taken.
-    let tally = sweep(|name, edit| {
+    let tally = sweep("", |name, edit| {
         let one_in = if matches!(edit, Edit::Raw(..)) { 256 } else { 64 };
         usize::from_str_radix(&sha256(format!("{name} {edit:?}"))[..4], 16).unwrap().is_multiple_of(one_in)
     });
-    assert!(tally.len() >= 2 && tally.values().all(|(tried, harmless)| tried > harmless), "{tally:?}");
+    assert!(tally.len() >= 8 && tally.values().all(|(tried, harmless)| tried > harmless), "{tally:?}");
 }
 
 /// Stronger than the promise: these rows follow from the plan alone, so no edit of one is harmless.
@@ -191,14 +192,14 @@ fn no_edit_of_what_the_harness_did_passes() {
 fn no_edit_of_a_listed_hooks_source_or_command_passes() {
     let is_listed =
         |at: &str| at.starts_with("/result/data/") && (at.ends_with("/sourcePath") || at.ends_with("/command"));
-    let tally = sweep(|_, edit| matches!(edit, Edit::Raw(_, at, _) if is_listed(at)));
+    let tally = sweep("lifecycle-codex", |_, edit| matches!(edit, Edit::Raw(_, at, _) if is_listed(at)));
     assert!(tally["lifecycle-codex"].0 > 50);
 }
 
 #[test]
 #[ignore = "takes minutes: cargo test --release --lib sweep -- --ignored --nocapture"]
 fn no_edit_at_all_changes_an_observation_and_passes() {
-    for (name, (tried, harmless)) in sweep(|_, _| true) {
+    for (name, (tried, harmless)) in sweep("", |_, _| true) {
         println!("{name}: {tried} edits, of which {harmless} pass with every observation unchanged");
         assert!(tried > harmless);
     }

@@ -29,9 +29,8 @@ fn receipts_in(folder: &str) -> Vec<(String, Files, Evidence)> {
     all.collect()
 }
 
-/// The report on a stored or redacted receipt after one edit.
-#[track_caller]
-pub fn forged(name: &str, forge: impl Fn(&mut Forgery<'_>) -> Option<()>) -> Report {
+/// Looks into a stored or redacted receipt, as the gate has read it.
+pub fn inspect<T>(name: &str, look: impl Fn(&Forgery<'_>) -> T) -> T {
     static READ: Mutex<BTreeMap<String, Evidence>> = Mutex::new(BTreeMap::new());
     let read = || {
         let folders = ["receipts", "fixtures/redacted"].map(|folder| repository(folder).join(name));
@@ -39,12 +38,23 @@ pub fn forged(name: &str, forge: impl Fn(&mut Forgery<'_>) -> Option<()>) -> Rep
         Evidence::read(&files, None).unwrap()
     };
     let evidence = READ.lock().unwrap().entry(name.into()).or_insert_with(read).clone();
-    let edit = |sound: &Forgery<'_>| {
+    with_sound(&Files::default(), &evidence, &Report::default(), look).unwrap()
+}
+
+/// The report on it after an edit.
+#[track_caller]
+pub fn forged(name: &str, forge: impl Fn(&mut Forgery<'_>) -> Option<()>) -> Report {
+    let edited = inspect(name, |sound| {
         let mut forgery = sound.clone();
         forge(&mut forgery).and_then(|()| forgery.finish())
-    };
-    let edited = with_sound(&Files::default(), &evidence, &Report::default(), edit).unwrap();
+    });
     evaluate(&edited.expect("the receipt holds nothing to edit in this way"))
+}
+
+/// The report after one value is changed in the first row that holds these texts.
+#[track_caller]
+pub fn with_value(name: &str, texts: &[&str], path: &str, new: impl Into<Value> + Clone) -> Report {
+    forged(name, |f| f.set(f.find(texts)?, path, new.clone()))
 }
 
 impl Forgery<'_> {

@@ -51,6 +51,7 @@ fn a_script_that_cannot_start_is_told_from_one_that_refuses() {
         ("@/hook.sh", 1, "@/hook.sh: line 3: syntax error near `fi'", "it exited 1"),
         ("@/hook.sh", 126, "sh: 1: @/hook.sh: Exec format error", "cannot be executed"),
         ("@/hook.sh", 127, "sh: 1: @/hook.sh: not found", "interpreter on the first line"),
+        ("@/hook.sh", 127, "bash: @/hook.sh: /usr/bin/ruby: bad interpreter: No such file", "`ruby` is not installed"),
         ("@/hook.sh", 127, "@/hook.sh: 3: jq: not found", "the program `jq` is not installed"),
         ("@/hook.sh", 127, "@/hook.sh: 3: [[: not found", "it uses bash syntax, and runs under /bin/sh"),
         ("@/hook.sh", 127, "@/hook.sh: line 3: ./gone: No such file", "a script that it names does not exist"),

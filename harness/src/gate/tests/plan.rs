@@ -1,5 +1,7 @@
 //! Edits of what the harness did, in real receipts.
 
+use serde_json::json;
+
 use crate::gate::controls::tests::{forged, redacted};
 use crate::gate::judge;
 use crate::journal::Entry;
@@ -25,8 +27,7 @@ fn a_step_holds_all_that_its_plan_does_and_nothing_else() {
     forged(EVERY_STEP, |f| f.delete(f.find(&["\"look\"", "dangerous"])))
         .finds("lacks part of what the scenario implies");
     forged(EVERY_STEP, |f| f.delete(f.find(&["\"backdate\""]))).finds_only("was not back-dated");
-    forged(EVERY_STEP, |f| f.set_field(f.find(&["\"look\"", "dangerous"])?, "found", serde_json::json!({})))
-        .finds_only(OTHER);
+    forged(EVERY_STEP, |f| f.set_field(f.find(&["\"look\"", "dangerous"])?, "found", json!({}))).finds_only(OTHER);
     let survey = || Entry::Survey { files: Default::default(), settings: String::new() };
     forged(LIFECYCLE, |f| {
         let copies = f.find(&["\"copies\""])?;
@@ -44,18 +45,13 @@ fn a_switch_is_set_in_its_own_file_and_alone() {
 
 #[test]
 fn an_inline_plugin_has_one_copy_which_is_the_build_last_staged() {
-    let copies = |f: &crate::gate::controls::Forgery<'_>| f.find_all(&["\"copies\""]);
-    let edited = |edit: fn(&mut Vec<crate::journal::PluginCopy>, String)| {
-        forged(LIFECYCLE, |f| {
-            let v2 = f.brief.inputs.builds[1].digest.clone();
-            f.change(
-                copies(f)[0],
-                |entry| if let Entry::Copies { copies } = entry { Some(edit(copies, v2)) } else { None },
-            )
-        })
-    };
-    edited(|copies, _| copies.push(copies[0].clone())).finds_only("files-as-built");
-    edited(|copies, v2| copies[0].digest = v2).finds_only("files-as-built");
+    let twice = forged(LIFECYCLE, |f| {
+        let row = f.find(&["\"copies\""])?;
+        f.set_field(row, "copies/+", json!(f.entry(row))["copies"][0].clone())
+    });
+    twice.finds_only("files-as-built");
+    forged(LIFECYCLE, |f| f.set_field(f.find(&["\"copies\""])?, "copies/0/digest", &*f.brief.inputs.builds[1].digest))
+        .finds_only("files-as-built");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Edits of the synthetic plugin's runs, and of a receipt's inputs, that one condition alone stands against.
 
-use super::sketch::Sketch;
+use serde_json::json;
+
+use super::sketch::{Sketch, synthetic_builds};
 use crate::digest::sha256;
 use crate::gate::controls::Forgery;
 use crate::gate::controls::tests::forged;
@@ -104,4 +106,15 @@ fn a_failed_command_is_shown_without_the_shell_around_it() {
         let command = Entry::Exec { argv: argv.map(String::from).into(), exit: Some(2), output: String::new() };
         Sketch::of(&[]).row(command).report().finds_only(shown);
     }
+}
+
+#[test]
+fn the_harnesss_own_hooks_and_a_compactions_session_start_are_no_strays() {
+    let marker = |build: &str, input: serde_json::Value| Entry::Marker { build: build.into(), raw: input.to_string() };
+    let starts = |source| marker("v1", json!({ "hook_event_name": "SessionStart", "source": source }));
+    let mut sketch = Sketch::at_startup(synthetic_builds());
+    sketch.steps(&["probe = 'first'\nexpect = { build = 'v1' }", "do = 'compact'"]).row(starts("startup")).next_step();
+    sketch.row(marker("v1", json!({ "hook_event_name": "UserPromptSubmit" }))).turn().sent = 0;
+    sketch.next_step().row(starts("compact")).row(marker("blocker", json!({ "hook_event_name": "PostToolUse" })));
+    sketch.report().lacks("startup-fits").lacks("nothing in this step could have fired");
 }

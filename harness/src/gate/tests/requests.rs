@@ -84,3 +84,12 @@ fn a_built_in_run_with_model_turns_has_no_frame_or_request_to_spare() {
     forged(claude, |f| f.delete(f.find(&[INIT]))).finds_only("rejected turns-complete");
     forged(claude, |f| f.replace(f.find(&[INIT]), "1.0.0", "2.0.0")).finds_only("rejected loaded-state-fits");
 }
+
+#[test]
+fn the_request_for_a_summary_still_belongs_to_the_old_conversation() {
+    for step in ["do = 'compact'", "do = 'clear'"] {
+        let mut sketch = Sketch::of(&[]);
+        rewritten(sketch.steps(&[PROMPT, step]), &["a"], "mcp__one").next_step().turn().compacted = true;
+        assert_eq!(added_last(rewritten(&mut sketch, &["a", "b"], "mcp__one")), "b");
+    }
+}

@@ -82,6 +82,10 @@ pub fn build(name: &str, plugin: &str, handlers: &[Value], files: &[(&str, &str)
     Build { name: name.into(), digest: tree_digest(&files), files, texts: texts.into(), crlf: Vec::new() }
 }
 
+pub fn synthetic_builds() -> Vec<Build> {
+    INPUTS.builds.clone()
+}
+
 pub fn ran(event: &str, command: &str) -> Ran {
     let input = json!({ "hook_event_name": event, "session_id": "s", "permission_mode": "default" });
     Ran {

@@ -54,3 +54,14 @@ fn a_rule_is_told_a_hundred_times_at_most_and_the_gravest_come_first() {
     let lines = sketch.expect("file = 'a'").report().lines();
     assert!(lines.len() == 101 && lines[99].starts_with("rejected") && lines[100].starts_with("fail"), "{lines:#?}");
 }
+
+#[test]
+fn only_a_finding_that_lets_the_run_pass_is_a_warning() {
+    let report = Sketch::of(&[])
+        .expect("file = 'a'")
+        .run(ran("Stop", "a").exits(1, ""))
+        .run(ran("Stop", "b").exits(1, ""))
+        .report();
+    let severities = Vec::from_iter(report.findings.iter().map(|finding| json!(finding)["severity"].clone()));
+    assert_eq!(severities, ["error", "warning"]);
+}

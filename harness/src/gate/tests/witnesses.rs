@@ -86,7 +86,7 @@ fn an_exact_account_is_never_taken_by_a_run_that_it_only_loosely_fits() {
     let (slow, quick) = (ran(EVENT, "slow").times_out(), ran(EVENT, "quick").exits(1, "a"));
     let mut sketch = Sketch::of(&[]);
     sketch.record(slow.clone()).record(quick.clone()).announce(quick.frames()).announce(slow.frames());
-    sketch.report().lacks("rejected");
+    assert_eq!(sketch.case(|case| case.runs[0].rows[2]), sketch.reading.announced[1].started);
 
     let (first, second) = (ran(EVENT, "first").exits(1, "a"), ran(EVENT, "second").exits(1, "b"));
     let mut sketch = Sketch::of(&[]);
