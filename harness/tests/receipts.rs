@@ -94,7 +94,7 @@ fn a_key_that_cannot_sign_is_refused_before_the_run() {
         return;
     }
     for (options, cause) in
-        [("-t ed25519 -a 1 -N secret", "has a passphrase"), ("-t ecdsa -N ''", "is not an OpenSSH Ed25519")]
+        [("-t ed25519 -a 1 -N secret", "has a passphrase"), ("-t rsa -b 1024 -N ''", "is not an OpenSSH Ed25519")]
     {
         let scratch = Scratch::new();
         sh(&scratch, &format!("ssh-keygen -q {options} -f key")).exits(0);

@@ -133,4 +133,7 @@ fn each_limit_is_the_last_size_allowed() {
         let is_over = |size: u64| opened(&[(SUMS, 0), (name, size)])[0].1.contains(&format!("is over {mib} MiB"));
         assert!(!is_over(mib << 20) && is_over((mib << 20) + 1), "{name}");
     }
+    let mut evidence = Evidence::default();
+    evidence.read_journal(&vec![0; 64 << 20]);
+    assert_eq!(evidence.bad_lines[0].1, "row 0 is cut short");
 }
