@@ -76,14 +76,21 @@ impl Model for Messages {
     fn field_texts<'a>(&self, class: Class, field: &str, value: &'a Value) -> Vec<&'a str> {
         match field {
             "system" if class == Class::Subagent => content_texts(value),
-            "tools" => value
-                .items()
-                .iter()
-                .filter(|tool| tool["name"].text().starts_with("mcp__"))
-                .flat_map(Value::strings)
-                .collect(),
+            "tools" => value.items().iter().flat_map(plugin_texts).collect(),
             _ => Vec::new(),
         }
+    }
+}
+
+/// All of an MCP tool. Early versions list subagents in a tool's description, a plugin's as `- PLUGIN:NAME: TEXT`.
+fn plugin_texts(tool: &Value) -> Vec<&str> {
+    let names_a_plugin = |line: &&str| {
+        line.strip_prefix("- ").and_then(|item| item.split_once(": ")).is_some_and(|(name, _)| name.contains(':'))
+    };
+    match tool["name"].text() {
+        "Agent" => tool["description"].text().lines().filter(names_a_plugin).collect(),
+        name if name.starts_with("mcp__") => tool.strings(),
+        _ => Vec::new(),
     }
 }
 
@@ -95,4 +102,16 @@ fn is_agent_hook(body: &str) -> bool {
 pub fn content_texts(content: &Value) -> Vec<&str> {
     let blocks = content.items().iter().flat_map(|block| [&block["text"], &block["content"]]).flat_map(content_texts);
     content.as_str().into_iter().chain(blocks).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_the_tools_only_what_a_plugin_wrote_counts_as_seen() {
+        let agents = "Starts one.\n- Plan: the client's own\n- demo:helper: helps";
+        let tools = json!([{ "name": "Agent", "description": agents }, { "name": "Bash" }, { "name": "mcp__a" }]);
+        assert_eq!(Messages.field_texts(Class::Main, "tools", &tools), ["- demo:helper: helps", "mcp__a"]);
+    }
 }
