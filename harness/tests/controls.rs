@@ -6,20 +6,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Ran, Scratch, on, repository};
 
-const HOOK: &str = r#"#!/bin/sh
-read -r input
-answer() { printf '{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}\n' "$1"; }
-case "$1 $input" in
-SessionStart*) echo "house rules" ;;
-UserPromptSubmit*forbidden*) echo "not that prompt" >&2; exit 2 ;;
-UserPromptSubmit*unfinished*) : > again ;;
-PreToolUse*dangerous*) echo "not that command" >&2; exit 2 ;;
-PreToolUse*doubtful*) answer '"permissionDecision":"ask"' ;;
-PreToolUse*clumsy*) answer '"permissionDecision":"allow","updatedInput":{"command":"echo tidy"}' ;;
-SubagentStart*) echo '{"hookSpecificOutput":{"hookEventName":"SubagentStart","additionalContext":"be brief"}}' ;;
-Stop*) if [ -e again ]; then rm again; echo "run the tests" >&2; exit 2; fi ;;
-esac
-"#;
+const HOOK: &str = concat!(
+    include_str!("../../fixtures/every-step/new/hook.sh"),
+    r#"[ "$1" != SubagentStart ] || echo '{"hookSpecificOutput":{"hookEventName":"SubagentStart","additionalContext":"be brief"}}'"#,
+);
 
 const EVERY_EXPECTATION: &str = r#"
 plugin = "plugin"
@@ -59,7 +49,7 @@ fn plugin(scratch: &Scratch, folder: &str, version: &str, events: &[&str]) {
     let declared =
         |event: &&str| ((*event).to_owned(), on("", &format!("\"${{CLAUDE_PLUGIN_ROOT}}/hook.sh\" {event}")));
     scratch.plugin(folder, version, &events.iter().map(declared).collect());
-    scratch.write(&format!("{folder}/hook.sh"), &format!("{HOOK}# {version}\n"));
+    scratch.write(&format!("{folder}/hook.sh"), &format!("{HOOK} # {version}\n"));
 }
 
 fn trials(ran: &Ran) -> Vec<Value> {
