@@ -21,7 +21,7 @@ pub const SPACED_ROOT: &str = "/sandbox/my plugins/demo";
 pub const CODEX_ROOT: &str = "/sandbox/home/.codex/plugins/cache/shop/demo/local";
 
 static INPUTS: LazyLock<Inputs> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../../../receipts/lifecycle-embedded/inputs.json")).unwrap()
+    serde_json::from_str(include_str!("../../../../../receipts/lifecycle-embedded/inputs.json")).unwrap()
 });
 
 pub struct Sketch {
