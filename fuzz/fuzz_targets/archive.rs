@@ -16,7 +16,10 @@ const CHECKSUM: std::ops::Range<usize> = 148..156;
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut tar = data[..data.len().min(16 * BLOCK)].to_vec();
     // Each header's own checksum is mended too, or nearly every input would end at the first.
-    for header in tar.chunks_exact_mut(BLOCK).filter(|block| block[257..].starts_with(b"ustar")) {
+    for header in tar
+        .chunks_exact_mut(BLOCK)
+        .filter(|block| block[257..].starts_with(b"ustar"))
+    {
         header[CHECKSUM].fill(b' ');
         let sum: u32 = header.iter().copied().map(u32::from).sum();
         header[CHECKSUM].copy_from_slice(format!("{sum:07o}\0").as_bytes());

@@ -37,8 +37,14 @@ struct Sound {
 static STORED: LazyLock<Vec<Sound>> = LazyLock::new(|| {
     let read = |(path, is_built_in): (&str, bool)| {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);
-        let files = TARGETS.into_iter().map(|file| (file, fs::read(folder.join(file)).unwrap())).collect();
-        Sound { files, probes: is_built_in.then(|| tenterhook::replay(&folder, None).unwrap().probes) }
+        let files = TARGETS
+            .into_iter()
+            .map(|file| (file, fs::read(folder.join(file)).unwrap()))
+            .collect();
+        Sound {
+            files,
+            probes: is_built_in.then(|| tenterhook::replay(&folder, None).unwrap().probes),
+        }
     };
     let smallest = [
         ("receipts/flag-lane", true),
@@ -50,7 +56,9 @@ static STORED: LazyLock<Vec<Sound>> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let [receipt, file, a, b, c, dropped, inserted @ ..] = data else { return };
+    let [receipt, file, a, b, c, dropped, inserted @ ..] = data else {
+        return;
+    };
     let sound = &STORED[usize::from(*receipt) % STORED.len()];
     let mut files = sound.files.clone();
     let target = TARGETS[usize::from(*file) % TARGETS.len()];
@@ -58,7 +66,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     files.retain(|name, _| *name != "report.json" || *name == target);
     let bytes = files.get_mut(target).unwrap();
     let start = u32::from_le_bytes([*a, *b, *c, 0]) as usize % bytes.len();
-    bytes.splice(start..bytes.len().min(start + usize::from(*dropped)), inserted.iter().copied());
+    bytes.splice(
+        start..bytes.len().min(start + usize::from(*dropped)),
+        inserted.iter().copied(),
+    );
 
     let (folder, mut sums) = (tempfile::tempdir().unwrap(), String::new());
     for (name, bytes) in &files {
@@ -68,7 +79,11 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     fs::write(folder.path().join("SHA256SUMS"), sums).unwrap();
     match tenterhook::replay(folder.path(), None) {
         Ok(report) => assert!(
-            report.verdict != Verdict::Pass || sound.probes.as_ref().is_none_or(|probes| report.probes == *probes)
+            report.verdict != Verdict::Pass
+                || sound
+                    .probes
+                    .as_ref()
+                    .is_none_or(|probes| report.probes == *probes)
         ),
         Err(error) => assert!(error.to_string().contains("format version"), "{error}"),
     }

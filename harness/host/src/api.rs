@@ -19,9 +19,17 @@ use crate::receipt::{Evidence, open_all};
 /// says [`Verdict::Rejected`](crate::Verdict::Rejected).
 pub fn replay(receipt: impl AsRef<Path>, signers: Option<&Path>) -> Result<Report> {
     let (path, signers) = (receipt.as_ref(), signers.map(Signers::load).transpose()?);
-    let several = |_| Error::input(format!("{} holds several receipts", path.display()), "name one of them");
+    let several = |_| {
+        Error::input(
+            format!("{} holds several receipts", path.display()),
+            "name one of them",
+        )
+    };
     let [opened] = open_all(path)?.try_into().map_err(several)?;
-    Ok(crate::gate::judge(&Evidence::read(&opened.files()?, signers.as_ref())?))
+    Ok(crate::gate::judge(&Evidence::read(
+        &opened.files()?,
+        signers.as_ref(),
+    )?))
 }
 
 /// Runs a scenario on a real client, in a sandbox.
@@ -46,13 +54,20 @@ impl Run {
     /// `scenario` is a built-in name or a file. `executable` is the `tenterhook` program of this same version, which
     /// runs inside the sandbox in place of the caller's own.
     pub fn new(scenario: impl Into<PathBuf>, executable: impl Into<PathBuf>) -> Self {
-        Self { scenario: scenario.into(), guest: executable.into(), client: crate::client::ALL[0].name().into() }
+        Self {
+            scenario: scenario.into(),
+            guest: executable.into(),
+            client: crate::client::ALL[0].name().into(),
+        }
     }
 
     /// `NAME` or `NAME@VERSION`. The default is `claude-code`.
     #[must_use]
     pub fn client(self, client: impl Into<String>) -> Self {
-        Self { client: client.into(), ..self }
+        Self {
+            client: client.into(),
+            ..self
+        }
     }
 
     /// Runs the scenario and each of its variations, and gives their reports. `out` must be new or empty; it becomes
@@ -67,12 +82,23 @@ impl Run {
         let clients = vec![Wanted::parse(&self.client)?];
         let cells = lay_out(&[&self.scenario], &clients)?;
         crate::receipt::claim_folder(out.as_ref())?;
-        let options =
-            Options { clients, guest: self.guest.clone(), pins: crate::pin::USER_FOLDER.into(), ..Options::default() };
+        let options = Options {
+            clients,
+            guest: self.guest.clone(),
+            pins: crate::pin::USER_FOLDER.into(),
+            ..Options::default()
+        };
         let runner = Runner::new(options, crate::progress::Watch::silent())?;
         let folder = |cell: &crate::run::Cell| {
-            if cells.len() == 1 { out.as_ref().into() } else { cell.folder(out.as_ref(), &runner.options.clients) }
+            if cells.len() == 1 {
+                out.as_ref().into()
+            } else {
+                cell.folder(out.as_ref(), &runner.options.clients)
+            }
         };
-        cells.iter().map(|cell| Ok(runner.run(cell, &folder(cell), None)?.report)).collect()
+        cells
+            .iter()
+            .map(|cell| Ok(runner.run(cell, &folder(cell), None)?.report))
+            .collect()
     }
 }

@@ -9,7 +9,12 @@ const REPEATS: usize = 2;
 #[derive(Debug, PartialEq, Eq)]
 pub enum Conclusion<O> {
     /// Any versions between these two could not be judged.
-    Changed { last_old: usize, first_new: usize, from: O, to: O },
+    Changed {
+        last_old: usize,
+        first_new: usize,
+        from: O,
+        to: O,
+    },
     /// Both ends have this outcome.
     Same(O),
     /// This end could not be judged, so there is nothing to compare with.
@@ -23,7 +28,9 @@ pub fn search<O: PartialEq, E>(
     mut run: impl FnMut(usize, usize) -> Result<Option<O>, E>,
 ) -> Result<Conclusion<O>, E> {
     let mut trusted = |version| {
-        let Some(outcome) = run(version, 0)? else { return Ok(None) };
+        let Some(outcome) = run(version, 0)? else {
+            return Ok(None);
+        };
         for attempt in 1..REPEATS {
             if run(version, attempt)?.as_ref() != Some(&outcome) {
                 return Ok(None);
@@ -31,8 +38,12 @@ pub fn search<O: PartialEq, E>(
         }
         Ok(Some(outcome))
     };
-    let Some(from) = trusted(0)? else { return Ok(Conclusion::Unsure(0)) };
-    let Some(mut to) = trusted(last)? else { return Ok(Conclusion::Unsure(last)) };
+    let Some(from) = trusted(0)? else {
+        return Ok(Conclusion::Unsure(0));
+    };
+    let Some(mut to) = trusted(last)? else {
+        return Ok(Conclusion::Unsure(last));
+    };
     if from == to {
         return Ok(Conclusion::Same(from));
     }
@@ -41,7 +52,12 @@ pub fn search<O: PartialEq, E>(
         let middle = usize::midpoint(last_old, first_new);
         let untried = (last_old + 1..first_new).filter(|version| !skipped.contains(version));
         let Some(version) = untried.min_by_key(|version| version.abs_diff(middle)) else {
-            return Ok(Conclusion::Changed { last_old, first_new, from, to });
+            return Ok(Conclusion::Changed {
+                last_old,
+                first_new,
+                from,
+                to,
+            });
         };
         match trusted(version)? {
             Some(outcome) if outcome == from => last_old = version,
@@ -112,7 +128,13 @@ mod tests {
 
     #[test]
     fn an_error_ends_the_search() {
-        let run = |version: usize, _| if version == 4 { Err("no network") } else { Ok(Some(version == 0)) };
+        let run = |version: usize, _| {
+            if version == 4 {
+                Err("no network")
+            } else {
+                Ok(Some(version == 0))
+            }
+        };
         assert_eq!(search(8, run), Err("no network"));
     }
 }

@@ -65,13 +65,18 @@ impl Cache {
             return Ok(Self::at(root.into()));
         }
         let base = etcetera::choose_base_strategy().map_err(|_| {
-            Error::unavailable("there is no home folder to keep the cache in", "set TENTERHOOK_CACHE to a folder")
+            Error::unavailable(
+                "there is no home folder to keep the cache in",
+                "set TENTERHOOK_CACHE to a folder",
+            )
         })?;
         Ok(Self::at(base.cache_dir().join("tenterhook")))
     }
 
     pub fn at(root: PathBuf) -> Self {
-        Self { root: std::path::absolute(&root).unwrap_or(root) }
+        Self {
+            root: std::path::absolute(&root).unwrap_or(root),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -82,8 +87,13 @@ impl Cache {
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let mut counted = HashSet::new();
         let idle = |path: &Path| claim(path).is_some();
-        let listed = self.folders()?.into_iter().filter(|(kind, path)| *kind != "leftover" || idle(path));
-        Ok(listed.map(|(kind, path)| describe(kind, &path, &mut counted)).collect())
+        let listed = self
+            .folders()?
+            .into_iter()
+            .filter(|(kind, path)| *kind != "leftover" || idle(path));
+        Ok(listed
+            .map(|(kind, path)| describe(kind, &path, &mut counted))
+            .collect())
     }
 
     /// Removes leftovers, clients other than `keep`, and toolboxes unused for a week; with `all`, every
@@ -105,18 +115,38 @@ impl Cache {
         }
         self.sweep_objects();
         if all {
-            let notes = fs::read_dir(self.root.join(NOTES)).into_iter().flatten().flatten().map(|note| note.path());
-            notes.filter(|note| has_ending(note, NOTE)).for_each(|note| drop(fs::remove_file(note)));
+            let notes = fs::read_dir(self.root.join(NOTES))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|note| note.path());
+            notes
+                .filter(|note| has_ending(note, NOTE))
+                .for_each(|note| drop(fs::remove_file(note)));
         }
         Ok(removed)
     }
 
     /// Removes the objects that no toolbox links to, unless a builder, whose objects have no link yet, is at work.
     fn sweep_objects(&self) {
-        let Ok(objects) = fs::read_dir(self.root.join(OBJECTS)) else { return };
-        let Some(_turn) = self.turn_file(TOOLBOXES).ok().filter(|turn| turn.try_lock().is_ok()) else { return };
-        for object in objects.flatten().filter(|object| has_ending(&object.path(), "object")) {
-            if object.metadata().is_ok_and(|metadata| identity(&metadata).is_some_and(|id| id.links == 1)) {
+        let Ok(objects) = fs::read_dir(self.root.join(OBJECTS)) else {
+            return;
+        };
+        let Some(_turn) = self
+            .turn_file(TOOLBOXES)
+            .ok()
+            .filter(|turn| turn.try_lock().is_ok())
+        else {
+            return;
+        };
+        for object in objects
+            .flatten()
+            .filter(|object| has_ending(&object.path(), "object"))
+        {
+            if object
+                .metadata()
+                .is_ok_and(|metadata| identity(&metadata).is_some_and(|id| id.links == 1))
+            {
                 let _ = fs::remove_file(object.path());
             }
         }
@@ -125,7 +155,11 @@ impl Cache {
     /// Only folders with our lock file count, so a cache that was pointed at other files never removes them.
     fn folders(&self) -> Result<Vec<(&'static str, PathBuf)>> {
         let mut found = Vec::new();
-        for (kind, area) in [("client", CLIENTS), ("toolbox", TOOLBOXES), ("leftover", WORK)] {
+        for (kind, area) in [
+            ("client", CLIENTS),
+            ("toolbox", TOOLBOXES),
+            ("leftover", WORK),
+        ] {
             let area = self.root.join(area);
             match fs::read_dir(&area) {
                 Ok(listing) => found.extend(listing.flatten().map(|entry| (kind, entry.path()))),
@@ -152,7 +186,13 @@ impl Cache {
             }
             _ => "set TENTERHOOK_CACHE to a folder that you can write to",
         };
-        Error::unavailable(format!("cannot write to the cache in {}: {error}", self.root.display()), remedy)
+        Error::unavailable(
+            format!(
+                "cannot write to the cache in {}: {error}",
+                self.root.display()
+            ),
+            remedy,
+        )
     }
 
     /// Holds an entry, if it exists.
@@ -167,7 +207,9 @@ impl Cache {
         loop {
             match fs::create_dir_all(&path).and_then(|()| Held::take(path.clone(), true)) {
                 // A prune took the folder between its creation and the lock.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && attempts < 8 => attempts += 1,
+                Err(error) if error.kind() == io::ErrorKind::NotFound && attempts < 8 => {
+                    attempts += 1
+                }
                 result => return result.map_err(|error| self.unwritable(&error)),
             }
         }
@@ -190,7 +232,9 @@ impl Cache {
     /// Renames first, so that no run ever finds half an entry.
     fn discard(&self, path: &Path) -> Result<()> {
         let aside = self.area(WORK)?.join(random_name()?);
-        fs::rename(path, &aside).and_then(|()| remove(&aside)).map_err(|error| self.unwritable(&error))
+        fs::rename(path, &aside)
+            .and_then(|()| remove(&aside))
+            .map_err(|error| self.unwritable(&error))
     }
 
     /// Waits until nobody else is building `name`. The turn ends when the file is dropped.
@@ -200,7 +244,9 @@ impl Cache {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(self.unwritable(&error)),
-                Err(TryLockError::WouldBlock) if watch.interrupted() => return Err(Error::interrupted()),
+                Err(TryLockError::WouldBlock) if watch.interrupted() => {
+                    return Err(Error::interrupted());
+                }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
             }
         }
@@ -224,11 +270,18 @@ impl Cache {
 
     /// A note that is missing or damaged is simply not there.
     pub(crate) fn note<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.root.join(NOTES).join(name).with_extension(NOTE)).ok()?).ok()
+        serde_json::from_slice(
+            &fs::read(self.root.join(NOTES).join(name).with_extension(NOTE)).ok()?,
+        )
+        .ok()
     }
 
     pub(crate) fn keep_note(&self, name: &str, note: &impl serde::Serialize) -> Result<()> {
-        self.put(NOTES, &format!("{name}.{NOTE}"), &serde_json::to_vec(note).map_err(Error::internal)?)
+        self.put(
+            NOTES,
+            &format!("{name}.{NOTE}"),
+            &serde_json::to_vec(note).map_err(Error::internal)?,
+        )
     }
 }
 
@@ -252,7 +305,10 @@ impl Held {
 
 impl Work {
     pub(crate) fn path(&self) -> &Path {
-        self.0.as_ref().expect("only publishing, which consumes the folder, takes it").path()
+        self.0
+            .as_ref()
+            .expect("only publishing, which consumes the folder, takes it")
+            .path()
     }
 
     /// Makes the folder an entry, without letting go of it.
@@ -273,7 +329,10 @@ impl Drop for Work {
 }
 
 pub(crate) fn random_name() -> Result<String> {
-    Ok(format!("{:016x}", getrandom::u64().map_err(Error::internal)?))
+    Ok(format!(
+        "{:016x}",
+        getrandom::u64().map_err(Error::internal)?
+    ))
 }
 
 fn has_ending(path: &Path, ending: &str) -> bool {
@@ -281,18 +340,32 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 }
 
 fn open_lock(path: &Path, create: bool) -> io::Result<File> {
-    File::options().read(true).write(true).create(create).truncate(false).open(path)
+    File::options()
+        .read(true)
+        .write(true)
+        .create(create)
+        .truncate(false)
+        .open(path)
 }
 
 /// The exclusive lock on an entry that nobody holds.
 fn claim(folder: &Path) -> Option<File> {
-    open_lock(&folder.join(LOCK), false).ok().filter(|lock| lock.try_lock().is_ok())
+    open_lock(&folder.join(LOCK), false)
+        .ok()
+        .filter(|lock| lock.try_lock().is_ok())
 }
 
 /// The lock file goes last, so a removal that is cut short is still known as a leftover.
 fn remove(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name() != LOCK) {
-        if entry.file_type()?.is_dir() { fs::remove_dir_all(entry.path()) } else { fs::remove_file(entry.path()) }?;
+    for entry in fs::read_dir(folder)?
+        .flatten()
+        .filter(|entry| entry.file_name() != LOCK)
+    {
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())
+        } else {
+            fs::remove_file(entry.path())
+        }?;
     }
     fs::remove_dir_all(folder)
 }
@@ -303,16 +376,35 @@ fn unused_for(folder: &Path, period: Duration) -> bool {
 }
 
 fn describe(kind: &'static str, path: &Path, counted: &mut HashSet<u64>) -> Entry {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Entry { kind, name, bytes: size(path, counted) }
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    Entry {
+        kind,
+        name,
+        bytes: size(path, counted),
+    }
 }
 
 fn size(path: &Path, counted: &mut HashSet<u64>) -> u64 {
-    let Ok(metadata) = fs::symlink_metadata(path) else { return 0 };
+    let Ok(metadata) = fs::symlink_metadata(path) else {
+        return 0;
+    };
     if metadata.is_dir() {
-        return fs::read_dir(path).into_iter().flatten().flatten().map(|entry| size(&entry.path(), counted)).sum();
+        return fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| size(&entry.path(), counted))
+            .sum();
     }
-    if identity(&metadata).is_none_or(|id| counted.insert(id.inode)) { metadata.len() } else { 0 }
+    if identity(&metadata).is_none_or(|id| counted.insert(id.inode)) {
+        metadata.len()
+    } else {
+        0
+    }
 }
 
 #[derive(PartialEq)]
@@ -324,7 +416,10 @@ struct Identity {
 #[cfg(unix)]
 fn identity(metadata: &fs::Metadata) -> Option<Identity> {
     use std::os::unix::fs::MetadataExt;
-    Some(Identity { inode: metadata.ino(), links: metadata.nlink() })
+    Some(Identity {
+        inode: metadata.ino(),
+        links: metadata.nlink(),
+    })
 }
 
 #[cfg(not(unix))]
@@ -349,7 +444,10 @@ mod tests {
     #[test]
     fn what_a_live_run_holds_is_not_pruned() {
         let (_folder, cache) = cache();
-        let (held, work) = (cache.hold_or_create(CLIENTS, "busy").unwrap(), cache.work().unwrap());
+        let (held, work) = (
+            cache.hold_or_create(CLIENTS, "busy").unwrap(),
+            cache.work().unwrap(),
+        );
         assert_eq!(cache.prune(&[], true).unwrap(), []);
         assert!(held.path().is_dir() && work.path().is_dir());
         assert_eq!(names(cache.entries().unwrap()), ["busy"]);
@@ -366,14 +464,25 @@ mod tests {
         plant(CLIENTS, &pin.entry_name());
         plant(CLIENTS, "other");
         plant(TOOLBOXES, "fresh");
-        plant(TOOLBOXES, "old").set_modified(SystemTime::now() - 2 * STALE).unwrap();
+        plant(TOOLBOXES, "old")
+            .set_modified(SystemTime::now() - 2 * STALE)
+            .unwrap();
         plant(WORK, "killed");
         plant("receipts", "one");
         fs::create_dir(cache.root.join(CLIENTS).join("not ours")).unwrap();
 
-        assert_eq!(names(cache.prune(std::slice::from_ref(pin), false).unwrap()), ["other", "killed", "old"]);
-        assert_eq!(names(cache.prune(std::slice::from_ref(pin), true).unwrap()), [pin.entry_name(), "fresh".into()]);
-        assert!(cache.root.join("receipts/one").is_dir() && cache.root.join("clients/not ours").is_dir());
+        assert_eq!(
+            names(cache.prune(std::slice::from_ref(pin), false).unwrap()),
+            ["other", "killed", "old"]
+        );
+        assert_eq!(
+            names(cache.prune(std::slice::from_ref(pin), true).unwrap()),
+            [pin.entry_name(), "fresh".into()]
+        );
+        assert!(
+            cache.root.join("receipts/one").is_dir()
+                && cache.root.join("clients/not ours").is_dir()
+        );
     }
 
     #[test]
@@ -381,7 +490,12 @@ mod tests {
         let (_folder, cache) = cache();
         let watch = Watch::silent();
         let _first = cache.turn("build", &watch).unwrap();
-        watch.interrupt.store(true, std::sync::atomic::Ordering::Relaxed);
-        assert_eq!(cache.turn("build", &watch).unwrap_err().kind(), crate::ErrorKind::Interrupted);
+        watch
+            .interrupt
+            .store(true, std::sync::atomic::Ordering::Relaxed);
+        assert_eq!(
+            cache.turn("build", &watch).unwrap_err().kind(),
+            crate::ErrorKind::Interrupted
+        );
     }
 }

@@ -20,13 +20,20 @@ pub fn command(label: &str) -> String {
 /// The blocker has none, and stays silent, unless it is stopping a probe.
 pub fn words(label: &str, input: &Value) -> Option<String> {
     let (event, prompt) = (input["hook_event_name"].text(), input["prompt"].text());
-    let subject = if prompt.starts_with(PROBE) { prompt } else { input["session_id"].text() };
-    (label != BLOCKER || prompt.starts_with(PROBE)).then(|| format!("{label} ran on {event} for {subject}"))
+    let subject = if prompt.starts_with(PROBE) {
+        prompt
+    } else {
+        input["session_id"].text()
+    };
+    (label != BLOCKER || prompt.starts_with(PROBE))
+        .then(|| format!("{label} ran on {event} for {subject}"))
 }
 
 pub fn output(label: &str, input: &Value) -> String {
     match words(label, input) {
-        Some(reason) if label == BLOCKER => format!("{}\n", json!({ "decision": "block", "reason": reason })),
+        Some(reason) if label == BLOCKER => {
+            format!("{}\n", json!({ "decision": "block", "reason": reason }))
+        }
         Some(words) => format!("{words}\n"),
         None => String::new(),
     }

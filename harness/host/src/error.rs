@@ -38,16 +38,32 @@ pub struct Place {
 
 impl Error {
     pub(crate) fn input(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Input, cause: cause.into(), remedy: remedy.into(), place: None }
+        Self {
+            kind: ErrorKind::Input,
+            cause: cause.into(),
+            remedy: remedy.into(),
+            place: None,
+        }
     }
 
     pub(crate) fn unavailable(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Unavailable, cause: cause.into(), remedy: remedy.into(), place: None }
+        Self {
+            kind: ErrorKind::Unavailable,
+            cause: cause.into(),
+            remedy: remedy.into(),
+            place: None,
+        }
     }
 
     pub(crate) fn internal(cause: impl fmt::Display) -> Self {
-        let remedy = "this is a fault in tenterhook: report it with the command that you ran".into();
-        Self { kind: ErrorKind::Internal, cause: cause.to_string(), remedy, place: None }
+        let remedy =
+            "this is a fault in tenterhook: report it with the command that you ran".into();
+        Self {
+            kind: ErrorKind::Internal,
+            cause: cause.to_string(),
+            remedy,
+            place: None,
+        }
     }
 
     pub(crate) fn interrupted() -> Self {
@@ -61,20 +77,28 @@ impl Error {
 
     /// A file that the user named cannot be read.
     pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Self {
-        Self::input(format!("cannot read {}: {error}", path.display()), "check the path and its permissions")
+        Self::input(
+            format!("cannot read {}: {error}", path.display()),
+            "check the path and its permissions",
+        )
     }
 
     /// A file that tenterhook produces cannot be written.
     pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Self {
         let remedy = match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space, or choose another disk",
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "free some space, or choose another disk"
+            }
             _ => "choose a folder that you can write to",
         };
         Self::unavailable(format!("cannot write {}: {error}", path.display()), remedy)
     }
 
     pub(crate) fn at(self, place: Place) -> Self {
-        Self { place: Some(Box::new(place)), ..self }
+        Self {
+            place: Some(Box::new(place)),
+            ..self
+        }
     }
 
     pub(crate) fn place(&self) -> Option<&Place> {
@@ -99,7 +123,12 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(place) = &self.place {
-            write!(formatter, "{}:{}: ", place.path, crate::text::line_at(&place.text, place.span.start))?;
+            write!(
+                formatter,
+                "{}:{}: ",
+                place.path,
+                crate::text::line_at(&place.text, place.span.start)
+            )?;
         }
         formatter.write_str(&self.cause)
     }

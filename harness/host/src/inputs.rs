@@ -95,11 +95,17 @@ impl Inputs {
     /// Whether the plugin under test is tenterhook's own, whose hooks leave markers.
     pub fn is_synthetic(&self) -> bool {
         self.alongside.is_empty()
-            && self.builds.iter().all(|build| builtin::is_released_build(&build.name, &build.digest))
+            && self
+                .builds
+                .iter()
+                .all(|build| builtin::is_released_build(&build.name, &build.digest))
     }
 
     /// Every folder that the guest receives, in the order of the archive.
     pub fn folders(&self) -> impl Iterator<Item = &Build> {
-        self.builds.iter().chain(&self.alongside).chain(&self.dependencies)
+        self.builds
+            .iter()
+            .chain(&self.alongside)
+            .chain(&self.dependencies)
     }
 }

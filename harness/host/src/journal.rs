@@ -23,27 +23,54 @@ pub struct Line {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Entry {
     /// The first row: the run's nonce, and the isolation as the guest reads it from `/proc`.
-    Open { nonce: String, isolation: Attestation },
+    Open {
+        nonce: String,
+        isolation: Attestation,
+    },
     /// A step begins. The run's start and finish are steps too.
     Step { label: String },
     /// A build replaced a folder's files, one rename each, in this order. Digests are read back from the disk.
-    Stage { build: String, root: String, written: Vec<Written>, removed: Vec<String> },
+    Stage {
+        build: String,
+        root: String,
+        written: Vec<Written>,
+        removed: Vec<String>,
+    },
     /// The harness replaced a file with this text.
     Write { path: String, text: String },
     /// The harness ran a command to its end.
-    Exec { argv: Vec<String>, exit: Option<i32>, output: String },
+    Exec {
+        argv: Vec<String>,
+        exit: Option<i32>,
+        output: String,
+    },
     /// What each copy of the plugin holds at this moment.
     Copies { copies: Vec<PluginCopy> },
     /// The files that match each pattern, with the start of their text.
-    Look { found: BTreeMap<String, BTreeMap<String, String>> },
+    Look {
+        found: BTreeMap<String, BTreeMap<String, String>>,
+    },
     /// Every file of the home and the workspace that is not the client's own, by digest, and the user's settings.
-    Survey { files: BTreeMap<String, String>, settings: String },
+    Survey {
+        files: BTreeMap<String, String>,
+        settings: String,
+    },
     /// JSON Schemas that the client's executable carries, by title.
     Schemas { schemas: BTreeMap<String, String> },
     /// A client process began.
-    Start { process: String, pid: u32, argv: Vec<String>, env: BTreeMap<String, String>, cwd: String },
+    Start {
+        process: String,
+        pid: u32,
+        argv: Vec<String>,
+        env: BTreeMap<String, String>,
+        cwd: String,
+    },
     /// A line of the client's protocol, exactly.
-    Frame { process: String, dir: Direction, raw: String },
+    Frame {
+        process: String,
+        dir: Direction,
+        raw: String,
+    },
     /// A line of the client's stderr, exactly.
     Log { process: String, raw: String },
     /// The harness closed the client's stdin.
@@ -53,7 +80,12 @@ pub enum Entry {
     /// A hook's own record that it ran: its build, or `blocker`, and its stdin, exactly.
     Marker { build: String, raw: String },
     /// The recorder in front of the shell was given a hook to run. `raw` is the hook's stdin.
-    HookStart { run: u32, command: String, root: Option<String>, raw: String },
+    HookStart {
+        run: u32,
+        command: String,
+        root: Option<String>,
+        raw: String,
+    },
     /// That hook ended.
     HookEnd(HookEnd),
     /// A piece of a model request, kept once. Its id is the start of its SHA-256.
@@ -61,11 +93,19 @@ pub enum Entry {
     /// A request that the stand-in model answered.
     ModelRequest(ModelRequest),
     /// A request of an `http` hook that the stand-in server answered.
-    Served { target: String, raw: String, status: u16 },
+    Served {
+        target: String,
+        raw: String,
+        status: u16,
+    },
     /// A request that no step accounts for. It was refused.
     Tripwire { line: String, model: bool },
     /// The harness moved every time in the transcript back by this much.
-    Backdate { path: String, seconds: u64, times: usize },
+    Backdate {
+        path: String,
+        seconds: u64,
+        times: usize,
+    },
     /// The harness waited for something that only time could settle.
     Wait { reason: String, ms: u64 },
     /// The last row. `stopped` says why the guest gave up, if it did.
@@ -161,12 +201,20 @@ pub struct Row {
 
 impl Row {
     pub fn new(entry: Entry) -> Self {
-        Self { entry, json: OnceLock::new() }
+        Self {
+            entry,
+            json: OnceLock::new(),
+        }
     }
 
     /// The row's `raw` text as JSON, or null.
     pub fn json(&self) -> &Value {
-        self.json.get_or_init(|| self.entry.raw().and_then(|raw| serde_json::from_str(raw).ok()).unwrap_or_default())
+        self.json.get_or_init(|| {
+            self.entry
+                .raw()
+                .and_then(|raw| serde_json::from_str(raw).ok())
+                .unwrap_or_default()
+        })
     }
 }
 
@@ -184,7 +232,13 @@ impl Entry {
     }
 
     pub fn is_from_client(&self) -> bool {
-        matches!(self, Self::Frame { dir: Direction::FromClient, .. })
+        matches!(
+            self,
+            Self::Frame {
+                dir: Direction::FromClient,
+                ..
+            }
+        )
     }
 }
 

@@ -48,7 +48,11 @@ pub fn parse(text: &str) -> Value {
 
 /// A settings file as JSON, whether it is JSON or TOML; null where it is neither.
 pub fn parse_settings(path: &str, text: &str) -> Value {
-    if path.ends_with(".toml") { toml::from_str(text).unwrap_or_default() } else { parse(text) }
+    if path.ends_with(".toml") {
+        toml::from_str(text).unwrap_or_default()
+    } else {
+        parse(text)
+    }
 }
 
 /// Sets a nested key, making objects on the way.

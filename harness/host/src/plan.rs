@@ -104,7 +104,13 @@ pub struct Unsupported {
 
 impl Phase {
     pub fn turn(&self) -> Option<&Turn> {
-        self.ops.iter().find_map(|op| if let Op::Turn(turn) = op { Some(turn) } else { None })
+        self.ops.iter().find_map(|op| {
+            if let Op::Turn(turn) = op {
+                Some(turn)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -114,17 +120,27 @@ impl Op {
     }
 
     pub fn exec(argv: &[&str], cwd: &str) -> Self {
-        Self::Exec { argv: argv.iter().map(|word| (*word).to_owned()).collect(), cwd: cwd.into() }
+        Self::Exec {
+            argv: argv.iter().map(|word| (*word).to_owned()).collect(),
+            cwd: cwd.into(),
+        }
     }
 
     pub fn write(path: String, text: impl ToString) -> Self {
-        Self::Write { path, text: text.to_string() }
+        Self::Write {
+            path,
+            text: text.to_string(),
+        }
     }
 }
 
 impl Call {
     pub fn new(name: &str, input: Value) -> Self {
-        Self { name: name.into(), input, ..Self::default() }
+        Self {
+            name: name.into(),
+            input,
+            ..Self::default()
+        }
     }
 }
 
@@ -137,7 +153,13 @@ impl Turn {
 
 pub fn derive(brief: &Brief<'_>) -> Result<Vec<Phase>, Unsupported> {
     let mut planner = brief.client.planner(brief);
-    let surveys = matches!(brief.inputs.purpose, Purpose::Check { part: CheckPart::Hooks, .. });
+    let surveys = matches!(
+        brief.inputs.purpose,
+        Purpose::Check {
+            part: CheckPart::Hooks,
+            ..
+        }
+    );
     let mut processes = 0;
     let mut start = |planner: &mut dyn Planner| {
         processes += 1;
@@ -149,15 +171,25 @@ pub fn derive(brief: &Brief<'_>) -> Result<Vec<Phase>, Unsupported> {
     ops.extend(surveys.then_some(Op::Survey));
     ops.extend(planner.install());
     ops.extend(start(&mut *planner));
-    let mut phases = vec![Phase { label: "start".into(), step: None, ops }];
+    let mut phases = vec![Phase {
+        label: "start".into(),
+        step: None,
+        ops,
+    }];
     phases.extend(planner.moves());
 
     for step in brief.scenario.steps_for(brief.client.name()) {
-        let unsupported = |reason| Unsupported { step: step.index, reason };
+        let unsupported = |reason| Unsupported {
+            step: step.index,
+            reason,
+        };
         let mut ops = match &step.action {
             Action::Do(Act::Restart) => [vec![Op::Stop], start(&mut *planner)].concat(),
             Action::Update(build) if brief.inputs.subject == Kind::Project => {
-                vec![Op::Stage { folder: brief.build_named(build), root: brief.places.workspace.clone() }]
+                vec![Op::Stage {
+                    folder: brief.build_named(build),
+                    root: brief.places.workspace.clone(),
+                }]
             }
             _ => planner.take(step).map_err(unsupported)?,
         };
@@ -165,13 +197,23 @@ pub fn derive(brief: &Brief<'_>) -> Result<Vec<Phase>, Unsupported> {
             ops.insert(at, Op::Copies);
         }
         ops.extend(look(brief, step));
-        phases.push(Phase { label: step.to_string(), step: Some(step.index), ops });
+        phases.push(Phase {
+            label: step.to_string(),
+            step: Some(step.index),
+            ops,
+        });
         if matches!(step.action, Action::Do(Act::Restart | Act::Clear)) {
             phases.extend(planner.moves());
         }
     }
-    let ops = std::iter::once(Op::Stop).chain(surveys.then_some(Op::Survey)).collect();
-    phases.push(Phase { label: "finish".into(), step: None, ops });
+    let ops = std::iter::once(Op::Stop)
+        .chain(surveys.then_some(Op::Survey))
+        .collect();
+    phases.push(Phase {
+        label: "finish".into(),
+        step: None,
+        ops,
+    });
     name_calls(&mut phases);
     Ok(phases)
 }
@@ -180,7 +222,11 @@ pub fn derive(brief: &Brief<'_>) -> Result<Vec<Phase>, Unsupported> {
 pub fn model_turn(brief: &Brief<'_>, step: &Step, calls: Vec<Call>) -> Turn {
     Turn {
         kind: TurnKind::Model,
-        prompt: step.written.prompt.clone().unwrap_or_else(|| format!("Take step {}.", step.index + 1)),
+        prompt: step
+            .written
+            .prompt
+            .clone()
+            .unwrap_or_else(|| format!("Take step {}.", step.index + 1)),
         calls,
         away: step.away,
         hold: step.written.hold || step.expects_event(brief.client.name(), "Notification"),
@@ -189,27 +235,51 @@ pub fn model_turn(brief: &Brief<'_>, step: &Step, calls: Vec<Call>) -> Turn {
 
 pub fn probe_turn(brief: &Brief<'_>, step: &Step) -> Turn {
     let prompt = crate::emitter::probe_prompt(&brief.inputs.nonce, step.index);
-    Turn { kind: TurnKind::Probe, prompt, ..Turn::default() }
+    Turn {
+        kind: TurnKind::Probe,
+        prompt,
+        ..Turn::default()
+    }
 }
 
 fn workspace(brief: &Brief<'_>) -> Vec<Op> {
     let (inputs, file, workspace) = (brief.inputs, &brief.scenario.file, &brief.places.workspace);
     let mut ops = Vec::new();
     if inputs.subject == Kind::Project {
-        ops.push(Op::Stage { folder: 0, root: workspace.clone() });
+        ops.push(Op::Stage {
+            folder: 0,
+            root: workspace.clone(),
+        });
     }
     for (index, dependency) in inputs.dependencies.iter().enumerate() {
         let root = format!("{}/deps/{}", crate::layout::SCRATCH, dependency.name);
-        ops.push(Op::Stage { folder: inputs.builds.len() + inputs.alongside.len() + index, root });
+        ops.push(Op::Stage {
+            folder: inputs.builds.len() + inputs.alongside.len() + index,
+            root,
+        });
     }
     if !brief.needs_no_tools() {
-        let identity =
-            "[user]\n\tname = tenterhook\n\temail = tenterhook@example.invalid\n[init]\n\tdefaultBranch = main\n";
-        ops.push(Op::write(format!("{}/.gitconfig", brief.places.home), identity));
+        let identity = "[user]\n\tname = tenterhook\n\temail = tenterhook@example.invalid\n[init]\n\tdefaultBranch = main\n";
+        ops.push(Op::write(
+            format!("{}/.gitconfig", brief.places.home),
+            identity,
+        ));
     }
-    ops.extend(file.files.iter().map(|(path, text)| Op::write(format!("{workspace}/{path}"), text)));
-    let shell = if brief.variation == Some(Variation::Without("bash".into())) { REAL_SH } else { REAL_BASH };
-    ops.extend(file.setup.iter().map(|command| Op::exec(&[shell, "-c", command], workspace)));
+    ops.extend(
+        file.files
+            .iter()
+            .map(|(path, text)| Op::write(format!("{workspace}/{path}"), text)),
+    );
+    let shell = if brief.variation == Some(Variation::Without("bash".into())) {
+        REAL_SH
+    } else {
+        REAL_BASH
+    };
+    ops.extend(
+        file.setup
+            .iter()
+            .map(|command| Op::exec(&[shell, "-c", command], workspace)),
+    );
     if brief.variation == Some(Variation::Cd) {
         ops.push(Op::exec(&["mkdir", "-p", SUBFOLDER], workspace));
     }
@@ -220,7 +290,10 @@ fn look(brief: &Brief<'_>, step: &Step) -> Option<Op> {
     let mut patterns = BTreeMap::new();
     for (_, expect) in step.expectations(brief.client.name()) {
         for path in expect.paths() {
-            let read = expect.file_contains.as_ref().is_some_and(|files| files.contains_key(path));
+            let read = expect
+                .file_contains
+                .as_ref()
+                .is_some_and(|files| files.contains_key(path));
             for pattern in brief.places_of(path) {
                 *patterns.entry(pattern).or_default() |= read;
             }
@@ -231,7 +304,13 @@ fn look(brief: &Brief<'_>, step: &Step) -> Option<Op> {
 
 fn name_calls(phases: &mut [Phase]) {
     for (index, phase) in phases.iter_mut().enumerate() {
-        let turns = phase.ops.iter_mut().filter_map(|op| if let Op::Turn(turn) = op { Some(turn) } else { None });
+        let turns = phase.ops.iter_mut().filter_map(|op| {
+            if let Op::Turn(turn) = op {
+                Some(turn)
+            } else {
+                None
+            }
+        });
         for (place, call) in turns.flat_map(|turn| &mut turn.calls).enumerate() {
             call.id = format!("toolu_tenterhook_{index}_{place}_call");
         }
@@ -240,5 +319,7 @@ fn name_calls(phases: &mut [Phase]) {
 
 /// A, B, … Z, P27, P28, …
 fn process_name(number: u32) -> String {
-    char::from_u32('A' as u32 + number - 1).filter(|_| number <= 26).map_or_else(|| format!("P{number}"), String::from)
+    char::from_u32('A' as u32 + number - 1)
+        .filter(|_| number <= 26)
+        .map_or_else(|| format!("P{number}"), String::from)
 }

@@ -9,7 +9,11 @@ pub enum Progress {
     /// A slow phase began, such as "building the toolbox".
     Phase(String),
     /// Bytes of a download so far. The last event has `done` equal to `total`.
-    Download { what: String, done: u64, total: Option<u64> },
+    Download {
+        what: String,
+        done: u64,
+        total: Option<u64>,
+    },
 }
 
 /// Shared by every thread of one command.
@@ -21,7 +25,10 @@ pub struct Watch {
 
 impl Watch {
     pub fn silent() -> Self {
-        Self { interrupt: Arc::default(), listener: Arc::new(|_| {}) }
+        Self {
+            interrupt: Arc::default(),
+            listener: Arc::new(|_| {}),
+        }
     }
 
     pub fn tell(&self, progress: Progress) {

@@ -9,7 +9,12 @@ pub fn without_bom(text: &str) -> &str {
 
 /// The candidate that `word` is most likely a slip for: another spelling of it, or within a typo or two.
 pub fn near_miss<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
+    let fold = |text: &str| {
+        text.chars()
+            .filter(|c| c.is_alphanumeric())
+            .collect::<String>()
+            .to_lowercase()
+    };
     let word = fold(word);
     let allowed = if word.len() < 8 { 1 } else { 2 };
     candidates
@@ -38,7 +43,13 @@ pub fn clipped(text: &str, limit: usize) -> String {
 
 /// One short line out of any text.
 pub fn excerpt(text: &str) -> String {
-    clipped(&clipped(text.trim(), 2000).split_whitespace().collect::<Vec<_>>().join(" "), 200)
+    clipped(
+        &clipped(text.trim(), 2000)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" "),
+        200,
+    )
 }
 
 /// Spells out the characters that a terminal would obey, so that they show as text. Line feeds stay.
@@ -57,12 +68,22 @@ pub fn printable(text: &str) -> String {
 
 /// The line, counted from 1, that holds this byte offset.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    1 + text
+        .bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count()
 }
 
 /// A name that is safe as one part of a path.
 pub fn file_name(name: &str) -> String {
-    let safe = |c: char| if c.is_alphanumeric() || "-_.@".contains(c) { c } else { '-' };
+    let safe = |c: char| {
+        if c.is_alphanumeric() || "-_.@".contains(c) {
+            c
+        } else {
+            '-'
+        }
+    };
     let name: String = name.chars().take(60).map(safe).collect();
     match name.trim_start_matches(['.', '-']) {
         "" => "unnamed".into(),
@@ -72,9 +93,19 @@ pub fn file_name(name: &str) -> String {
 
 /// Whether `text` is these pieces in order, with anything between them.
 pub fn matches_pieces(pieces: &[&str], text: &str) -> bool {
-    let [first, middle @ .., last] = pieces else { return pieces == [text] };
-    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    inner.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+    let [first, middle @ .., last] = pieces else {
+        return pieces == [text];
+    };
+    let inner = text
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
+    inner
+        .and_then(|rest| {
+            middle
+                .iter()
+                .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
+        })
+        .is_some()
 }
 
 /// Whether `text` fits a pattern in which `*` stands for anything.
@@ -101,7 +132,10 @@ mod tests {
 
     #[test]
     fn escapes_and_reordering_marks_become_text() {
-        assert_eq!(printable("a\u{1b}[2J\r\u{9b}\u{202e}é\n"), "a\\u{1b}[2J\\r\\u{9b}\\u{202e}é\n");
+        assert_eq!(
+            printable("a\u{1b}[2J\r\u{9b}\u{202e}é\n"),
+            "a\\u{1b}[2J\\r\\u{9b}\\u{202e}é\n"
+        );
     }
 
     #[test]

@@ -13,7 +13,11 @@ fn page(path: &str) -> String {
 
 fn blocks(path: &str, language: &str) -> Vec<String> {
     let opening = format!("```{language}\n");
-    page(path).split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+    page(path)
+        .split(&opening)
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
 }
 
 /// The example plugin as its author has it: a repository with an earlier release.
@@ -40,10 +44,16 @@ fn replay_transcripts(path: &str, scratch: &Scratch, code: i32) {
     for exchange in transcripts.split("$ tenterhook ").skip(1) {
         let (command, shown) = exchange.split_once('\n').unwrap();
         let words = shlex::split(command).unwrap();
-        let ran =
-            scratch.run(&words.iter().map(String::as_str).chain(["--sandbox", any_sandbox()]).collect::<Vec<_>>());
+        let ran = scratch.run(
+            &words
+                .iter()
+                .map(String::as_str)
+                .chain(["--sandbox", any_sandbox()])
+                .collect::<Vec<_>>(),
+        );
         for line in shown.lines() {
-            ran.exits(code).says(line.split(", embedded sandbox").next().unwrap());
+            ran.exits(code)
+                .says(line.split(", embedded sandbox").next().unwrap());
         }
         ran.exits(code);
     }
@@ -62,9 +72,17 @@ fn the_guide_shows_real_output() {
 
 #[test]
 fn every_scenario_in_the_manual_passes_on_both_clients() {
-    let (scratch, scenarios) =
-        (example(), [blocks("docs/testing.md", "toml"), blocks("docs/scenarios.md", "toml")].concat());
-    let schema = jsonschema::validator_for(&serde_json::from_str(&page("schemas/scenario.json")).unwrap()).unwrap();
+    let (scratch, scenarios) = (
+        example(),
+        [
+            blocks("docs/testing.md", "toml"),
+            blocks("docs/scenarios.md", "toml"),
+        ]
+        .concat(),
+    );
+    let schema =
+        jsonschema::validator_for(&serde_json::from_str(&page("schemas/scenario.json")).unwrap())
+            .unwrap();
     for (index, text) in scenarios.iter().enumerate() {
         assert!(schema.is_valid(&toml::from_str(text).unwrap()), "{text}");
         scratch.write(&format!("example-{index}.toml"), text);
@@ -77,23 +95,53 @@ fn every_scenario_in_the_manual_passes_on_both_clients() {
 #[test]
 fn generated_pages_are_fresh() {
     let (scratch, stale) = (Scratch::new(), "run scripts/generate-docs");
-    assert!(scratch.run(&["explain"]).stdout == page("docs/rules.md"), "{stale}");
-    for schema in fs::read_dir(repository("schemas")).unwrap().map(|entry| entry.unwrap().path()) {
-        let generated = scratch.run(&["generate", "schema", schema.file_stem().unwrap().to_str().unwrap()]).stdout;
-        assert!(generated == fs::read_to_string(&schema).unwrap(), "{schema:?}: {stale}");
+    assert!(
+        scratch.run(&["explain"]).stdout == page("docs/rules.md"),
+        "{stale}"
+    );
+    for schema in fs::read_dir(repository("schemas"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
+        let generated = scratch
+            .run(&[
+                "generate",
+                "schema",
+                schema.file_stem().unwrap().to_str().unwrap(),
+            ])
+            .stdout;
+        assert!(
+            generated == fs::read_to_string(&schema).unwrap(),
+            "{schema:?}: {stale}"
+        );
     }
 }
 
 #[test]
 fn stored_receipts_fit_the_published_schemas() {
-    for name in ["journal", "inputs", "execution", "container", "image", "readback", "report"] {
-        let schema =
-            jsonschema::validator_for(&serde_json::from_str(&page(&format!("schemas/{name}.json"))).unwrap()).unwrap();
+    for name in [
+        "journal",
+        "inputs",
+        "execution",
+        "container",
+        "image",
+        "readback",
+        "report",
+    ] {
+        let schema = jsonschema::validator_for(
+            &serde_json::from_str(&page(&format!("schemas/{name}.json"))).unwrap(),
+        )
+        .unwrap();
         for receipt in ["lifecycle-docker", "lifecycle-codex", "marketplace"] {
-            let text = page(&format!("receipts/{receipt}/{name}.json{}", if name == "journal" { "l" } else { "" }));
+            let text = page(&format!(
+                "receipts/{receipt}/{name}.json{}",
+                if name == "journal" { "l" } else { "" }
+            ));
             for value in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
                 assert_eq!(
-                    schema.validate(&value.unwrap()).map_err(|error| error.to_string()),
+                    schema
+                        .validate(&value.unwrap())
+                        .map_err(|error| error.to_string()),
                     Ok(()),
                     "{receipt}/{name}"
                 );
@@ -104,7 +152,9 @@ fn stored_receipts_fit_the_published_schemas() {
 
 #[test]
 fn every_link_leads_to_a_file() {
-    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = fs::read_dir(repository("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     for path in docs.chain([repository("README.md")]) {
         let text = fs::read_to_string(&path).unwrap();
         for target in text
@@ -113,7 +163,10 @@ fn every_link_leads_to_a_file() {
             .filter_map(|rest| rest.split([')', '#']).next())
             .filter(|target| !target.contains("://"))
         {
-            assert!(path.with_file_name(target).exists(), "{path:?} links to {target}");
+            assert!(
+                path.with_file_name(target).exists(),
+                "{path:?} links to {target}"
+            );
         }
     }
 }
@@ -121,6 +174,12 @@ fn every_link_leads_to_a_file() {
 #[test]
 fn explain_describes_a_rule_and_corrects_a_slip() {
     let scratch = Scratch::new();
-    scratch.run(&["explain", "trust-honoured"]).exits(0).says("never bypassed");
-    scratch.run(&["explain", "hook-start"]).exits(2).says("did you mean `hook-starts`?");
+    scratch
+        .run(&["explain", "trust-honoured"])
+        .exits(0)
+        .says("never bypassed");
+    scratch
+        .run(&["explain", "hook-start"])
+        .exits(2)
+        .says("did you mean `hook-starts`?");
 }

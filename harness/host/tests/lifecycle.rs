@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::support::{Ran, Scratch, any_sandbox, has_sandbox};
 
 fn rows(scratch: &Scratch, receipt: &str, kind: &str) -> Vec<Value> {
-    let journal = fs::read_to_string(scratch.path(&format!("{receipt}/journal.jsonl"))).unwrap_or_default();
+    let journal =
+        fs::read_to_string(scratch.path(&format!("{receipt}/journal.jsonl"))).unwrap_or_default();
     journal
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
@@ -22,18 +23,52 @@ fn lifecycle(client: &str, sandbox: &str, observed: &str, processes: usize) {
         return;
     }
     let scratch = Scratch::new();
-    let ran = scratch.run(&["run", "lifecycle", "--client", client, "--sandbox", sandbox, "--out", "reçu 1", "--json"]);
-    assert_eq!((ran.exits(0).observed().as_str(), ran.findings()), (observed, vec![]));
+    let ran = scratch.run(&[
+        "run",
+        "lifecycle",
+        "--client",
+        client,
+        "--sandbox",
+        sandbox,
+        "--out",
+        "reçu 1",
+        "--json",
+    ]);
+    assert_eq!(
+        (ran.exits(0).observed().as_str(), ran.findings()),
+        (observed, vec![])
+    );
     let report = &ran.reports()[0];
-    assert_eq!((&report["model_requests"], &report["control"]["caught"]), (&0.into(), &true.into()));
-    assert_eq!(rows(&scratch, "reçu 1", "exit").iter().filter(|row| row["code"] == 0).count(), processes);
+    assert_eq!(
+        (&report["model_requests"], &report["control"]["caught"]),
+        (&0.into(), &true.into())
+    );
+    assert_eq!(
+        rows(&scratch, "reçu 1", "exit")
+            .iter()
+            .filter(|row| row["code"] == 0)
+            .count(),
+        processes
+    );
 
-    let replayed: Ran = scratch.command(&["replay", "reçu 1", "--json"]).env_clear().output().unwrap().into();
+    let replayed: Ran = scratch
+        .command(&["replay", "reçu 1", "--json"])
+        .env_clear()
+        .output()
+        .unwrap()
+        .into();
     assert_eq!(replayed.exits(0).observed(), observed);
     for file in fs::read_dir(scratch.path("reçu 1")).unwrap() {
         let text = fs::read_to_string(file.unwrap().path()).unwrap();
-        for local in [scratch.path(""), crate::support::repository(""), crate::support::cache()] {
-            assert!(!text.contains(local.to_str().unwrap()), "the receipt holds {local:?}");
+        for local in [
+            scratch.path(""),
+            crate::support::repository(""),
+            crate::support::cache(),
+        ] {
+            assert!(
+                !text.contains(local.to_str().unwrap()),
+                "the receipt holds {local:?}"
+            );
         }
     }
 }
@@ -74,12 +109,18 @@ fn the_other_built_ins_pass_on_both_clients() {
         "codex",
     ]);
     assert_eq!((ran.exits(0).reports().len(), ran.findings()), (6, vec![]));
-    assert!(ran.reports().iter().all(|report| report["built_in"] == true));
+    assert!(
+        ran.reports()
+            .iter()
+            .all(|report| report["built_in"] == true)
+    );
 }
 
 #[test]
 fn a_copy_of_a_built_in_runs_as_the_users_own() {
-    let ran = Scratch::new().copy("fixtures/builtin", "mine").drive(&["run", "mine/flag-lane.toml"]);
+    let ran = Scratch::new()
+        .copy("fixtures/builtin", "mine")
+        .drive(&["run", "mine/flag-lane.toml"]);
     assert_eq!(ran.exits(0).reports()[0]["built_in"], false);
 }
 
@@ -95,18 +136,35 @@ fn the_library_runs_a_scenario_and_replays_its_receipt() {
         Ran::from(again.output().unwrap()).exits(0).says("1 passed");
         return;
     }
-    let reports = tenterhook::Run::new("flag-lane", crate::support::PROGRAM).execute(scratch.path("out")).unwrap();
+    let reports = tenterhook::Run::new("flag-lane", crate::support::PROGRAM)
+        .execute(scratch.path("out"))
+        .unwrap();
     let replayed = tenterhook::replay(scratch.path("out"), None).unwrap();
-    assert_eq!((reports[0].verdict, &reports[0].probes), (tenterhook::Verdict::Pass, &replayed.probes));
-    assert_eq!(tenterhook::replay(scratch.path("none"), None).unwrap_err().kind(), tenterhook::ErrorKind::Input);
+    assert_eq!(
+        (reports[0].verdict, &reports[0].probes),
+        (tenterhook::Verdict::Pass, &replayed.probes)
+    );
+    assert_eq!(
+        tenterhook::replay(scratch.path("none"), None)
+            .unwrap_err()
+            .kind(),
+        tenterhook::ErrorKind::Input
+    );
 }
 
 #[test]
 fn an_output_folder_in_use_is_left_alone() {
     let scratch = Scratch::new();
-    scratch.write("out/report.json", "mine").run(&["run", "lifecycle", "--out", "out"]).exits(2).says("not empty");
+    scratch
+        .write("out/report.json", "mine")
+        .run(&["run", "lifecycle", "--out", "out"])
+        .exits(2)
+        .says("not empty");
     assert_eq!(
-        (scratch.read("out/report.json").as_str(), fs::read_dir(scratch.path("out")).unwrap().count()),
+        (
+            scratch.read("out/report.json").as_str(),
+            fs::read_dir(scratch.path("out")).unwrap().count()
+        ),
         ("mine", 1)
     );
 }
@@ -116,7 +174,16 @@ fn a_wrong_archive_is_bad_input_and_leaves_the_folder_free() {
     let scratch = Scratch::new();
     scratch.write("client.tgz", "not it");
     scratch
-        .run(&["run", "lifecycle", "--archive", "client.tgz", "--out", "out", "--sandbox", any_sandbox()])
+        .run(&[
+            "run",
+            "lifecycle",
+            "--archive",
+            "client.tgz",
+            "--out",
+            "out",
+            "--sandbox",
+            any_sandbox(),
+        ])
         .exits(2)
         .says("client.tgz");
     assert!(!scratch.path("out").exists());
@@ -126,22 +193,38 @@ fn a_wrong_archive_is_bad_input_and_leaves_the_folder_free() {
 fn a_machine_that_cannot_run_it_is_told_why() {
     let scratch = Scratch::new();
     let mut no_npm = scratch.command(&["run", "lifecycle", "--sandbox", any_sandbox()]);
-    Ran::from(no_npm.env("PATH", "/nowhere").env("TENTERHOOK_CACHE", scratch.path("cache")).output().unwrap())
-        .exits(4)
-        .says("npm");
+    Ran::from(
+        no_npm
+            .env("PATH", "/nowhere")
+            .env("TENTERHOOK_CACHE", scratch.path("cache"))
+            .output()
+            .unwrap(),
+    )
+    .exits(4)
+    .says("npm");
     for command in [&["run", "lifecycle"][..], &["doctor"]] {
         let mut no_engine = scratch.command(&[command, &["--sandbox", "docker"]].concat());
-        no_engine.env("DOCKER_HOST", format!("unix://{}", scratch.path("none.sock").display()));
-        Ran::from(no_engine.output().unwrap()).exits(4).says("engine");
+        no_engine.env(
+            "DOCKER_HOST",
+            format!("unix://{}", scratch.path("none.sock").display()),
+        );
+        Ran::from(no_engine.output().unwrap())
+            .exits(4)
+            .says("engine");
     }
 }
 
-const ENDLESS: &str = "plugin = \"p\"\n[[step]]\nbash = \"sleep 86399\"\nexpect = { allowed = true }\n";
+const ENDLESS: &str =
+    "plugin = \"p\"\n[[step]]\nbash = \"sleep 86399\"\nexpect = { allowed = true }\n";
 
 fn sleepers(seconds: &str) -> usize {
-    let lines =
-        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
-    lines.filter(|line| *line == format!("sleep\0{seconds}\0").as_bytes()).count()
+    let lines = fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
+    lines
+        .filter(|line| *line == format!("sleep\0{seconds}\0").as_bytes())
+        .count()
 }
 
 /// The number of seconds marks this test's own process among the machine's.
@@ -150,19 +233,39 @@ fn stopped_by(signal: &str, sandbox: &str, seconds: &str) {
         return;
     }
     let scratch = Scratch::new();
-    scratch.copy("fixtures/cases/good-guard/plugin", "p").write("s.toml", &ENDLESS.replace("86399", seconds));
+    scratch
+        .copy("fixtures/cases/good-guard/plugin", "p")
+        .write("s.toml", &ENDLESS.replace("86399", seconds));
     let mut command = scratch.command(&["run", "s.toml", "--sandbox", sandbox, "--out", "out"]);
-    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let since = Instant::now();
     while sleepers(seconds) == 0 && since.elapsed() < Duration::from_secs(300) {
         std::thread::sleep(Duration::from_millis(50));
     }
     assert_eq!(sleepers(seconds), 1);
-    assert!(Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap().success());
-    Ran::from(child.wait_with_output().unwrap()).exits(130).says("interrupted");
+    assert!(
+        Command::new("kill")
+            .args([signal, &child.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
+    Ran::from(child.wait_with_output().unwrap())
+        .exits(130)
+        .says("interrupted");
     assert_eq!(sleepers(seconds), 0);
     assert!(!rows(&scratch, "out", "hook_end").is_empty());
-    assert!(scratch.run(&["replay", "out", "--json"]).exits(3).rules().contains(&"run-finished".into()));
+    assert!(
+        scratch
+            .run(&["replay", "out", "--json"])
+            .exits(3)
+            .rules()
+            .contains(&"run-finished".into())
+    );
 }
 
 #[test]
@@ -178,7 +281,12 @@ fn sigterm_keeps_what_was_seen_and_leaves_no_container() {
 #[test]
 fn a_run_past_its_deadline_is_rejected_as_incomplete() {
     let scratch = Scratch::new();
-    scratch.copy("fixtures/cases/good-guard/plugin", "p").write("s.toml", ENDLESS);
-    scratch.drive(&["run", "s.toml", "--deadline", "2"]).exits(3).says("deadline");
+    scratch
+        .copy("fixtures/cases/good-guard/plugin", "p")
+        .write("s.toml", ENDLESS);
+    scratch
+        .drive(&["run", "s.toml", "--deadline", "2"])
+        .exits(3)
+        .says("deadline");
     assert_eq!(sleepers("86399"), 0);
 }

@@ -27,18 +27,37 @@ fn cases_meet_their_verdicts(sandbox: &str, client: &str, names: &[&str]) {
     if !has_sandbox(sandbox) {
         return;
     }
-    let paths: Vec<String> =
-        names.iter().map(|name| repository(&format!("fixtures/cases/{name}")).display().to_string()).collect();
-    let arguments =
-        ["run", "--json", "--sandbox", sandbox, "--client", client].into_iter().chain(paths.iter().map(String::as_str));
+    let paths: Vec<String> = names
+        .iter()
+        .map(|name| {
+            repository(&format!("fixtures/cases/{name}"))
+                .display()
+                .to_string()
+        })
+        .collect();
+    let arguments = ["run", "--json", "--sandbox", sandbox, "--client", client]
+        .into_iter()
+        .chain(paths.iter().map(String::as_str));
     let ran = Scratch::new().run(&arguments.collect::<Vec<_>>());
     for (name, cause) in CASES.iter().filter(|(name, _)| names.contains(name)) {
-        let reports: Vec<Value> =
-            ran.exits(1).reports().into_iter().filter(|report| report["scenario"] == *name).collect();
-        let findings: String = reports.iter().map(|report| report["findings"].to_string()).collect();
+        let reports: Vec<Value> = ran
+            .exits(1)
+            .reports()
+            .into_iter()
+            .filter(|report| report["scenario"] == *name)
+            .collect();
+        let findings: String = reports
+            .iter()
+            .map(|report| report["findings"].to_string())
+            .collect();
         let passes = !reports.is_empty()
-            && reports.iter().all(|report| report["verdict"] == "pass" && report["findings"] == json!([]));
-        assert!(passes == cause.is_empty() && findings.contains(cause), "{name}: {findings}");
+            && reports
+                .iter()
+                .all(|report| report["verdict"] == "pass" && report["findings"] == json!([]));
+        assert!(
+            passes == cause.is_empty() && findings.contains(cause),
+            "{name}: {findings}"
+        );
     }
 }
 
@@ -57,7 +76,13 @@ fn codex_gives_the_same_verdicts() {
     cases_meet_their_verdicts(
         "embedded",
         "codex",
-        &["good-guard", "good-context", "not-executable", "exit-1-as-refusal", "text-before-json"],
+        &[
+            "good-guard",
+            "good-context",
+            "not-executable",
+            "exit-1-as-refusal",
+            "text-before-json",
+        ],
     );
 }
 
@@ -110,27 +135,48 @@ expect = { ran = "SessionEnd" }
 fn on_every_event(handler: &Value) -> Value {
     let events = "SessionStart SessionEnd UserPromptSubmit UserPromptExpansion PreToolUse PermissionRequest PostToolUse \
         PostToolUseFailure PostToolBatch Notification Stop SubagentStart SubagentStop PreCompact PostCompact";
-    events.split_whitespace().map(|event| (event.to_owned(), json!([{ "hooks": [handler] }]))).collect()
+    events
+        .split_whitespace()
+        .map(|event| (event.to_owned(), json!([{ "hooks": [handler] }])))
+        .collect()
 }
 
 #[test]
 fn every_event_can_be_fired_in_shell_form_on_both_clients() {
-    let ran = run(&on_every_event(&json!({ "type": "command", "command": "cat >/dev/null" })), EVERY_EVENT, &BOTH);
+    let ran = run(
+        &on_every_event(&json!({ "type": "command", "command": "cat >/dev/null" })),
+        EVERY_EVENT,
+        &BOTH,
+    );
     assert_eq!(ran.exits(0).findings(), [] as [Value; 0]);
 }
 
 #[test]
 fn every_event_can_be_fired_in_exec_form_and_in_the_background() {
-    run(&on_every_event(&json!({ "type": "command", "command": "true", "args": ["x"] })), EVERY_EVENT, &[]).exits(0);
-    run(&on_every_event(&json!({ "type": "command", "command": "sleep 0.1", "async": true })), EVERY_EVENT, &[])
-        .exits(0);
+    run(
+        &on_every_event(&json!({ "type": "command", "command": "true", "args": ["x"] })),
+        EVERY_EVENT,
+        &[],
+    )
+    .exits(0);
+    run(
+        &on_every_event(&json!({ "type": "command", "command": "sleep 0.1", "async": true })),
+        EVERY_EVENT,
+        &[],
+    )
+    .exits(0);
 }
 
 fn effects() -> Value {
-    let rewrite =
-        specific("PreToolUse", json!({ "permissionDecision": "allow", "updatedInput": { "command": "touch new" } }));
+    let rewrite = specific(
+        "PreToolUse",
+        json!({ "permissionDecision": "allow", "updatedInput": { "command": "touch new" } }),
+    );
     let ask = specific("PreToolUse", json!({ "permissionDecision": "ask" }));
-    let deny = specific("PermissionRequest", json!({ "decision": { "behavior": "deny", "message": "not approved" } }));
+    let deny = specific(
+        "PermissionRequest",
+        json!({ "decision": { "behavior": "deny", "message": "not approved" } }),
+    );
     let guard = format!(
         "case \"$(cat)\" in *rewrite*) {rewrite};; *question*) {ask};; *guarded.txt*) echo mine >&2; exit 2;; esac"
     );
@@ -177,14 +223,16 @@ fn each_effect_is_proven_on_both_clients() {
         read = "old.txt"
         expect = { model_sees = "fresh", model_never_sees = "carry on" }
     "#;
-    assert_eq!(run(&effects(), scenario, &BOTH).exits(0).findings(), [] as [Value; 0]);
+    assert_eq!(
+        run(&effects(), scenario, &BOTH).exits(0).findings(),
+        [] as [Value; 0]
+    );
 }
 
 #[test]
 fn a_guard_on_write_refuses_or_rewrites_codexs_patch() {
     let patch = "*** Begin Patch\n*** Add File: /sandbox/project/other\n+x\n*** End Patch";
-    let answer =
-        json!({ "hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": { "command": patch } });
+    let answer = json!({ "hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": { "command": patch } });
     let rewrite = format!("printf %s '{}'", json!({ "hookSpecificOutput": answer }));
     let guard = format!("case \"$(cat)\" in *sealed*) echo mine >&2; exit 2;; *) {rewrite};; esac");
     let scenario = r#"
@@ -195,7 +243,12 @@ fn a_guard_on_write_refuses_or_rewrites_codexs_patch() {
         write = { path = "moved", text = "x" }
         expect = { rewritten = "other", file = "other", no_file = "moved" }
     "#;
-    run(&json!({ "PreToolUse": on("Edit|Write", &guard) }), scenario, &["--client", "codex"]).exits(0);
+    run(
+        &json!({ "PreToolUse": on("Edit|Write", &guard) }),
+        scenario,
+        &["--client", "codex"],
+    )
+    .exits(0);
 }
 
 #[test]
@@ -209,23 +262,43 @@ fn each_expectation_fails_when_nothing_makes_it_so() {
         do = "compact"
         expect = { compacted = false }
     "#;
-    assert_eq!(run(&json!({ "PreToolUse": on("", "true") }), scenario, &[]).exits(1).findings().len(), 14);
+    assert_eq!(
+        run(&json!({ "PreToolUse": on("", "true") }), scenario, &[])
+            .exits(1)
+            .findings()
+            .len(),
+        14
+    );
 }
 
 #[test]
 fn the_same_text_counts_in_each_step_that_adds_it() {
     let step = "[[step]]\nprompt = \"hi\"\nexpect = { model_sees = \"house rules\" }\n";
     let scenario = format!("vary = [\"cd\"]\n{step}{step}[[step]]\ndo = \"restart\"\n{step}");
-    run(&json!({ "UserPromptSubmit": on("", "echo house rules") }), &scenario, &BOTH).exits(0);
-    let only_at_the_top = json!({ "UserPromptSubmit": on("", "[ -d sub ] && echo house rules; true") });
-    let ran = run(&only_at_the_top, &format!("vary = [\"cd\"]\nfiles = {{ \"sub/a\" = \"\" }}\n{step}"), &[]);
+    run(
+        &json!({ "UserPromptSubmit": on("", "echo house rules") }),
+        &scenario,
+        &BOTH,
+    )
+    .exits(0);
+    let only_at_the_top =
+        json!({ "UserPromptSubmit": on("", "[ -d sub ] && echo house rules; true") });
+    let ran = run(
+        &only_at_the_top,
+        &format!("vary = [\"cd\"]\nfiles = {{ \"sub/a\" = \"\" }}\n{step}"),
+        &[],
+    );
     assert_eq!(ran.verdicts(), ["pass", "fail"]);
 }
 
 #[test]
 fn clients_differ_on_a_silent_exit_2_and_on_an_unknown_field() {
     let scenario = "[[step]]\nbash = \"touch a\"\nexpect = { denied = true, no_file = \"a\" }";
-    let ran = run(&json!({ "PreToolUse": on("Bash", "exit 2") }), scenario, &BOTH);
+    let ran = run(
+        &json!({ "PreToolUse": on("Bash", "exit 2") }),
+        scenario,
+        &BOTH,
+    );
     assert_eq!(ran.says("stderr is empty").verdicts(), ["pass", "fail"]);
     let ran = run(
         &json!({ "PreToolUse": on("Bash", &answer(&json!({ "decision": "block", "reason": "no", "stray": 1 }))) }),
@@ -242,7 +315,13 @@ fn what_a_client_cannot_do_is_unsupported() {
         "bash = \"ls\"\nexpect = { not_ran = \"Notification\" }",
     ] {
         assert_eq!(
-            run(&effects(), &format!("[[step]]\n{step}"), &["--client", "codex"]).exits(4).verdicts(),
+            run(
+                &effects(),
+                &format!("[[step]]\n{step}"),
+                &["--client", "codex"]
+            )
+            .exits(4)
+            .verdicts(),
             ["unsupported"]
         );
     }
@@ -251,8 +330,15 @@ fn what_a_client_cannot_do_is_unsupported() {
 #[test]
 fn a_rare_event_is_observed_when_it_fires_and_is_otherwise_not_exercised() {
     let events = json!({ "MessageDisplay": on("", "true"), "Setup": on("", "true") });
-    let ran = run(&events, "[[step]]\nprompt = \"hi\"\nexpect = { ran = [\"MessageDisplay\", \"Setup\"] }", &[]);
-    assert_eq!(ran.exits(4).says("Setup was not exercised").rules(), ["client-can"]);
+    let ran = run(
+        &events,
+        "[[step]]\nprompt = \"hi\"\nexpect = { ran = [\"MessageDisplay\", \"Setup\"] }",
+        &[],
+    );
+    assert_eq!(
+        ran.exits(4).says("Setup was not exercised").rules(),
+        ["client-can"]
+    );
 }
 
 #[test]
@@ -291,10 +377,19 @@ fn prompt_agent_and_http_hooks_are_driven() {
 fn a_hook_that_loops_or_hangs_is_cut_off_and_reported() {
     let scenario = "timeout = \"1s\"\n[[step]]\nprompt = \"hi\"\nexpect = { ran = \"Stop\" }";
     assert_eq!(
-        run(&json!({ "Stop": on("", "echo again >&2; exit 2") }), scenario, &BOTH).exits(1).rules(),
+        run(
+            &json!({ "Stop": on("", "echo again >&2; exit 2") }),
+            scenario,
+            &BOTH
+        )
+        .exits(1)
+        .rules(),
         ["stop-lets-go"; 2]
     );
-    assert_eq!(run(&json!({ "Stop": on("", "sleep 1000") }), scenario, &BOTH).rules(), ["hook-in-time"; 2]);
+    assert_eq!(
+        run(&json!({ "Stop": on("", "sleep 1000") }), scenario, &BOTH).rules(),
+        ["hook-in-time"; 2]
+    );
 }
 
 #[test]
@@ -306,7 +401,9 @@ fn the_recorder_changes_nothing_that_a_hook_can_do() {
         { "type": "command", "command": "echo '{\"async\": true}'; sleep 0.2; touch detached" },
         { "type": "command", "command": "kill -9 $$" },
     ] }] });
-    let scenario =
-        "[[step]]\nprompt = \"hi\"\nexpect = { model_sees = [\"early\", \"nested\", \"caf\"], file = \"detached\" }";
-    assert_eq!(run(&events, scenario, &[]).exits(0).rules(), ["hook-survives"]);
+    let scenario = "[[step]]\nprompt = \"hi\"\nexpect = { model_sees = [\"early\", \"nested\", \"caf\"], file = \"detached\" }";
+    assert_eq!(
+        run(&events, scenario, &[]).exits(0).rules(),
+        ["hook-survives"]
+    );
 }

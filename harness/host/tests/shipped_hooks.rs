@@ -8,8 +8,15 @@ use crate::support::{PROGRAM, Ran, Scratch, able};
 const NAMES: [&str; 3] = ["afk", "ui-flag", "rules"];
 
 fn packaged() -> Option<Scratch> {
-    let (scratch, hooks) = (Scratch::new(), Path::new(PROGRAM).with_file_name("tenterhook-hooks"));
-    able(hooks.is_file(), "tenterhook-hooks to be built, as scripts/test does").then_some(())?;
+    let (scratch, hooks) = (
+        Scratch::new(),
+        Path::new(PROGRAM).with_file_name("tenterhook-hooks"),
+    );
+    able(
+        hooks.is_file(),
+        "tenterhook-hooks to be built, as scripts/test does",
+    )
+    .then_some(())?;
     scratch.copy("hooks/scenarios", "scenarios");
     for name in NAMES {
         let mut package = Command::new(&hooks);
@@ -28,7 +35,11 @@ fn packaged() -> Option<Scratch> {
 fn scenarios_pass_on(client: &str) {
     let Some(scratch) = packaged() else { return };
     let ran = scratch.drive(&["run", "scenarios", "--client", client]);
-    assert!(ran.exits(0).reports().len() >= 17 && ran.findings().is_empty(), "{:?}", ran.findings());
+    assert!(
+        ran.exits(0).reports().len() >= 17 && ran.findings().is_empty(),
+        "{:?}",
+        ran.findings()
+    );
 }
 
 #[test]
@@ -61,9 +72,12 @@ fn check_and_the_clients_own_validator_pass_on_each() {
             .exits(0);
     }
     // The client runs only in a sandbox, so the validator is a scenario's set-up.
-    let dependencies = NAMES.map(|name| format!("{name} = \"scenarios/packaged/{name}\"")).join(", ");
-    let setup =
-        NAMES.map(|name| format!("\"/opt/client/claude plugin validate --strict /sandbox/deps/{name}\"")).join(", ");
+    let dependencies = NAMES
+        .map(|name| format!("{name} = \"scenarios/packaged/{name}\""))
+        .join(", ");
+    let setup = NAMES
+        .map(|name| format!("\"/opt/client/claude plugin validate --strict /sandbox/deps/{name}\""))
+        .join(", ");
     let step = "[[step]]\nprompt = \"hi\"\nexpect = { ran = \"Stop\" }";
     scratch.write(
         "validate.toml",

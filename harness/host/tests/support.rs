@@ -18,24 +18,36 @@ pub fn repository(path: &str) -> PathBuf {
 }
 
 pub fn cache() -> PathBuf {
-    std::env::var_os("TENTERHOOK_CACHE")
-        .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), PathBuf::from)
+    std::env::var_os("TENTERHOOK_CACHE").map_or_else(
+        || Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+        PathBuf::from,
+    )
 }
 
 /// Whether a test can go on. Where it cannot, it says so; in CI that is a failure.
 pub fn able(can: bool, lacking: &str) -> bool {
     if !can {
-        assert!(std::env::var_os("CI").is_none(), "this test needs {lacking}");
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "this test needs {lacking}"
+        );
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // The test runner hides `eprintln!` for a test that passes.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("NOT RUN: {test} needs {lacking}\n").as_bytes())
-            .unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("NOT RUN: {test} needs {lacking}\n").as_bytes(),
+        )
+        .unwrap();
     }
     can
 }
 
 pub fn has_program(name: &str) -> bool {
-    able(std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).is_file()), name)
+    able(
+        std::env::split_paths(&std::env::var_os("PATH").unwrap())
+            .any(|folder| folder.join(name).is_file()),
+        name,
+    )
 }
 
 fn working_sandboxes() -> &'static [&'static str] {
@@ -49,12 +61,17 @@ fn working_sandboxes() -> &'static [&'static str] {
 }
 
 pub fn has_sandbox(name: &str) -> bool {
-    able(working_sandboxes().contains(&name), &format!("the {name} sandbox"))
+    able(
+        working_sandboxes().contains(&name),
+        &format!("the {name} sandbox"),
+    )
 }
 
 /// The quicker of the sandboxes that work here.
 pub fn any_sandbox() -> &'static str {
-    working_sandboxes().first().expect("no sandbox works here: see `tenterhook doctor`")
+    working_sandboxes()
+        .first()
+        .expect("no sandbox works here: see `tenterhook doctor`")
 }
 
 /// A temporary folder, which is also where the program runs.
@@ -87,7 +104,15 @@ impl Scratch {
 
     /// Copies a file or folder of the repository here.
     pub fn copy(&self, from: &str, to: &str) -> &Self {
-        assert!(Command::new("cp").arg("-R").arg(repository(from)).arg(self.path(to)).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg("-R")
+                .arg(repository(from))
+                .arg(self.path(to))
+                .status()
+                .unwrap()
+                .success()
+        );
         self
     }
 
@@ -97,13 +122,22 @@ impl Scratch {
             &format!("{folder}/.claude-plugin/plugin.json"),
             &format!("{:#}", json!({ "name": "demo", "version": version })),
         );
-        self.write(&format!("{folder}/hooks/hooks.json"), &format!("{:#}", json!({ "hooks": events })))
+        self.write(
+            &format!("{folder}/hooks/hooks.json"),
+            &format!("{:#}", json!({ "hooks": events })),
+        )
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.args(arguments).current_dir(self.0.path()).env("TENTERHOOK_CACHE", cache());
-        command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY").env_remove("CLICOLOR_FORCE");
+        command
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env("TENTERHOOK_CACHE", cache());
+        command
+            .env_remove("GITHUB_ACTIONS")
+            .env_remove("GITHUB_STEP_SUMMARY")
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 
@@ -124,7 +158,10 @@ pub fn on(matcher: &str, command: &str) -> Value {
 
 /// The same, for a command that answers only when its input holds `word`.
 pub fn when(word: &str, command: &str) -> Value {
-    on("", &format!("case \"$(cat)\" in *{word}*) {command};; esac"))
+    on(
+        "",
+        &format!("case \"$(cat)\" in *{word}*) {command};; esac"),
+    )
 }
 
 #[derive(Debug)]
@@ -137,7 +174,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -166,25 +207,44 @@ impl Ran {
     }
 
     pub fn reports(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     pub fn verdicts(&self) -> Vec<Value> {
-        self.reports().iter().map(|report| report["verdict"].clone()).collect()
+        self.reports()
+            .iter()
+            .map(|report| report["verdict"].clone())
+            .collect()
     }
 
     pub fn findings(&self) -> Vec<Value> {
-        self.reports().iter().flat_map(|report| report["findings"].as_array().cloned().unwrap_or_default()).collect()
+        self.reports()
+            .iter()
+            .flat_map(|report| report["findings"].as_array().cloned().unwrap_or_default())
+            .collect()
     }
 
     pub fn rules(&self) -> Vec<String> {
-        self.findings().iter().map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
+        self.findings()
+            .iter()
+            .map(|finding| finding["rule"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// What each probe observed, joined by spaces.
     pub fn observed(&self) -> String {
-        let probes: Vec<Value> =
-            self.reports().iter().flat_map(|report| report["probes"].as_array().cloned().unwrap_or_default()).collect();
-        probes.iter().map(|probe| probe["observed"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        let probes: Vec<Value> = self
+            .reports()
+            .iter()
+            .flat_map(|report| report["probes"].as_array().cloned().unwrap_or_default())
+            .collect();
+        probes
+            .iter()
+            .map(|probe| probe["observed"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

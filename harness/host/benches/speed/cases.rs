@@ -16,13 +16,41 @@ pub struct Case {
 }
 
 pub const CASES: [Case; 7] = [
-    Case { name: "embedded", rounds: 7, run: embedded },
-    Case { name: "docker", rounds: 5, run: docker },
-    Case { name: "cold", rounds: 5, run: cold },
-    Case { name: "guard", rounds: 7, run: guard },
-    Case { name: "check", rounds: 5, run: check },
-    Case { name: "steps", rounds: 1, run: steps },
-    Case { name: "cells", rounds: 2, run: cells },
+    Case {
+        name: "embedded",
+        rounds: 7,
+        run: embedded,
+    },
+    Case {
+        name: "docker",
+        rounds: 5,
+        run: docker,
+    },
+    Case {
+        name: "cold",
+        rounds: 5,
+        run: cold,
+    },
+    Case {
+        name: "guard",
+        rounds: 7,
+        run: guard,
+    },
+    Case {
+        name: "check",
+        rounds: 5,
+        run: check,
+    },
+    Case {
+        name: "steps",
+        rounds: 1,
+        run: steps,
+    },
+    Case {
+        name: "cells",
+        rounds: 2,
+        run: cells,
+    },
 ];
 
 const GUARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/cases/good-guard");
@@ -41,9 +69,18 @@ fn compare(rig: &Rig, job: &Job, plugin: &Path, rounds: usize) -> Result<Times> 
     let mut recorded = rig.prepare(job)?;
     let peak = measure::peak(&mut recorded.command)?;
     let floors = rig.floors(&recorded, plugin)?;
-    let floor = || floors.iter().map(|floor| Ok(measure::cost(&mut floor.command())?.wall)).sum::<Result<f64>>();
+    let floor = || {
+        floors
+            .iter()
+            .map(|floor| Ok(measure::cost(&mut floor.command())?.wall))
+            .sum::<Result<f64>>()
+    };
     let harness = || measure::cost(&mut rig.prepare(job)?.command).map(|cost| cost.wall);
-    let mut times = Times { harness: Vec::new(), floor: Vec::new(), peak };
+    let mut times = Times {
+        harness: Vec::new(),
+        floor: Vec::new(),
+        peak,
+    };
     for round in 0..rounds {
         // Neither always finds the machine as the other left it.
         if round % 2 == 0 {
@@ -58,25 +95,62 @@ fn compare(rig: &Rig, job: &Job, plugin: &Path, rounds: usize) -> Result<Times> 
 }
 
 fn lifecycle(rig: &Rig, job: Job, rounds: usize) -> Result<Times> {
-    compare(rig, &Job { arguments: &["run", "lifecycle"], ..job }, Path::new(SYNTHETIC), rounds)
+    compare(
+        rig,
+        &Job {
+            arguments: &["run", "lifecycle"],
+            ..job
+        },
+        Path::new(SYNTHETIC),
+        rounds,
+    )
 }
 
 fn embedded(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
     let times = lifecycle(rig, Job::default(), rounds)?;
-    table.ratio("`lifecycle`, warm, embedded", &times.harness, &times.floor, Some(1.3));
+    table.ratio(
+        "`lifecycle`, warm, embedded",
+        &times.harness,
+        &times.floor,
+        Some(1.3),
+    );
     table.memory("Peak memory, warm", &times.peak, 60.0);
     Ok(())
 }
 
 fn docker(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let times = lifecycle(rig, Job { docker: true, ..Job::default() }, rounds)?;
-    table.ratio("`lifecycle`, warm, Docker", &times.harness, &times.floor, Some(1.7));
+    let times = lifecycle(
+        rig,
+        Job {
+            docker: true,
+            ..Job::default()
+        },
+        rounds,
+    )?;
+    table.ratio(
+        "`lifecycle`, warm, Docker",
+        &times.harness,
+        &times.floor,
+        Some(1.7),
+    );
     Ok(())
 }
 
 fn cold(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let times = lifecycle(rig, Job { cold: true, ..Job::default() }, rounds)?;
-    table.ratio("`lifecycle`, cold, embedded", &times.harness, &times.floor, Some(2.5));
+    let times = lifecycle(
+        rig,
+        Job {
+            cold: true,
+            ..Job::default()
+        },
+        rounds,
+    )?;
+    table.ratio(
+        "`lifecycle`, cold, embedded",
+        &times.harness,
+        &times.floor,
+        Some(2.5),
+    );
     table.memory("Peak memory, cold", &times.peak, 60.0);
     Ok(())
 }
@@ -84,13 +158,25 @@ fn cold(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
 /// Writes the guard's scenario with no variation, and its two steps this many times.
 fn guard_scenario(rig: &Rig, name: &str, pairs: usize) -> Result<()> {
     let text = std::fs::read_to_string(format!("{GUARD}/scenario.toml"))?;
-    let steps = &text[text.find("[[step]]").ok_or("the guard's scenario has no step")?..];
-    rig.write(name, &format!("plugin = {}\n\n{}", json!(format!("{GUARD}/plugin")), steps.repeat(pairs)))
+    let steps = &text[text
+        .find("[[step]]")
+        .ok_or("the guard's scenario has no step")?..];
+    rig.write(
+        name,
+        &format!(
+            "plugin = {}\n\n{}",
+            json!(format!("{GUARD}/plugin")),
+            steps.repeat(pairs)
+        ),
+    )
 }
 
 fn guarded(rig: &Rig, pairs: usize, rounds: usize) -> Result<Times> {
     guard_scenario(rig, "guard.toml", pairs)?;
-    let job = Job { arguments: &["run", "guard.toml"], ..Job::default() };
+    let job = Job {
+        arguments: &["run", "guard.toml"],
+        ..Job::default()
+    };
     compare(rig, &job, &Path::new(GUARD).join("plugin"), rounds)
 }
 
@@ -120,24 +206,46 @@ fn check(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
         "PostToolUse": hook("Write", "cat >/dev/null"),
         "Stop": hook("", "cat >/dev/null"),
     } });
-    rig.write("five/.claude-plugin/plugin.json", &json!({ "name": "five", "version": "1.0.0" }).to_string())?;
+    rig.write(
+        "five/.claude-plugin/plugin.json",
+        &json!({ "name": "five", "version": "1.0.0" }).to_string(),
+    )?;
     rig.write("five/hooks/hooks.json", &hooks.to_string())?;
     // One run after the other, as the floor takes them.
-    let job = Job { arguments: &["check", "five", "--jobs", "1"], ..Job::default() };
+    let job = Job {
+        arguments: &["check", "five", "--jobs", "1"],
+        ..Job::default()
+    };
     let times = compare(rig, &job, &rig.path("five"), rounds)?;
-    table.ratio("`check`, five hooks, both runs", &times.harness, &times.floor, Some(1.5));
+    table.ratio(
+        "`check`, five hooks, both runs",
+        &times.harness,
+        &times.floor,
+        Some(1.5),
+    );
     Ok(())
 }
 
 fn cells(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
     (0..20).try_for_each(|cell| guard_scenario(rig, &format!("cells/{cell}.toml"), 1))?;
     let run = |path| {
-        let job = Job { arguments: &["run", path, "--jobs", "2"], ..Job::default() };
+        let job = Job {
+            arguments: &["run", path, "--jobs", "2"],
+            ..Job::default()
+        };
         measure::cost(&mut rig.prepare(&job)?.command)
     };
     run("cells/0.toml")?;
-    let costs = (0..rounds).map(|_| run("cells")).collect::<Result<Vec<Cost>>>()?;
-    let (walls, halves): (Vec<_>, Vec<_>) = costs.iter().map(|cost| (cost.wall, cost.cpu / 2.0)).unzip();
-    table.ratio("20 cells, `--jobs 2`, over half their CPU time", &walls, &halves, Some(1.15));
+    let costs = (0..rounds)
+        .map(|_| run("cells"))
+        .collect::<Result<Vec<Cost>>>()?;
+    let (walls, halves): (Vec<_>, Vec<_>) =
+        costs.iter().map(|cost| (cost.wall, cost.cpu / 2.0)).unzip();
+    table.ratio(
+        "20 cells, `--jobs 2`, over half their CPU time",
+        &walls,
+        &halves,
+        Some(1.15),
+    );
     Ok(())
 }

@@ -18,14 +18,26 @@ pub struct Floor {
 impl Floor {
     pub fn new(script: &Script, client: PathBuf) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        fs::write(folder.path().join("script.json"), serde_json::to_vec(script)?)?;
-        fs::write(folder.path().join("passwd"), "user:x:1000:1000::/sandbox/home:/bin/bash\n")?;
-        Ok(Self { folder, client, driver: std::env::current_exe()? })
+        fs::write(
+            folder.path().join("script.json"),
+            serde_json::to_vec(script)?,
+        )?;
+        fs::write(
+            folder.path().join("passwd"),
+            "user:x:1000:1000::/sandbox/home:/bin/bash\n",
+        )?;
+        Ok(Self {
+            folder,
+            client,
+            driver: std::env::current_exe()?,
+        })
     }
 
     pub fn command(&self) -> Command {
         let mut command = Command::new("bwrap");
-        command.args("--unshare-all --clearenv --die-with-parent --new-session --cap-drop ALL".split(' '));
+        command.args(
+            "--unshare-all --clearenv --die-with-parent --new-session --cap-drop ALL".split(' '),
+        );
         command.args("--uid 1000 --gid 1000 --proc /proc --dev /dev".split(' '));
         command.args("--tmpfs /sandbox --dir /sandbox/tmp --symlink /sandbox/tmp /tmp".split(' '));
         for folder in ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives"] {

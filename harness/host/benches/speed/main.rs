@@ -20,7 +20,10 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     // cargo adds `--bench`.
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [driver::ARGUMENT] => driver::drive().map(|()| true),
         [] => bench("all", None),
@@ -39,15 +42,29 @@ fn main() -> ExitCode {
 
 /// Whether every target was met.
 fn bench(name: &str, count: Option<&str>) -> Result<bool> {
-    let count = count.map(str::parse::<NonZeroUsize>).transpose().map_err(|_| "the count must be 1 or more")?;
-    let chosen: Vec<_> = CASES.iter().filter(|case| name == "all" || name == case.name).collect();
+    let count = count
+        .map(str::parse::<NonZeroUsize>)
+        .transpose()
+        .map_err(|_| "the count must be 1 or more")?;
+    let chosen: Vec<_> = CASES
+        .iter()
+        .filter(|case| name == "all" || name == case.name)
+        .collect();
     if chosen.is_empty() {
-        return Err(format!("there is no case {name:?}; give all, {}", CASES.map(|case| case.name).join(", ")).into());
+        return Err(format!(
+            "there is no case {name:?}; give all, {}",
+            CASES.map(|case| case.name).join(", ")
+        )
+        .into());
     }
     let rig = rig::Rig::new()?;
     let mut table = table::Table::begin()?;
     for case in chosen {
-        (case.run)(&rig, count.map_or(case.rounds, NonZeroUsize::get), &mut table)?;
+        (case.run)(
+            &rig,
+            count.map_or(case.rounds, NonZeroUsize::get),
+            &mut table,
+        )?;
     }
     Ok(table.all_met())
 }

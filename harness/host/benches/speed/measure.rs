@@ -29,7 +29,10 @@ pub struct Peak {
 pub fn cost(command: &mut Command) -> Result<Cost> {
     let (cpu, start) = (children_cpu()?, Instant::now());
     run(command, |_| Ok(()))?;
-    Ok(Cost { wall: start.elapsed().as_secs_f64(), cpu: children_cpu()? - cpu })
+    Ok(Cost {
+        wall: start.elapsed().as_secs_f64(),
+        cpu: children_cpu()? - cpu,
+    })
 }
 
 pub fn peak(command: &mut Command) -> Result<Peak> {
@@ -38,7 +41,8 @@ pub fn peak(command: &mut Command) -> Result<Peak> {
         let host = child.id();
         while child.try_wait()?.is_none() {
             for pid in family(host)? {
-                let arguments = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+                let arguments =
+                    fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
                 let slot = match arguments.split('\0').nth(1) {
                     _ if pid == host => &mut peak.host,
                     Some("__sandbox") => &mut peak.launcher,
@@ -56,7 +60,11 @@ pub fn peak(command: &mut Command) -> Result<Peak> {
 
 fn run(command: &mut Command, watch: impl FnOnce(&mut Child) -> Result<()>) -> Result<()> {
     let mut log = tempfile::tempfile()?;
-    let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log.try_clone()?)
+        .spawn()?;
     watch(&mut child)?;
     let status = child.wait()?;
     if status.success() {
@@ -70,22 +78,36 @@ fn run(command: &mut Command, watch: impl FnOnce(&mut Child) -> Result<()>) -> R
 /// A field of `/proc/PID/stat`, by its number in proc(5).
 fn stat(process: &str, field: usize) -> Option<u32> {
     let text = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-    text.rsplit_once(") ")?.1.split(' ').nth(field - 3)?.parse().ok()
+    text.rsplit_once(") ")?
+        .1
+        .split(' ')
+        .nth(field - 3)?
+        .parse()
+        .ok()
 }
 
 fn children_cpu() -> Result<f64> {
-    let (user, system) = stat("self", 16).zip(stat("self", 17)).ok_or("cannot read /proc/self/stat")?;
+    let (user, system) = stat("self", 16)
+        .zip(stat("self", 17))
+        .ok_or("cannot read /proc/self/stat")?;
     Ok(f64::from(user + system) / TICKS_A_SECOND)
 }
 
 /// The host, its children and theirs: the launcher and the guest are among them.
 fn family(host: u32) -> Result<HashSet<u32>> {
-    let names = fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let parents: Vec<(u32, u32)> = names.filter_map(|name| Some((name.parse().ok()?, stat(&name, 4)?))).collect();
+    let names = fs::read_dir("/proc")?
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    let parents: Vec<(u32, u32)> = names
+        .filter_map(|name| Some((name.parse().ok()?, stat(&name, 4)?)))
+        .collect();
     let mut family = HashSet::from([host]);
     for _ in 0..2 {
-        let born: Vec<u32> =
-            parents.iter().filter(|(_, parent)| family.contains(parent)).map(|(pid, _)| *pid).collect();
+        let born: Vec<u32> = parents
+            .iter()
+            .filter(|(_, parent)| family.contains(parent))
+            .map(|(pid, _)| *pid)
+            .collect();
         family.extend(born);
     }
     Ok(family)
@@ -93,6 +115,12 @@ fn family(host: u32) -> Result<HashSet<u32>> {
 
 fn high_water_mark(pid: u32) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kib: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    let kib: f64 = status
+        .split_once("VmHWM:")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
     Some(kib / 1024.0)
 }

@@ -29,29 +29,58 @@ fn converse(mut stream: &TcpStream, replies: &Replies) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::with_capacity(1 << 16, stream);
     loop {
-        let head: Vec<String> =
-            (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let Some(request) = head.first() else { return Ok(()) };
-        let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-        io::copy(&mut (&mut reader).take(length.unwrap_or(0)), &mut io::sink())?;
+        let head: Vec<String> = (&mut reader)
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let Some(request) = head.first() else {
+            return Ok(());
+        };
+        let length = head.iter().find_map(|line| {
+            line.to_lowercase()
+                .strip_prefix("content-length: ")?
+                .parse()
+                .ok()
+        });
+        io::copy(
+            &mut (&mut reader).take(length.unwrap_or(0)),
+            &mut io::sink(),
+        )?;
         let next = request.starts_with("POST /v1/messages?").then(|| {
             let mut replies = replies.lock().unwrap();
-            replies.pop_front().map(|block| events(&block, replies.len()))
+            replies
+                .pop_front()
+                .map(|block| events(&block, replies.len()))
         });
-        let (status, body) = next.flatten().map_or(("400 Bad Request", String::new()), |body| ("200 OK", body));
-        let head = format!("HTTP/1.1 {status}\r\ncontent-type: text/event-stream\r\ncontent-length: {}", body.len());
+        let (status, body) = next
+            .flatten()
+            .map_or(("400 Bad Request", String::new()), |body| ("200 OK", body));
+        let head = format!(
+            "HTTP/1.1 {status}\r\ncontent-type: text/event-stream\r\ncontent-length: {}",
+            body.len()
+        );
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
     }
 }
 
 fn events(block: &Value, serial: usize) -> String {
-    let (mut opening, usage) = (block.clone(), json!({ "input_tokens": 1, "output_tokens": 1 }));
+    let (mut opening, usage) = (
+        block.clone(),
+        json!({ "input_tokens": 1, "output_tokens": 1 }),
+    );
     let (delta, stop_reason) = if block["type"] == "tool_use" {
         opening["input"] = json!({});
-        (json!({ "type": "input_json_delta", "partial_json": block["input"].to_string() }), "tool_use")
+        (
+            json!({ "type": "input_json_delta", "partial_json": block["input"].to_string() }),
+            "tool_use",
+        )
     } else {
         opening["text"] = json!("");
-        (json!({ "type": "text_delta", "text": block["text"] }), "end_turn")
+        (
+            json!({ "type": "text_delta", "text": block["text"] }),
+            "end_turn",
+        )
     };
     let message = json!({
         "id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": "claude-opus-5-5",

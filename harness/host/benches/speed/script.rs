@@ -11,7 +11,10 @@ use crate::Result;
 
 /// The harness's emitter, and the shell built-ins that stand in for it.
 const TRIVIAL_HOOKS: [(&str, &str); 2] = [
-    ("/opt/tenterhook/mark blocker", "read -r x; case $x in *'tenterhook probe'*) echo stop >&2; exit 2;; esac"),
+    (
+        "/opt/tenterhook/mark blocker",
+        "read -r x; case $x in *'tenterhook probe'*) echo stop >&2; exit 2;; esac",
+    ),
     ("/opt/tenterhook/mark", "echo"),
 ];
 
@@ -45,10 +48,16 @@ pub fn from_journal(journal: &str, plugin: &Path) -> Result<Script> {
             "stage" => script.stage(&row, plugin)?,
             "exec" => script.actions.push(Action::Exec(argv()?)),
             "start" => {
-                (script.env, script.workspace) = (BTreeMap::deserialize(&row["env"])?, text(&row["cwd"]).into());
+                (script.env, script.workspace) = (
+                    BTreeMap::deserialize(&row["env"])?,
+                    text(&row["cwd"]).into(),
+                );
                 script.actions.push(Action::Start(argv()?));
             }
-            "frame" => script.frame(serde_json::from_str(text(&row["raw"]))?, row["dir"] == "to-client"),
+            "frame" => script.frame(
+                serde_json::from_str(text(&row["raw"]))?,
+                row["dir"] == "to-client",
+            ),
             "hangup" => script.actions.push(Action::Hangup),
             _ => {}
         }
@@ -62,7 +71,11 @@ pub fn text(value: &Value) -> &str {
 
 impl Script {
     fn write(&mut self, path: String, text: &str) {
-        let text = TRIVIAL_HOOKS.iter().fold(text.to_owned(), |text, (real, trivial)| text.replace(real, trivial));
+        let text = TRIVIAL_HOOKS
+            .iter()
+            .fold(text.to_owned(), |text, (real, trivial)| {
+                text.replace(real, trivial)
+            });
         self.actions.push(Action::Write { path, text });
     }
 
@@ -70,8 +83,16 @@ impl Script {
     fn stage(&mut self, row: &Value, plugin: &Path) -> Result<()> {
         let build = plugin.join(text(&row["build"]));
         let source = if build.is_dir() { &build } else { plugin };
-        for path in row["written"].as_array().into_iter().flatten().map(|file| text(&file["path"])) {
-            self.write(format!("{}/{path}", text(&row["root"])), &fs::read_to_string(source.join(path))?);
+        for path in row["written"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|file| text(&file["path"]))
+        {
+            self.write(
+                format!("{}/{path}", text(&row["root"])),
+                &fs::read_to_string(source.join(path))?,
+            );
         }
         Ok(())
     }

@@ -9,8 +9,14 @@ pub struct Table {
 
 impl Table {
     pub fn begin() -> Result<Self> {
-        let (cores, load) = (std::thread::available_parallelism()?, std::fs::read_to_string("/proc/loadavg")?);
-        println!("{cores} cores, at a load of {}\n", load.split(' ').next().unwrap_or_default());
+        let (cores, load) = (
+            std::thread::available_parallelism()?,
+            std::fs::read_to_string("/proc/loadavg")?,
+        );
+        println!(
+            "{cores} cores, at a load of {}\n",
+            load.split(' ').next().unwrap_or_default()
+        );
         println!("| Case | Measured | Detail | Target |\n|---|---|---|---|");
         Ok(Self { all_met: true })
     }
@@ -20,26 +26,61 @@ impl Table {
     }
 
     /// The ratio of the medians, which is returned, and the range of the ratios within each round.
-    pub fn ratio(&mut self, label: &str, times: &[f64], floors: &[f64], target: Option<f64>) -> f64 {
+    pub fn ratio(
+        &mut self,
+        label: &str,
+        times: &[f64],
+        floors: &[f64],
+        target: Option<f64>,
+    ) -> f64 {
         let (time, floor) = (median(times), median(floors));
-        let rounds = sorted(times.iter().zip(floors).map(|(time, floor)| time / floor).collect());
+        let rounds = sorted(
+            times
+                .iter()
+                .zip(floors)
+                .map(|(time, floor)| time / floor)
+                .collect(),
+        );
         let (count, ratio) = (rounds.len(), time / floor);
-        let detail =
-            format!("{time:.2} s over {floor:.2} s; {:.2} to {:.2}, n = {count}", rounds[0], rounds[count - 1]);
+        let detail = format!(
+            "{time:.2} s over {floor:.2} s; {:.2} to {:.2}, n = {count}",
+            rounds[0],
+            rounds[count - 1]
+        );
         let verdict = target.map(|target| self.verdict(&format!("{target:.2}"), ratio <= target));
-        println!("| {label} | {ratio:.2} | {detail} | {} |", verdict.unwrap_or_default());
+        println!(
+            "| {label} | {ratio:.2} | {detail} | {} |",
+            verdict.unwrap_or_default()
+        );
         ratio
     }
 
     pub fn figure(&mut self, label: &str, value: f64, target: f64) {
-        println!("| {label} | {value:.2} | | {} |", self.verdict(&format!("{target:.2}"), value <= target));
+        println!(
+            "| {label} | {value:.2} | | {} |",
+            self.verdict(&format!("{target:.2}"), value <= target)
+        );
     }
 
-    pub fn memory(&mut self, label: &str, &Peak { host, launcher, guest }: &Peak, target: f64) {
+    pub fn memory(
+        &mut self,
+        label: &str,
+        &Peak {
+            host,
+            launcher,
+            guest,
+        }: &Peak,
+        target: f64,
+    ) {
         let sum = host + launcher + guest;
         // A process that was never seen must not pass for a small one.
-        let verdict = self.verdict(&format!("{target} MiB"), sum < target && host.min(launcher).min(guest) > 0.0);
-        println!("| {label} | {sum:.0} MiB | host {host:.0}, launcher {launcher:.0}, guest {guest:.0} | {verdict} |");
+        let verdict = self.verdict(
+            &format!("{target} MiB"),
+            sum < target && host.min(launcher).min(guest) > 0.0,
+        );
+        println!(
+            "| {label} | {sum:.0} MiB | host {host:.0}, launcher {launcher:.0}, guest {guest:.0} | {verdict} |"
+        );
     }
 
     fn verdict(&mut self, target: &str, met: bool) -> String {

@@ -173,7 +173,12 @@ pub struct Try {
     #[arg(default_value = ".")]
     pub dir: PathBuf,
     /// The stand-in model runs this command, in the sandbox
-    #[arg(long, value_name = "COMMAND", group = "step", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        group = "step",
+        allow_hyphen_values = true
+    )]
     pub bash: Option<String>,
     /// The user types this
     #[arg(long, value_name = "TEXT", group = "step", allow_hyphen_values = true)]
@@ -358,7 +363,13 @@ pub fn manual(page: &mut Vec<u8>) -> std::io::Result<()> {
         man.render_description_section(&mut section)?;
         man.render_options_section(&mut section)?;
         let section = String::from_utf8_lossy(&section).replace(".SH ", ".SS ");
-        page.extend(format!(".SH \"TENTERHOOK {}\"\n{section}", command.get_name().to_uppercase()).bytes());
+        page.extend(
+            format!(
+                ".SH \"TENTERHOOK {}\"\n{section}",
+                command.get_name().to_uppercase()
+            )
+            .bytes(),
+        );
     }
     Ok(())
 }

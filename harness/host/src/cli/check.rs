@@ -22,7 +22,13 @@ use crate::subject::find::{self, Found};
 use crate::text::printable;
 
 fn cell(source: Source, client: usize, purpose: Purpose) -> Cell {
-    Cell { source: Arc::new(source), variation: None, purpose, client, matrix: None }
+    Cell {
+        source: Arc::new(source),
+        variation: None,
+        purpose,
+        client,
+        matrix: None,
+    }
 }
 
 fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
@@ -31,23 +37,39 @@ fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
 }
 
 fn no_hooks(folder: &Path, subjects: &[&Subject], asked: &dyn Client) -> Error {
-    let other = client::ALL.into_iter().find(|other| subjects.iter().any(|subject| has_hooks(subject, *other)));
-    let remedy = other
-        .map_or("name a folder whose hooks/hooks.json, manifest or settings declare one".into(), |other| {
-            format!("pass --client {}", other.name())
-        });
-    let astray = [".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json", "hooks.json"]
+    let other = client::ALL
         .into_iter()
-        .find(|path| folder.join(path).is_file());
-    let remedy = astray.map_or(remedy, |path| format!("the client does not read {path}: move it to hooks/hooks.json"));
-    Error::input(format!("{} declares no hook for {}", folder.display(), asked.name()), remedy)
+        .find(|other| subjects.iter().any(|subject| has_hooks(subject, *other)));
+    let remedy = other.map_or(
+        "name a folder whose hooks/hooks.json, manifest or settings declare one".into(),
+        |other| format!("pass --client {}", other.name()),
+    );
+    let astray = [
+        ".claude-plugin/hooks.json",
+        ".claude-plugin/hooks/hooks.json",
+        "hooks.json",
+    ]
+    .into_iter()
+    .find(|path| folder.join(path).is_file());
+    let remedy = astray.map_or(remedy, |path| {
+        format!("the client does not read {path}: move it to hooks/hooks.json")
+    });
+    Error::input(
+        format!("{} declares no hook for {}", folder.display(), asked.name()),
+        remedy,
+    )
 }
 
 /// The one subject in a folder, which must have hooks for every client asked for.
 fn only_subject(folder: &Path, runner: &Runner) -> Result<(Found, Subject)> {
     let found = find::one(folder, &client::conventions())?;
     let subject = Subject::at(&found)?;
-    match runner.options.clients.iter().find(|wanted| !has_hooks(&subject, wanted.client)) {
+    match runner
+        .options
+        .clients
+        .iter()
+        .find(|wanted| !has_hooks(&subject, wanted.client))
+    {
         Some(wanted) => Err(no_hooks(folder, &[&subject], wanted.client)),
         None => Ok((found, subject)),
     }
@@ -68,11 +90,22 @@ fn tasks(arguments: &Check, runner: &Runner, console: &Console) -> Result<Vec<Ta
     if search.found.is_empty() {
         return Err(find::nothing_in(&arguments.dir, &conventions));
     }
-    let subjects = search.found.iter().map(Subject::at).collect::<Result<Vec<_>>>()?;
+    let subjects = search
+        .found
+        .iter()
+        .map(Subject::at)
+        .collect::<Result<Vec<_>>>()?;
     let (mut tasks, mut skipped) = (Vec::new(), BTreeSet::new());
     for (index, wanted) in runner.options.clients.iter().enumerate() {
-        if !subjects.iter().any(|subject| has_hooks(subject, wanted.client)) {
-            return Err(no_hooks(&arguments.dir, &Vec::from_iter(&subjects), wanted.client));
+        if !subjects
+            .iter()
+            .any(|subject| has_hooks(subject, wanted.client))
+        {
+            return Err(no_hooks(
+                &arguments.dir,
+                &Vec::from_iter(&subjects),
+                wanted.client,
+            ));
         }
         for (found, subject) in search.found.iter().zip(&subjects) {
             if !has_hooks(subject, wanted.client) {
@@ -80,19 +113,37 @@ fn tasks(arguments: &Check, runner: &Runner, console: &Console) -> Result<Vec<Ta
                 continue;
             }
             // In a marketplace, the old folder has each plugin at the same place.
-            let inner = found.folder.strip_prefix(&arguments.dir).unwrap_or(Path::new(""));
+            let inner = found
+                .folder
+                .strip_prefix(&arguments.dir)
+                .unwrap_or(Path::new(""));
             let old = |from: &String| {
                 Some(Path::new(from).join(inner))
                     .filter(|old| old.is_dir())
                     .map_or(from.clone(), |old| old.display().to_string())
             };
-            let update = arguments.from.as_ref().map(|from| subject.updated_from(&old(from), found)).transpose()?;
-            tasks.push(Task { subject: subject.clone(), update, client: index, inner: inner.into() });
+            let update = arguments
+                .from
+                .as_ref()
+                .map(|from| subject.updated_from(&old(from), found))
+                .transpose()?;
+            tasks.push(Task {
+                subject: subject.clone(),
+                update,
+                client: index,
+                inner: inner.into(),
+            });
         }
     }
-    for (names, why) in [(Vec::from_iter(skipped), "no hooks"), (search.elsewhere, "their files are elsewhere")] {
+    for (names, why) in [
+        (Vec::from_iter(skipped), "no hooks"),
+        (search.elsewhere, "their files are elsewhere"),
+    ] {
         if !names.is_empty() {
-            console.note(&format!("Not checked ({why}): {}\n", printable(&names.join(", "))));
+            console.note(&format!(
+                "Not checked ({why}): {}\n",
+                printable(&names.join(", "))
+            ));
         }
     }
     Ok(tasks)
@@ -109,23 +160,43 @@ pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
     }
     let runner = runner(&arguments.machine, &arguments.receipts, console)?;
     let mut tasks = tasks(arguments, &runner, console)?;
-    let (out, mut results) = (output_folder(&arguments.receipts, &runner)?, Results::new(console, &arguments.output)?);
+    let (out, mut results) = (
+        output_folder(&arguments.receipts, &runner)?,
+        Results::new(console, &arguments.output)?,
+    );
     if let Some(shard) = arguments.many.shard {
-        tasks = shard.select(tasks, |task| (runner.options.clients[task.client].label(), task.subject.paths.clone()));
+        tasks = shard.select(tasks, |task| {
+            (
+                runner.options.clients[task.client].label(),
+                task.subject.paths.clone(),
+            )
+        });
     }
     let work = |task: &Task| {
         let mut done = Vec::new();
         let outcome = check_one(task, arguments, &runner, &out, console, &mut done);
         let wanted = &runner.options.clients[task.client];
-        let place = (check::name("check", &task.subject, wanted.client), wanted.label());
-        (place, done.into_iter().map(Ok).chain(outcome.err().map(Err)).collect())
+        let place = (
+            check::name("check", &task.subject, wanted.client),
+            wanted.label(),
+        );
+        (
+            place,
+            done.into_iter()
+                .map(Ok)
+                .chain(outcome.err().map(Err))
+                .collect(),
+        )
     };
     let show = |(place, done): ((String, String), Vec<Result<Judged>>)| {
-        done.into_iter().for_each(|result| results.add_cell(Some(place.clone()), result))
+        done.into_iter()
+            .for_each(|result| results.add_cell(Some(place.clone()), result))
     };
-    with_prefetch(&runner, tasks.iter().map(|task| task.client).collect(), || {
-        in_parallel(&tasks, arguments.many.jobs(), work, show)
-    });
+    with_prefetch(
+        &runner,
+        tasks.iter().map(|task| task.client).collect(),
+        || in_parallel(&tasks, arguments.many.jobs(), work, show),
+    );
     results.close(Some(&out))
 }
 
@@ -146,30 +217,61 @@ fn check_one(
                 && hook.effect != crate::gate::CONTEXT_PENDING
                 && told.lock().is_ok_and(|mut told| told.insert(hook.key()))
         };
-        let lines: Vec<_> =
-            crate::gate::evaluate(evidence).hooks.iter().filter(is_news).map(terminal::hook_line).collect();
-        lines.iter().for_each(|line| console.passing(&terminal::table(std::slice::from_ref(line))));
+        let lines: Vec<_> = crate::gate::evaluate(evidence)
+            .hooks
+            .iter()
+            .filter(is_news)
+            .map(terminal::hook_line)
+            .collect();
+        lines
+            .iter()
+            .for_each(|line| console.passing(&terminal::table(std::slice::from_ref(line))));
     };
     let mut run = |source: Source, part: CheckPart, variation: Option<&str>| {
         if runner.watch.interrupted() {
             return Err(Error::interrupted());
         }
         let observer = (part == CheckPart::Hooks).then_some(&show_known as _);
-        let purpose =
-            Purpose::Check { part, strict: arguments.strict, allow: arguments.allow.iter().cloned().collect() };
-        let cell = Cell { variation: variation.map(String::from), ..cell(source, task.client, purpose) };
+        let purpose = Purpose::Check {
+            part,
+            strict: arguments.strict,
+            allow: arguments.allow.iter().cloned().collect(),
+        };
+        let cell = Cell {
+            variation: variation.map(String::from),
+            ..cell(source, task.client, purpose)
+        };
         console.status(&format!("running {} on {}", cell.title(), wanted.label()));
-        let judged = runner.run(&cell, &cell.folder(&out.join(&task.inner), &runner.options.clients), observer)?;
+        let judged = runner.run(
+            &cell,
+            &cell.folder(&out.join(&task.inner), &runner.options.clients),
+            observer,
+        )?;
         Ok(done.push_mut(judged).report.clone())
     };
-    let first = run(check::hooks(&task.subject, wanted.client)?, CheckPart::Hooks, None)?;
+    let first = run(
+        check::hooks(&task.subject, wanted.client)?,
+        CheckPart::Hooks,
+        None,
+    )?;
     let working = check::working_hooks(&first);
-    let loads = first.findings.iter().all(|finding| finding.rule != PLUGIN_LOADED.id);
+    let loads = first
+        .findings
+        .iter()
+        .all(|finding| finding.rule != PLUGIN_LOADED.id);
     if !working.is_empty() && loads && first.verdict <= Verdict::Fail {
-        run(check::spaces(&task.subject, wanted.client)?, CheckPart::Spaces(working), Some("spaces"))?;
+        run(
+            check::spaces(&task.subject, wanted.client)?,
+            CheckPart::Spaces(working),
+            Some("spaces"),
+        )?;
     }
     if let Some(subject) = &task.update {
-        run(check::update(subject, wanted.client)?, CheckPart::Update, None)?;
+        run(
+            check::update(subject, wanted.client)?,
+            CheckPart::Update,
+            None,
+        )?;
     }
     Ok(())
 }
@@ -177,14 +279,39 @@ fn check_one(
 pub fn attempt(arguments: &Try, console: &Console) -> Result<Exit> {
     let runner = runner(&arguments.machine, &arguments.receipts, console)?;
     let (_, subject) = only_subject(&arguments.dir, &runner)?;
-    let (out, mut results) = (output_folder(&arguments.receipts, &runner)?, Results::new(console, &arguments.output)?);
-    for (index, wanted) in runner.options.clients.iter().enumerate().take_while(|_| !runner.watch.interrupted()) {
-        let source = check::attempt(&subject, wanted.client, arguments.bash.as_deref(), arguments.prompt.as_deref())?;
-        let (cell, clients) = (cell(source, index, Purpose::Try {}), &runner.options.clients);
+    let (out, mut results) = (
+        output_folder(&arguments.receipts, &runner)?,
+        Results::new(console, &arguments.output)?,
+    );
+    for (index, wanted) in runner
+        .options
+        .clients
+        .iter()
+        .enumerate()
+        .take_while(|_| !runner.watch.interrupted())
+    {
+        let source = check::attempt(
+            &subject,
+            wanted.client,
+            arguments.bash.as_deref(),
+            arguments.prompt.as_deref(),
+        )?;
+        let (cell, clients) = (
+            cell(source, index, Purpose::Try {}),
+            &runner.options.clients,
+        );
         console.status(&format!("running {} on {}", cell.title(), wanted.label()));
         results.add_cell(
             Some((cell.title(), wanted.label())),
-            runner.run(&cell, &if clients.len() == 1 { out.clone() } else { cell.folder(&out, clients) }, None),
+            runner.run(
+                &cell,
+                &if clients.len() == 1 {
+                    out.clone()
+                } else {
+                    cell.folder(&out, clients)
+                },
+                None,
+            ),
         );
     }
     results.close(Some(&out))
@@ -193,19 +320,34 @@ pub fn attempt(arguments: &Try, console: &Console) -> Result<Exit> {
 pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
     let runner = runner(&arguments.machine, &Receipts::default(), console)?;
     let (found, subject) = only_subject(&arguments.dir, &runner)?;
-    let (client, path) = (runner.options.clients[0].client, found.folder.join("tenterhook.toml"));
-    let exists =
-        || Error::input(format!("{} is there already", path.display()), "run it, or move it away and run `init` again");
+    let (client, path) = (
+        runner.options.clients[0].client,
+        found.folder.join("tenterhook.toml"),
+    );
+    let exists = || {
+        Error::input(
+            format!("{} is there already", path.display()),
+            "run it, or move it away and run `init` again",
+        )
+    };
     if path.symlink_metadata().is_ok() {
         return Err(exists());
     }
     let out = output_folder(&Receipts::default(), &runner)?;
     console.status("trying the hooks");
-    let mut last =
-        runner.run(&cell(first_scenario::trial(&subject, client)?, 0, Purpose::Try {}), &out.join("trial"), None)?;
+    let mut last = runner.run(
+        &cell(first_scenario::trial(&subject, client)?, 0, Purpose::Try {}),
+        &out.join("trial"),
+        None,
+    )?;
     let trial = last.report.clone();
-    for quotes in [true, false].into_iter().filter(|_| trial.verdict == Verdict::Pass) {
-        let Some(text) = first_scenario::write(&subject, client, &trial, quotes) else { break };
+    for quotes in [true, false]
+        .into_iter()
+        .filter(|_| trial.verdict == Verdict::Pass)
+    {
+        let Some(text) = first_scenario::write(&subject, client, &trial, quotes) else {
+            break;
+        };
         console.status("running the new scenario");
         let source = Source::generated(&subject.folder_name, text.clone(), subject.clone())?;
         last = runner.run(
@@ -214,12 +356,12 @@ pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
             None,
         )?;
         if last.report.verdict == Verdict::Pass {
-            std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| {
-                match error.kind() {
+            std::fs::File::create_new(&path)
+                .and_then(|mut file| file.write_all(text.as_bytes()))
+                .map_err(|error| match error.kind() {
                     std::io::ErrorKind::AlreadyExists => exists(),
                     _ => Error::unwritable(&path, &error),
-                }
-            })?;
+                })?;
             let word = printable(&shell_word(path.strip_prefix(".").unwrap_or(&path)));
             console.print(&format!(
                 "Wrote {word}, which passes:\n\n{}\nRun it with: tenterhook run {word}\n",
@@ -229,6 +371,8 @@ pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
         }
     }
     console.print(&terminal::findings(&last, console.width()));
-    console.note("\nNo scenario was written, because no hook ran soundly. `tenterhook check` says why.\n");
+    console.note(
+        "\nNo scenario was written, because no hook ran soundly. `tenterhook check` says why.\n",
+    );
     Ok(Exit::from(last.report.verdict).max(Exit::Fail))
 }

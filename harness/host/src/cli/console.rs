@@ -22,12 +22,18 @@ pub struct Console {
 
 impl Console {
     pub fn new() -> Self {
-        Self { status: ProgressBar::hidden(), interrupt: Arc::default(), broken: OnceLock::new() }
+        Self {
+            status: ProgressBar::hidden(),
+            interrupt: Arc::default(),
+            broken: OnceLock::new(),
+        }
     }
 
     /// None where stdout is no terminal.
     pub fn columns(&self) -> Option<usize> {
-        Some(console::Term::stdout()).filter(console::Term::is_term).map(|terminal| terminal.width().into())
+        Some(console::Term::stdout())
+            .filter(console::Term::is_term)
+            .map(|terminal| terminal.width().into())
     }
 
     /// For quoted lines, which are cut to fit.
@@ -38,16 +44,25 @@ impl Console {
     pub fn print(&self, text: &str) {
         let text = super::actions::inert(text);
         self.status.set_prefix("");
-        let written =
-            self.status.suspend(|| anstream::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()));
-        if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            self.broken.get_or_init(|| Error::unwritable("stdout".as_ref(), &error));
+        let written = self.status.suspend(|| {
+            anstream::stdout()
+                .write_all(text.as_bytes())
+                .and_then(|()| io::stdout().flush())
+        });
+        if let Some(error) = written
+            .err()
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+        {
+            self.broken
+                .get_or_init(|| Error::unwritable("stdout".as_ref(), &error));
         }
     }
 
     pub fn note(&self, text: &str) {
         let text = super::actions::inert(text);
-        let _ = self.status.suspend(|| anstream::stderr().write_all(text.as_bytes()));
+        let _ = self
+            .status
+            .suspend(|| anstream::stderr().write_all(text.as_bytes()));
     }
 
     /// An early result. On a terminal it stays above the status line until the final one is printed.
@@ -55,7 +70,8 @@ impl Console {
         if self.status.is_hidden() {
             return self.note(text);
         }
-        self.status.set_prefix(self.status.prefix() + &anstream::adapter::strip_str(text).to_string());
+        self.status
+            .set_prefix(self.status.prefix() + &anstream::adapter::strip_str(text).to_string());
     }
 
     pub fn error(&self, error: &Error) -> Exit {
@@ -75,7 +91,8 @@ impl Console {
         }
         let (status, is_live) = (
             self.status.clone(),
-            io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+            io::stderr().is_terminal()
+                && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
         );
         if is_live {
             status.set_draw_target(ProgressDrawTarget::stderr());
@@ -90,8 +107,13 @@ impl Console {
             let (what, amount) = match progress {
                 Progress::Phase(what) => (what, String::new()),
                 Progress::Download { what, done, total } => {
-                    let of = total.map(|total| format!(" of {}", total >> 20)).unwrap_or_default();
-                    (format!("downloading {what}"), format!(": {}{of} MiB", done >> 20))
+                    let of = total
+                        .map(|total| format!(" of {}", total >> 20))
+                        .unwrap_or_default();
+                    (
+                        format!("downloading {what}"),
+                        format!(": {}{of} MiB", done >> 20),
+                    )
                 }
             };
             status.set_message(printable(&format!("{what}{amount}")));
@@ -99,16 +121,26 @@ impl Console {
                 let _ = writeln!(io::stderr(), "{}", super::actions::inert(&printable(&what)));
             }
         };
-        Watch { interrupt: self.interrupt.clone(), listener: Arc::new(listener) }
+        Watch {
+            interrupt: self.interrupt.clone(),
+            listener: Arc::new(listener),
+        }
     }
 
     pub fn finish(&self, exit: Exit) -> Exit {
         self.status.finish_and_clear();
-        let interrupted = self.interrupt.load(std::sync::atomic::Ordering::Relaxed).then_some(Exit::Interrupted);
-        [Some(exit), self.broken.get().map(|error| self.error(error)), interrupted]
-            .into_iter()
-            .flatten()
-            .max()
-            .unwrap_or(exit)
+        let interrupted = self
+            .interrupt
+            .load(std::sync::atomic::Ordering::Relaxed)
+            .then_some(Exit::Interrupted);
+        [
+            Some(exit),
+            self.broken.get().map(|error| self.error(error)),
+            interrupted,
+        ]
+        .into_iter()
+        .flatten()
+        .max()
+        .unwrap_or(exit)
     }
 }

@@ -64,13 +64,18 @@ impl From<&Error> for Exit {
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     #[cfg(target_os = "linux")]
-    if arguments.get(1).is_some_and(|first| first == crate::sandbox::LAUNCH_ARGUMENT) {
+    if arguments
+        .get(1)
+        .is_some_and(|first| first == crate::sandbox::LAUNCH_ARGUMENT)
+    {
         return crate::sandbox::launch();
     } else if let Some(code) = crate::guest::dispatch(&arguments) {
         return code;
     }
     let (cli, console) = (Cli::parse_from(arguments), Console::new());
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(&cli.command, &console)));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        perform(&cli.command, &console)
+    }));
     let exit = outcome
         .unwrap_or_else(|_| Err(Error::internal("tenterhook panicked")))
         .unwrap_or_else(|error| console.error(&error));
@@ -79,12 +84,18 @@ pub fn main() -> ExitCode {
 
 fn perform(command: &Command, console: &Console) -> Result<Exit> {
     let (output, out) = match command {
-        Command::Run(Run { output, receipts, .. })
-        | Command::Check(Check { output, receipts, .. })
-        | Command::Try(Try { output, receipts, .. }) => (output, receipts.out.as_deref()),
-        Command::Replay(replay) | Command::Gate(replay) | Command::Report(Report { replay, .. }) => {
-            (&replay.output, None)
-        }
+        Command::Run(Run {
+            output, receipts, ..
+        })
+        | Command::Check(Check {
+            output, receipts, ..
+        })
+        | Command::Try(Try {
+            output, receipts, ..
+        }) => (output, receipts.out.as_deref()),
+        Command::Replay(replay)
+        | Command::Gate(replay)
+        | Command::Report(Report { replay, .. }) => (&replay.output, None),
         _ => return dispatch(command, console),
     };
     results::reported(output, out, console, || dispatch(command, console))
@@ -124,7 +135,11 @@ fn dispatch(command: &Command, console: &Console) -> Result<Exit> {
 
 fn find_rule(id: &str) -> Result<&'static crate::rules::Rule> {
     let near = || crate::text::near_miss(id, crate::client::all_rules().map(|rule| rule.id));
-    let remedy = || near().map_or("`tenterhook explain` lists them".into(), |meant| format!("did you mean `{meant}`?"));
+    let remedy = || {
+        near().map_or("`tenterhook explain` lists them".into(), |meant| {
+            format!("did you mean `{meant}`?")
+        })
+    };
     crate::client::all_rules()
         .find(|rule| rule.id == id)
         .ok_or_else(|| Error::input(format!("there is no rule `{id}`"), remedy()))

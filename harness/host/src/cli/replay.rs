@@ -16,12 +16,23 @@ fn each(
     console: &Console,
     mut show: impl FnMut(&mut Results<'_>, Files, Evidence, Judged),
 ) -> Result<Exit> {
-    let signers = arguments.signers.as_deref().map(Signers::load).transpose()?;
-    let found = arguments.receipts.iter().map(|path| receipt::open_all(path)).collect::<Result<Vec<_>>>()?;
+    let signers = arguments
+        .signers
+        .as_deref()
+        .map(Signers::load)
+        .transpose()?;
+    let found = arguments
+        .receipts
+        .iter()
+        .map(|path| receipt::open_all(path))
+        .collect::<Result<Vec<_>>>()?;
     let mut results = Results::new(console, &arguments.output)?;
     for opened in found.into_iter().flatten() {
         let path = opened.path.clone();
-        match opened.files().and_then(|files| Ok((Evidence::read(&files, signers.as_ref())?, files))) {
+        match opened
+            .files()
+            .and_then(|files| Ok((Evidence::read(&files, signers.as_ref())?, files)))
+        {
             Ok((evidence, files)) => {
                 let judged = Judged::of(&evidence, path);
                 show(&mut results, files, evidence, judged);
@@ -33,7 +44,9 @@ fn each(
 }
 
 pub fn replay(arguments: &Replay, console: &Console) -> Result<Exit> {
-    each(arguments, console, |results, _, _, judged| results.show(judged, serde_json::json!({ "replayed": true }), ""))
+    each(arguments, console, |results, _, _, judged| {
+        results.show(judged, serde_json::json!({ "replayed": true }), "")
+    })
 }
 
 pub fn gate(arguments: &Replay, console: &Console) -> Result<Exit> {

@@ -26,7 +26,15 @@ pub struct Results<'a> {
 impl<'a> Results<'a> {
     pub fn new(console: &'a Console, output: &'a Output) -> Result<Self> {
         let junit = ReportFile::claim(JUNIT, output.junit.as_deref())?;
-        Ok(Self { console, output, junit, batch: Batch::default(), expected: 0, spacious: None, exit: Exit::Pass })
+        Ok(Self {
+            console,
+            output,
+            junit,
+            batch: Batch::default(),
+            expected: 0,
+            spacious: None,
+            exit: Exit::Pass,
+        })
     }
 
     /// Of many runs, each clean pass gets one line.
@@ -45,7 +53,13 @@ impl<'a> Results<'a> {
             Ok(judged) => self.show(judged, (), ""),
             Err(error) => {
                 let cause = error.to_string();
-                if !self.batch.broken.iter().rev().any(|earlier| earlier.error.to_string() == cause) {
+                if !self
+                    .batch
+                    .broken
+                    .iter()
+                    .rev()
+                    .any(|earlier| earlier.error.to_string() == cause)
+                {
                     self.console.error(&error);
                 }
                 self.raise((&error).into());
@@ -58,7 +72,8 @@ impl<'a> Results<'a> {
     pub fn show(&mut self, judged: Judged, fields: impl serde::Serialize, text: &str) {
         self.raise(judged.report.verdict.into());
         if self.output.json {
-            self.console.print(&(report::json_line(&judged, fields) + "\n"));
+            self.console
+                .print(&(report::json_line(&judged, fields) + "\n"));
         } else {
             let is_routine = judged.report.findings.is_empty() && judged.report.hooks.is_empty();
             let told = match is_routine && self.expected.max(self.batch.size() + 1) > MANY {
@@ -66,7 +81,15 @@ impl<'a> Results<'a> {
                 false => terminal::run(&judged, self.console.width()) + text,
             };
             let spacious = told.lines().nth(1).is_some();
-            let gap = if self.spacious.replace(spacious).is_some_and(|was| was || spacious) { "\n" } else { "" };
+            let gap = if self
+                .spacious
+                .replace(spacious)
+                .is_some_and(|was| was || spacious)
+            {
+                "\n"
+            } else {
+                ""
+            };
             self.console.print(&format!("{gap}{told}"));
         }
         self.batch.judged.push(judged);
@@ -83,7 +106,11 @@ impl<'a> Results<'a> {
     /// `receipts` is where a new run put them. A replay has none to name.
     pub fn close(mut self, receipts: Option<&Path>) -> Result<Exit> {
         let (console, replayed) = (self.console, receipts.is_none());
-        if let Some(Err(error)) = self.junit.take().map(|file| file.write(&junit::xml(&self.batch)?)) {
+        if let Some(Err(error)) = self
+            .junit
+            .take()
+            .map(|file| file.write(&junit::xml(&self.batch)?))
+        {
             self.raise(console.error(&error));
         }
         actions::tell(&self.batch, replayed, self.output.json, console);
@@ -91,7 +118,12 @@ impl<'a> Results<'a> {
             console.print(&overview::overview(&self.batch));
             self.batch.judged.retain(|judged| judged.receipt.is_some());
             if !self.batch.judged.is_empty() {
-                console.print(&terminal::closing(&self.batch.judged, receipts, replayed, console.columns()));
+                console.print(&terminal::closing(
+                    &self.batch.judged,
+                    receipts,
+                    replayed,
+                    console.columns(),
+                ));
             }
         }
         Ok(self.exit)
@@ -109,8 +141,14 @@ pub fn reported(
     if let Some((junit, out)) = output.junit.as_deref().zip(out)
         && super::report_file::resolved(junit).starts_with(super::report_file::resolved(out))
     {
-        let cause = format!("{} is inside the output folder, which holds only receipts", junit.display());
-        return Err(Error::input(cause, "give --junit a path beside that folder"));
+        let cause = format!(
+            "{} is inside the output folder, which holds only receipts",
+            junit.display()
+        );
+        return Err(Error::input(
+            cause,
+            "give --junit a path beside that folder",
+        ));
     }
     let mut results = Results::new(console, output)?;
     command().or_else(|error| {

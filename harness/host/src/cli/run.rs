@@ -15,16 +15,24 @@ use crate::receipt::sign::Key;
 use crate::run::{Cell, Options, Runner, Wanted, in_parallel, lay_out};
 
 pub fn own_executable() -> Result<PathBuf> {
-    std::env::current_exe()
-        .map_err(|error| Error::unavailable(format!("cannot find tenterhook's own executable: {error}"), "mount /proc"))
+    std::env::current_exe().map_err(|error| {
+        Error::unavailable(
+            format!("cannot find tenterhook's own executable: {error}"),
+            "mount /proc",
+        )
+    })
 }
 
 pub fn runner(machine: &Machine, receipts: &Receipts, console: &Console) -> Result<Runner> {
     let default = [crate::client::ALL[0].name().to_owned()];
-    let mut clients = (if machine.clients.is_empty() { &default[..] } else { &machine.clients })
-        .iter()
-        .map(|name| Wanted::parse(name))
-        .collect::<Result<Vec<_>>>()?;
+    let mut clients = (if machine.clients.is_empty() {
+        &default[..]
+    } else {
+        &machine.clients
+    })
+    .iter()
+    .map(|name| Wanted::parse(name))
+    .collect::<Result<Vec<_>>>()?;
     let mut seen = BTreeSet::new();
     clients.retain(|wanted| seen.insert(wanted.label()));
     let options = Options {
@@ -36,7 +44,9 @@ pub fn runner(machine: &Machine, receipts: &Receipts, console: &Console) -> Resu
         pins: machine.pins.folder.clone(),
         locked: machine.locked,
         key: receipts.sign.as_deref().map(Key::load).transpose()?,
-        deadline: machine.deadline.map(|seconds| Duration::from_secs(seconds.into())),
+        deadline: machine
+            .deadline
+            .map(|seconds| Duration::from_secs(seconds.into())),
         guest: own_executable()?,
     };
     Runner::new(options, console.watch())
@@ -44,15 +54,30 @@ pub fn runner(machine: &Machine, receipts: &Receipts, console: &Console) -> Resu
 
 /// The folder that the user named, or a new one in the cache, which lies outside any plugin.
 pub fn output_folder(receipts: &Receipts, runner: &Runner) -> Result<PathBuf> {
-    let name = || format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"), std::process::id());
-    let folder = receipts.out.clone().unwrap_or_else(|| runner.cache.root().join("receipts").join(name()));
+    let name = || {
+        format!(
+            "{}-{}",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"),
+            std::process::id()
+        )
+    };
+    let folder = receipts
+        .out
+        .clone()
+        .unwrap_or_else(|| runner.cache.root().join("receipts").join(name()));
     claim_folder(&folder).map(|()| folder)
 }
 
 impl Many {
     pub fn jobs(&self) -> usize {
-        self.jobs
-            .map_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(4), NonZeroUsize::get)
+        self.jobs.map_or_else(
+            || {
+                std::thread::available_parallelism()
+                    .map_or(1, NonZeroUsize::get)
+                    .min(4)
+            },
+            NonZeroUsize::get,
+        )
     }
 }
 
@@ -71,7 +96,10 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
     let runner = runner(&arguments.machine, &arguments.receipts, console)?;
     let clients = &runner.options.clients;
     let mut cells = lay_out(&arguments.scenarios, clients)?;
-    let (out, single) = (output_folder(&arguments.receipts, &runner)?, cells.len() == 1);
+    let (out, single) = (
+        output_folder(&arguments.receipts, &runner)?,
+        cells.len() == 1,
+    );
     let mut results = Results::new(console, &arguments.output)?;
     // Every shard vets every cell, so that any one receipt can tell `report` which cells leave none.
     let place = |cell: &Cell| (cell.title(), clients[cell.client].label());
@@ -85,19 +113,43 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
             console.note("This shard has no cell: there are more shards than runs.\n");
         }
     }
-    cells.iter_mut().flat_map(|cell| &mut cell.matrix).for_each(|matrix| matrix.unsupported.clone_from(&unsupported));
-    let needed = cells.iter().filter(|cell| !unsupported.contains(&place(cell))).map(|cell| cell.client).collect();
+    cells
+        .iter_mut()
+        .flat_map(|cell| &mut cell.matrix)
+        .for_each(|matrix| matrix.unsupported.clone_from(&unsupported));
+    let needed = cells
+        .iter()
+        .filter(|cell| !unsupported.contains(&place(cell)))
+        .map(|cell| cell.client)
+        .collect();
     let work = |cell: &Cell| {
         if runner.watch.interrupted() {
             return Err(Error::interrupted());
         }
-        console.status(&format!("running {} on {}", cell.title(), clients[cell.client].label()));
-        runner.run(cell, &if single { out.clone() } else { cell.folder(&out, clients) }, None)
+        console.status(&format!(
+            "running {} on {}",
+            cell.title(),
+            clients[cell.client].label()
+        ));
+        runner.run(
+            cell,
+            &if single {
+                out.clone()
+            } else {
+                cell.folder(&out, clients)
+            },
+            None,
+        )
     };
     results.expect(cells.len());
     let show = |(cell, result)| results.add_cell(Some(cell), result);
     with_prefetch(&runner, needed, || {
-        in_parallel(&cells, arguments.many.jobs(), |cell| (place(cell), work(cell)), show)
+        in_parallel(
+            &cells,
+            arguments.many.jobs(),
+            |cell| (place(cell), work(cell)),
+            show,
+        )
     });
     results.close(Some(&out))
 }

@@ -57,19 +57,40 @@ pub struct Flaw {
 
 impl Flaw {
     pub fn new(what: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { what: what.into(), fix: fix.into() }
+        Self {
+            what: what.into(),
+            fix: fix.into(),
+        }
     }
 }
 
 /// Fields that count only inside `hookSpecificOutput`, and how each is misspelt outside it.
 const NESTED: [(&str, &[&str]); 3] = [
-    ("additionalContext", &["additionalContext", "additional_context"]),
-    ("permissionDecision", &["permissionDecision", "permission_decision"]),
+    (
+        "additionalContext",
+        &["additionalContext", "additional_context"],
+    ),
+    (
+        "permissionDecision",
+        &["permissionDecision", "permission_decision"],
+    ),
     ("updatedInput", &["updatedInput", "updated_input"]),
 ];
-const NESTED_FIELDS: [&str; 5] =
-    ["additionalContext", "permissionDecision", "permissionDecisionReason", "updatedInput", "hookEventName"];
-const TOP_FIELDS: [&str; 6] = ["hookSpecificOutput", "systemMessage", "decision", "reason", "continue", "stopReason"];
+const NESTED_FIELDS: [&str; 5] = [
+    "additionalContext",
+    "permissionDecision",
+    "permissionDecisionReason",
+    "updatedInput",
+    "hookEventName",
+];
+const TOP_FIELDS: [&str; 6] = [
+    "hookSpecificOutput",
+    "systemMessage",
+    "decision",
+    "reason",
+    "continue",
+    "stopReason",
+];
 
 pub struct Said<'a> {
     pub event: &'a str,
@@ -82,16 +103,23 @@ pub fn read(client: &dyn Client, said: &Said<'_>, schemas: &BTreeMap<String, Str
     let (event, stdout, powers) = (said.event, said.stdout.trim(), client.powers(said.event));
     let mut answer = Answer::default();
     let (first_line, rest) = stdout.split_once('\n').unwrap_or((stdout, ""));
-    answer.detached = first_line.contains("\"async\"") && crate::json::parse(first_line)["async"] == true;
+    answer.detached =
+        first_line.contains("\"async\"") && crate::json::parse(first_line)["async"] == true;
     let stdout = if answer.detached { rest.trim() } else { stdout };
     match (said.exit, serde_json::from_str::<Value>(stdout)) {
         (2, _) if !powers.exit_2 => {
-            let fix = "exit 0, and answer in the JSON form that this event has; see docs/clients.md";
-            answer.flaws.push(Flaw::new(format!("exit 2 refuses nothing on {event}"), fix));
+            let fix =
+                "exit 0, and answer in the JSON form that this event has; see docs/clients.md";
+            answer
+                .flaws
+                .push(Flaw::new(format!("exit 2 refuses nothing on {event}"), fix));
         }
         (2, _) if said.stderr.trim().is_empty() && !powers.silent_exit_2 => {
             let what = format!("{} ignores exit 2 when stderr is empty", client.name());
-            answer.flaws.push(Flaw::new(what, "print the reason to stderr before `exit 2`"));
+            answer.flaws.push(Flaw::new(
+                what,
+                "print the reason to stderr before `exit 2`",
+            ));
         }
         (2, _) => answer.refusal = Some(said.stderr.trim().into()),
         (_, Ok(output)) if output.is_object() => {
@@ -105,24 +133,43 @@ pub fn read(client: &dyn Client, said: &Said<'_>, schemas: &BTreeMap<String, Str
 }
 
 fn read_text(answer: &mut Answer, event: &str, stdout: &str, powers: Powers) {
-    let is_answer = |value: Value| TOP_FIELDS.iter().chain(&NESTED_FIELDS).any(|field| value.get(field).is_some());
+    let is_answer = |value: Value| {
+        TOP_FIELDS
+            .iter()
+            .chain(&NESTED_FIELDS)
+            .any(|field| value.get(field).is_some())
+    };
     let mut openings = stdout.match_indices('{').take(64);
-    let first_value = |at: usize| serde_json::Deserializer::from_str(&stdout[at..]).into_iter::<Value>().next();
+    let first_value = |at: usize| {
+        serde_json::Deserializer::from_str(&stdout[at..])
+            .into_iter::<Value>()
+            .next()
+    };
     // Prose for the model may quote an answer, so there only an object on lines of its own counts.
     let stands_alone = |at: usize| {
         let first = stdout[..at].trim_start_matches('\u{feff}').is_empty();
         first || (stdout[..at].ends_with('\n') && stdout.ends_with('}'))
     };
     let embedded = |(at, _): (usize, &str)| {
-        (!powers.plain || stands_alone(at)) && first_value(at).is_some_and(|value| value.is_ok_and(is_answer))
+        (!powers.plain || stands_alone(at))
+            && first_value(at).is_some_and(|value| value.is_ok_and(is_answer))
     };
     if openings.any(embedded) {
         let fix = "print the JSON object and nothing else on stdout; send other text to stderr";
-        answer.flaws.push(Flaw::new("there is text around the JSON, so the client reads none of it as an answer", fix));
+        answer.flaws.push(Flaw::new(
+            "there is text around the JSON, so the client reads none of it as an answer",
+            fix,
+        ));
     } else if stdout.starts_with('{') && TOP_FIELDS.iter().any(|field| stdout.contains(field)) {
-        let error = serde_json::from_str::<Value>(stdout).err().map(|error| error.to_string()).unwrap_or_default();
+        let error = serde_json::from_str::<Value>(stdout)
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
         let fix = "build the answer with a JSON library, so that quotes and line ends are escaped";
-        answer.flaws.push(Flaw::new(format!("the answer is not valid JSON ({error})"), fix));
+        answer.flaws.push(Flaw::new(
+            format!("the answer is not valid JSON ({error})"),
+            fix,
+        ));
     } else if powers.plain && !stdout.is_empty() {
         answer.context = Some(stdout.into());
     } else if !stdout.is_empty() && !powers.plain_is_data {
@@ -132,15 +179,27 @@ fn read_text(answer: &mut Answer, event: &str, stdout: &str, powers: Powers) {
 
 fn read_object(answer: &mut Answer, event: &str, output: &Value, powers: Powers) {
     let nested = &output["hookSpecificOutput"];
-    let filled = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(String::from);
-    let wrap =
-        |field: &str| format!("print {{\"hookSpecificOutput\": {{\"hookEventName\": \"{event}\", \"{field}\": …}}}}");
+    let filled = |value: &Value| {
+        value
+            .as_str()
+            .filter(|text| !text.trim().is_empty())
+            .map(String::from)
+    };
+    let wrap = |field: &str| {
+        format!(
+            "print {{\"hookSpecificOutput\": {{\"hookEventName\": \"{event}\", \"{field}\": …}}}}"
+        )
+    };
     let mut flaws = Vec::new();
 
     for (field, spellings) in NESTED {
-        let stray = spellings.iter().find(|spelling| output.get(spelling).is_some_and(|value| value != ""));
+        let stray = spellings
+            .iter()
+            .find(|spelling| output.get(spelling).is_some_and(|value| value != ""));
         // A hook for several clients may give each form, or a refusal in two.
-        if let Some(stray) = stray.filter(|_| nested.get(field).is_none() && output["decision"] != "block") {
+        if let Some(stray) =
+            stray.filter(|_| nested.get(field).is_none() && output["decision"] != "block")
+        {
             flaws.push(Flaw::new(
                 format!("`{stray}` stands at the top level, where the client does not look"),
                 wrap(field),
@@ -148,11 +207,19 @@ fn read_object(answer: &mut Answer, event: &str, output: &Value, powers: Powers)
         }
     }
     for (object, known) in [(output, &TOP_FIELDS[..]), (nested, &NESTED_FIELDS[..])] {
-        for key in object.as_object().into_iter().flat_map(|fields| fields.keys()) {
-            let meant = crate::text::near_miss(key, known.iter().copied()).filter(|meant| object.get(meant).is_none());
-            flaws.extend(
-                meant.map(|meant| Flaw::new(format!("the client has no field `{key}`"), format!("write `{meant}`"))),
-            );
+        for key in object
+            .as_object()
+            .into_iter()
+            .flat_map(|fields| fields.keys())
+        {
+            let meant = crate::text::near_miss(key, known.iter().copied())
+                .filter(|meant| object.get(meant).is_none());
+            flaws.extend(meant.map(|meant| {
+                Flaw::new(
+                    format!("the client has no field `{key}`"),
+                    format!("write `{meant}`"),
+                )
+            }));
         }
     }
     if nested.is_object() && nested["hookEventName"] != event {
@@ -160,16 +227,22 @@ fn read_object(answer: &mut Answer, event: &str, output: &Value, powers: Powers)
             Some(other) => format!("`hookEventName` is \"{other}\" in an answer to {event}"),
             None => "`hookSpecificOutput` has no `hookEventName`".into(),
         };
-        flaws.push(Flaw::new(what, format!("set \"hookEventName\": \"{event}\"")));
+        flaws.push(Flaw::new(
+            what,
+            format!("set \"hookEventName\": \"{event}\""),
+        ));
     }
     match output["decision"].as_str() {
         Some("block") if powers.block => answer.refusal = Some(output["reason"].text().into()),
-        Some("block") => {
-            flaws.push(Flaw::new(format!("`decision: \"block\"` refuses nothing on {event}"), "see docs/clients.md"))
-        }
+        Some("block") => flaws.push(Flaw::new(
+            format!("`decision: \"block\"` refuses nothing on {event}"),
+            "see docs/clients.md",
+        )),
         Some("approve") | None => {}
-        Some(other) => flaws
-            .push(Flaw::new(format!("`decision` cannot be \"{other}\""), "write \"block\" to refuse, or leave it out")),
+        Some(other) => flaws.push(Flaw::new(
+            format!("`decision` cannot be \"{other}\""),
+            "write \"block\" to refuse, or leave it out",
+        )),
     }
     if event == "PreToolUse" {
         match nested["permissionDecision"].text() {
@@ -181,11 +254,23 @@ fn read_object(answer: &mut Answer, event: &str, output: &Value, powers: Powers)
     if event == "PermissionRequest" && nested["decision"]["behavior"] == "deny" {
         answer.refusal = Some(nested["decision"]["message"].text().into());
     }
-    answer.rewrite = nested.get("updatedInput").or(nested["decision"].get("updatedInput")).cloned();
-    let replacement = nested["updatedToolOutput"].strings().into_iter().max_by_key(|text| text.len());
-    answer.replacement = replacement.filter(|text| !text.trim().is_empty() && text.len() < 2000).map(String::from);
+    answer.rewrite = nested
+        .get("updatedInput")
+        .or(nested["decision"].get("updatedInput"))
+        .cloned();
+    let replacement = nested["updatedToolOutput"]
+        .strings()
+        .into_iter()
+        .max_by_key(|text| text.len());
+    answer.replacement = replacement
+        .filter(|text| !text.trim().is_empty() && text.len() < 2000)
+        .map(String::from);
     let is_understood = TOP_FIELDS.iter().any(|field| output.get(field).is_some());
-    let stray = output.as_object().into_iter().flatten().find(|(_, value)| !is_understood && filled(value).is_some());
+    let stray = output
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find(|(_, value)| !is_understood && filled(value).is_some());
     answer.unseen = stray.map(|(key, _)| format!("`{key}`, which is no field of an answer"));
     match filled(&nested["additionalContext"]) {
         Some(_) if !powers.context => {
@@ -196,7 +281,10 @@ fn read_object(answer: &mut Answer, event: &str, output: &Value, powers: Powers)
     }
     match output["continue"] == false {
         true if powers.halt => answer.halt = Some(output["stopReason"].text().into()),
-        true => flaws.push(Flaw::new(format!("`continue: false` stops nothing on {event}"), "see docs/clients.md")),
+        true => flaws.push(Flaw::new(
+            format!("`continue: false` stops nothing on {event}"),
+            "see docs/clients.md",
+        )),
         false => {}
     }
     match filled(&output["systemMessage"]) {
@@ -213,10 +301,20 @@ mod tests {
 
     use super::*;
 
-    const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"}}"#;
+    const DENY: &str =
+        r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"}}"#;
 
     fn answer(event: &str, exit: i32, stdout: &str) -> Answer {
-        read(crate::client::ALL[0], &Said { event, exit, stdout, stderr: "" }, &BTreeMap::new())
+        read(
+            crate::client::ALL[0],
+            &Said {
+                event,
+                exit,
+                stdout,
+                stderr: "",
+            },
+            &BTreeMap::new(),
+        )
     }
 
     #[test]
@@ -226,14 +324,23 @@ mod tests {
             (format!("{DENY}\nbye"), "text around"),
             (format!("{{}}\n{DENY}"), "text around"),
             (DENY[..DENY.len() - 2].into(), "not valid JSON"),
-            (DENY.replace("PreToolUse", "PostToolUse"), "\"PostToolUse\" in an answer"),
+            (
+                DENY.replace("PreToolUse", "PostToolUse"),
+                "\"PostToolUse\" in an answer",
+            ),
             (DENY.replace("hookEventName", "x"), "no `hookEventName`"),
-            (DENY.replace("permissionDecision", "permission_decision"), "no field `permission_decision`"),
+            (
+                DENY.replace("permissionDecision", "permission_decision"),
+                "no field `permission_decision`",
+            ),
             (r#"{"permissionDecision":"deny"}"#.into(), "top level"),
             (r#"{"decision":"deny"}"#.into(), "cannot be \"deny\""),
         ] {
             let flaws = answer("PreToolUse", 0, &stdout).flaws;
-            assert!(flaws.iter().any(|flaw| flaw.what.contains(named)), "{stdout}: {flaws:?}");
+            assert!(
+                flaws.iter().any(|flaw| flaw.what.contains(named)),
+                "{stdout}: {flaws:?}"
+            );
         }
     }
 
@@ -241,20 +348,31 @@ mod tests {
     fn sound_answers_have_no_flaw() {
         let for_two_clients = r#"{"additional_context":"x","hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"x"}}"#;
         let prose = r#"To refuse, print {"decision": "block"} and exit."#;
-        for (event, stdout) in
-            [("PreToolUse", DENY), ("Stop", "{}"), ("SessionStart", for_two_clients), ("SessionStart", prose)]
-        {
+        for (event, stdout) in [
+            ("PreToolUse", DENY),
+            ("Stop", "{}"),
+            ("SessionStart", for_two_clients),
+            ("SessionStart", prose),
+        ] {
             assert_eq!(answer(event, 0, stdout).flaws, [], "{stdout}");
         }
-        assert!(answer("PreToolUse", 0, DENY).refusal.is_some() && answer("PreToolUse", 1, "").refusal.is_none());
+        assert!(
+            answer("PreToolUse", 0, DENY).refusal.is_some()
+                && answer("PreToolUse", 1, "").refusal.is_none()
+        );
     }
 
     #[test]
     fn an_answer_that_its_event_has_no_use_for_is_a_flaw() {
-        let context = r#"{"hookSpecificOutput":{"hookEventName":"SessionEnd","additionalContext":"x"}}"#;
+        let context =
+            r#"{"hookSpecificOutput":{"hookEventName":"SessionEnd","additionalContext":"x"}}"#;
         for (exit, stdout, named) in [
             (2, "", "exit 2 refuses nothing"),
-            (0, r#"{"decision":"block"}"#, "`decision: \"block\"` refuses nothing"),
+            (
+                0,
+                r#"{"decision":"block"}"#,
+                "`decision: \"block\"` refuses nothing",
+            ),
             (0, r#"{"continue":false}"#, "stops nothing"),
             (0, context, "cannot add context"),
         ] {
@@ -270,20 +388,31 @@ mod tests {
             let read = answer(event, 0, r#"{"systemMessage":"hi"}"#);
             (read.message.is_some(), read.unseen.is_some())
         };
-        assert_eq!([seen("Stop"), seen("SessionEnd")], [(true, false), (false, true)]);
+        assert_eq!(
+            [seen("Stop"), seen("SessionEnd")],
+            [(true, false), (false, true)]
+        );
         let decides = |event, behavior| {
-            let nested = serde_json::json!({ "hookEventName": event, "decision": { "behavior": behavior } });
-            answer(event, 0, &format!("{{\"hookSpecificOutput\":{nested}}}")).refusal.is_some()
+            let nested =
+                serde_json::json!({ "hookEventName": event, "decision": { "behavior": behavior } });
+            answer(event, 0, &format!("{{\"hookSpecificOutput\":{nested}}}"))
+                .refusal
+                .is_some()
         };
         assert!(
-            decides("PermissionRequest", "deny") && !decides("PermissionRequest", "allow") && !decides("Stop", "deny")
+            decides("PermissionRequest", "deny")
+                && !decides("PermissionRequest", "allow")
+                && !decides("Stop", "deny")
         );
     }
 
     #[test]
     fn only_a_first_line_that_says_so_detaches_a_hook() {
         let read = answer("SessionStart", 0, "{\"async\": true}\nrules");
-        assert_eq!((read.detached, read.context.as_deref()), (true, Some("rules")));
+        assert_eq!(
+            (read.detached, read.context.as_deref()),
+            (true, Some("rules"))
+        );
         assert!(!answer("SessionStart", 0, "{\"async\": false}").detached);
     }
 
@@ -298,7 +427,11 @@ mod tests {
             ("42".into(), false),
         ] {
             let read = answer("UserPromptSubmit", 0, &stdout);
-            assert_eq!((!read.flaws.is_empty(), read.context.is_none()), (is_lost, is_lost), "{stdout}");
+            assert_eq!(
+                (!read.flaws.is_empty(), read.context.is_none()),
+                (is_lost, is_lost),
+                "{stdout}"
+            );
         }
     }
 
@@ -306,7 +439,9 @@ mod tests {
     fn a_replacement_that_a_client_may_drop_or_cut_is_not_looked_for() {
         let is_sought = |text: &str| {
             let output = serde_json::json!({ "hookSpecificOutput": { "updatedToolOutput": text } });
-            answer("PostToolUse", 0, &output.to_string()).replacement.is_some()
+            answer("PostToolUse", 0, &output.to_string())
+                .replacement
+                .is_some()
         };
         assert!(is_sought(&"x".repeat(1999)) && !is_sought(&"x".repeat(2000)) && !is_sought(" "));
     }

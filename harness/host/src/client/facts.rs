@@ -36,7 +36,9 @@ pub struct Life {
 impl Course<'_> {
     /// The last process to start before this row.
     pub fn life_at(&self, row: usize) -> Option<usize> {
-        self.lives.partition_point(|life| life.start < row).checked_sub(1)
+        self.lives
+            .partition_point(|life| life.start < row)
+            .checked_sub(1)
     }
 
     /// How many phases began.
@@ -45,7 +47,8 @@ impl Course<'_> {
     }
 
     pub fn rows_of(&self, phase: usize) -> std::ops::Range<usize> {
-        self.phase_of.partition_point(|&of| of < phase)..self.phase_of.partition_point(|&of| of <= phase)
+        self.phase_of.partition_point(|&of| of < phase)
+            ..self.phase_of.partition_point(|&of| of <= phase)
     }
 }
 
@@ -189,16 +192,34 @@ pub fn unknown_frame(row: usize, kind: &str, frame: &Value, findings: &mut Findi
         "plugin",
         "setting",
     ];
-    let keys = frame.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
+    let keys = frame
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.keys())
+        .map(String::as_str);
     let words = keys.chain([kind]).collect::<String>().to_lowercase();
     if !frame.is_object() {
-        findings.reject(&rules::FRAMES_UNDERSTOOD, "the client sent a line that is not a JSON object").at([row]);
+        findings
+            .reject(
+                &rules::FRAMES_UNDERSTOOD,
+                "the client sent a line that is not a JSON object",
+            )
+            .at([row]);
     } else if WEIGHTY.iter().any(|word| words.contains(word)) {
-        let message = format!("an unknown frame, `{}`, could bear on a claim", excerpt(kind));
-        findings.reject(&rules::FRAMES_UNDERSTOOD, message).at([row]).fix("a newer tenterhook may know this frame");
+        let message = format!(
+            "an unknown frame, `{}`, could bear on a claim",
+            excerpt(kind)
+        );
+        findings
+            .reject(&rules::FRAMES_UNDERSTOOD, message)
+            .at([row])
+            .fix("a newer tenterhook may know this frame");
     } else {
         findings
-            .warn(&rules::FRAMES_UNDERSTOOD, format!("an unknown frame, `{}`, is kept unread", excerpt(kind)))
+            .warn(
+                &rules::FRAMES_UNDERSTOOD,
+                format!("an unknown frame, `{}`, is kept unread", excerpt(kind)),
+            )
             .at([row]);
     }
 }
@@ -216,11 +237,23 @@ impl Controls {
     }
 
     /// The row of the request that this reply answers.
-    pub fn reply(&mut self, id: &Value, row: usize, course: &Course<'_>, findings: &mut Findings) -> Option<usize> {
-        let request = self.open.take_if(|(open, _)| open == id).map(|(_, request)| request);
+    pub fn reply(
+        &mut self,
+        id: &Value,
+        row: usize,
+        course: &Course<'_>,
+        findings: &mut Findings,
+    ) -> Option<usize> {
+        let request = self
+            .open
+            .take_if(|(open, _)| open == id)
+            .map(|(_, request)| request);
         if request.is_none_or(|request| course.phase_of[request] != course.phase_of[row]) {
             findings
-                .reject(&rules::CONTROLS_ANSWERED, "a reply answers no request that was open in its step")
+                .reject(
+                    &rules::CONTROLS_ANSWERED,
+                    "a reply answers no request that was open in its step",
+                )
                 .at([row]);
         }
         request
@@ -228,7 +261,9 @@ impl Controls {
 
     pub fn finish(&mut self, findings: &mut Findings) {
         if let Some((_, row)) = self.open.take() {
-            findings.reject(&rules::CONTROLS_ANSWERED, "a request has no reply").at([row]);
+            findings
+                .reject(&rules::CONTROLS_ANSWERED, "a request has no reply")
+                .at([row]);
         }
     }
 }
@@ -244,7 +279,10 @@ pub fn identify(
 ) {
     let known = known.into();
     if *said != known && (required || !said.is_null()) {
-        let message = format!("the client gives its {what} as {}, not {known}", excerpt(&said.to_string()));
+        let message = format!(
+            "the client gives its {what} as {}, not {known}",
+            excerpt(&said.to_string())
+        );
         findings.reject(&rules::CLIENT_IDENTITY, message).at([row]);
     }
 }

@@ -50,7 +50,10 @@ pub fn conventions() -> Conventions {
 
 /// The general rules, then each client's own.
 pub fn all_rules() -> impl Iterator<Item = &'static Rule> {
-    crate::rules::RULES.iter().chain(ALL.iter().flat_map(|client| client.rules())).copied()
+    crate::rules::RULES
+        .iter()
+        .chain(ALL.iter().flat_map(|client| client.rules()))
+        .copied()
 }
 
 pub trait Client: Sync {
@@ -162,7 +165,12 @@ pub struct Question {
 /// The client's model API, as far as a stand-in needs it.
 pub trait Model: Sync {
     /// The class and conversation of a model request; `None` for any other request.
-    fn route(&self, target: &str, headers: &BTreeMap<String, String>, body: &str) -> Option<(Class, String)>;
+    fn route(
+        &self,
+        target: &str,
+        headers: &BTreeMap<String, String>,
+        body: &str,
+    ) -> Option<(Class, String)>;
     /// The field of a request's body that lists the messages.
     fn messages_field(&self) -> &'static str;
     /// The response's body, as server-sent events.

@@ -25,13 +25,30 @@ pub fn lay_out<'a>(
     findings: &mut Findings,
 ) -> Course<'a> {
     let rows = within_limit(rows, findings);
-    let course =
-        Course { rows, plan, phase_of: Vec::with_capacity(rows.len()), ops: BTreeMap::new(), lives: Vec::new() };
+    let course = Course {
+        rows,
+        plan,
+        phase_of: Vec::with_capacity(rows.len()),
+        ops: BTreeMap::new(),
+        lives: Vec::new(),
+    };
     let (staged, texts) = (BTreeMap::new(), BTreeMap::new());
-    let mut walk = Walk { brief, course, findings, begun: 0, ops: &[], wire: None, staged, texts, backdated: false };
+    let mut walk = Walk {
+        brief,
+        course,
+        findings,
+        begun: 0,
+        ops: &[],
+        wire: None,
+        staged,
+        texts,
+        backdated: false,
+    };
     for (index, row) in rows.iter().enumerate() {
         walk.row(index, row);
-        walk.course.phase_of.push(walk.begun.clamp(1, plan.len()) - 1);
+        walk.course
+            .phase_of
+            .push(walk.begun.clamp(1, plan.len()) - 1);
     }
     walk.finish();
     walk.course
@@ -46,7 +63,9 @@ fn within_limit<'a>(rows: &'a [Arc<Row>], findings: &mut Findings) -> &'a [Arc<R
             Entry::Tripwire { .. } => {}
             _ if count < MAX_STEP_ROWS => count += 1,
             _ => {
-                let message = format!("a step has over {MAX_STEP_ROWS} rows, so the rest of the journal is not judged");
+                let message = format!(
+                    "a step has over {MAX_STEP_ROWS} rows, so the rest of the journal is not judged"
+                );
                 findings.reject(&rules::JOURNAL_WHOLE, message).at([index]);
                 return &rows[..index];
             }
@@ -73,21 +92,33 @@ struct Walk<'a, 'b> {
 
 impl<'a> Walk<'a, '_> {
     fn row(&mut self, index: usize, row: &'a Row) {
-        let is_edge = [matches!(row.entry, Entry::Open { .. }), matches!(row.entry, Entry::Close { .. })];
+        let is_edge = [
+            matches!(row.entry, Entry::Open { .. }),
+            matches!(row.entry, Entry::Close { .. }),
+        ];
         if is_edge[0] != (index == 0) || (is_edge[1] && index + 1 != self.course.rows.len()) {
-            self.findings.reject(&rules::JOURNAL_WHOLE, "the opening or closing row is out of place").at([index]);
+            self.findings
+                .reject(
+                    &rules::JOURNAL_WHOLE,
+                    "the opening or closing row is out of place",
+                )
+                .at([index]);
         }
         self.track_life(index, &row.entry);
         match &row.entry {
             Entry::Open { nonce, .. } if *nonce != self.brief.inputs.nonce => {
                 self.findings
-                    .reject(&rules::JOURNAL_WHOLE, "the journal is from another run than inputs.json")
+                    .reject(
+                        &rules::JOURNAL_WHOLE,
+                        "the journal is from another run than inputs.json",
+                    )
                     .at([index]);
             }
             Entry::Step { label } => self.begin_phase(index, label),
-            Entry::Frame { dir: Direction::FromClient, .. } => {
-                self.wire.iter_mut().for_each(|wire| wire.hear(row.json()))
-            }
+            Entry::Frame {
+                dir: Direction::FromClient,
+                ..
+            } => self.wire.iter_mut().for_each(|wire| wire.hear(row.json())),
             Entry::Frame { .. } if self.is_answer(row.json()) => {}
             Entry::Backdate { seconds, times, .. } => {
                 let away = self.phase().and_then(|phase| phase.turn()?.away);
@@ -117,13 +148,21 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn stray(&mut self, row: usize, message: impl Into<String>) {
-        self.findings.reject(&rules::STEPS_AS_PLANNED, message).at([row]);
+        self.findings
+            .reject(&rules::STEPS_AS_PLANNED, message)
+            .at([row]);
     }
 
     fn end_phase(&mut self, row: usize) {
         let Some(phase) = self.phase() else { return };
         if !self.ops.is_empty() {
-            self.stray(row, format!("step `{}` lacks part of what the scenario implies", phase.label));
+            self.stray(
+                row,
+                format!(
+                    "step `{}` lacks part of what the scenario implies",
+                    phase.label
+                ),
+            );
         }
         let answered = |row: &Arc<Row>| matches!(row.entry, Entry::ModelRequest(_));
         let rows = self.course.rows_of(self.begun - 1);
@@ -137,13 +176,26 @@ impl<'a> Walk<'a, '_> {
 
     fn begin_phase(&mut self, row: usize, label: &str) {
         self.end_phase(row);
-        if self.course.lives.last().is_some_and(|life| life.hangup.is_some() && life.exit.is_none()) {
-            self.findings.reject(&rules::PROCESS_LIFE, "a step began before the stopped process had ended").at([row]);
+        if self
+            .course
+            .lives
+            .last()
+            .is_some_and(|life| life.hangup.is_some() && life.exit.is_none())
+        {
+            self.findings
+                .reject(
+                    &rules::PROCESS_LIFE,
+                    "a step began before the stopped process had ended",
+                )
+                .at([row]);
         }
         (self.begun, self.backdated) = (self.begun + 1, false);
         self.ops = self.phase().map_or(&[], |phase| &phase.ops);
         if self.phase().is_none_or(|phase| phase.label != label) {
-            self.stray(row, format!("the scenario does not hold step `{}` here", excerpt(label)));
+            self.stray(
+                row,
+                format!("the scenario does not hold step `{}` here", excerpt(label)),
+            );
         }
     }
 
@@ -157,7 +209,12 @@ impl<'a> Walk<'a, '_> {
                     self.stray(last, format!("step `{}` is missing", next.label));
                 }
             }
-            _ => _ = self.findings.reject(&rules::JOURNAL_WHOLE, "the journal has no closing row").at([last]),
+            _ => {
+                _ = self
+                    .findings
+                    .reject(&rules::JOURNAL_WHOLE, "the journal has no closing row")
+                    .at([last])
+            }
         }
     }
 
@@ -167,20 +224,34 @@ impl<'a> Walk<'a, '_> {
         let problem = match (entry, live) {
             (Entry::Start { process, pid, .. }, live) => {
                 let overlaps = live.is_some();
-                lives.push(Life { name: process.clone(), pid: *pid, start: row, ..Life::default() });
+                lives.push(Life {
+                    name: process.clone(),
+                    pid: *pid,
+                    start: row,
+                    ..Life::default()
+                });
                 self.wire = Some(self.brief.client.wire(self.brief, process));
                 overlaps.then_some("a process started before the one before it had ended")
             }
-            (Entry::Frame { process, dir: Direction::ToClient, .. }, Some(life))
-                if life.hangup.is_some() || life.name != *process =>
-            {
+            (
+                Entry::Frame {
+                    process,
+                    dir: Direction::ToClient,
+                    ..
+                },
+                Some(life),
+            ) if life.hangup.is_some() || life.name != *process => {
                 Some("a frame was sent to a process that was not listening")
             }
-            (Entry::Frame { process, .. } | Entry::Log { process, .. }, Some(life)) if life.name == *process => {
+            (Entry::Frame { process, .. } | Entry::Log { process, .. }, Some(life))
+                if life.name == *process =>
+            {
                 life.rows.push(row);
                 None
             }
-            (Entry::Hangup { process }, Some(life)) if life.name == *process && life.hangup.is_none() => {
+            (Entry::Hangup { process }, Some(life))
+                if life.name == *process && life.hangup.is_none() =>
+            {
                 life.hangup = Some(row);
                 None
             }
@@ -188,35 +259,62 @@ impl<'a> Walk<'a, '_> {
                 life.exit = Some((row, *code));
                 None
             }
-            (Entry::Frame { .. } | Entry::Log { .. } | Entry::Hangup { .. } | Entry::Exit { .. }, _)
+            (
+                Entry::Frame { .. } | Entry::Log { .. } | Entry::Hangup { .. } | Entry::Exit { .. },
+                _,
+            )
             | (Entry::Marker { .. }, None) => Some("a row lies outside the life of its process"),
             _ => None,
         };
-        problem.into_iter().for_each(|problem| _ = self.findings.reject(&rules::PROCESS_LIFE, problem).at([row]));
+        problem.into_iter().for_each(|problem| {
+            _ = self
+                .findings
+                .reject(&rules::PROCESS_LIFE, problem)
+                .at([row])
+        });
     }
 
     /// Whether this is the harness's answer to the client's oldest open question.
     fn is_answer(&mut self, frame: &Value) -> bool {
-        let wire = self.wire.as_mut().filter(|wire| wire.question().is_some_and(|question| question.answer == *frame));
+        let wire = self.wire.as_mut().filter(|wire| {
+            wire.question()
+                .is_some_and(|question| question.answer == *frame)
+        });
         wire.map(|wire| wire.answered()).is_some()
     }
 
     fn planned(&mut self, index: usize, row: &'a Row) {
         let Some(at) = self.ops.iter().position(|op| same_kind(op, &row.entry)) else {
-            return self.stray(index, "the harness did something that the scenario does not hold");
+            return self.stray(
+                index,
+                "the harness did something that the scenario does not hold",
+            );
         };
         let op = &self.ops[at];
         self.ops = &self.ops[at + 1..];
         self.course.ops.insert(index, op);
         if !self.fits(op, index, row) || at > 0 {
-            self.stray(index, "the harness did something other than the scenario implies at this point");
+            self.stray(
+                index,
+                "the harness did something other than the scenario implies at this point",
+            );
         }
     }
 
     fn fits(&mut self, op: &'a Op, index: usize, row: &'a Row) -> bool {
         match (op, &row.entry) {
-            (Op::Stage { folder, root }, Entry::Stage { build, root: staged_at, written, removed }) => {
-                let Some(planned) = self.brief.inputs.folders().nth(*folder) else { return false };
+            (
+                Op::Stage { folder, root },
+                Entry::Stage {
+                    build,
+                    root: staged_at,
+                    written,
+                    removed,
+                },
+            ) => {
+                let Some(planned) = self.brief.inputs.folders().nth(*folder) else {
+                    return false;
+                };
                 let before = self.staged.insert(root, planned);
                 if !is_whole_change(planned, before, written, removed) {
                     self.findings
@@ -228,12 +326,27 @@ impl<'a> Walk<'a, '_> {
                 }
                 (root, &planned.name) == (staged_at, build)
             }
-            (Op::Write { path, text }, Entry::Write { path: written, text: held }) => {
+            (
+                Op::Write { path, text },
+                Entry::Write {
+                    path: written,
+                    text: held,
+                },
+            ) => {
                 self.texts.insert(written, held);
                 (path, text) == (written, held)
             }
-            (Op::Set { path, key, value }, Entry::Write { path: written, text }) => {
-                let (after, before) = (json::parse_settings(path, text), self.texts.insert(written, text));
+            (
+                Op::Set { path, key, value },
+                Entry::Write {
+                    path: written,
+                    text,
+                },
+            ) => {
+                let (after, before) = (
+                    json::parse_settings(path, text),
+                    self.texts.insert(written, text),
+                );
                 // The client adds to a TOML file by itself, and a user's hook may add to any.
                 let base = before.filter(|_| self.brief.synthetic && !path.ends_with(".toml"));
                 let mut expected = base.map_or_else(|| after.clone(), json::parse);
@@ -253,18 +366,34 @@ impl<'a> Walk<'a, '_> {
                 }
                 true
             }
-            (Op::Start { process, argv, cwd }, Entry::Start { process: name, argv: given, env, cwd: folder, .. }) => {
+            (
+                Op::Start { process, argv, cwd },
+                Entry::Start {
+                    process: name,
+                    argv: given,
+                    env,
+                    cwd: folder,
+                    ..
+                },
+            ) => {
                 if (argv, cwd, &self.brief.environment()) != (given, folder, env) {
                     self.findings
-                        .reject(&rules::LAUNCH_AS_PLANNED, "the client was launched in another way than planned")
+                        .reject(
+                            &rules::LAUNCH_AS_PLANNED,
+                            "the client was launched in another way than planned",
+                        )
                         .at([index]);
                 }
                 process == name
             }
-            (Op::Control { name, params }, _) => {
-                self.wire.as_mut().is_some_and(|wire| wire.control(name, params) == *row.json())
-            }
-            (Op::Turn(turn), _) => self.wire.as_mut().is_some_and(|wire| wire.prompt(turn) == *row.json()),
+            (Op::Control { name, params }, _) => self
+                .wire
+                .as_mut()
+                .is_some_and(|wire| wire.control(name, params) == *row.json()),
+            (Op::Turn(turn), _) => self
+                .wire
+                .as_mut()
+                .is_some_and(|wire| wire.prompt(turn) == *row.json()),
             _ => true,
         }
     }
@@ -274,19 +403,29 @@ impl<'a> Walk<'a, '_> {
     fn copies_are_builds(&self, copies: &[PluginCopy]) -> bool {
         let (builds, roots) = (&self.brief.inputs.builds, self.brief.roots());
         let telling = telling_paths(builds);
-        let holds =
-            |copy: &PluginCopy, build: &Build| copy.digest == build.digest && copy.telling == build.digest_of(&telling);
+        let holds = |copy: &PluginCopy, build: &Build| {
+            copy.digest == build.digest && copy.telling == build.digest_of(&telling)
+        };
         let own = |root: &String| {
-            self.staged.get(root.as_str()).is_none_or(|build| copies.len() == 1 && holds(&copies[0], build))
+            self.staged
+                .get(root.as_str())
+                .is_none_or(|build| copies.len() == 1 && holds(&copies[0], build))
         };
         let is_named_for = |copy: &PluginCopy, build: &Build| {
-            self.brief.declared_version(build).is_some_and(|version| copy.root.ends_with(&format!("/{version}")))
+            self.brief
+                .declared_version(build)
+                .is_some_and(|version| copy.root.ends_with(&format!("/{version}")))
         };
         let is_a_build = |copy: &PluginCopy| {
             let is_versioned = builds.iter().any(|build| is_named_for(copy, build));
-            builds.iter().any(|build| holds(copy, build) && (!is_versioned || is_named_for(copy, build)))
+            builds
+                .iter()
+                .any(|build| holds(copy, build) && (!is_versioned || is_named_for(copy, build)))
         };
-        roots.iter().all(own) && copies.iter().all(|copy| self.brief.is_root(&copy.root) && is_a_build(copy))
+        roots.iter().all(own)
+            && copies
+                .iter()
+                .all(|copy| self.brief.is_root(&copy.root) && is_a_build(copy))
     }
 }
 
@@ -306,9 +445,18 @@ fn same_kind(op: &Op, entry: &Entry) -> bool {
     )
 }
 
-fn is_whole_change(build: &Build, before: Option<&Build>, written: &[Written], removed: &[String]) -> bool {
+fn is_whole_change(
+    build: &Build,
+    before: Option<&Build>,
+    written: &[Written],
+    removed: &[String],
+) -> bool {
     let (changed, gone) = build.changes_from(before.map(|before| &before.files));
-    let expected = changed.into_iter().map(|path| (path, &build.files[path], build.texts.get(path)));
-    expected.eq(written.iter().map(|file| (&file.path, &file.state, file.text.as_ref())))
+    let expected = changed
+        .into_iter()
+        .map(|path| (path, &build.files[path], build.texts.get(path)));
+    expected.eq(written
+        .iter()
+        .map(|file| (&file.path, &file.state, file.text.as_ref())))
         && gone.into_iter().eq(removed)
 }

@@ -21,7 +21,11 @@ pub enum Reach {
 
 impl<'a> Case<'a> {
     pub fn own_call(&self, phase: usize) -> Option<&'a CallFacts> {
-        self.reading.turns.get(&phase)?.calls.get(&self.turn(phase)?.own_call()?.id)
+        self.reading
+            .turns
+            .get(&phase)?
+            .calls
+            .get(&self.turn(phase)?.own_call()?.id)
     }
 
     /// The texts that a step's requests add. A hook's own question to a model is not part of the conversation.
@@ -37,53 +41,94 @@ impl<'a> Case<'a> {
     pub fn model_saw(&self, phase: usize, text: &str) -> bool {
         let said = |run: &HookRun<'_>| {
             run.event != "SessionStart"
-                && (run.stdout.contains(text) || run.answer.context.as_ref().is_some_and(|c| c.contains(text)))
+                && (run.stdout.contains(text)
+                    || run
+                        .answer
+                        .context
+                        .as_ref()
+                        .is_some_and(|c| c.contains(text)))
         };
         // Claude Code escapes a hook's imitation of its own tags, which the model reads all the same.
-        let holds =
-            |added: &str| added.contains(text) || (added.contains("&lt;") && added.replace("&lt;", "<").contains(text));
-        let opening = self.lead_in(phase).filter(|earlier| !self.runs_in(*earlier).iter().any(said));
-        opening.chain([phase]).any(|phase| self.added(phase).any(holds))
+        let holds = |added: &str| {
+            added.contains(text)
+                || (added.contains("&lt;") && added.replace("&lt;", "<").contains(text))
+        };
+        let opening = self
+            .lead_in(phase)
+            .filter(|earlier| !self.runs_in(*earlier).iter().any(said));
+        opening
+            .chain([phase])
+            .any(|phase| self.added(phase).any(holds))
     }
 
     pub fn reached_the_model(&self, phase: usize) -> bool {
-        self.sights_in(phase).iter().any(|sight| sight.request.class == Class::Main)
+        self.sights_in(phase)
+            .iter()
+            .any(|sight| sight.request.class == Class::Main)
     }
 
     /// How often the model was asked again after it had finished: in the main conversation, or in a subagent's.
     pub fn continuations(&self, phase: usize, class: Class) -> usize {
-        let requests = self.sights_in(phase).iter().filter(|sight| sight.request.class == class);
-        requests.skip_while(|sight| sight.request.reply != Reply::Done).count().saturating_sub(1)
+        let requests = self
+            .sights_in(phase)
+            .iter()
+            .filter(|sight| sight.request.class == class);
+        requests
+            .skip_while(|sight| sight.request.reply != Reply::Done)
+            .count()
+            .saturating_sub(1)
     }
 
     pub fn context_reach(&self, run: &HookRun<'_>) -> Reach {
-        let Some(context) = &run.answer.context else { return Reach::Unknown };
+        let Some(context) = &run.answer.context else {
+            return Reach::Unknown;
+        };
         let life = self.course.life_at(run.rows[0]);
-        let same_session =
-            |phase: &usize| *phase == run.phase || self.turn(*phase).is_none_or(|turn| turn.kind != TurnKind::Clear);
+        let same_session = |phase: &usize| {
+            *phase == run.phase
+                || self
+                    .turn(*phase)
+                    .is_none_or(|turn| turn.kind != TurnKind::Clear)
+        };
 
-        let later =
-            (run.phase..self.course.reached()).take_while(same_session).take(8).flat_map(|phase| self.sights_in(phase));
+        let later = (run.phase..self.course.reached())
+            .take_while(same_session)
+            .take(8)
+            .flat_map(|phase| self.sights_in(phase));
         let later = later.filter(|sight| {
-            sight.row > run.rows[0] && sight.request.class != Class::Hook && self.course.life_at(sight.row) == life
+            sight.row > run.rows[0]
+                && sight.request.class != Class::Hook
+                && self.course.life_at(sight.row) == life
         });
         let wanted = letters(context);
         let (mut best, mut was_due) = (Reach::Unknown, false);
         for sight in later {
             was_due |= sight.phase == run.phase || run.event == "SessionStart";
-            best =
-                best.max(sight.texts.iter().map(|text| reach(&wanted, &letters(text))).max().unwrap_or(Reach::Nothing));
+            best = best.max(
+                sight
+                    .texts
+                    .iter()
+                    .map(|text| reach(&wanted, &letters(text)))
+                    .max()
+                    .unwrap_or(Reach::Nothing),
+            );
             if best > Reach::Nothing {
                 break;
             }
         }
 
-        if best == Reach::Nothing && (!was_due || run.is_async()) { Reach::Unknown } else { best }
+        if best == Reach::Nothing && (!was_due || run.is_async()) {
+            Reach::Unknown
+        } else {
+            best
+        }
     }
 
     /// What one run came to, in words that do not depend on ids or times.
     pub fn effect_of(&self, run: &HookRun<'_>) -> String {
-        if let Some(fault) = faults::of_run(self, run).filter(|fault| fault.certain && refusal(self, run).is_none()) {
+        if let Some(fault) =
+            faults::of_run(self, run).filter(|fault| fault.certain && refusal(self, run).is_none())
+        {
             return fault.what;
         }
         let (answer, call) = (&run.answer, self.own_call(run.phase));
@@ -91,12 +136,18 @@ impl<'a> Case<'a> {
         let outcome = match run.event.as_str() {
             _ if run.ending == Ending::Unfinished => "was still running",
             _ if run.marker.is_some() => "left its marker",
-            "PreToolUse" | "PermissionRequest" if refuses && call.is_some_and(|call| call.end == CallEnd::Ran) => {
+            "PreToolUse" | "PermissionRequest"
+                if refuses && call.is_some_and(|call| call.end == CallEnd::Ran) =>
+            {
                 "refused, but the tool ran"
             }
             "PreToolUse" | "PermissionRequest" if refuses => "refused the call",
             "Stop" | "SubagentStop" if refuses => {
-                let class = if run.event == "Stop" { Class::Main } else { Class::Subagent };
+                let class = if run.event == "Stop" {
+                    Class::Main
+                } else {
+                    Class::Subagent
+                };
                 if self.continuations(run.phase, class) > 0 {
                     "made the turn go on"
                 } else {
@@ -111,7 +162,12 @@ impl<'a> Case<'a> {
                 }
             }
             "PreCompact" if refuses || answer.halt.is_some() => {
-                if self.reading.turns.get(&run.phase).is_some_and(|turn| turn.compacted) {
+                if self
+                    .reading
+                    .turns
+                    .get(&run.phase)
+                    .is_some_and(|turn| turn.compacted)
+                {
                     "refused, but the compaction ran"
                 } else {
                     "stopped the compaction"
@@ -119,7 +175,9 @@ impl<'a> Case<'a> {
             }
             _ if refuses => "objected",
             _ if answer.halt.is_some() => "asked to stop the turn",
-            _ if answer.asks && call.is_some_and(|call| call.asked_by_hook) => "sent the call to the user",
+            _ if answer.asks && call.is_some_and(|call| call.asked_by_hook) => {
+                "sent the call to the user"
+            }
             _ if answer.rewrite.is_some() => "gave the call new input",
             _ if answer.context.is_some() => match self.context_reach(run) {
                 Reach::Whole => "its context reached the model",
@@ -128,7 +186,9 @@ impl<'a> Case<'a> {
                 Reach::Unknown => CONTEXT_PENDING,
             },
             _ if answer.message.is_some() => "gave the user a message",
-            "PreToolUse" | "PermissionRequest" if call.is_some_and(|call| call.end == CallEnd::Ran) => {
+            "PreToolUse" | "PermissionRequest"
+                if call.is_some_and(|call| call.end == CallEnd::Ran) =>
+            {
                 "let the call through"
             }
             _ => "had no objection",
@@ -139,7 +199,10 @@ impl<'a> Case<'a> {
 
 /// Clients wrap and escape context, so only its letters and digits are compared.
 fn letters(text: &str) -> String {
-    let unescaped = text.replace("&lt;", "").replace("&gt;", "").replace("&amp;", "");
+    let unescaped = text
+        .replace("&lt;", "")
+        .replace("&gt;", "")
+        .replace("&amp;", "");
     unescaped.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
@@ -151,10 +214,19 @@ fn reach(context: &str, shown: &str) -> Reach {
         return Reach::Nothing;
     }
     let mut rest = shown;
-    let missing: Vec<usize> =
-        (0..pieces.len()).filter(|&at| rest.split_once(&pieces[at]).map(|(_, after)| rest = after).is_none()).collect();
+    let missing: Vec<usize> = (0..pieces.len())
+        .filter(|&at| {
+            rest.split_once(&pieces[at])
+                .map(|(_, after)| rest = after)
+                .is_none()
+        })
+        .collect();
     // A client may escape a tag or two, which loses a piece here and there.
-    if missing.len() * 10 > pieces.len().max(30) { Reach::Part } else { Reach::Whole }
+    if missing.len() * 10 > pieces.len().max(30) {
+        Reach::Part
+    } else {
+        Reach::Whole
+    }
 }
 
 #[cfg(test)]
@@ -164,10 +236,16 @@ mod tests {
     #[test]
     fn a_cut_is_seen_even_where_the_text_repeats() {
         let context = "Keepcommitssmall".repeat(700);
-        assert_eq!(reach(&context, &format!("before{context}after")), Reach::Whole);
+        assert_eq!(
+            reach(&context, &format!("before{context}after")),
+            Reach::Whole
+        );
         assert_eq!(reach(&context, &context[..2000]), Reach::Part);
         assert_eq!(reach(&context, "other"), Reach::Nothing);
         let nine_tenths = context.len() / 10 * 9;
-        assert_eq!([0, 1].map(|less| reach(&context, &context[..nine_tenths - less])), [Reach::Whole, Reach::Part]);
+        assert_eq!(
+            [0, 1].map(|less| reach(&context, &context[..nine_tenths - less])),
+            [Reach::Whole, Reach::Part]
+        );
     }
 }

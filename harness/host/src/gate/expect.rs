@@ -25,23 +25,41 @@ const FIRED_BY_STEPS: [&str; 17] = [
 
 /// Whether a hook's silence on this event may be the harness's doing, and not the plugin's.
 fn is_rare(case: &Case<'_>, event: &str) -> bool {
-    !FIRED_BY_STEPS.contains(&event) && case.brief.client.events().contains(&event) && case.brief.declares(event)
+    !FIRED_BY_STEPS.contains(&event)
+        && case.brief.client.events().contains(&event)
+        && case.brief.declares(event)
 }
 
 pub fn check(case: &Case<'_>, findings: &mut Findings) {
     let (text, spans) = (&case.brief.inputs.scenario.text, std::cell::OnceCell::new());
-    for (phase, step) in case.phases().filter_map(|(phase, _)| Some((phase, case.step(phase)?))) {
+    for (phase, step) in case
+        .phases()
+        .filter_map(|(phase, _)| Some((phase, case.step(phase)?)))
+    {
         // A call with bad input fires no hook, so `not_ran` and its like would hold for the wrong reason.
-        let dropped = case.own_call(phase).filter(|call| call.end == CallEnd::NotRun && !call.result.is_empty());
-        let is_judged = |(_, expect): (usize, &Expect)| expect.allowed.is_none() && expect.denied.is_none();
-        if let Some(call) = dropped.filter(|_| step.expectations(case.brief.client.name()).any(is_judged)) {
+        let dropped = case
+            .own_call(phase)
+            .filter(|call| call.end == CallEnd::NotRun && !call.result.is_empty());
+        let is_judged =
+            |(_, expect): (usize, &Expect)| expect.allowed.is_none() && expect.denied.is_none();
+        if let Some(call) =
+            dropped.filter(|_| step.expectations(case.brief.client.name()).any(is_judged))
+        {
             findings
-                .warn(&rules::CLIENT_CAN, format!("the client did not run the call of step `{step}`"))
+                .warn(
+                    &rules::CLIENT_CAN,
+                    format!("the client did not run the call of step `{step}`"),
+                )
                 .at(call.rows.clone())
                 .showing(excerpt(&call.result));
         }
         for (place, expect) in step.expectations(case.brief.client.name()) {
-            let mut judge = Judge { case, phase, runs: case.own_runs(phase), misses: Vec::new() };
+            let mut judge = Judge {
+                case,
+                phase,
+                runs: case.own_runs(phase),
+                misses: Vec::new(),
+            };
             judge.call(expect);
             judge.turn(expect);
             judge.events(expect);
@@ -56,9 +74,16 @@ pub fn check(case: &Case<'_>, findings: &mut Findings) {
                     &place.to_string(),
                     miss.key,
                 ]);
-                let verdict = if miss.rule == &rules::CLIENT_CAN { Verdict::Unsupported } else { Verdict::Fail };
-                let finding = findings.add(miss.rule, verdict, &miss.message).at([case.course.rows_of(phase).start]);
-                (finding.scenario_line, finding.span) = (Some(line_at(text, span.start)), Some(span));
+                let verdict = if miss.rule == &rules::CLIENT_CAN {
+                    Verdict::Unsupported
+                } else {
+                    Verdict::Fail
+                };
+                let finding = findings
+                    .add(miss.rule, verdict, &miss.message)
+                    .at([case.course.rows_of(phase).start]);
+                (finding.scenario_line, finding.span) =
+                    (Some(line_at(text, span.start)), Some(span));
                 // A file's fate follows from the call's, which is explained already.
                 if verdict == Verdict::Fail && (order == 0 || miss.rule != &rules::EXPECT_FILE) {
                     explain(case, phase, miss, finding);
@@ -76,31 +101,55 @@ struct Judge<'a, 'b> {
 }
 
 impl<'a, 'b> Judge<'a, 'b> {
-    fn miss(&mut self, rule: &'static Rule, key: &'static str, events: &[&'a str], message: String) -> &mut Miss<'a> {
-        self.misses.push_mut(Miss { rule, key, message, events: events.into(), text: None })
+    fn miss(
+        &mut self,
+        rule: &'static Rule,
+        key: &'static str,
+        events: &[&'a str],
+        message: String,
+    ) -> &mut Miss<'a> {
+        self.misses.push_mut(Miss {
+            rule,
+            key,
+            message,
+            events: events.into(),
+            text: None,
+        })
     }
 
     fn on(&self, events: &[&str]) -> Vec<&'b HookRun<'a>> {
-        self.runs.iter().copied().filter(|run| events.is_empty() || events.contains(&run.event.as_str())).collect()
+        self.runs
+            .iter()
+            .copied()
+            .filter(|run| events.is_empty() || events.contains(&run.event.as_str()))
+            .collect()
     }
 
     fn refusals(&self, events: &[&str]) -> Vec<&'b str> {
-        self.on(events).into_iter().filter_map(|run| refusal(self.case, run)).collect()
+        self.on(events)
+            .into_iter()
+            .filter_map(|run| refusal(self.case, run))
+            .collect()
     }
 
     fn call(&mut self, expect: &'a Expect) {
         let call = self.case.own_call(self.phase);
         let (end, asked) = (
             call.map(|call| call.end),
-            call.is_some_and(|call| call.asked_by_hook) && self.on(DECIDING).iter().any(|run| run.answer.asks),
+            call.is_some_and(|call| call.asked_by_hook)
+                && self.on(DECIDING).iter().any(|run| run.answer.asks),
         );
         let refused_by_hook = end == Some(CallEnd::Refused) && !self.refusals(DECIDING).is_empty();
         let happened = match end {
-            Some(CallEnd::Ran) if asked => "a hook sent it to the user, and then the tool ran".into(),
+            Some(CallEnd::Ran) if asked => {
+                "a hook sent it to the user, and then the tool ran".into()
+            }
             Some(CallEnd::Ran) => "the tool ran".into(),
             Some(CallEnd::Refused) if refused_by_hook => "a hook refused it".into(),
             Some(CallEnd::Refused) => "it was stopped, and not by a hook's own refusal".into(),
-            _ if !self.case.reached_the_model(self.phase) => "the prompt never reached the model".into(),
+            _ if !self.case.reached_the_model(self.phase) => {
+                "the prompt never reached the model".into()
+            }
             _ => format!(
                 "the client did not run it: {}",
                 excerpt(call.map_or("it dropped the call", |call| &call.result))
@@ -115,7 +164,11 @@ impl<'a, 'b> Judge<'a, 'b> {
                     .any(|said| said.contains(text))
             };
             let told = |text: &&String| {
-                hooks_said(text) && self.case.added(self.phase).any(|added| added.contains(text.trim_end_matches('.')))
+                hooks_said(text)
+                    && self
+                        .case
+                        .added(self.phase)
+                        .any(|added| added.contains(text.trim_end_matches('.')))
             };
             if !refused_by_hook {
                 self.miss(
@@ -141,22 +194,31 @@ impl<'a, 'b> Judge<'a, 'b> {
             );
         }
         if let Some(wanted) = expect.asked.filter(|wanted| *wanted != asked) {
-            let message = format!("expected {} hook to ask the user, but {happened}", if wanted { "a" } else { "no" });
+            let message = format!(
+                "expected {} hook to ask the user, but {happened}",
+                if wanted { "a" } else { "no" }
+            );
             self.miss(&rules::EXPECT_ASKED, "asked", DECIDING, message);
         }
         if let Some(wanted) = &expect.rewritten {
             let ran_with = self.rewritten_input();
-            let holds =
-                |text: &String| ran_with.is_some_and(|input| input.strings().iter().any(|value| value.contains(text)));
+            let holds = |text: &String| {
+                ran_with
+                    .is_some_and(|input| input.strings().iter().any(|value| value.contains(text)))
+            };
             if wanted.happened() != ran_with.is_some() || !wanted.texts().iter().all(holds) {
-                let happened = ran_with.map_or(format!("it was not rewritten, and {happened}"), |input| {
-                    format!("it ran with {}", excerpt(&input.to_string()))
-                });
+                let happened = ran_with
+                    .map_or(format!("it was not rewritten, and {happened}"), |input| {
+                        format!("it ran with {}", excerpt(&input.to_string()))
+                    });
                 self.miss(
                     &rules::EXPECT_REWRITTEN,
                     "rewritten",
                     DECIDING,
-                    format!("expected {}, but {happened}", wish(wanted, "the input to be rewritten")),
+                    format!(
+                        "expected {}, but {happened}",
+                        wish(wanted, "the input to be rewritten")
+                    ),
                 );
             }
         }
@@ -168,50 +230,87 @@ impl<'a, 'b> Judge<'a, 'b> {
         // A patch in a shell command is a call within the call.
         let is_after_it = |run: &&HookRun<'_>| {
             run.owner == Owner::Harness
-                && ["tool_use_id", "parent_tool_use_id"].iter().any(|key| run.input[key] == *call.id)
+                && ["tool_use_id", "parent_tool_use_id"]
+                    .iter()
+                    .any(|key| run.input[key] == *call.id)
         };
         let witness = self.case.runs_in(self.phase).iter().find(is_after_it)?;
         let (ran_with, scripted) = (&witness.input["tool_input"], call.input.strings());
         let is_applied = |rewrite: &serde_json::Value| {
             let mut fields = rewrite.as_object().into_iter().flatten();
             fields.all(|(name, value)| ran_with[name] == *value)
-                && rewrite.strings().iter().any(|value| !scripted.contains(value))
+                && rewrite
+                    .strings()
+                    .iter()
+                    .any(|value| !scripted.contains(value))
         };
-        self.on(DECIDING).iter().filter_map(|run| run.answer.rewrite.as_ref()).any(is_applied).then_some(ran_with)
+        self.on(DECIDING)
+            .iter()
+            .filter_map(|run| run.answer.rewrite.as_ref())
+            .any(is_applied)
+            .then_some(ran_with)
     }
 
     fn turn(&mut self, expect: &'a Expect) {
         let (case, phase) = (self.case, self.phase);
         let stops = |events: &[&str]| {
-            [self.refusals(events), self.on(events).iter().filter_map(|run| run.answer.halt.as_deref()).collect()]
-                .concat()
+            [
+                self.refusals(events),
+                self.on(events)
+                    .iter()
+                    .filter_map(|run| run.answer.halt.as_deref())
+                    .collect(),
+            ]
+            .concat()
         };
-        let (reasons, compaction_stopped, reached) =
-            (stops(PROMPTING), !stops(&["PreCompact"]).is_empty(), case.reached_the_model(phase));
+        let (reasons, compaction_stopped, reached) = (
+            stops(PROMPTING),
+            !stops(&["PreCompact"]).is_empty(),
+            case.reached_the_model(phase),
+        );
         if let Some(wanted) = &expect.blocked {
-            let given = wanted.texts().iter().all(|text| reasons.iter().any(|reason| reason.contains(text)));
-            if if wanted.happened() { reached || reasons.is_empty() || !given } else { !reached } {
+            let given = wanted
+                .texts()
+                .iter()
+                .all(|text| reasons.iter().any(|reason| reason.contains(text)));
+            if if wanted.happened() {
+                reached || reasons.is_empty() || !given
+            } else {
+                !reached
+            } {
                 let happened = if reached {
                     "it reached the model".into()
                 } else {
-                    format!("it was stopped, with the reason {:?}", excerpt(&reasons.join("; ")))
+                    format!(
+                        "it was stopped, with the reason {:?}",
+                        excerpt(&reasons.join("; "))
+                    )
                 };
                 self.miss(
                     &rules::EXPECT_BLOCKED,
                     "blocked",
                     PROMPTING,
-                    format!("expected {}, but {happened}", wish(wanted, "the prompt to be blocked")),
+                    format!(
+                        "expected {}, but {happened}",
+                        wish(wanted, "the prompt to be blocked")
+                    ),
                 );
             }
         }
         if let Some(wanted) = &expect.continued {
             let goes_on = |event, class| {
                 case.continuations(phase, class) > 0
-                    && self.on(&[event]).iter().any(|run| refusal(case, run).is_some() || run.answer.context.is_some())
+                    && self
+                        .on(&[event])
+                        .iter()
+                        .any(|run| refusal(case, run).is_some() || run.answer.context.is_some())
             };
             let went_on = goes_on("Stop", Class::Main) || goes_on("SubagentStop", Class::Subagent);
             if wanted.happened() != went_on
-                || !wanted.texts().iter().all(|text| case.added(phase).any(|added| added.contains(text)))
+                || !wanted
+                    .texts()
+                    .iter()
+                    .all(|text| case.added(phase).any(|added| added.contains(text)))
             {
                 let happened = if !went_on {
                     "it ended"
@@ -220,11 +319,23 @@ impl<'a, 'b> Judge<'a, 'b> {
                 } else {
                     "it did"
                 };
-                let message = format!("expected {}, but {happened}", wish(wanted, "the turn to go on"));
-                self.miss(&rules::EXPECT_CONTINUED, "continued", &["Stop", "SubagentStop"], message);
+                let message = format!(
+                    "expected {}, but {happened}",
+                    wish(wanted, "the turn to go on")
+                );
+                self.miss(
+                    &rules::EXPECT_CONTINUED,
+                    "continued",
+                    &["Stop", "SubagentStop"],
+                    message,
+                );
             }
         }
-        let compacted = case.reading.turns.get(&phase).is_some_and(|turn| turn.compacted);
+        let compacted = case
+            .reading
+            .turns
+            .get(&phase)
+            .is_some_and(|turn| turn.compacted);
         let message = match expect.compacted {
             Some(true) if !compacted => "expected a compaction, but there was none",
             Some(false) if compacted => "expected a hook to stop the compaction, but it ran",
@@ -233,14 +344,23 @@ impl<'a, 'b> Judge<'a, 'b> {
             }
             _ => return,
         };
-        self.miss(&rules::EXPECT_COMPACTED, "compacted", &["PreCompact"], message.into());
+        self.miss(
+            &rules::EXPECT_COMPACTED,
+            "compacted",
+            &["PreCompact"],
+            message.into(),
+        );
     }
 
     fn events(&mut self, expect: &'a Expect) {
         let runs = [self.runs.clone(), self.case.startup_runs(self.phase)].concat();
         for event in expect.ran.iter().flat_map(|events| events.iter()) {
             let mut fired = runs.iter().filter(|run| run.event == *event).peekable();
-            let happened = if fired.peek().is_some() { "it could not start" } else { "none did" };
+            let happened = if fired.peek().is_some() {
+                "it could not start"
+            } else {
+                "none did"
+            };
             if fired.peek().is_none() && is_rare(self.case, event) {
                 self.miss(
                     &rules::CLIENT_CAN,
@@ -257,9 +377,23 @@ impl<'a, 'b> Judge<'a, 'b> {
                 );
             }
         }
-        let unknown = self.case.runs_in(self.phase).iter().filter(|run| run.owner == Owner::Unknown);
-        let fired: Vec<&String> = runs.iter().copied().chain(unknown).map(|run| &run.event).collect();
-        for event in expect.not_ran.iter().flat_map(|events| events.iter()).filter(|event| fired.contains(event)) {
+        let unknown = self
+            .case
+            .runs_in(self.phase)
+            .iter()
+            .filter(|run| run.owner == Owner::Unknown);
+        let fired: Vec<&String> = runs
+            .iter()
+            .copied()
+            .chain(unknown)
+            .map(|run| &run.event)
+            .collect();
+        for event in expect
+            .not_ran
+            .iter()
+            .flat_map(|events| events.iter())
+            .filter(|event| fired.contains(event))
+        {
             self.miss(
                 &rules::EXPECT_RAN,
                 "not_ran",
@@ -290,13 +424,17 @@ impl<'a, 'b> Judge<'a, 'b> {
             for text in texts.iter().flat_map(|texts| texts.iter()) {
                 let message = match key {
                     "model_sees" if !case.model_saw(phase, text) => {
-                        format!("expected the model to see {text:?}, but nothing in this step added it{none_made}")
+                        format!(
+                            "expected the model to see {text:?}, but nothing in this step added it{none_made}"
+                        )
                     }
                     "model_never_sees" if case.model_saw(phase, text) => {
                         format!("expected the model never to see {text:?}, but a request holds it")
                     }
                     "subagent_sees" if !subagent().any(|shown| shown.contains(text)) => {
-                        format!("expected a subagent to see {text:?}, but it is in none of its requests")
+                        format!(
+                            "expected a subagent to see {text:?}, but it is in none of its requests"
+                        )
                     }
                     _ => continue,
                 };
@@ -307,10 +445,13 @@ impl<'a, 'b> Judge<'a, 'b> {
 
     fn files(&mut self, expect: &'a Expect) {
         let (case, phase) = (self.case, self.phase);
-        let look = case
-            .entries_of(phase)
-            .rev()
-            .find_map(|(_, entry)| if let Entry::Look { found } = entry { Some(found) } else { None });
+        let look = case.entries_of(phase).rev().find_map(|(_, entry)| {
+            if let Entry::Look { found } = entry {
+                Some(found)
+            } else {
+                None
+            }
+        });
         let found = |path: &str| -> Vec<&String> {
             case.brief
                 .places_of(path)
@@ -319,17 +460,42 @@ impl<'a, 'b> Judge<'a, 'b> {
                 .flat_map(|files| files.values())
                 .collect()
         };
-        for path in expect.file.iter().flat_map(|paths| paths.iter()).filter(|path| found(path).is_empty()) {
-            self.miss(&rules::EXPECT_FILE, "file", &[], format!("expected the file {path:?}, but it is not there"));
+        for path in expect
+            .file
+            .iter()
+            .flat_map(|paths| paths.iter())
+            .filter(|path| found(path).is_empty())
+        {
+            self.miss(
+                &rules::EXPECT_FILE,
+                "file",
+                &[],
+                format!("expected the file {path:?}, but it is not there"),
+            );
         }
-        for path in expect.no_file.iter().flat_map(|paths| paths.iter()).filter(|path| !found(path).is_empty()) {
-            self.miss(&rules::EXPECT_FILE, "no_file", &[], format!("expected no file {path:?}, but it is there"));
+        for path in expect
+            .no_file
+            .iter()
+            .flat_map(|paths| paths.iter())
+            .filter(|path| !found(path).is_empty())
+        {
+            self.miss(
+                &rules::EXPECT_FILE,
+                "no_file",
+                &[],
+                format!("expected no file {path:?}, but it is there"),
+            );
         }
         for (path, texts) in expect.file_contains.iter().flatten() {
-            for text in texts.iter().filter(|text| !found(path).iter().any(|held| held.contains(*text))) {
+            for text in texts
+                .iter()
+                .filter(|text| !found(path).iter().any(|held| held.contains(*text)))
+            {
                 let happened = found(path)
                     .first()
-                    .map_or("it is not there".into(), |held| format!("it holds {:?}", excerpt(held)));
+                    .map_or("it is not there".into(), |held| {
+                        format!("it holds {:?}", excerpt(held))
+                    });
                 self.miss(
                     &rules::EXPECT_FILE,
                     "file_contains",
@@ -341,13 +507,15 @@ impl<'a, 'b> Judge<'a, 'b> {
     }
 
     fn build(&mut self, expect: &'a Expect) {
-        let (Some(wanted), seen) = (&expect.build, observed(self.case, self.phase)) else { return };
+        let (Some(wanted), seen) = (&expect.build, observed(self.case, self.phase)) else {
+            return;
+        };
         if !wanted.iter().any(|name| name == seen) {
-            let source = self
-                .runs
-                .iter()
-                .map(|run| &run.source)
-                .find(|source| source.files_of.is_some_and(|files| !source.declared_by.contains(&files)));
+            let source = self.runs.iter().map(|run| &run.source).find(|source| {
+                source
+                    .files_of
+                    .is_some_and(|files| !source.declared_by.contains(&files))
+            });
             let name = |build: usize| &self.case.brief.inputs.builds[build].name;
             let apart = source.filter(|_| seen == "mixed").and_then(|source| {
                 Some(format!(
@@ -356,8 +524,16 @@ impl<'a, 'b> Judge<'a, 'b> {
                     name(source.files_of?)
                 ))
             });
-            let message = format!("expected {}, but observed {seen}{}", wanted.join(" or "), apart.unwrap_or_default());
-            let events = if self.case.is_probe(self.phase) { &PROMPTING[..1] } else { &[] };
+            let message = format!(
+                "expected {}, but observed {seen}{}",
+                wanted.join(" or "),
+                apart.unwrap_or_default()
+            );
+            let events = if self.case.is_probe(self.phase) {
+                &PROMPTING[..1]
+            } else {
+                &[]
+            };
             self.miss(&rules::EXPECT_BUILD, "build", events, message);
         }
     }

@@ -161,11 +161,17 @@ impl Report {
 }
 
 pub fn title(scenario: &str, variation: Option<&str>) -> String {
-    variation.map_or_else(|| scenario.into(), |variation| format!("{scenario} [{variation}]"))
+    variation.map_or_else(
+        || scenario.into(),
+        |variation| format!("{scenario} [{variation}]"),
+    )
 }
 
 impl HookLine {
     pub fn key(&self) -> String {
-        format!("{}:{}:{}:{}", self.file, self.line, self.event, self.command)
+        format!(
+            "{}:{}:{}:{}",
+            self.file, self.line, self.event, self.command
+        )
     }
 }

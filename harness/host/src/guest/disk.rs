@@ -19,7 +19,13 @@ const MAX_TEXT: u64 = 1 << 20;
 const MAX_SURVEYED: usize = 20_000;
 
 pub fn receive(brief: &Brief<'_>, archive: &mut impl Read) -> io::Result<()> {
-    for folder in [&brief.places.home, &brief.places.workspace, MARKET, PRIVATE, "/sandbox/tmp"] {
+    for folder in [
+        &brief.places.home,
+        &brief.places.workspace,
+        MARKET,
+        PRIVATE,
+        "/sandbox/tmp",
+    ] {
         fs::create_dir_all(folder)?;
     }
     tar::Archive::new(&mut *archive).unpack(PRIVATE)?;
@@ -40,11 +46,22 @@ impl<'a> Disk<'a> {
     pub fn new(brief: &'a Brief<'a>) -> Self {
         let builds = &brief.inputs.builds;
         let all_paths = builds.iter().flat_map(|build| build.files.keys()).collect();
-        Self { brief, staged: BTreeMap::new(), known: HashMap::new(), all_paths, telling: telling_paths(builds) }
+        Self {
+            brief,
+            staged: BTreeMap::new(),
+            known: HashMap::new(),
+            all_paths,
+            telling: telling_paths(builds),
+        }
     }
 
     pub fn stage(&mut self, folder: usize, root: &str) -> io::Result<Entry> {
-        let build = self.brief.inputs.folders().nth(folder).ok_or(io::ErrorKind::NotFound)?;
+        let build = self
+            .brief
+            .inputs
+            .folders()
+            .nth(folder)
+            .ok_or(io::ErrorKind::NotFound)?;
         let before = self.staged.insert(root.into(), &build.files);
         let (changed, removed) = build.changes_from(before);
         fs::create_dir_all(root)?;
@@ -53,14 +70,21 @@ impl<'a> Disk<'a> {
         }
         let mut written = Vec::new();
         for path in changed {
-            let (source, target) = (format!("{PRIVATE}/{folder}/{path}"), format!("{root}/{path}"));
+            let (source, target) = (
+                format!("{PRIVATE}/{folder}/{path}"),
+                format!("{root}/{path}"),
+            );
             replace(&target, |draft| match build.files[path].mode {
                 Mode::Link => std::os::unix::fs::symlink(fs::read_link(&source)?, draft),
                 _ => fs::copy(&source, draft).map(drop),
             })?;
             let state = self.state(&target).ok_or(io::ErrorKind::NotFound)?;
             let text = build.texts.contains_key(path).then(|| head(&target));
-            written.push(Written { path: path.clone(), state, text });
+            written.push(Written {
+                path: path.clone(),
+                state,
+                text,
+            });
         }
         Ok(Entry::Stage {
             build: build.name.clone(),
@@ -72,12 +96,26 @@ impl<'a> Disk<'a> {
 
     pub fn copies(&mut self) -> Entry {
         let mut copies = Vec::new();
-        for root in self.brief.roots().iter().flat_map(|pattern| expand(pattern)) {
+        for root in self
+            .brief
+            .roots()
+            .iter()
+            .flat_map(|pattern| expand(pattern))
+        {
             let paths = self.all_paths.clone().into_iter();
-            let found: Tree =
-                paths.filter_map(|path| Some((path.clone(), self.state(&format!("{root}/{path}"))?))).collect();
-            let telling = tree_digest(self.telling.iter().filter_map(|path| found.get_key_value(*path)));
-            copies.push(PluginCopy { root, digest: tree_digest(&found), telling });
+            let found: Tree = paths
+                .filter_map(|path| Some((path.clone(), self.state(&format!("{root}/{path}"))?)))
+                .collect();
+            let telling = tree_digest(
+                self.telling
+                    .iter()
+                    .filter_map(|path| found.get_key_value(*path)),
+            );
+            copies.push(PluginCopy {
+                root,
+                digest: tree_digest(&found),
+                telling,
+            });
         }
         Entry::Copies { copies }
     }
@@ -85,27 +123,46 @@ impl<'a> Disk<'a> {
     pub fn survey(&mut self) -> Entry {
         let (places, client) = (&self.brief.places, self.brief.client);
         let mut walk = ignore::WalkBuilder::new(&places.home);
-        let paths =
-            walk.add(&places.workspace).standard_filters(false).build().flatten().map(ignore::DirEntry::into_path);
-        let is_own =
-            |path: &Path| path.strip_prefix(&places.home).is_ok_and(|inner| client.owns_file(&inner.to_string_lossy()));
-        let paths =
-            paths.filter(|path| !is_own(path)).take(MAX_SURVEYED).map(|path| path.to_string_lossy().into_owned());
-        let files = paths.filter_map(|path| Some((path.clone(), self.state(&path)?.sha256))).collect();
-        Entry::Survey { files, settings: head(&format!("{}/{}", places.home, client.settings().0)) }
+        let paths = walk
+            .add(&places.workspace)
+            .standard_filters(false)
+            .build()
+            .flatten()
+            .map(ignore::DirEntry::into_path);
+        let is_own = |path: &Path| {
+            path.strip_prefix(&places.home)
+                .is_ok_and(|inner| client.owns_file(&inner.to_string_lossy()))
+        };
+        let paths = paths
+            .filter(|path| !is_own(path))
+            .take(MAX_SURVEYED)
+            .map(|path| path.to_string_lossy().into_owned());
+        let files = paths
+            .filter_map(|path| Some((path.clone(), self.state(&path)?.sha256)))
+            .collect();
+        Entry::Survey {
+            files,
+            settings: head(&format!("{}/{}", places.home, client.settings().0)),
+        }
     }
 
     fn state(&mut self, path: &str) -> Option<FileState> {
         let metadata = fs::symlink_metadata(path).ok()?;
         let key = (metadata.ino(), metadata.ctime(), metadata.ctime_nsec());
-        self.known.entry(key).or_insert_with(|| file_state(Path::new(path)).ok().flatten()).clone()
+        self.known
+            .entry(key)
+            .or_insert_with(|| file_state(Path::new(path)).ok().flatten())
+            .clone()
     }
 }
 
 /// The file is made elsewhere and renamed, so a reader sees the old one or the new one.
 fn replace(path: &str, make: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
     let draft = format!("{PRIVATE}/draft");
-    let placed = Path::new(path).parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| make(&draft));
+    let placed = Path::new(path)
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| make(&draft));
     if fs::symlink_metadata(path).is_ok_and(|old| old.is_dir()) {
         fs::remove_dir_all(path)?;
     }
@@ -116,7 +173,10 @@ fn replace(path: &str, make: impl FnOnce(&str) -> io::Result<()>) -> io::Result<
 
 pub fn write(path: &str, text: &str) -> io::Result<Entry> {
     replace(path, |draft| fs::write(draft, text))?;
-    Ok(Entry::Write { path: path.into(), text: text.into() })
+    Ok(Entry::Write {
+        path: path.into(),
+        text: text.into(),
+    })
 }
 
 pub fn set(path: &str, key: &[String], value: bool) -> io::Result<Entry> {
@@ -132,9 +192,17 @@ pub fn set(path: &str, key: &[String], value: bool) -> io::Result<Entry> {
 
 pub fn look(patterns: &BTreeMap<String, bool>) -> Entry {
     let matches = |pattern, read: bool| {
-        expand(pattern).into_iter().map(|path| (path.clone(), if read { head(&path) } else { String::new() })).collect()
+        expand(pattern)
+            .into_iter()
+            .map(|path| (path.clone(), if read { head(&path) } else { String::new() }))
+            .collect()
     };
-    Entry::Look { found: patterns.iter().map(|(pattern, read)| (pattern.clone(), matches(pattern, *read))).collect() }
+    Entry::Look {
+        found: patterns
+            .iter()
+            .map(|(pattern, read)| (pattern.clone(), matches(pattern, *read)))
+            .collect(),
+    }
 }
 
 /// The start of a regular file, or nothing.
@@ -162,7 +230,11 @@ fn expand(pattern: &str) -> BTreeSet<String> {
         };
         paths = paths
             .iter()
-            .flat_map(|folder| names(folder).into_iter().map(move |name| format!("{folder}/{name}")))
+            .flat_map(|folder| {
+                names(folder)
+                    .into_iter()
+                    .map(move |name| format!("{folder}/{name}"))
+            })
             .collect();
     }
     paths.retain(|path| fs::symlink_metadata(path).is_ok());

@@ -21,7 +21,10 @@ pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
 fn mark(build: &str) -> io::Result<()> {
     let raw = io::read_to_string(io::stdin())?;
     let output = crate::emitter::output(build, &json::parse(&raw));
-    Link::open()?.tell(&Message::Marker { build: build.into(), raw })?;
+    Link::open()?.tell(&Message::Marker {
+        build: build.into(),
+        raw,
+    })?;
     io::stdout().write_all(output.as_bytes())
 }
 
@@ -33,17 +36,30 @@ fn serve(build: &str) -> io::Result<()> {
         let (field, value) = match request["method"].text() {
             _ if request["id"].is_null() => continue,
             "initialize" => {
-                let (version, info) =
-                    (&request["params"]["protocolVersion"], json!({ "name": "synthetic", "version": build }));
-                ("result", json!({ "protocolVersion": version, "capabilities": { "tools": {} }, "serverInfo": info }))
+                let (version, info) = (
+                    &request["params"]["protocolVersion"],
+                    json!({ "name": "synthetic", "version": build }),
+                );
+                (
+                    "result",
+                    json!({ "protocolVersion": version, "capabilities": { "tools": {} }, "serverInfo": info }),
+                )
             }
             "tools/list" => ("result", json!({ "tools": [tool] })),
-            "tools/call" => {
-                ("result", json!({ "content": [{ "type": "text", "text": format!("tool result of {build}") }] }))
-            }
-            _ => ("error", json!({ "code": -32601, "message": "no such method" })),
+            "tools/call" => (
+                "result",
+                json!({ "content": [{ "type": "text", "text": format!("tool result of {build}") }] }),
+            ),
+            _ => (
+                "error",
+                json!({ "code": -32601, "message": "no such method" }),
+            ),
         };
-        writeln!(io::stdout(), "{}", json!({ "jsonrpc": "2.0", "id": request["id"], field: value }))?;
+        writeln!(
+            io::stdout(),
+            "{}",
+            json!({ "jsonrpc": "2.0", "id": request["id"], field: value })
+        )?;
     }
     Ok(())
 }

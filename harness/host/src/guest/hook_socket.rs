@@ -11,8 +11,16 @@ pub const PATH: &str = "/sandbox/.tenterhook/hooks.sock";
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    Marker { build: String, raw: String },
-    Start { pid: i32, command: String, root: Option<String>, raw: String },
+    Marker {
+        build: String,
+        raw: String,
+    },
+    Start {
+        pid: i32,
+        command: String,
+        root: Option<String>,
+        raw: String,
+    },
     End(HookEnd),
 }
 

@@ -38,20 +38,39 @@ impl Hooks {
     pub fn listen(limit: Duration, unlimited: Box<dyn Fn(&str) -> bool>) -> io::Result<Self> {
         let listener = UnixListener::bind(hook_socket::PATH)?;
         listener.set_nonblocking(true)?;
-        Ok(Self { listener, links: Vec::new(), runs: 0, limit, hung: BTreeSet::new(), unlimited })
+        Ok(Self {
+            listener,
+            links: Vec::new(),
+            runs: 0,
+            limit,
+            hung: BTreeSet::new(),
+            unlimited,
+        })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.links.iter().map(|(inbox, _)| inbox.stream.as_fd()).chain([self.listener.as_fd()])
+        self.links
+            .iter()
+            .map(|(inbox, _)| inbox.stream.as_fd())
+            .chain([self.listener.as_fd()])
     }
 
     /// Returns whether anything had arrived.
     pub fn serve(&mut self, journal: &mut Journal) -> io::Result<bool> {
-        self.links.extend(self.listener.incoming().map_while(Result::ok).map(|stream| (Inbox::new(stream), None)));
+        self.links.extend(
+            self.listener
+                .incoming()
+                .map_while(Result::ok)
+                .map(|stream| (Inbox::new(stream), None)),
+        );
         let (mut links, mut busy) = (std::mem::take(&mut self.links), false);
         for (inbox, run) in &mut links {
             busy |= inbox.fill()?;
-            for message in inbox.lines().iter().filter_map(|line| serde_json::from_str(line).ok()) {
+            for message in inbox
+                .lines()
+                .iter()
+                .filter_map(|line| serde_json::from_str(line).ok())
+            {
                 journal.add(self.entry(message, run))?;
                 let _ = inbox.stream.write_all(b"\n");
             }
@@ -75,21 +94,44 @@ impl Hooks {
     fn entry(&mut self, message: Message, run: &mut Option<Run>) -> Entry {
         match message {
             Message::Marker { build, raw } => Entry::Marker { build, raw },
-            Message::Start { pid, command, root, raw } => {
+            Message::Start {
+                pid,
+                command,
+                root,
+                raw,
+            } => {
                 self.runs += 1;
 
-                *run =
-                    Some(Run { id: self.runs, pid, command: command.clone(), since: Instant::now(), cut_off: false });
-                Entry::HookStart { run: self.runs, command, root, raw }
+                *run = Some(Run {
+                    id: self.runs,
+                    pid,
+                    command: command.clone(),
+                    since: Instant::now(),
+                    cut_off: false,
+                });
+                Entry::HookStart {
+                    run: self.runs,
+                    command,
+                    root,
+                    raw,
+                }
             }
-            Message::End(end) => Entry::HookEnd(HookEnd { run: run.take().map_or(0, |run| run.id), ..end }),
+            Message::End(end) => Entry::HookEnd(HookEnd {
+                run: run.take().map_or(0, |run| run.id),
+                ..end
+            }),
         }
     }
 
     fn enforce_limit(&mut self, run: &mut Run) {
-        let limit = if self.hung.contains(&run.command) { SECOND_CHANCE.min(self.limit) } else { self.limit };
+        let limit = if self.hung.contains(&run.command) {
+            SECOND_CHANCE.min(self.limit)
+        } else {
+            self.limit
+        };
         if !run.cut_off && run.since.elapsed() > limit && !(self.unlimited)(&run.command) {
-            run.cut_off = Pid::from_raw(run.pid).is_some_and(|pid| kill_process(pid, Signal::KILL).is_ok());
+            run.cut_off =
+                Pid::from_raw(run.pid).is_some_and(|pid| kill_process(pid, Signal::KILL).is_ok());
             self.hung.insert(run.command.clone());
         }
     }

@@ -36,23 +36,39 @@ pub fn parse(bytes: &[u8]) -> Option<Request> {
         }
     };
     let header = |header: &httparse::Header<'_>| {
-        (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())
+        (
+            header.name.to_lowercase(),
+            String::from_utf8_lossy(header.value).into_owned(),
+        )
     };
     let headers: BTreeMap<String, String> = head.headers.iter().map(header).collect();
     let body = match headers.get("transfer-encoding") {
         Some(_) => unchunk(&bytes[start..])?,
         None => bytes[start..]
-            .get(..headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0))?
+            .get(
+                ..headers
+                    .get("content-length")
+                    .and_then(|length| length.parse().ok())
+                    .unwrap_or(0),
+            )?
             .to_vec(),
     };
     let body = String::from_utf8_lossy(&body).into_owned();
-    Some(Request { method: head.method?.into(), target: head.path?.into(), headers, body })
+    Some(Request {
+        method: head.method?.into(),
+        target: head.path?.into(),
+        headers,
+        body,
+    })
 }
 
 fn unchunk(mut bytes: &[u8]) -> Option<Vec<u8>> {
     let mut body = Vec::new();
     loop {
-        let httparse::Status::Complete((start, size)) = httparse::parse_chunk_size(bytes).ok()? else { return None };
+        let httparse::Status::Complete((start, size)) = httparse::parse_chunk_size(bytes).ok()?
+        else {
+            return None;
+        };
         let (chunk, rest) = bytes[start..].split_at_checked(usize::try_from(size).ok()?)?;
         if chunk.is_empty() {
             return Some(body);
@@ -80,7 +96,8 @@ mod tests {
     #[test]
     fn a_request_is_complete_only_with_its_whole_body() {
         let sized = &b"POST /a HTTP/1.1\r\nContent-Length: 5\r\n\r\nhello"[..];
-        let chunked = b"POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n";
+        let chunked =
+            b"POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n";
         for bytes in [sized, chunked] {
             assert!((0..bytes.len()).all(|end| parse(&bytes[..end]).is_none()));
             assert_eq!(parse(bytes).unwrap().body, "hello");

@@ -52,13 +52,24 @@ fn run() -> io::Result<ExitCode> {
     stdin.read_line(&mut line)?;
     let inputs: Inputs = serde_json::from_str(&line)?;
     let brief = Brief::new(&inputs).map_err(io::Error::other)?;
-    let plan = crate::plan::derive(&brief).map_err(|unsupported| io::Error::other(unsupported.reason))?;
+    let plan =
+        crate::plan::derive(&brief).map_err(|unsupported| io::Error::other(unsupported.reason))?;
 
     let mut journal = Journal::default();
-    journal.add(Entry::Open { nonce: inputs.nonce.clone(), isolation: crate::sandbox::attest()? })?;
-    let performed = disk::receive(&brief, &mut stdin).and_then(|()| Session::new(&brief, &mut journal)?.perform(&plan));
-    journal.add(Entry::Close { stopped: performed.as_ref().err().map(ToString::to_string) })?;
-    Ok(if performed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    journal.add(Entry::Open {
+        nonce: inputs.nonce.clone(),
+        isolation: crate::sandbox::attest()?,
+    })?;
+    let performed = disk::receive(&brief, &mut stdin)
+        .and_then(|()| Session::new(&brief, &mut journal)?.perform(&plan));
+    journal.add(Entry::Close {
+        stopped: performed.as_ref().err().map(ToString::to_string),
+    })?;
+    Ok(if performed.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// The journal's one writer. Each row leaves at once, so a killed run keeps what it saw.
@@ -69,13 +80,19 @@ struct Journal {
 
 impl Journal {
     fn add(&mut self, entry: Entry) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&Line { seq: self.rows, entry })?;
+        let mut line = serde_json::to_vec(&Line {
+            seq: self.rows,
+            entry,
+        })?;
         line.push(b'\n');
         self.rows += 1;
         io::stdout().write_all(&line)
     }
 
     fn waited(&mut self, reason: &str, since: std::time::Instant) -> io::Result<()> {
-        self.add(Entry::Wait { reason: reason.into(), ms: since.elapsed().as_millis() as u64 })
+        self.add(Entry::Wait {
+            reason: reason.into(),
+            ms: since.elapsed().as_millis() as u64,
+        })
     }
 }

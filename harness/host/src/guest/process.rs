@@ -24,7 +24,12 @@ pub struct Inbox<S> {
 
 impl<S: AsFd> Inbox<S> {
     pub fn new(stream: S) -> Self {
-        Self { stream, pending: Vec::new(), closed: false, searched: 0 }
+        Self {
+            stream,
+            pending: Vec::new(),
+            closed: false,
+            searched: 0,
+        }
     }
 
     /// Takes what has arrived, and says whether anything had.
@@ -37,19 +42,35 @@ impl<S: AsFd> Inbox<S> {
             Ok((count, _)) => self.pending.extend(&buffer[..count]),
         }
         if self.pending.len() > MAX_PENDING {
-            return Err(io::Error::other(format!("a frame or request is over {} MiB", MAX_PENDING >> 20)));
+            return Err(io::Error::other(format!(
+                "a frame or request is over {} MiB",
+                MAX_PENDING >> 20
+            )));
         }
         Ok(true)
     }
 
     /// Every whole line, and at the end of the stream what is left.
     pub fn lines(&mut self) -> Vec<String> {
-        let last_end =
-            self.pending[self.searched..].iter().rposition(|&byte| byte == b'\n').map(|at| self.searched + at + 1);
-        let whole: Vec<u8> =
-            self.pending.drain(..if self.closed { self.pending.len() } else { last_end.unwrap_or(0) }).collect();
+        let last_end = self.pending[self.searched..]
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map(|at| self.searched + at + 1);
+        let whole: Vec<u8> = self
+            .pending
+            .drain(
+                ..if self.closed {
+                    self.pending.len()
+                } else {
+                    last_end.unwrap_or(0)
+                },
+            )
+            .collect();
         self.searched = self.pending.len();
-        String::from_utf8_lossy(&whole).split_terminator('\n').map(String::from).collect()
+        String::from_utf8_lossy(&whole)
+            .split_terminator('\n')
+            .map(String::from)
+            .collect()
     }
 }
 
@@ -66,22 +87,46 @@ impl Children {
     pub fn new(env: BTreeMap<String, String>) -> io::Result<Self> {
         let (alarm, bell) = UnixStream::pair()?;
         signal_hook::low_level::pipe::register(signal_hook::consts::SIGCHLD, bell)?;
-        Ok(Self { env, alarm: Inbox::new(alarm), started: HashMap::new() })
+        Ok(Self {
+            env,
+            alarm: Inbox::new(alarm),
+            started: HashMap::new(),
+        })
     }
 
     /// Each child leads a process group, so that a hook's `kill 0` stays out of the guest's.
-    pub fn spawn(&mut self, argv: &[String], cwd: &str, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<u32> {
+    pub fn spawn(
+        &mut self,
+        argv: &[String],
+        cwd: &str,
+        [stdin, stdout, stderr]: [Stdio; 3],
+    ) -> io::Result<u32> {
         let mut command = Command::new(&argv[0]);
-        command.args(&argv[1..]).current_dir(cwd).env_clear().envs(&self.env).process_group(0);
+        command
+            .args(&argv[1..])
+            .current_dir(cwd)
+            .env_clear()
+            .envs(&self.env)
+            .process_group(0);
         let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
-        let pid = child.map_err(|error| io::Error::other(format!("cannot start {}: {error}", argv[0])))?.id();
+        let pid = child
+            .map_err(|error| io::Error::other(format!("cannot start {}: {error}", argv[0])))?
+            .id();
         self.started.insert(pid, None);
         Ok(pid)
     }
 
     /// Socket pairs, unlike pipes, cannot be reopened through `/proc` by a hook that would forge frames.
-    pub fn spawn_on_sockets(&mut self, argv: &[String], cwd: &str) -> io::Result<(u32, [UnixStream; 3])> {
-        let [(stdin, a), (stdout, b), (stderr, c)] = [UnixStream::pair()?, UnixStream::pair()?, UnixStream::pair()?];
+    pub fn spawn_on_sockets(
+        &mut self,
+        argv: &[String],
+        cwd: &str,
+    ) -> io::Result<(u32, [UnixStream; 3])> {
+        let [(stdin, a), (stdout, b), (stderr, c)] = [
+            UnixStream::pair()?,
+            UnixStream::pair()?,
+            UnixStream::pair()?,
+        ];
         let pid = self.spawn(argv, cwd, [a, b, c].map(|end| OwnedFd::from(end).into()))?;
         Ok((pid, [stdin, stdout, stderr]))
     }
@@ -110,8 +155,8 @@ pub fn recorders() -> BTreeSet<u32> {
         .flatten()
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let is_recorder = |pid: &u32| {
-        let is_guest =
-            std::fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|exe| exe.as_os_str() == crate::layout::GUEST);
+        let is_guest = std::fs::read_link(format!("/proc/{pid}/exe"))
+            .is_ok_and(|exe| exe.as_os_str() == crate::layout::GUEST);
         is_guest
             && std::fs::read(format!("/proc/{pid}/cmdline"))
                 .is_ok_and(|line| line.windows(6).any(|part| part == b"sh\0-c\0"))

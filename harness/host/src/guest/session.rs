@@ -25,7 +25,10 @@ use crate::plan::{Op, Phase, Turn};
 /// How long a step waits for hooks that the client does not wait for.
 const ASYNC_PATIENCE: Duration = Duration::from_secs(5);
 /// Deadlines and `/proc` have no descriptor to wait on, so they are looked at this often.
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+const TICK: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 20_000_000,
+};
 
 pub struct Session<'a> {
     brief: &'a Brief<'a>,
@@ -59,9 +62,13 @@ impl<'a> Session<'a> {
             TcpListener::bind((Ipv4Addr::LOCALHOST, port))
                 .and_then(|server| server.set_nonblocking(true).map(|()| server))
         };
-        let background: Vec<_> =
-            brief.all_hooks().map(|(_, hook)| hook.clone()).filter(|hook| hook.is_async()).collect();
-        let is_background = move |command: &str| background.iter().any(|hook| hook.is_command(command, None));
+        let background: Vec<_> = brief
+            .all_hooks()
+            .map(|(_, hook)| hook.clone())
+            .filter(|hook| hook.is_async())
+            .collect();
+        let is_background =
+            move |command: &str| background.iter().any(|hook| hook.is_command(command, None));
         Ok(Self {
             listeners: stand_in
                 .ports()
@@ -84,10 +91,15 @@ impl<'a> Session<'a> {
 
     pub fn perform(&mut self, plan: &'a [Phase]) -> io::Result<()> {
         for phase in plan {
-            self.journal.add(Entry::Step { label: phase.label.clone() })?;
-            self.stand_in.begin_step(phase.step.map(|step| &self.brief.scenario.steps[step]));
+            self.journal.add(Entry::Step {
+                label: phase.label.clone(),
+            })?;
+            self.stand_in
+                .begin_step(phase.step.map(|step| &self.brief.scenario.steps[step]));
             for op in &phase.ops {
-                self.op(op).map_err(|error| io::Error::other(format!("in step `{}`, {error}", phase.label)))?;
+                self.op(op).map_err(|error| {
+                    io::Error::other(format!("in step `{}`, {error}", phase.label))
+                })?;
             }
         }
         Ok(())
@@ -101,13 +113,18 @@ impl<'a> Session<'a> {
             Op::Copies => self.disk.copies(),
             Op::Look(patterns) => disk::look(patterns),
             Op::Survey => self.disk.survey(),
-            Op::Schemas => {
-                Entry::Schemas { schemas: self.brief.client.schemas_in(&mut File::open(self.brief.executable())?) }
-            }
+            Op::Schemas => Entry::Schemas {
+                schemas: self
+                    .brief
+                    .client
+                    .schemas_in(&mut File::open(self.brief.executable())?),
+            },
             Op::Exec { argv, cwd } => self.exec(argv, cwd)?,
             Op::Start { process, argv, cwd } => self.start(process, argv, cwd)?,
             Op::Stop => self.stop()?,
-            Op::Control { name, params } => return self.exchange(name, |wire| wire.control(name, params)),
+            Op::Control { name, params } => {
+                return self.exchange(name, |wire| wire.control(name, params));
+            }
             Op::Turn(turn) => return self.turn(turn),
         };
         self.journal.add(entry)
@@ -116,20 +133,40 @@ impl<'a> Session<'a> {
     fn exec(&mut self, argv: &[String], cwd: &str) -> io::Result<Entry> {
         let path = format!("{PRIVATE}/output");
         let output = File::create(&path)?;
-        let pid = self.children.spawn(argv, cwd, [Stdio::null(), output.try_clone()?.into(), output.into()])?;
-        self.wait_for(&format!("{} to end", argv[0]), |session| session.children.exit_of(pid).is_some())?;
+        let pid = self.children.spawn(
+            argv,
+            cwd,
+            [Stdio::null(), output.try_clone()?.into(), output.into()],
+        )?;
+        self.wait_for(&format!("{} to end", argv[0]), |session| {
+            session.children.exit_of(pid).is_some()
+        })?;
         let output = crate::text::clipped(&disk::head(&path), 20_000);
         std::fs::remove_file(path)?;
-        Ok(Entry::Exec { argv: argv.to_vec(), exit: self.children.exit_of(pid).flatten(), output })
+        Ok(Entry::Exec {
+            argv: argv.to_vec(),
+            exit: self.children.exit_of(pid).flatten(),
+            output,
+        })
     }
 
     fn start(&mut self, process: &str, argv: &[String], cwd: &str) -> io::Result<Entry> {
         let (pid, [stdin, stdout, stderr]) = self.children.spawn_on_sockets(argv, cwd)?;
         stdin.set_write_timeout(Some(self.brief.op_limit()))?;
-        let (wire, stdout, stderr) =
-            (self.brief.client.wire(self.brief, process), Inbox::new(stdout), Inbox::new(stderr));
-        self.client =
-            Some(Running { name: process.into(), pid, wire, stdin: Some(stdin), stdout, stderr, asked: None });
+        let (wire, stdout, stderr) = (
+            self.brief.client.wire(self.brief, process),
+            Inbox::new(stdout),
+            Inbox::new(stderr),
+        );
+        self.client = Some(Running {
+            name: process.into(),
+            pid,
+            wire,
+            stdin: Some(stdin),
+            stdout,
+            stderr,
+            asked: None,
+        });
         Ok(Entry::Start {
             process: process.into(),
             pid,
@@ -140,18 +177,27 @@ impl<'a> Session<'a> {
     }
 
     fn running(&mut self) -> io::Result<&mut Running> {
-        self.client.as_mut().ok_or_else(|| io::Error::other("no client is running"))
+        self.client
+            .as_mut()
+            .ok_or_else(|| io::Error::other("no client is running"))
     }
 
     fn stop(&mut self) -> io::Result<Entry> {
         let client = self.running()?;
         client.stdin = None;
         let (process, pid) = (client.name.clone(), client.pid);
-        self.journal.add(Entry::Hangup { process: process.clone() })?;
-        self.wait_for("the client to exit", |session| session.children.exit_of(pid).is_some())?;
+        self.journal.add(Entry::Hangup {
+            process: process.clone(),
+        })?;
+        self.wait_for("the client to exit", |session| {
+            session.children.exit_of(pid).is_some()
+        })?;
         self.wait_for_recorders()?;
         self.client = None;
-        Ok(Entry::Exit { process, code: self.children.exit_of(pid).flatten() })
+        Ok(Entry::Exit {
+            process,
+            code: self.children.exit_of(pid).flatten(),
+        })
     }
 
     fn turn(&mut self, turn: &'a Turn) -> io::Result<()> {
@@ -163,35 +209,60 @@ impl<'a> Session<'a> {
     }
 
     /// Sends one frame, and waits until it is answered and every hook that it started has answered too.
-    fn exchange(&mut self, what: &str, frame: impl FnOnce(&mut dyn Wire) -> Value) -> io::Result<()> {
+    fn exchange(
+        &mut self,
+        what: &str,
+        frame: impl FnOnce(&mut dyn Wire) -> Value,
+    ) -> io::Result<()> {
         let frame = frame(&mut *self.running()?.wire);
         let pid = self.running()?.pid;
         let sent = self.send(&frame);
-        let settled = |session: &Self| session.client.as_ref().is_some_and(|client| client.wire.settled());
+        let settled = |session: &Self| {
+            session
+                .client
+                .as_ref()
+                .is_some_and(|client| client.wire.settled())
+        };
         self.wait_for(&format!("an answer to {what}"), |session| {
             settled(session) || session.children.exit_of(pid).is_some()
         })?;
-        let Some(code) = self.children.exit_of(pid).filter(|_| !settled(self)) else { return sent };
+        let Some(code) = self.children.exit_of(pid).filter(|_| !settled(self)) else {
+            return sent;
+        };
         let process = self.running()?.name.clone();
         self.journal.add(Entry::Exit { process, code })?;
-        Err(io::Error::other(format!("the client ended before it answered {what}")))
+        Err(io::Error::other(format!(
+            "the client ended before it answered {what}"
+        )))
     }
 
     fn send(&mut self, frame: &Value) -> io::Result<()> {
         let (process, raw) = (self.running()?.name.clone(), frame.to_string());
         let line = format!("{raw}\n");
-        self.journal.add(Entry::Frame { process, dir: Direction::ToClient, raw })?;
-        self.running()?.stdin.as_mut().map_or(Ok(()), |stdin| stdin.write_all(line.as_bytes()))
+        self.journal.add(Entry::Frame {
+            process,
+            dir: Direction::ToClient,
+            raw,
+        })?;
+        self.running()?
+            .stdin
+            .as_mut()
+            .map_or(Ok(()), |stdin| stdin.write_all(line.as_bytes()))
     }
 
     /// Async hooks get a while to finish, so that what they do belongs to the step that started them.
     fn wait_for_recorders(&mut self) -> io::Result<()> {
         let since = Instant::now();
-        let pending = |session: &Self| !session.brief.synthetic && !process::recorders().is_subset(&session.lingering);
-        self.wait_for("async hooks", |session| !pending(session) || since.elapsed() > ASYNC_PATIENCE)?;
+        let pending = |session: &Self| {
+            !session.brief.synthetic && !process::recorders().is_subset(&session.lingering)
+        };
+        self.wait_for("async hooks", |session| {
+            !pending(session) || since.elapsed() > ASYNC_PATIENCE
+        })?;
         if since.elapsed() > ASYNC_PATIENCE {
             self.lingering = process::recorders();
-            self.journal.waited("hooks in the background to end", since)?;
+            self.journal
+                .waited("hooks in the background to end", since)?;
         }
         Ok(())
     }
@@ -205,7 +276,10 @@ impl<'a> Session<'a> {
                 return Ok(());
             }
             if since.elapsed() > limit {
-                return Err(io::Error::other(format!("the guest waited {} s for {what}", limit.as_secs())));
+                return Err(io::Error::other(format!(
+                    "the guest waited {} s for {what}",
+                    limit.as_secs()
+                )));
             }
             if !busy && !done(self) {
                 self.await_input()?;
@@ -214,20 +288,28 @@ impl<'a> Session<'a> {
     }
 
     fn await_input(&self) -> io::Result<()> {
-        let outputs =
-            self.client.iter().flat_map(|client| [&client.stdout, &client.stderr]).chain([&self.children.alarm]);
-        let sources = (outputs.filter(|inbox| !inbox.closed).map(|inbox| inbox.stream.as_fd()))
-            .chain(self.listeners.iter().map(AsFd::as_fd))
-            .chain(self.requests.iter().map(|inbox| inbox.stream.as_fd()))
-            .chain(self.hooks.sources());
-        let mut watched: Vec<PollFd<'_>> = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        let outputs = self
+            .client
+            .iter()
+            .flat_map(|client| [&client.stdout, &client.stderr])
+            .chain([&self.children.alarm]);
+        let sources = (outputs
+            .filter(|inbox| !inbox.closed)
+            .map(|inbox| inbox.stream.as_fd()))
+        .chain(self.listeners.iter().map(AsFd::as_fd))
+        .chain(self.requests.iter().map(|inbox| inbox.stream.as_fd()))
+        .chain(self.hooks.sources());
+        let mut watched: Vec<PollFd<'_>> = sources
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+            .collect();
         Ok(rustix::io::retry_on_intr(|| poll(&mut watched, Some(&TICK))).map(drop)?)
     }
 
     /// The client's frames come first, since they were written before whatever a hook or a request goes on to say.
     fn serve(&mut self) -> io::Result<bool> {
         self.children.reap()?;
-        let busy = self.serve_client()? | self.hooks.serve(self.journal)? | self.serve_requests()?;
+        let busy =
+            self.serve_client()? | self.hooks.serve(self.journal)? | self.serve_requests()?;
         if !busy {
             self.answer_question()?;
         }
@@ -235,23 +317,35 @@ impl<'a> Session<'a> {
     }
 
     fn serve_client(&mut self) -> io::Result<bool> {
-        let Some(client) = &mut self.client else { return Ok(false) };
+        let Some(client) = &mut self.client else {
+            return Ok(false);
+        };
         let busy = client.stderr.fill()? | client.stdout.fill()?;
         for raw in client.stderr.lines() {
             if client.wire.hear_log(&raw) {
-                self.journal.add(Entry::Log { process: client.name.clone(), raw })?;
+                self.journal.add(Entry::Log {
+                    process: client.name.clone(),
+                    raw,
+                })?;
             }
         }
         for raw in client.stdout.lines() {
-            client.wire.hear(&serde_json::from_str(&raw).unwrap_or_default());
-            self.journal.add(Entry::Frame { process: client.name.clone(), dir: Direction::FromClient, raw })?;
+            client
+                .wire
+                .hear(&serde_json::from_str(&raw).unwrap_or_default());
+            self.journal.add(Entry::Frame {
+                process: client.name.clone(),
+                dir: Direction::FromClient,
+                raw,
+            })?;
         }
         Ok(busy)
     }
 
     fn serve_requests(&mut self) -> io::Result<bool> {
         for listener in &self.listeners {
-            self.requests.extend(listener.incoming().map_while(Result::ok).map(Inbox::new));
+            self.requests
+                .extend(listener.incoming().map_while(Result::ok).map(Inbox::new));
         }
         let mut busy = false;
         for inbox in &mut self.requests {
@@ -261,7 +355,8 @@ impl<'a> Session<'a> {
             busy = true;
             if let Some(request) = http::parse(&inbox.pending) {
                 let wire = self.client.as_ref().map(|client| &*client.wire);
-                self.stand_in.answer(&request, &inbox.stream, wire, self.journal)?;
+                self.stand_in
+                    .answer(&request, &inbox.stream, wire, self.journal)?;
                 inbox.closed = true;
             }
         }
@@ -271,7 +366,9 @@ impl<'a> Session<'a> {
 
     /// Approves like a user, once the hooks have had their say.
     fn answer_question(&mut self) -> io::Result<()> {
-        let Some(client) = self.client.as_mut().filter(|client| client.stdin.is_some()) else { return Ok(()) };
+        let Some(client) = self.client.as_mut().filter(|client| client.stdin.is_some()) else {
+            return Ok(());
+        };
         let Some(question) = client.wire.question() else {
             client.asked = None;
             return Ok(());

@@ -35,14 +35,23 @@ pub fn await_text(path: &str, from: u64, text: &str, journal: &mut Journal) -> i
 
 /// In place and at the same length, since the client holds the file open.
 pub fn backdate(path: &str, by: Duration) -> io::Result<Entry> {
-    let (text, file) = (fs::read_to_string(path)?, fs::OpenOptions::new().write(true).open(path)?);
+    let (text, file) = (
+        fs::read_to_string(path)?,
+        fs::OpenOptions::new().write(true).open(path)?,
+    );
     let mut times = 0;
     for at in text.match_indices(KEY).map(|(at, _)| at + KEY.len()) {
-        let time = text.get(at..at + WIDTH).and_then(|time| time.parse::<DateTime>().ok());
+        let time = text
+            .get(at..at + WIDTH)
+            .and_then(|time| time.parse::<DateTime>().ok());
         if let Some(earlier) = time.and_then(|time| time.checked_sub(by).ok()) {
             file.write_all_at(&earlier.to_string().as_bytes()[..WIDTH], at as u64)?;
             times += 1;
         }
     }
-    Ok(Entry::Backdate { path: path.into(), seconds: by.as_secs(), times })
+    Ok(Entry::Backdate {
+        path: path.into(),
+        seconds: by.as_secs(),
+        times,
+    })
 }

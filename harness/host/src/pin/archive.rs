@@ -35,23 +35,47 @@ pub(super) struct Extract<'a> {
 
 /// Opens an archive and gives its size. A pipe or a folder is refused before it can block.
 pub(super) fn open(path: &Path) -> Result<(File, u64)> {
-    let metadata = path.metadata().map_err(|error| Error::unreadable(path, &error))?;
+    let metadata = path
+        .metadata()
+        .map_err(|error| Error::unreadable(path, &error))?;
     let remedy = "give the .tgz file that `npm pack` writes";
     if !metadata.is_file() {
-        return Err(Error::input(format!("{} is not a file", path.display()), remedy));
+        return Err(Error::input(
+            format!("{} is not a file", path.display()),
+            remedy,
+        ));
     }
     if metadata.len() > SIZE_LIMIT {
-        return Err(Error::input(format!("{} is over the limit of 1 GiB for an archive", path.display()), remedy));
+        return Err(Error::input(
+            format!(
+                "{} is over the limit of 1 GiB for an archive",
+                path.display()
+            ),
+            remedy,
+        ));
     }
-    Ok((File::open(path).map_err(|error| Error::unreadable(path, &error))?, metadata.len()))
+    Ok((
+        File::open(path).map_err(|error| Error::unreadable(path, &error))?,
+        metadata.len(),
+    ))
 }
 
-pub(super) fn read(path: &Path, extract: Option<Extract<'_>>, cache: &Cache, watch: &Watch) -> Result<Reading> {
+pub(super) fn read(
+    path: &Path,
+    extract: Option<Extract<'_>>,
+    cache: &Cache,
+    watch: &Watch,
+) -> Result<Reading> {
     let (file, _) = open(path)?;
     std::thread::scope(|scope| {
         let (to_sha256, sha256) = hasher::<Sha256>(scope);
         let (to_sha512, sha512) = hasher::<Sha512>(scope);
-        let tee = Tee { file: file.take(SIZE_LIMIT + 1), hashers: [to_sha256, to_sha512], size: 0, watch };
+        let tee = Tee {
+            file: file.take(SIZE_LIMIT + 1),
+            hashers: [to_sha256, to_sha512],
+            size: 0,
+            watch,
+        };
         let mut source = BufReader::with_capacity(CHUNK, tee);
         let member = extract.map(|extract| copy_member(&mut source, &extract, scope));
         let drained = io::copy(&mut source, &mut io::sink());
@@ -67,8 +91,18 @@ pub(super) fn read(path: &Path, extract: Option<Extract<'_>>, cache: &Cache, wat
             Some(Ok(executable)) => Some(Ok(executable)),
             None => None,
         };
-        let sri = format!("sha512-{}", base64::prelude::BASE64_STANDARD.encode(finish(sha512)));
-        Ok(Reading { archive: Archive { size, sha256: hex::encode(finish(sha256)), sri }, member })
+        let sri = format!(
+            "sha512-{}",
+            base64::prelude::BASE64_STANDARD.encode(finish(sha512))
+        );
+        Ok(Reading {
+            archive: Archive {
+                size,
+                sha256: hex::encode(finish(sha256)),
+                sri,
+            },
+            member,
+        })
     })
 }
 
@@ -82,8 +116,11 @@ fn copy_member<'scope>(
     extract: &Extract<'_>,
     scope: &'scope Scope<'scope, '_>,
 ) -> Result<Executable, Failure> {
-    let broken = |error: io::Error| Failure::Archive(format!("it is not a whole .tgz file ({})", error.kind()));
-    let mut archive = tar::Archive::new(flate2::bufread::GzDecoder::new(source).take(4 * SIZE_LIMIT));
+    let broken = |error: io::Error| {
+        Failure::Archive(format!("it is not a whole .tgz file ({})", error.kind()))
+    };
+    let mut archive =
+        tar::Archive::new(flate2::bufread::GzDecoder::new(source).take(4 * SIZE_LIMIT));
     // Raw entries, because the reader would otherwise hold a long-name record of any size in memory.
     for entry in archive.entries().map_err(broken)?.raw(true) {
         let mut entry = entry.map_err(broken)?;
@@ -91,7 +128,10 @@ fn copy_member<'scope>(
             continue;
         }
         if !entry.header().entry_type().is_file() || entry.size() > SIZE_LIMIT {
-            return Err(Failure::Archive(format!("its {} is not a plain file of at most 1 GiB", extract.member)));
+            return Err(Failure::Archive(format!(
+                "its {} is not a plain file of at most 1 GiB",
+                extract.member
+            )));
         }
         let mut output = create_private(extract.to).map_err(Failure::Output)?;
         let (sender, receiver) = sync_channel::<Vec<u8>>(8);
@@ -116,7 +156,11 @@ fn copy_member<'scope>(
         }
         drop(sender);
         let sha256 = finish(writer).map_err(Failure::Output)?;
-        return Ok(Executable { member: extract.member.into(), size, sha256 });
+        return Ok(Executable {
+            member: extract.member.into(),
+            size,
+            sha256,
+        });
     }
     Err(Failure::Archive(format!("it has no {}", extract.member)))
 }
@@ -165,5 +209,7 @@ fn hasher<'scope, D: Digest>(
 }
 
 fn finish<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -24,13 +24,27 @@ pub struct CachedClient {
 }
 
 /// Fetches and verifies the client, unless the cache has it. An `archive` is checked either way.
-pub fn obtain(pin: &Pin, archive: Option<&Path>, cache: &Cache, watch: &Watch) -> Result<CachedClient> {
-    pin.validate().map_err(|problem| Error::input(format!("the pin is not valid: {problem}"), "correct the pin"))?;
+pub fn obtain(
+    pin: &Pin,
+    archive: Option<&Path>,
+    cache: &Cache,
+    watch: &Watch,
+) -> Result<CachedClient> {
+    pin.validate().map_err(|problem| {
+        Error::input(
+            format!("the pin is not valid: {problem}"),
+            "correct the pin",
+        )
+    })?;
     if let Some(archive) = archive {
         check_size(pin, archive, Supplier::User)?;
     }
     let entry = Arc::new(cache.hold_or_create(CLIENTS, &pin.entry_name())?);
-    let client = CachedClient { pin: pin.clone(), archive: archive.map(Path::to_owned), entry };
+    let client = CachedClient {
+        pin: pin.clone(),
+        archive: archive.map(Path::to_owned),
+        entry,
+    };
     if !client.is_present() {
         let _turn = cache.turn(&pin.entry_name(), watch)?;
         if !client.is_present() {
@@ -38,7 +52,12 @@ pub fn obtain(pin: &Pin, archive: Option<&Path>, cache: &Cache, watch: &Watch) -
         }
     }
     if let Some(archive) = archive {
-        check_digests(pin, archive, &archive::read(archive, None, cache, watch)?.archive, Supplier::User)?;
+        check_digests(
+            pin,
+            archive,
+            &archive::read(archive, None, cache, watch)?.archive,
+            Supplier::User,
+        )?;
     }
     Ok(client)
 }
@@ -65,35 +84,66 @@ impl CachedClient {
         if self.is_intact() {
             return Ok(());
         }
-        watch.tell(Progress::Phase(format!("replacing the damaged copy of {} in the cache", self.pin.client)));
+        watch.tell(Progress::Phase(format!(
+            "replacing the damaged copy of {} in the cache",
+            self.pin.client
+        )));
         self.fill(cache, watch)
     }
 
     fn is_present(&self) -> bool {
-        self.path().metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == self.pin.executable.size)
+        self.path()
+            .metadata()
+            .is_ok_and(|metadata| metadata.is_file() && metadata.len() == self.pin.executable.size)
     }
 
     fn fill(&self, cache: &Cache, watch: &Watch) -> Result<()> {
         let (pin, work) = (&self.pin, cache.work()?);
         let (path, supplier) = match &self.archive {
             Some(path) => (path.clone(), Supplier::User),
-            None => (npm::pack(&pin.package, Some(pin.archive.size), work.path(), cache, watch)?, Supplier::Npm),
+            None => (
+                npm::pack(
+                    &pin.package,
+                    Some(pin.archive.size),
+                    work.path(),
+                    cache,
+                    watch,
+                )?,
+                Supplier::Npm,
+            ),
         };
         check_size(pin, &path, supplier)?;
-        watch.tell(Progress::Phase(format!("verifying {} {}", pin.client, pin.version)));
+        watch.tell(Progress::Phase(format!(
+            "verifying {} {}",
+            pin.client, pin.version
+        )));
         let copy = work.path().join(EXECUTABLE);
-        let reading = archive::read(&path, Some(Extract { member: &pin.executable.member, to: &copy }), cache, watch)?;
+        let reading = archive::read(
+            &path,
+            Some(Extract {
+                member: &pin.executable.member,
+                to: &copy,
+            }),
+            cache,
+            watch,
+        )?;
         check_digests(pin, &path, &reading.archive, supplier)?;
         let problem = match reading.member {
             Some(Ok(found)) if found == pin.executable => {
                 return fs::rename(copy, self.path()).map_err(|error| cache.unwritable(&error));
             }
-            Some(Ok(found)) => format!("its {} has {} bytes and SHA-256 {}", found.member, found.size, found.sha256),
+            Some(Ok(found)) => format!(
+                "its {} has {} bytes and SHA-256 {}",
+                found.member, found.size, found.sha256
+            ),
             Some(Err(problem)) => problem,
             None => return Err(Error::internal("no member was read")),
         };
         Err(Error::input(
-            format!("the archive of {} does not hold the pinned executable: {problem}", pin.package),
+            format!(
+                "the archive of {} does not hold the pinned executable: {problem}",
+                pin.package
+            ),
             "the pin's [executable] is wrong: delete the pin file and run `tenterhook pin` again",
         ))
     }
@@ -110,15 +160,34 @@ fn check_size(pin: &Pin, path: &Path, supplier: Supplier) -> Result<()> {
     if size == pinned {
         return Ok(());
     }
-    let what = if size < pinned { "is truncated, or another archive" } else { "is another archive" };
-    Err(mismatch(pin, path, supplier, &format!("{what}: its size is {size} bytes"), &pinned.to_string()))
+    let what = if size < pinned {
+        "is truncated, or another archive"
+    } else {
+        "is another archive"
+    };
+    Err(mismatch(
+        pin,
+        path,
+        supplier,
+        &format!("{what}: its size is {size} bytes"),
+        &pinned.to_string(),
+    ))
 }
 
 fn check_digests(pin: &Pin, path: &Path, found: &super::Archive, supplier: Supplier) -> Result<()> {
     let pinned = &pin.archive;
-    for (name, found, pinned) in [("SHA-256", &found.sha256, &pinned.sha256), ("SRI", &found.sri, &pinned.sri)] {
+    for (name, found, pinned) in [
+        ("SHA-256", &found.sha256, &pinned.sha256),
+        ("SRI", &found.sri, &pinned.sri),
+    ] {
         if found != pinned {
-            return Err(mismatch(pin, path, supplier, &format!("is altered: its {name} is {found}"), pinned));
+            return Err(mismatch(
+                pin,
+                path,
+                supplier,
+                &format!("is altered: its {name} is {found}"),
+                pinned,
+            ));
         }
     }
     Ok(())
@@ -126,13 +195,24 @@ fn check_digests(pin: &Pin, path: &Path, found: &super::Archive, supplier: Suppl
 
 fn mismatch(pin: &Pin, path: &Path, supplier: Supplier, found: &str, pinned: &str) -> Error {
     let (subject, remedy) = match supplier {
-        Supplier::User => {
-            (path.display().to_string(), format!("fetch it again with `npm pack {}`, or drop --archive", pin.package))
-        }
+        Supplier::User => (
+            path.display().to_string(),
+            format!(
+                "fetch it again with `npm pack {}`, or drop --archive",
+                pin.package
+            ),
+        ),
         Supplier::Npm => (
             "the archive that npm fetched".into(),
-            "try again; if it still differs, check your npm mirror before you change the pin".into(),
+            "try again; if it still differs, check your npm mirror before you change the pin"
+                .into(),
         ),
     };
-    Error::input(format!("{subject} {found}, but the pin of {} says {pinned}", pin.package), remedy)
+    Error::input(
+        format!(
+            "{subject} {found}, but the pin of {} says {pinned}",
+            pin.package
+        ),
+        remedy,
+    )
 }

@@ -53,17 +53,25 @@ pub fn resolve(
 ) -> Result<(Pin, Origin)> {
     let (client, platform) = (source.client, platform()?);
     let version = match version {
-        "latest" => npm::view(&format!("{}@latest", source.index), "version", watch)?.as_str().unwrap_or("").into(),
+        "latest" => npm::view(&format!("{}@latest", source.index), "version", watch)?
+            .as_str()
+            .unwrap_or("")
+            .into(),
         version => version.to_owned(),
     };
     if !format::is_version(&version) {
         let remedy = format!("give all three numbers, as in {client}@1.2.3, or {client}@latest");
-        return Err(Error::input(format!("{version:?} is not a version"), remedy));
+        return Err(Error::input(
+            format!("{version:?} is not a version"),
+            remedy,
+        ));
     }
     let name = format::file_name(client, &version, platform);
     if let Some(pin) = built_in().iter().find(|pin| pin.file_name() == name) {
         if !pin.agrees_with_lock() {
-            return Err(Error::internal(format!("the built-in pin {name} disagrees with package-lock.json")));
+            return Err(Error::internal(format!(
+                "the built-in pin {name} disagrees with package-lock.json"
+            )));
         }
         return Ok((pin.clone(), Origin::BuiltIn));
     }
@@ -72,7 +80,10 @@ pub fn resolve(
     }
     if locked {
         return Err(Error::input(
-            format!("--locked needs a pin for {client} {version}, and there is no {}", pins_dir.join(name).display()),
+            format!(
+                "--locked needs a pin for {client} {version}, and there is no {}",
+                pins_dir.join(name).display()
+            ),
             format!("run `tenterhook pin {client}@{version}` and commit the file"),
         ));
     }
@@ -93,17 +104,29 @@ pub fn resolve(
 
 /// The pins in a folder that can be read.
 pub fn in_folder(folder: &Path) -> Vec<Pin> {
-    let names =
-        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    names.filter_map(|name| read(folder, &name).ok().flatten()).collect()
+    let names = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    names
+        .filter_map(|name| read(folder, &name).ok().flatten())
+        .collect()
 }
 
 fn published_sri(package: &str, watch: &Watch) -> Result<String> {
     watch.tell(Progress::Phase(format!("looking up {package}")));
     let integrity = npm::view(package, "dist.integrity", watch)?;
-    let sri = integrity.as_str().unwrap_or_default().split_whitespace().find(|sri| format::is_sri(sri));
+    let sri = integrity
+        .as_str()
+        .unwrap_or_default()
+        .split_whitespace()
+        .find(|sri| format::is_sri(sri));
     sri.map(str::to_owned).ok_or_else(|| {
-        Error::unavailable(format!("the npm registry gives no SHA-512 for {package}"), "use a registry that does")
+        Error::unavailable(
+            format!("the npm registry gives no SHA-512 for {package}"),
+            "use a registry that does",
+        )
     })
 }
 
@@ -117,23 +140,51 @@ pub(super) fn first_use(
     watch: &Watch,
 ) -> Result<Pin> {
     let platform = platform()?;
-    let (package, member, work) = ((source.package)(version, platform), (source.member)(platform), cache.work()?);
+    let (package, member, work) = (
+        (source.package)(version, platform),
+        (source.member)(platform),
+        cache.work()?,
+    );
     let path = match archive {
         Some(path) => path.to_owned(),
         None => npm::pack(&package, None, work.path(), cache, watch)?,
     };
-    watch.tell(Progress::Phase(format!("pinning {} {version}", source.client)));
+    watch.tell(Progress::Phase(format!(
+        "pinning {} {version}",
+        source.client
+    )));
     let copy = work.path().join(EXECUTABLE);
-    let reading = archive::read(&path, Some(Extract { member: &member, to: &copy }), cache, watch)?;
+    let reading = archive::read(
+        &path,
+        Some(Extract {
+            member: &member,
+            to: &copy,
+        }),
+        cache,
+        watch,
+    )?;
     if reading.archive.sri != sri {
-        let subject = archive.map_or("the archive that npm fetched".into(), |path| path.display().to_string());
+        let subject = archive.map_or("the archive that npm fetched".into(), |path| {
+            path.display().to_string()
+        });
         return Err(Error::input(
-            format!("{subject} has SRI {}, but the registry gives {sri} for {package}", reading.archive.sri),
+            format!(
+                "{subject} has SRI {}, but the registry gives {sri} for {package}",
+                reading.archive.sri
+            ),
             format!("fetch it again with `npm pack {package}`"),
         ));
     }
-    let unusable = |problem| Error::input(format!("cannot pin {package}: {problem}"), "choose a newer version");
-    let executable = reading.member.ok_or_else(|| Error::internal("no member was read"))?.map_err(unusable)?;
+    let unusable = |problem| {
+        Error::input(
+            format!("cannot pin {package}: {problem}"),
+            "choose a newer version",
+        )
+    };
+    let executable = reading
+        .member
+        .ok_or_else(|| Error::internal("no member was read"))?
+        .map_err(unusable)?;
     let pin = Pin {
         format: FORMAT,
         client: source.client.into(),
@@ -154,12 +205,20 @@ fn read(folder: &Path, name: &str) -> Result<Option<Pin>> {
     let path = folder.join(name);
     let invalid = |problem: &str| {
         let remedy = "restore the file, or delete it and run `tenterhook pin` again";
-        Error::input(format!("{} is not a valid pin: {problem}", path.display()), remedy)
+        Error::input(
+            format!("{} is not a valid pin: {problem}", path.display()),
+            remedy,
+        )
     };
     match path.metadata() {
         Ok(metadata) if metadata.is_file() && metadata.len() <= FILE_LIMIT => {}
         Ok(_) => return Err(invalid("it is not a file of at most 64 KiB")),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             return Ok(None);
         }
         Err(error) => return Err(Error::unreadable(&path, &error)),
@@ -170,20 +229,35 @@ fn read(folder: &Path, name: &str) -> Result<Option<Pin>> {
         .map_err(|error| Error::unreadable(&path, &error))?;
     let pin = Pin::parse(&text).map_err(|problem| invalid(&problem))?;
     if pin.file_name() != name {
-        return Err(invalid(&format!("it pins {} {} for {}", pin.client, pin.version, pin.platform)));
+        return Err(invalid(&format!(
+            "it pins {} {} for {}",
+            pin.client, pin.version, pin.platform
+        )));
     }
     Ok(Some(pin))
 }
 
 /// Writes a pin file for the user to commit. A file that says something else is never overwritten.
 pub fn write(pin: &Pin, pins_dir: &Path) -> Result<PathBuf> {
-    pin.validate().map_err(|problem| Error::input(format!("the pin is not valid: {problem}"), "correct the pin"))?;
+    pin.validate().map_err(|problem| {
+        Error::input(
+            format!("the pin is not valid: {problem}"),
+            "correct the pin",
+        )
+    })?;
     let path = pins_dir.join(pin.file_name());
     match read(pins_dir, &pin.file_name())? {
         Some(existing) if existing == *pin => return Ok(path),
         Some(_) => {
-            let cause = format!("{} already pins other bytes for {}", path.display(), pin.package);
-            return Err(Error::input(cause, "find out why they differ; delete the file to pin the version anew"));
+            let cause = format!(
+                "{} already pins other bytes for {}",
+                path.display(),
+                pin.package
+            );
+            return Err(Error::input(
+                cause,
+                "find out why they differ; delete the file to pin the version anew",
+            ));
         }
         None => {}
     }
@@ -203,13 +277,22 @@ pub fn write(pin: &Pin, pins_dir: &Path) -> Result<PathBuf> {
 
 /// The client's stable releases, oldest first.
 pub fn published_versions(source: &Source) -> Result<Vec<String>> {
-    Ok(stable_versions(&npm::view(source.index, "versions", &Watch::silent())?))
+    Ok(stable_versions(&npm::view(
+        source.index,
+        "versions",
+        &Watch::silent(),
+    )?))
 }
 
 pub(super) fn stable_versions(listed: &serde_json::Value) -> Vec<String> {
     // npm prints a list of one as a bare string.
-    let listed = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
-    let parsed = listed.iter().filter_map(|version| semver::Version::parse(version.as_str()?).ok());
-    let stable: std::collections::BTreeSet<_> = parsed.filter(|version| version.pre.is_empty()).collect();
+    let listed = listed
+        .as_array()
+        .map_or(std::slice::from_ref(listed), Vec::as_slice);
+    let parsed = listed
+        .iter()
+        .filter_map(|version| semver::Version::parse(version.as_str()?).ok());
+    let stable: std::collections::BTreeSet<_> =
+        parsed.filter(|version| version.pre.is_empty()).collect();
     stable.iter().map(ToString::to_string).collect()
 }

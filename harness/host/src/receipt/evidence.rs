@@ -7,7 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::sign::Signers;
-use super::{CONTAINER, EXECUTION, IMAGE, INPUTS, JOURNAL, NAMES, READBACK, REPORT, SIGNATURE, SUMS};
+use super::{
+    CONTAINER, EXECUTION, IMAGE, INPUTS, JOURNAL, NAMES, READBACK, REPORT, SIGNATURE, SUMS,
+};
 use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::inputs::{FORMAT, Inputs};
@@ -55,25 +57,49 @@ impl Evidence {
     }
 
     /// The same, for a caller that may already have the journal's rows.
-    pub fn read_with(files: &Files, signers: Option<&Signers>, add_rows: impl Fn(&mut Self, &[u8])) -> Result<Self> {
+    pub fn read_with(
+        files: &Files,
+        signers: Option<&Signers>,
+        add_rows: impl Fn(&mut Self, &[u8]),
+    ) -> Result<Self> {
         #[derive(serde::Deserialize)]
         struct Versioned {
             format: u64,
         }
         let file = |name: &str| files.bytes.get(name).map(Vec::as_slice);
-        let mut evidence = Self { damage: [files.refused.clone(), seal_damage(files)].concat(), ..Self::default() };
-        let format =
-            file(INPUTS).and_then(|bytes| serde_json::from_slice::<Versioned>(bytes).ok()).map(|inputs| inputs.format);
-        if let Some(format) = format.filter(|format| *format > FORMAT.into() && evidence.damage.is_empty()) {
-            let cause = format!("the receipt has format version {format}, and this tenterhook reads up to {FORMAT}");
+        let mut evidence = Self {
+            damage: [files.refused.clone(), seal_damage(files)].concat(),
+            ..Self::default()
+        };
+        let format = file(INPUTS)
+            .and_then(|bytes| serde_json::from_slice::<Versioned>(bytes).ok())
+            .map(|inputs| inputs.format);
+        if let Some(format) =
+            format.filter(|format| *format > FORMAT.into() && evidence.damage.is_empty())
+        {
+            let cause = format!(
+                "the receipt has format version {format}, and this tenterhook reads up to {FORMAT}"
+            );
             return Err(Error::input(cause, "replay it with a newer tenterhook"));
         }
         evidence.inputs = evidence.parse(files, INPUTS);
-        let (execution, container) = (evidence.parse(files, EXECUTION), evidence.parse(files, CONTAINER));
-        let (image, readback) = (evidence.parse(files, IMAGE), evidence.parse(files, READBACK));
-        if let (Some(execution), Some(container), Some(image), Some(readback)) = (execution, container, image, readback)
+        let (execution, container) = (
+            evidence.parse(files, EXECUTION),
+            evidence.parse(files, CONTAINER),
+        );
+        let (image, readback) = (
+            evidence.parse(files, IMAGE),
+            evidence.parse(files, READBACK),
+        );
+        if let (Some(execution), Some(container), Some(image), Some(readback)) =
+            (execution, container, image, readback)
         {
-            evidence.record = Some(Record { execution, container, image, readback });
+            evidence.record = Some(Record {
+                execution,
+                container,
+                image,
+                readback,
+            });
         }
         evidence.stored_report = file(REPORT).and_then(|_| evidence.parse(files, REPORT));
         match file(JOURNAL) {
@@ -81,24 +107,35 @@ impl Evidence {
             None => evidence.damage.push(format!("{JOURNAL} is missing")),
         }
         if let Some(signers) = signers {
-            evidence.authorship = match signers.verify(file(SUMS).unwrap_or_default(), file(SIGNATURE)) {
-                Ok(principal) => Authorship::SignedBy(principal),
-                Err(reason) => Authorship::Refused(reason),
-            };
+            evidence.authorship =
+                match signers.verify(file(SUMS).unwrap_or_default(), file(SIGNATURE)) {
+                    Ok(principal) => Authorship::SignedBy(principal),
+                    Err(reason) => Authorship::Refused(reason),
+                };
         }
         Ok(evidence)
     }
 
     fn parse<T: DeserializeOwned>(&mut self, files: &Files, name: &str) -> Option<T> {
-        let parsed = files.bytes.get(name).ok_or_else(|| "is missing".to_owned()).and_then(|bytes| {
-            serde_json::from_slice(bytes).map_err(|error| format!("cannot be read: {}", excerpt(&error.to_string())))
-        });
-        parsed.map_err(|problem| self.damage.push(format!("{name} {problem}"))).ok()
+        let parsed = files
+            .bytes
+            .get(name)
+            .ok_or_else(|| "is missing".to_owned())
+            .and_then(|bytes| {
+                serde_json::from_slice(bytes)
+                    .map_err(|error| format!("cannot be read: {}", excerpt(&error.to_string())))
+            });
+        parsed
+            .map_err(|problem| self.damage.push(format!("{name} {problem}")))
+            .ok()
     }
 
     /// Appends these lines to the rows.
     pub fn read_journal(&mut self, journal: &[u8]) {
-        for (line, place) in journal.split_inclusive(|&byte| byte == b'\n').zip(self.rows.len()..) {
+        for (line, place) in journal
+            .split_inclusive(|&byte| byte == b'\n')
+            .zip(self.rows.len()..)
+        {
             let parsed = match line.last() {
                 _ if line.len() > MAX_LINE => Err(format!("is over {} MiB", MAX_LINE >> 20)),
                 Some(b'\n') => serde_json::from_slice::<Line>(line)
@@ -108,11 +145,16 @@ impl Evidence {
             match parsed {
                 Ok(Line { seq, entry }) => {
                     if seq != place && self.bad_lines.is_empty() {
-                        self.bad_lines.push((place, format!("row {place} is numbered {seq}")));
+                        self.bad_lines
+                            .push((place, format!("row {place} is numbered {seq}")));
                     }
                     self.rows.push(Arc::new(Row::new(entry)));
                 }
-                Err(problem) => return self.bad_lines.push((place, format!("row {place} {problem}"))),
+                Err(problem) => {
+                    return self
+                        .bad_lines
+                        .push((place, format!("row {place} {problem}")));
+                }
             }
         }
     }
@@ -125,18 +167,31 @@ fn seal_damage(files: &Files) -> Vec<String> {
     };
     let (mut damage, mut listed) = (Vec::new(), BTreeMap::new());
     let sums = String::from_utf8_lossy(sums);
-    for line in without_bom(&sums).lines().filter(|line| !line.trim().is_empty()).take(4 * NAMES.len()) {
-        let entry = line.split_once(' ').and_then(|(digest, name)| Some((digest, name.strip_prefix([' ', '*'])?)));
+    for line in without_bom(&sums)
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .take(4 * NAMES.len())
+    {
+        let entry = line
+            .split_once(' ')
+            .and_then(|(digest, name)| Some((digest, name.strip_prefix([' ', '*'])?)));
         match entry.map(|(digest, name)| (digest, name.strip_prefix("./").unwrap_or(name))) {
-            Some((_, name)) if !files.bytes.contains_key(name) => {
-                damage.push(format!("{SUMS} lists {}, which is not there", excerpt(name)))
+            Some((_, name)) if !files.bytes.contains_key(name) => damage.push(format!(
+                "{SUMS} lists {}, which is not there",
+                excerpt(name)
+            )),
+            Some((_, name @ (SUMS | SIGNATURE))) => {
+                damage.push(format!("{SUMS} lists {name}, which it cannot cover"))
             }
-            Some((_, name @ (SUMS | SIGNATURE))) => damage.push(format!("{SUMS} lists {name}, which it cannot cover")),
             Some((digest, name)) if listed.insert(name, digest).is_none() => {}
             _ => damage.push(format!("{SUMS} has a line that is malformed or repeated")),
         }
     }
-    for (name, bytes) in files.bytes.iter().filter(|(name, _)| *name != SUMS && *name != SIGNATURE) {
+    for (name, bytes) in files
+        .bytes
+        .iter()
+        .filter(|(name, _)| *name != SUMS && *name != SIGNATURE)
+    {
         match listed.get(name.as_str()) {
             Some(digest) if digest.eq_ignore_ascii_case(&sha256(bytes)) => {}
             Some(_) => damage.push(format!("{name} does not have the digest that {SUMS} lists")),

@@ -24,4 +24,6 @@ pub const SUMS: &str = "SHA256SUMS";
 pub const SIGNATURE: &str = "SHA256SUMS.sig";
 
 /// Every file that a receipt can hold.
-pub const NAMES: [&str; 9] = [JOURNAL, INPUTS, EXECUTION, CONTAINER, IMAGE, READBACK, REPORT, SUMS, SIGNATURE];
+pub const NAMES: [&str; 9] = [
+    JOURNAL, INPUTS, EXECUTION, CONTAINER, IMAGE, READBACK, REPORT, SUMS, SIGNATURE,
+];

@@ -17,8 +17,13 @@ use crate::rules::Verdict;
 static SOUND: LazyLock<Vec<Files>> = LazyLock::new(|| {
     let stored = crate::gate::controls::tests::stored();
     let smallest = |client: &str| {
-        let own = stored.iter().filter(|(.., evidence)| evidence.inputs.as_ref().unwrap().pin.client == client);
-        own.min_by_key(|(.., evidence)| evidence.rows.len()).unwrap().1.clone()
+        let own = stored
+            .iter()
+            .filter(|(.., evidence)| evidence.inputs.as_ref().unwrap().pin.client == client);
+        own.min_by_key(|(.., evidence)| evidence.rows.len())
+            .unwrap()
+            .1
+            .clone()
     };
     crate::client::names().into_iter().map(smallest).collect()
 });
@@ -28,7 +33,8 @@ static TAR: LazyLock<Vec<u8>> = LazyLock::new(|| {
     for (name, bytes) in &SOUND[0].bytes {
         let mut header = tar::Header::new_gnu();
         header.set_size(bytes.len() as u64);
-        tar.append_data(&mut header, format!("receipt/{name}"), bytes.as_slice()).unwrap();
+        tar.append_data(&mut header, format!("receipt/{name}"), bytes.as_slice())
+            .unwrap();
     }
     tar.into_inner().unwrap()
 });
@@ -41,7 +47,9 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 /// The receipts of an archive in which the reader finds no damage.
 fn undamaged(archive: &[u8]) -> Vec<Files> {
-    let all = read_archive(Path::new("a.tar.gz"), archive).unwrap_or_default().into_iter();
+    let all = read_archive(Path::new("a.tar.gz"), archive)
+        .unwrap_or_default()
+        .into_iter();
     all.map(|opened| opened.files().unwrap())
         .filter(|files| Evidence::read(files, None).unwrap().damage.is_empty())
         .collect()
@@ -113,24 +121,51 @@ fn opened(files: &[(&str, u64)]) -> Vec<(PathBuf, String)> {
     for &(path, size) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(size);
-        tar.append_data(&mut header, path, std::io::repeat(0).take(size.min(2 << 20))).unwrap();
+        tar.append_data(
+            &mut header,
+            path,
+            std::io::repeat(0).take(size.min(2 << 20)),
+        )
+        .unwrap();
     }
-    let all = read_archive(Path::new("a.tar.gz"), &*gzip(&tar.into_inner().unwrap())).unwrap().into_iter();
-    all.map(|opened| (opened.path.clone(), opened.files().unwrap().refused.concat())).collect()
+    let all = read_archive(Path::new("a.tar.gz"), &*gzip(&tar.into_inner().unwrap()))
+        .unwrap()
+        .into_iter();
+    all.map(|opened| {
+        (
+            opened.path.clone(),
+            opened.files().unwrap().refused.concat(),
+        )
+    })
+    .collect()
 }
 
 #[test]
 fn an_archives_receipt_is_named_by_its_folder_only_among_several() {
     let whole = |path: &str| (PathBuf::from(path), String::new());
-    assert_eq!(opened(&[("1/2/3/4/5/6/7/8/SHA256SUMS", 2 << 20)]), [whole("a.tar.gz")]);
-    assert_eq!(opened(&[("one/SHA256SUMS", 0), ("two/SHA256SUMS", 0)]), [whole("a.tar.gz/one"), whole("a.tar.gz/two")]);
+    assert_eq!(
+        opened(&[("1/2/3/4/5/6/7/8/SHA256SUMS", 2 << 20)]),
+        [whole("a.tar.gz")]
+    );
+    assert_eq!(
+        opened(&[("one/SHA256SUMS", 0), ("two/SHA256SUMS", 0)]),
+        [whole("a.tar.gz/one"), whole("a.tar.gz/two")]
+    );
 }
 
 #[test]
 fn each_limit_is_the_last_size_allowed() {
-    assert!(opened(&[("1/2/3/4/5/6/7/8/9/SHA256SUMS", 0)])[0].1.contains("nested too deep"));
+    assert!(
+        opened(&[("1/2/3/4/5/6/7/8/9/SHA256SUMS", 0)])[0]
+            .1
+            .contains("nested too deep")
+    );
     for (name, mib) in [(INPUTS, 128), (JOURNAL, 512)] {
-        let is_over = |size: u64| opened(&[(SUMS, 0), (name, size)])[0].1.contains(&format!("is over {mib} MiB"));
+        let is_over = |size: u64| {
+            opened(&[(SUMS, 0), (name, size)])[0]
+                .1
+                .contains(&format!("is over {mib} MiB"))
+        };
         assert!(!is_over(mib << 20) && is_over((mib << 20) + 1), "{name}");
     }
     let mut evidence = Evidence::default();

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::sign::Key;
-use super::{CONTAINER, EXECUTION, Files, IMAGE, INPUTS, JOURNAL, NAMES, Opened, READBACK, REPORT, SIGNATURE, SUMS};
+use super::{
+    CONTAINER, EXECUTION, Files, IMAGE, INPUTS, JOURNAL, NAMES, Opened, READBACK, REPORT,
+    SIGNATURE, SUMS,
+};
 use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
@@ -27,12 +30,20 @@ pub fn claim_folder(folder: &Path) -> Result<()> {
 }
 
 fn in_use(folder: &Path) -> Error {
-    Error::input(format!("the output folder {} is not empty", folder.display()), "give --out a new or empty folder")
+    Error::input(
+        format!("the output folder {} is not empty", folder.display()),
+        "give --out a new or empty folder",
+    )
 }
 
 pub fn seal_lines(files: &Files) -> String {
-    let sealed = files.bytes.iter().filter(|(name, _)| *name != SUMS && *name != SIGNATURE);
-    sealed.map(|(name, bytes)| format!("{}  {name}\n", sha256(bytes))).collect()
+    let sealed = files
+        .bytes
+        .iter()
+        .filter(|(name, _)| *name != SUMS && *name != SIGNATURE);
+    sealed
+        .map(|(name, bytes)| format!("{}  {name}\n", sha256(bytes)))
+        .collect()
 }
 
 pub struct Draft {
@@ -44,7 +55,9 @@ impl Draft {
     pub fn begin(folder: &Path, inputs: &Inputs) -> Result<(Self, File)> {
         claim_folder(folder)?;
         fs::create_dir_all(folder).map_err(|error| Error::unwritable(folder, &error))?;
-        let draft = Self { folder: folder.into() };
+        let draft = Self {
+            folder: folder.into(),
+        };
         draft.put(INPUTS, &pretty(inputs)?)?;
         let journal = draft.create(JOURNAL)?;
         Ok((draft, journal))
@@ -59,7 +72,9 @@ impl Draft {
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        self.create(name)?.write_all(bytes).map_err(|error| Error::unwritable(&self.folder.join(name), &error))
+        self.create(name)?
+            .write_all(bytes)
+            .map_err(|error| Error::unwritable(&self.folder.join(name), &error))
     }
 
     /// Adds the sandbox's record, and reads the whole receipt back from the disk, sealed in memory for the gate.
@@ -79,12 +94,16 @@ impl Draft {
         files.bytes.insert(REPORT.into(), report);
         let sums = seal_lines(&files);
         self.put(SUMS, sums.as_bytes())?;
-        key.map_or(Ok(()), |key| self.put(SIGNATURE, key.sign(sums.as_bytes())?.as_bytes()))
+        key.map_or(Ok(()), |key| {
+            self.put(SIGNATURE, key.sign(sums.as_bytes())?.as_bytes())
+        })
     }
 
     /// Takes back a receipt of which nothing will be made, so that its folder is free again.
     pub fn discard(self) {
-        NAMES.iter().for_each(|name| drop(fs::remove_file(self.folder.join(name))));
+        NAMES
+            .iter()
+            .for_each(|name| drop(fs::remove_file(self.folder.join(name))));
     }
 }
 

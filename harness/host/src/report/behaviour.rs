@@ -46,66 +46,140 @@ impl Comparison<'_> {
 }
 
 pub fn differences(old: &Report, new: &Report) -> Vec<Difference> {
-    let lines = align(vec![everything(old), everything(new)]).into_iter().filter(Line::differs);
-    lines.map(|Line { what, values }| Difference { what, old: values[0].clone(), new: values[1].clone() }).collect()
+    let lines = align(vec![everything(old), everything(new)])
+        .into_iter()
+        .filter(Line::differs);
+    lines
+        .map(|Line { what, values }| Difference {
+            what,
+            old: values[0].clone(),
+            new: values[1].clone(),
+        })
+        .collect()
 }
 
 /// The rows of a grid that ran on two clients or more.
 pub fn comparisons<'a>(batch: &Batch, grid: &'a Grid) -> Vec<Comparison<'a>> {
     let (_, headings) = grid.headings();
     let compare = |(title, cells): (&'a str, Vec<&[super::grid::Entry]>)| {
-        let ran = cells.iter().zip(&headings).filter_map(|(entries, heading)| {
-            let mut reports = entries.iter().filter_map(|entry| Some(&batch.judged[entry.run?].report));
-            Some((*heading, outline(reports.find(|report| !report.steps.is_empty())?)))
-        });
+        let ran = cells
+            .iter()
+            .zip(&headings)
+            .filter_map(|(entries, heading)| {
+                let mut reports = entries
+                    .iter()
+                    .filter_map(|entry| Some(&batch.judged[entry.run?].report));
+                Some((
+                    *heading,
+                    outline(reports.find(|report| !report.steps.is_empty())?),
+                ))
+            });
         let (headings, facts): (Vec<_>, Vec<_>) = ran.unzip();
-        Some(Comparison { title, headings, lines: align(facts) })
-            .filter(|comparison| comparison.headings.len() > 1 && !comparison.lines.is_empty())
+        Some(Comparison {
+            title,
+            headings,
+            lines: align(facts),
+        })
+        .filter(|comparison| comparison.headings.len() > 1 && !comparison.lines.is_empty())
     };
     grid.lines().filter_map(compare).collect()
 }
 
 /// The few lines that tell a run's story: its hooks, else its probes, else its steps.
 pub fn outline(report: &Report) -> Facts {
-    [hooks(report), probes(report, "")].into_iter().find(|facts| !facts.is_empty()).unwrap_or_else(|| {
-        let told = named_steps(report).into_iter().filter(|(_, step)| !step.effects.is_empty());
-        told.map(|(name, step)| (name, step.effects.join(", "))).collect()
-    })
+    [hooks(report), probes(report, "")]
+        .into_iter()
+        .find(|facts| !facts.is_empty())
+        .unwrap_or_else(|| {
+            let told = named_steps(report)
+                .into_iter()
+                .filter(|(_, step)| !step.effects.is_empty());
+            told.map(|(name, step)| (name, step.effects.join(", ")))
+                .collect()
+        })
 }
 
 fn everything(report: &Report) -> Facts {
     let mut facts = vec![("verdict".to_owned(), report.verdict.word().to_owned())];
     facts.extend(probes(report, "probe "));
-    facts.extend(hooks(report).into_iter().map(|(name, state)| (format!("hook {name}"), state)));
+    facts.extend(
+        hooks(report)
+            .into_iter()
+            .map(|(name, state)| (format!("hook {name}"), state)),
+    );
     let steps = named_steps(report);
     for (name, step) in &steps {
-        facts.extend((!step.effects.is_empty()).then(|| (format!("step {name}"), step.effects.join(", "))));
+        facts.extend(
+            (!step.effects.is_empty()).then(|| (format!("step {name}"), step.effects.join(", "))),
+        );
         // Sorted, because the hooks of one event run at once and finish in any order.
         let mut runs: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for run in step.hook_runs.iter().filter(|run| run.owner != "tenterhook") {
-            let exit = run.exit.map(|exit| format!("exit {exit}, ")).unwrap_or_default();
-            let hook = format!("step {name}: {} hook {} of {}", run.event, run.command, run.owner);
-            runs.entry(hook).or_default().push(exit + &steady(&run.effect));
+        for run in step
+            .hook_runs
+            .iter()
+            .filter(|run| run.owner != "tenterhook")
+        {
+            let exit = run
+                .exit
+                .map(|exit| format!("exit {exit}, "))
+                .unwrap_or_default();
+            let hook = format!(
+                "step {name}: {} hook {} of {}",
+                run.event, run.command, run.owner
+            );
+            runs.entry(hook)
+                .or_default()
+                .push(exit + &steady(&run.effect));
         }
         runs.values_mut().for_each(|outcomes| outcomes.sort());
-        facts.extend(runs.into_iter().map(|(hook, outcomes)| (hook, outcomes.join("; "))));
+        facts.extend(
+            runs.into_iter()
+                .map(|(hook, outcomes)| (hook, outcomes.join("; "))),
+        );
     }
     // A finding's message may quote an id, and its line moves with any edit, so it goes by its rule and step.
-    let by_line: BTreeMap<usize, &String> = steps.iter().filter_map(|(name, step)| Some((step.line?, name))).collect();
+    let by_line: BTreeMap<usize, &String> = steps
+        .iter()
+        .filter_map(|(name, step)| Some((step.line?, name)))
+        .collect();
     let mut findings: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for finding in report.findings.iter().filter(|finding| finding.rule != rules::HOOK_IS_QUICK.id) {
-        let step = finding.scenario_line.and_then(|line| by_line.range(..=line).next_back());
+    for finding in report
+        .findings
+        .iter()
+        .filter(|finding| finding.rule != rules::HOOK_IS_QUICK.id)
+    {
+        let step = finding
+            .scenario_line
+            .and_then(|line| by_line.range(..=line).next_back());
         let place = step.map(|(_, name)| format!(" at {name}"));
-        let place = place.or_else(|| Some(format!(" in {}", finding.file.as_ref()?))).unwrap_or_default();
-        let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
-        findings.entry(format!("finding {}{place}", finding.rule)).or_default().insert(severity);
+        let place = place
+            .or_else(|| Some(format!(" in {}", finding.file.as_ref()?)))
+            .unwrap_or_default();
+        let severity = if finding.severity == Severity::Error {
+            "error"
+        } else {
+            "warning"
+        };
+        findings
+            .entry(format!("finding {}{place}", finding.rule))
+            .or_default()
+            .insert(severity);
     }
-    facts.extend(findings.into_iter().map(|(name, severities)| (name, Vec::from_iter(severities).join(", "))));
+    facts.extend(
+        findings
+            .into_iter()
+            .map(|(name, severities)| (name, Vec::from_iter(severities).join(", "))),
+    );
     facts
 }
 
 fn probes(report: &Report, prefix: &str) -> Facts {
-    numbered(report.probes.iter().map(|probe| (format!("{prefix}{}", probe.name), probe.observed.clone())))
+    numbered(
+        report
+            .probes
+            .iter()
+            .map(|probe| (format!("{prefix}{}", probe.name), probe.observed.clone())),
+    )
 }
 
 fn hooks(report: &Report) -> Facts {
@@ -117,7 +191,13 @@ fn hooks(report: &Report) -> Facts {
             HookState::Faulty => "FAULT",
         };
         let name = format!("{} {}", hook.event, hook.matcher).trim().to_owned();
-        (name, format!("{state}: {}", steady(hook.problem.as_ref().unwrap_or(&hook.effect))))
+        (
+            name,
+            format!(
+                "{state}: {}",
+                steady(hook.problem.as_ref().unwrap_or(&hook.effect))
+            ),
+        )
     };
     numbered(report.hooks.iter().map(line))
 }
@@ -129,7 +209,11 @@ fn named_steps(report: &Report) -> Vec<(String, &StepSummary)> {
 /// A name that comes again is "name (2)".
 fn numbered<T>(items: impl Iterator<Item = (String, T)>) -> Vec<(String, T)> {
     let mut seen = BTreeMap::new();
-    let number = |(name, item): (String, T)| match *seen.entry(name.clone()).and_modify(|n| *n += 1).or_insert(1) {
+    let number = |(name, item): (String, T)| match *seen
+        .entry(name.clone())
+        .and_modify(|n| *n += 1)
+        .or_insert(1)
+    {
         1 => (name, item),
         nth => (format!("{name} ({nth})"), item),
     };
@@ -139,9 +223,14 @@ fn numbered<T>(items: impl Iterator<Item = (String, T)>) -> Vec<(String, T)> {
 /// An effect can quote the client, and with it an id or a time.
 fn steady(text: &str) -> String {
     static PASSING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|[0-9.]+ ?m?s)\b")
+        Regex::new(
+            r"(?-u)\b([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|[0-9.]+ ?m?s)\b",
+        )
     });
-    PASSING.as_ref().map_or_else(|_| text.into(), |passing| passing.replace_all(text, "…").into_owned())
+    PASSING.as_ref().map_or_else(
+        |_| text.into(),
+        |passing| passing.replace_all(text, "…").into_owned(),
+    )
 }
 
 /// Joins the runs' facts by name. A name that only a later run has follows the name before it in that run.
@@ -152,8 +241,9 @@ fn align(runs: Vec<Facts>) -> Vec<Line> {
         let mut anchor = Vec::new();
         for (place, (name, value)) in facts.into_iter().enumerate() {
             let is_known = lines.contains_key(&name);
-            let (rank, values) =
-                lines.entry(name).or_insert_with(|| ([&anchor[..], &[column, place]].concat(), vec![None; width]));
+            let (rank, values) = lines
+                .entry(name)
+                .or_insert_with(|| ([&anchor[..], &[column, place]].concat(), vec![None; width]));
             values[column] = Some(value);
             if is_known {
                 anchor.clone_from(rank);
@@ -162,7 +252,10 @@ fn align(runs: Vec<Facts>) -> Vec<Line> {
     }
     let mut lines = Vec::from_iter(lines);
     lines.sort_by(|(_, (one, _)), (_, (other, _))| one.cmp(other));
-    lines.into_iter().map(|(what, (_, values))| Line { what, values }).collect()
+    lines
+        .into_iter()
+        .map(|(what, (_, values))| Line { what, values })
+        .collect()
 }
 
 #[cfg(test)]
@@ -172,7 +265,11 @@ mod tests {
     use super::*;
 
     fn recorded() -> Report {
-        crate::replay(concat!(env!("CARGO_MANIFEST_DIR"), "/receipts/lifecycle-embedded"), None).unwrap()
+        crate::replay(
+            concat!(env!("CARGO_MANIFEST_DIR"), "/receipts/lifecycle-embedded"),
+            None,
+        )
+        .unwrap()
     }
 
     proptest! {
@@ -194,13 +291,24 @@ mod tests {
 
     #[test]
     fn ids_and_times_are_masked_and_exit_codes_are_not() {
-        assert_eq!(steady("exited 2 after 1.5 s in 9e9c8254-a56b-41c9-b6a8-b8233dfc28b1"), "exited 2 after … in …");
+        assert_eq!(
+            steady("exited 2 after 1.5 s in 9e9c8254-a56b-41c9-b6a8-b8233dfc28b1"),
+            "exited 2 after … in …"
+        );
     }
 
     #[test]
     fn a_name_of_one_run_alone_keeps_its_place() {
-        let facts = |names: &str| names.chars().map(|name| (name.to_string(), String::new())).collect();
+        let facts = |names: &str| {
+            names
+                .chars()
+                .map(|name| (name.to_string(), String::new()))
+                .collect()
+        };
         let lines = align(vec![facts("zb"), facts("zyxb")]);
-        assert_eq!(lines.iter().map(|line| &*line.what).collect::<String>(), "zyxb");
+        assert_eq!(
+            lines.iter().map(|line| &*line.what).collect::<String>(),
+            "zyxb"
+        );
     }
 }

@@ -72,14 +72,19 @@ impl Mark {
 /// A run's row and client. A receipt too damaged to say goes by its path.
 pub fn cell_of(judged: &Judged) -> (String, String) {
     match &judged.receipt {
-        Some(path) if judged.report.scenario.is_empty() => (path.display().to_string(), "unknown client".into()),
+        Some(path) if judged.report.scenario.is_empty() => {
+            (path.display().to_string(), "unknown client".into())
+        }
         _ => (judged.report.title(), judged.report.client.label()),
     }
 }
 
 impl Batch {
     fn marks(&self) -> impl Iterator<Item = Mark> {
-        self.judged.iter().map(Mark::of).chain(self.broken.iter().map(|_| Mark::Error))
+        self.judged
+            .iter()
+            .map(Mark::of)
+            .chain(self.broken.iter().map(|_| Mark::Error))
     }
 
     pub fn size(&self) -> usize {
@@ -94,34 +99,76 @@ impl Batch {
     /// "5 runs: 4 pass, 1 fail".
     pub fn tally(&self) -> String {
         let mut counts = BTreeMap::new();
-        self.marks().for_each(|mark| *counts.entry(mark).or_insert(0) += 1);
-        let counts: Vec<_> = counts.iter().map(|(mark, number)| format!("{number} {}", mark.word())).collect();
-        format!("{}{}{}", count(self.size(), "run"), if counts.is_empty() { "" } else { ": " }, counts.join(", "))
+        self.marks()
+            .for_each(|mark| *counts.entry(mark).or_insert(0) += 1);
+        let counts: Vec<_> = counts
+            .iter()
+            .map(|(mark, number)| format!("{number} {}", mark.word()))
+            .collect();
+        format!(
+            "{}{}{}",
+            count(self.size(), "run"),
+            if counts.is_empty() { "" } else { ": " },
+            counts.join(", ")
+        )
     }
 
     pub fn grid(&self) -> Grid {
         // A cell with no receipt knows only `@latest`; its neighbours know which version that was.
-        let resolved: BTreeMap<&str, String> = (self.judged.iter().filter(|judged| judged.receipt.is_some()))
-            .filter_map(|judged| Some((&*judged.inputs.as_ref()?.matrix.as_ref()?.asked, judged.report.client.label())))
-            .filter(|(asked, _)| asked.ends_with("@latest"))
-            .collect();
-        let judged = (self.judged.iter().enumerate())
-            .map(|(run, judged)| (cell_of(judged), Entry { mark: Mark::of(judged), run: Some(run) }));
-        let broken = (self.broken.iter())
-            .filter_map(|broken| Some((broken.cell.clone()?, Entry { mark: Mark::Error, run: None })));
+        let resolved: BTreeMap<&str, String> =
+            (self.judged.iter().filter(|judged| judged.receipt.is_some()))
+                .filter_map(|judged| {
+                    Some((
+                        &*judged.inputs.as_ref()?.matrix.as_ref()?.asked,
+                        judged.report.client.label(),
+                    ))
+                })
+                .filter(|(asked, _)| asked.ends_with("@latest"))
+                .collect();
+        let judged = (self.judged.iter().enumerate()).map(|(run, judged)| {
+            (
+                cell_of(judged),
+                Entry {
+                    mark: Mark::of(judged),
+                    run: Some(run),
+                },
+            )
+        });
+        let broken = (self.broken.iter()).filter_map(|broken| {
+            Some((
+                broken.cell.clone()?,
+                Entry {
+                    mark: Mark::Error,
+                    run: None,
+                },
+            ))
+        });
         let entries: Vec<_> = (judged.chain(broken))
-            .map(|((row, client), entry)| (row, resolved.get(&*client).cloned().unwrap_or(client), entry))
+            .map(|((row, client), entry)| {
+                (
+                    row,
+                    resolved.get(&*client).cloned().unwrap_or(client),
+                    entry,
+                )
+            })
             .collect();
 
         let mut grid = Grid::default();
-        (grid.rows, grid.clients) = entries.iter().map(|(row, client, _)| (row.clone(), client.clone())).unzip();
+        (grid.rows, grid.clients) = entries
+            .iter()
+            .map(|(row, client, _)| (row.clone(), client.clone()))
+            .unzip();
         grid.rows.sort();
         grid.rows.dedup();
-        grid.clients.sort_by_cached_key(|client| release_order(client));
+        grid.clients
+            .sort_by_cached_key(|client| release_order(client));
         grid.clients.dedup();
         let columns: BTreeMap<&String, usize> = grid.clients.iter().zip(0..).collect();
         for (row, client, entry) in entries {
-            let place = (grid.rows.partition_point(|other| *other < row), columns[&client]);
+            let place = (
+                grid.rows.partition_point(|other| *other < row),
+                columns[&client],
+            );
             grid.cells.entry(place).or_default().push(entry);
         }
         grid
@@ -140,15 +187,31 @@ impl Grid {
 
     /// Each row's title, with a cell for each client.
     pub fn lines(&self) -> impl Iterator<Item = (&str, Vec<&[Entry]>)> {
-        let cells = |row| (0..self.clients.len()).map(|column| self.cell(row, column)).collect();
-        self.rows.iter().enumerate().map(move |(row, title)| (title.as_str(), cells(row)))
+        let cells = |row| {
+            (0..self.clients.len())
+                .map(|column| self.cell(row, column))
+                .collect()
+        };
+        self.rows
+            .iter()
+            .enumerate()
+            .map(move |(row, title)| (title.as_str(), cells(row)))
     }
 
     /// The clients as column headings: only their versions, where they are releases of one client.
     pub fn headings(&self) -> (&str, Vec<&str>) {
-        let split: Option<Vec<_>> = self.clients.iter().map(|client| client.split_once('@')).collect();
-        match split.filter(|split| split.len() > 1 && split.iter().all(|(name, _)| *name == split[0].0)) {
-            Some(split) => (split[0].0, split.iter().map(|(_, version)| *version).collect()),
+        let split: Option<Vec<_>> = self
+            .clients
+            .iter()
+            .map(|client| client.split_once('@'))
+            .collect();
+        match split
+            .filter(|split| split.len() > 1 && split.iter().all(|(name, _)| *name == split[0].0))
+        {
+            Some(split) => (
+                split[0].0,
+                split.iter().map(|(_, version)| *version).collect(),
+            ),
             None => ("", self.clients.iter().map(String::as_str).collect()),
         }
     }

@@ -24,44 +24,95 @@ pub fn overview(batch: &Batch) -> String {
     if grid.clients.len() < 2 && batch.size() < 4 || grid.rows.is_empty() {
         return String::new();
     }
-    let is_telling =
-        |comparison: &&Comparison<'_>| batch.size() <= MANY || grid.rows.len() == 1 || comparison.differs();
-    let compared: String = behaviour::comparisons(batch, &grid).iter().filter(is_telling).map(side_by_side).collect();
+    let is_telling = |comparison: &&Comparison<'_>| {
+        batch.size() <= MANY || grid.rows.len() == 1 || comparison.differs()
+    };
+    let compared: String = behaviour::comparisons(batch, &grid)
+        .iter()
+        .filter(is_telling)
+        .map(side_by_side)
+        .collect();
 
     let (corner, headings) = grid.headings();
-    let mut rows = vec![[corner].into_iter().chain(headings).map(|heading| (DIM, heading.to_owned())).collect()];
+    let mut rows = vec![
+        [corner]
+            .into_iter()
+            .chain(headings)
+            .map(|heading| (DIM, heading.to_owned()))
+            .collect(),
+    ];
     let cell = |entries: &[Entry]| match entries.iter().map(|entry| entry.mark).max() {
         Some(worst) if entries.len() == 1 => (style_of(worst), worst.word().into()),
         Some(worst) => {
             let alike = entries.iter().filter(|entry| entry.mark == worst).count();
-            (style_of(worst), format!("{} ({alike} of {})", worst.word(), entries.len()))
+            (
+                style_of(worst),
+                format!("{} ({alike} of {})", worst.word(), entries.len()),
+            )
         }
         None => (DIM, "-".into()),
     };
     for (title, cells) in grid.lines() {
-        rows.push([(Style::new(), excerpt(title))].into_iter().chain(cells.into_iter().map(cell)).collect());
+        rows.push(
+            [(Style::new(), excerpt(title))]
+                .into_iter()
+                .chain(cells.into_iter().map(cell))
+                .collect(),
+        );
     }
-    format!("{compared}\n{}{}\n", table(&rows), paint(style_of(batch.worst()), &batch.tally()))
+    format!(
+        "{compared}\n{}{}\n",
+        table(&rows),
+        paint(style_of(batch.worst()), &batch.tally())
+    )
 }
 
 fn side_by_side(comparison: &Comparison<'_>) -> String {
-    let headings = comparison.headings.iter().map(|heading| (DIM, (*heading).to_owned()));
-    let mut rows = vec![[(BOLD, excerpt(comparison.title))].into_iter().chain(headings).collect::<Vec<_>>()];
+    let headings = comparison
+        .headings
+        .iter()
+        .map(|heading| (DIM, (*heading).to_owned()));
+    let mut rows = vec![
+        [(BOLD, excerpt(comparison.title))]
+            .into_iter()
+            .chain(headings)
+            .collect::<Vec<_>>(),
+    ];
     let brief = |text: &str| clipped(&excerpt(text), 48);
     for line in &comparison.lines {
         let style = if line.differs() { UNSURE } else { Style::new() };
-        let values = line.values.iter().map(|value| value.as_deref().map_or((DIM, "-".into()), |v| (style, brief(v))));
-        rows.push([(Style::new(), brief(&line.what))].into_iter().chain(values).collect());
+        let values = line.values.iter().map(|value| {
+            value
+                .as_deref()
+                .map_or((DIM, "-".into()), |v| (style, brief(v)))
+        });
+        rows.push(
+            [(Style::new(), brief(&line.what))]
+                .into_iter()
+                .chain(values)
+                .collect(),
+        );
     }
     format!("\n{}", table(&rows))
 }
 
 pub fn differences(differences: &[Difference]) -> String {
     let side = |style, sign, value: &Option<String>| {
-        paint(style, &format!("  {sign} {}", value.as_deref().map_or("(none)".into(), excerpt)))
+        paint(
+            style,
+            &format!(
+                "  {sign} {}",
+                value.as_deref().map_or("(none)".into(), excerpt)
+            ),
+        )
     };
     let describe = |Difference { what, old, new }: &Difference| {
-        format!("{}\n{}\n{}\n", paint(BOLD, &excerpt(what)), side(BAD, '-', old), side(GOOD, '+', new))
+        format!(
+            "{}\n{}\n{}\n",
+            paint(BOLD, &excerpt(what)),
+            side(BAD, '-', old),
+            side(GOOD, '+', new)
+        )
     };
     differences.iter().map(describe).collect()
 }

@@ -4,18 +4,29 @@ use crate::client::all_rules;
 use crate::rules::{Group, Rule};
 
 const GROUPS: [(Group, &str, &str); 4] = [
-    (Group::Receipt, "The receipt", "A breach rejects the receipt."),
+    (
+        Group::Receipt,
+        "The receipt",
+        "A breach rejects the receipt.",
+    ),
     (
         Group::Evidence,
         "The evidence",
         "A breach rejects the run where the witnesses disagree, and fails it where they agree.",
     ),
     (Group::Expectation, "Expectations", "A miss fails the run."),
-    (Group::Hook, "Hooks", "`check` reports a breach as an error or a warning, and `--allow ID` drops it."),
+    (
+        Group::Hook,
+        "Hooks",
+        "`check` reports a breach as an error or a warning, and `--allow ID` drops it.",
+    ),
 ];
 
 pub fn explain(rule: &Rule) -> String {
-    let weight = GROUPS.iter().find(|(group, ..)| *group == rule.group).map_or("", |(.., weight)| weight);
+    let weight = GROUPS
+        .iter()
+        .find(|(group, ..)| *group == rule.group)
+        .map_or("", |(.., weight)| weight);
     format!("{}\n\n{}\n{}\n{weight}\n", rule.id, rule.claim, rule.detail)
 }
 

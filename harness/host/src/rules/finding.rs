@@ -18,7 +18,9 @@ pub enum Severity {
 }
 
 /// What a run shows. The order is that of the exit codes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -87,10 +89,19 @@ impl Findings {
         self.add(rule, Verdict::Pass, message)
     }
 
-    pub fn add(&mut self, rule: &Rule, verdict: Verdict, message: impl Into<String>) -> &mut Finding {
+    pub fn add(
+        &mut self,
+        rule: &Rule,
+        verdict: Verdict,
+        message: impl Into<String>,
+    ) -> &mut Finding {
         self.0.push_mut(Finding {
             rule: rule.id,
-            severity: if verdict == Verdict::Pass { Severity::Warning } else { Severity::Error },
+            severity: if verdict == Verdict::Pass {
+                Severity::Warning
+            } else {
+                Severity::Error
+            },
             message: message.into(),
             rows: Vec::new(),
             file: None,
@@ -108,7 +119,9 @@ impl Findings {
     /// Bad evidence outranks all else, since no other finding can then be relied on.
     pub fn verdict(&self) -> Verdict {
         let verdicts = self.0.iter().map(|finding| finding.verdict);
-        verdicts.max_by_key(|verdict| (*verdict == Verdict::Rejected, *verdict)).unwrap_or_default()
+        verdicts
+            .max_by_key(|verdict| (*verdict == Verdict::Rejected, *verdict))
+            .unwrap_or_default()
     }
 }
 

@@ -21,8 +21,12 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(part, of)| Some((part.parse().ok()?, of.parse().ok()?)));
-        let shard = numbers.filter(|(part, of)| (1..=*of).contains(part)).map(|(part, of)| Self { part, of });
+        let numbers = text
+            .split_once('/')
+            .and_then(|(part, of)| Some((part.parse().ok()?, of.parse().ok()?)));
+        let shard = numbers
+            .filter(|(part, of)| (1..=*of).contains(part))
+            .map(|(part, of)| Self { part, of });
         shard.ok_or_else(|| "write K/N with K from 1 to N, such as 2/4".into())
     }
 }
@@ -33,9 +37,18 @@ impl Shard {
     pub fn select<T, K: Ord>(self, cells: Vec<T>, key: impl Fn(&T) -> K) -> Vec<T> {
         let mut order: Vec<usize> = (0..cells.len()).collect();
         order.sort_by_key(|&index| key(&cells[index]));
-        let edge = |part: usize| (part as u128 * cells.len() as u128).div_ceil(self.of as u128) as usize;
-        let chosen: BTreeSet<usize> = order[edge(self.part - 1)..edge(self.part)].iter().copied().collect();
-        cells.into_iter().enumerate().filter(|(index, _)| chosen.contains(index)).map(|(_, cell)| cell).collect()
+        let edge =
+            |part: usize| (part as u128 * cells.len() as u128).div_ceil(self.of as u128) as usize;
+        let chosen: BTreeSet<usize> = order[edge(self.part - 1)..edge(self.part)]
+            .iter()
+            .copied()
+            .collect();
+        cells
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| chosen.contains(index))
+            .map(|(_, cell)| cell)
+            .collect()
     }
 }
 
@@ -46,15 +59,23 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec
     let mut distinct = |mut source: Source| {
         let stem = source.name.clone();
         source.name = (1..)
-            .map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") })
+            .map(|n| {
+                if n == 1 {
+                    stem.clone()
+                } else {
+                    format!("{stem}-{n}")
+                }
+            })
             .find(|name| names.insert(name.clone()))
             .unwrap_or(stem);
         source
     };
-    let (built_in, files): (Vec<&Path>, Vec<&Path>) = arguments
-        .iter()
-        .map(AsRef::as_ref)
-        .partition(|name| crate::scenario::builtin::names().iter().any(|known| *name == Path::new(known)));
+    let (built_in, files): (Vec<&Path>, Vec<&Path>) =
+        arguments.iter().map(AsRef::as_ref).partition(|name| {
+            crate::scenario::builtin::names()
+                .iter()
+                .any(|known| *name == Path::new(known))
+        });
     for name in BTreeSet::from_iter(built_in) {
         let of = |wanted: &Wanted| {
             Source::built_in(&name.to_string_lossy(), wanted.client)?
@@ -69,16 +90,28 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec
                 .collect(),
         );
     }
-    let paths: BTreeSet<_> =
-        files.into_iter().map(find_scenarios).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let paths: BTreeSet<_> = files
+        .into_iter()
+        .map(find_scenarios)
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect();
     for path in paths {
         let shared = Arc::new(distinct(Source::from_file(&path)?));
         rows.push(vec![shared; clients.len()]);
     }
     let mut cells = Vec::new();
-    for (client, source) in (0..clients.len()).flat_map(|client| rows.iter().map(move |row| (client, &row[client]))) {
-        let variations =
-            [None].into_iter().chain(source.scenario.variations.iter().map(|variation| Some(variation.to_string())));
+    for (client, source) in
+        (0..clients.len()).flat_map(|client| rows.iter().map(move |row| (client, &row[client])))
+    {
+        let variations = [None].into_iter().chain(
+            source
+                .scenario
+                .variations
+                .iter()
+                .map(|variation| Some(variation.to_string())),
+        );
         cells.extend(variations.map(|variation| Cell {
             source: source.clone(),
             variation,
@@ -88,17 +121,33 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec
         }));
     }
     if cells.len() > 1 {
-        let rows = cells.iter().filter(|cell| cell.client == 0).map(Cell::title).collect();
-        let matrix = Matrix { rows, clients: clients.iter().map(Wanted::label).collect(), ..Matrix::default() };
+        let rows = cells
+            .iter()
+            .filter(|cell| cell.client == 0)
+            .map(Cell::title)
+            .collect();
+        let matrix = Matrix {
+            rows,
+            clients: clients.iter().map(Wanted::label).collect(),
+            ..Matrix::default()
+        };
         for cell in &mut cells {
-            cell.matrix = Some(Matrix { asked: clients[cell.client].label(), ..matrix.clone() });
+            cell.matrix = Some(Matrix {
+                asked: clients[cell.client].label(),
+                ..matrix.clone()
+            });
         }
     }
     Ok(cells)
 }
 
 /// Works on up to `jobs` items at once, and hands each result to `done` in the items' order.
-pub fn in_parallel<T: Sync, R: Send>(items: &[T], jobs: usize, work: impl Fn(&T) -> R + Sync, mut done: impl FnMut(R)) {
+pub fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(&T) -> R + Sync,
+    mut done: impl FnMut(R),
+) {
     let (next, (results, finished)) = (AtomicUsize::new(0), mpsc::channel());
     std::thread::scope(|scope| {
         for results in vec![results; jobs.clamp(1, items.len().max(1))] {
@@ -143,7 +192,12 @@ mod tests {
     #[test]
     fn results_come_in_order() {
         let mut seen = Vec::new();
-        in_parallel(&Vec::from_iter(0..50), 4, |item| item * 2, |result| seen.push(result));
+        in_parallel(
+            &Vec::from_iter(0..50),
+            4,
+            |item| item * 2,
+            |result| seen.push(result),
+        );
         assert_eq!(seen, Vec::from_iter((0..100).step_by(2)));
     }
 }

@@ -61,11 +61,20 @@ impl Runner {
             ));
         }
         let clients = options.clients.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { options, cache: Cache::locate()?, watch, sandbox: OnceLock::new(), clients })
+        Ok(Self {
+            options,
+            cache: Cache::locate()?,
+            watch,
+            sandbox: OnceLock::new(),
+            clients,
+        })
     }
 
     pub fn sandbox(&self) -> Result<&Sandbox> {
-        self.sandbox.get_or_init(|| Sandbox::select(self.options.sandbox)).as_ref().map_err(Error::clone)
+        self.sandbox
+            .get_or_init(|| Sandbox::select(self.options.sandbox))
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     /// Pins, fetches and verifies a client.
@@ -82,9 +91,15 @@ impl Runner {
                 &self.cache,
                 &self.watch,
             )?;
-            Ok((pin::obtain(&pin, archive, &self.cache, &self.watch)?, origin))
+            Ok((
+                pin::obtain(&pin, archive, &self.cache, &self.watch)?,
+                origin,
+            ))
         };
-        self.clients[index].get_or_init(obtain).as_ref().map_err(Error::clone)
+        self.clients[index]
+            .get_or_init(obtain)
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     /// Refuses bad input, and gives the verdict on what the client cannot do. It fetches and starts nothing.
@@ -97,23 +112,35 @@ impl Runner {
         let inputs = inputs(cell, known, Origin::BuiltIn, String::new());
         let brief = Brief::new(&inputs).map_err(Error::internal)?;
         suitability::check(&brief, &cell.source.text).map_err(|fault| cell.source.refuse(fault))?;
-        let Some(unsupported) = suitability::unsupported(&brief) else { return Ok(None) };
+        let Some(unsupported) = suitability::unsupported(&brief) else {
+            return Ok(None);
+        };
 
         let (text, mut findings) = (&inputs.scenario.text, Findings::default());
         let span = Spans::new(text).of(&["step", &unsupported.step.to_string()]);
-        let finding =
-            findings.add(&rules::CLIENT_CAN, Verdict::Unsupported, unsupported.reason).fix(rules::CLIENT_CAN.detail);
-        (finding.scenario_line, finding.span) = (Some(crate::text::line_at(text, span.start)), Some(span));
+        let finding = findings
+            .add(&rules::CLIENT_CAN, Verdict::Unsupported, unsupported.reason)
+            .fix(rules::CLIENT_CAN.detail);
+        (finding.scenario_line, finding.span) =
+            (Some(crate::text::line_at(text, span.start)), Some(span));
         let report = Report {
             verdict: Verdict::Unsupported,
             scenario: cell.source.name.clone(),
             variation: cell.variation.clone(),
-            client: ClientId { name: wanted.client.name().into(), version: wanted.version.clone() },
+            client: ClientId {
+                name: wanted.client.name().into(),
+                version: wanted.version.clone(),
+            },
             findings: findings.0,
             gate_revision: crate::gate::REVISION,
             ..Report::default()
         };
-        Ok(Some(Judged { report, inputs: Some(inputs), scenario_path: cell.source.path.clone(), ..Judged::default() }))
+        Ok(Some(Judged {
+            report,
+            inputs: Some(inputs),
+            scenario_path: cell.source.path.clone(),
+            ..Judged::default()
+        }))
     }
 
     pub fn run(&self, cell: &Cell, out: &Path, observer: Option<Observer<'_>>) -> Result<Judged> {
@@ -122,14 +149,29 @@ impl Runner {
         }
         self.sandbox()?;
         let (client, origin) = self.client(cell.client)?;
-        let mut inputs = inputs(cell, client.pin(), *origin, sandbox::guest_digest(&self.options.guest)?.sha256);
+        let mut inputs = inputs(
+            cell,
+            client.pin(),
+            *origin,
+            sandbox::guest_digest(&self.options.guest)?.sha256,
+        );
         let brief = Brief::new(&inputs).map_err(Error::internal)?;
-        let mut sought = if brief.synthetic { BTreeSet::new() } else { programs::named(&brief, &cell.source.subject) };
+        let mut sought = if brief.synthetic {
+            BTreeSet::new()
+        } else {
+            programs::named(&brief, &cell.source.subject)
+        };
         for round in 1.. {
-            let Attempt { draft, files, record } = self.attempt(cell, &mut inputs, &sought, out, observer)?;
+            let Attempt {
+                draft,
+                files,
+                record,
+            } = self.attempt(cell, &mut inputs, &sought, out, observer)?;
             let evidence = Evidence::read(&files, None)?;
             let is_absent = |program: &String| {
-                !record.image.tools.contains(program) && !sought.contains(program) && sandbox::on_this_machine(program)
+                !record.image.tools.contains(program)
+                    && !sought.contains(program)
+                    && sandbox::on_this_machine(program)
             };
             let left_out = |program: &String| cell.variation == Some(format!("without:{program}"));
             let missed: Vec<String> = programs::missed(&evidence)
@@ -137,13 +179,21 @@ impl Runner {
                 .filter(|program| is_absent(program) && !left_out(program))
                 .collect();
             if missed.is_empty() || round == MAX_ROUNDS || self.watch.interrupted() {
-                let (scenario_path, build_paths) = (cell.source.path.clone(), cell.source.subject.paths.clone());
-                let judged = Judged { scenario_path, build_paths, ..Judged::of(&evidence, out.into()) };
+                let (scenario_path, build_paths) =
+                    (cell.source.path.clone(), cell.source.subject.paths.clone());
+                let judged = Judged {
+                    scenario_path,
+                    build_paths,
+                    ..Judged::of(&evidence, out.into())
+                };
                 draft.seal(files, &judged.report, self.options.key.as_ref())?;
                 return Ok(judged);
             }
             // That run showed the sandbox, not the plugin.
-            self.watch.tell(crate::progress::Progress::Phase(format!("adding {} to the sandbox", missed.join(", "))));
+            self.watch.tell(crate::progress::Progress::Phase(format!(
+                "adding {} to the sandbox",
+                missed.join(", ")
+            )));
             sought.extend(missed);
             draft.discard();
         }
@@ -172,15 +222,27 @@ impl Runner {
             .cloned()
             .collect();
         let is_addition = |program: &&String| {
-            !sandbox::is_usual_tool(program) && !without.contains(program) && sandbox::on_this_machine(program)
+            !sandbox::is_usual_tool(program)
+                && !without.contains(program)
+                && sandbox::on_this_machine(program)
         };
-        inputs.added = sought.iter().filter(is_addition).filter(|_| self.options.image.is_none()).cloned().collect();
+        inputs.added = sought
+            .iter()
+            .filter(is_addition)
+            .filter(|_| self.options.image.is_none())
+            .cloned()
+            .collect();
         inputs.nonce = nonce()?;
 
         let brief = Brief::new(inputs).map_err(Error::internal)?;
-        let plan = crate::plan::derive(&brief).map_err(|unsupported| Error::internal(unsupported.reason))?;
+        let plan = crate::plan::derive(&brief)
+            .map_err(|unsupported| Error::internal(unsupported.reason))?;
         let started = |op: &crate::plan::Op| matches!(op, crate::plan::Op::Exec { argv, .. } if argv[0] == "git");
-        let needs_git = plan.iter().flat_map(|phase| &phase.ops).any(started).then(|| "git".to_owned());
+        let needs_git = plan
+            .iter()
+            .flat_map(|phase| &phase.ops)
+            .any(started)
+            .then(|| "git".to_owned());
         let tools = Tools {
             full: !brief.needs_no_tools(),
             record_hooks: !brief.synthetic,
@@ -190,11 +252,22 @@ impl Runner {
                 .chain(needs_git.filter(|_| !sandbox::on_this_machine("git")))
                 .collect(),
             without,
-            libraries_for: subject.folders().flat_map(|loaded| loaded.executables()).collect(),
+            libraries_for: subject
+                .folders()
+                .flat_map(|loaded| loaded.executables())
+                .collect(),
         };
         let (draft, file) = Draft::begin(out, inputs)?;
-        let seen = Evidence { inputs: observer.map(|_| inputs.clone()), ..Evidence::default() };
-        let mut journal = Sink { file, observer, seen, partial: Vec::new() };
+        let seen = Evidence {
+            inputs: observer.map(|_| inputs.clone()),
+            ..Evidence::default()
+        };
+        let mut journal = Sink {
+            file,
+            observer,
+            seen,
+            partial: Vec::new(),
+        };
         let (input, pipe) = io::pipe().map_err(Error::internal)?;
         let job = Job {
             client: &self.client(cell.client)?.0,
@@ -215,7 +288,11 @@ impl Runner {
         let (sent, files) = (inputs.clone(), subject.clone());
         std::thread::spawn(move || feed(&sent, &files, pipe));
         match self.sandbox()?.run(job) {
-            Ok(record) => Ok(Attempt { files: draft.record(&record)?, draft, record }),
+            Ok(record) => Ok(Attempt {
+                files: draft.record(&record)?,
+                draft,
+                record,
+            }),
             Err(error) => {
                 draft.discard();
                 Err(error)
@@ -238,14 +315,23 @@ fn nonce() -> Result<String> {
 
 fn inputs(cell: &Cell, pin: &Pin, pinned: Origin, guest: String) -> Inputs {
     let (source, subject) = (&cell.source, &cell.source.subject);
-    let builds = |loaded: &[crate::subject::load::Loaded]| loaded.iter().map(|loaded| loaded.build.clone()).collect();
+    let builds = |loaded: &[crate::subject::load::Loaded]| {
+        loaded.iter().map(|loaded| loaded.build.clone()).collect()
+    };
     Inputs {
         format: FORMAT,
-        tenterhook: Harness { version: env!("CARGO_PKG_VERSION").into(), sha256: guest },
+        tenterhook: Harness {
+            version: env!("CARGO_PKG_VERSION").into(),
+            sha256: guest,
+        },
         nonce: String::new(),
         pin: pin.clone(),
         pinned,
-        scenario: ScenarioText { name: source.name.clone(), built_in: source.built_in, text: source.portable_text() },
+        scenario: ScenarioText {
+            name: source.name.clone(),
+            built_in: source.built_in,
+            text: source.portable_text(),
+        },
         variation: cell.variation.clone(),
         purpose: cell.purpose.clone(),
         subject: subject.kind,
@@ -281,13 +367,22 @@ struct Sink<'a> {
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write_all(bytes)?;
-        let Some(observer) = self.observer else { return Ok(bytes.len()) };
+        let Some(observer) = self.observer else {
+            return Ok(bytes.len());
+        };
         self.partial.extend(bytes);
         if let Some(end) = bytes.iter().rposition(|&byte| byte == b'\n') {
-            let (whole, known): (Vec<u8>, _) =
-                (self.partial.drain(..=self.partial.len() - bytes.len() + end).collect(), self.seen.rows.len());
+            let (whole, known): (Vec<u8>, _) = (
+                self.partial
+                    .drain(..=self.partial.len() - bytes.len() + end)
+                    .collect(),
+                self.seen.rows.len(),
+            );
             self.seen.read_journal(&whole);
-            if self.seen.rows[known..].iter().any(|row| matches!(row.entry, crate::journal::Entry::Step { .. })) {
+            if self.seen.rows[known..]
+                .iter()
+                .any(|row| matches!(row.entry, crate::journal::Entry::Step { .. }))
+            {
                 observer(&self.seen);
             }
         }

@@ -61,7 +61,9 @@ impl Judged {
             report: crate::gate::judge(evidence),
             receipt: Some(receipt),
             inputs: evidence.inputs.clone(),
-            isolation: record.map(|record| record.container.summary()).unwrap_or_default(),
+            isolation: record
+                .map(|record| record.container.summary())
+                .unwrap_or_default(),
             duration_ms: record.map_or(0, |record| record.execution.duration_ms),
             ..Self::default()
         }
@@ -70,17 +72,23 @@ impl Judged {
 
 impl Wanted {
     pub fn parse(text: &str) -> Result<Self> {
-        let (name, version) = text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+        let (name, version) = text
+            .split_once('@')
+            .map_or((text, None), |(name, version)| (name, Some(version)));
         let is_short_for = |full: &&str| !name.is_empty() && full.starts_with(name);
         let remedy = || {
-            client::names()
-                .into_iter()
-                .find(is_short_for)
-                .map_or_else(|| suggestion(name, &client::names()), |full| format!("did you mean `{full}`?"))
+            client::names().into_iter().find(is_short_for).map_or_else(
+                || suggestion(name, &client::names()),
+                |full| format!("did you mean `{full}`?"),
+            )
         };
-        let client = client::named(name).ok_or_else(|| Error::input(format!("unknown client `{name}`"), remedy()))?;
+        let client = client::named(name)
+            .ok_or_else(|| Error::input(format!("unknown client `{name}`"), remedy()))?;
         let version = version.unwrap_or(client.default_version());
-        match (semver::Version::parse(version), semver::Version::parse(client.oldest_version())) {
+        match (
+            semver::Version::parse(version),
+            semver::Version::parse(client.oldest_version()),
+        ) {
             (Ok(version), Ok(oldest)) if version < oldest => Err(Error::unavailable(
                 format!("{name} {version} is older than tenterhook can drive"),
                 format!("use {oldest} or later"),
@@ -89,7 +97,10 @@ impl Wanted {
                 format!("`{version}` is not a version"),
                 format!("write {name}@{} or {name}@latest", client.default_version()),
             )),
-            _ => Ok(Self { client, version: version.into() }),
+            _ => Ok(Self {
+                client,
+                version: version.into(),
+            }),
         }
     }
 
@@ -102,11 +113,22 @@ impl Cell {
     /// Its receipt's folder among several. Two titles may be spelt alike as file names, so such a name ends in a digest.
     pub fn folder(&self, out: &Path, clients: &[Wanted]) -> PathBuf {
         let title = self.title();
-        let spelt = title.replace(" [", ".").replace(']', "").replace([' ', ':'], "-");
+        let spelt = title
+            .replace(" [", ".")
+            .replace(']', "")
+            .replace([' ', ':'], "-");
         let is_exact = file_name(&spelt) == spelt
             && (self.source.path.is_none() || file_name(&self.source.name) == self.source.name);
-        let suffix = if is_exact { String::new() } else { format!("-{}", &crate::digest::sha256(&title)[..8]) };
-        out.join(format!("{}{suffix}.{}", file_name(&spelt), clients[self.client].label()))
+        let suffix = if is_exact {
+            String::new()
+        } else {
+            format!("-{}", &crate::digest::sha256(&title)[..8])
+        };
+        out.join(format!(
+            "{}{suffix}.{}",
+            file_name(&spelt),
+            clients[self.client].label()
+        ))
     }
 
     pub fn title(&self) -> String {

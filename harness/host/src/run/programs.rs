@@ -18,19 +18,40 @@ pub fn named(brief: &Brief<'_>, subject: &Subject) -> BTreeSet<String> {
     static SOUGHT: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r#"\A#!\s*(?:/usr/bin/env\s+(?:-S\s+)?|\S*/)([\w.+-]+)|(?:command -v |which\(["']|(?:if|!|&&|\|\||\n|\$\()\s*(?:which|hash|type(?: -[pP])?) )([\w.+-]+)"#).ok()
     });
-    let commands = brief.all_hooks().map(|(_, hook)| hook).filter(|hook| matches!(hook.form, Form::Shell | Form::Exec));
-    let mut texts: Vec<String> =
-        commands.map(|hook| format!("#!/{}", hook.command.trim_start().trim_start_matches("/usr/bin/"))).collect();
+    let commands = brief
+        .all_hooks()
+        .map(|(_, hook)| hook)
+        .filter(|hook| matches!(hook.form, Form::Shell | Form::Exec));
+    let mut texts: Vec<String> = commands
+        .map(|hook| {
+            format!(
+                "#!/{}",
+                hook.command.trim_start().trim_start_matches("/usr/bin/")
+            )
+        })
+        .collect();
     texts.retain(|command| {
         !command
             .split_whitespace()
             .next()
             .is_some_and(|program| program.contains(['$', '"']) || program.matches('/').count() > 1)
     });
-    texts.extend(subject.folders().flat_map(|loaded| loaded.build.scripts().filter_map(|path| loaded.text(path))));
-    texts.extend(brief.all_hooks().map(|(_, hook)| format!("\n{}", hook.command)));
-    let found = SOUGHT.iter().flat_map(|sought| texts.iter().flat_map(|text| sought.captures_iter(text)));
-    found.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
+    texts.extend(
+        subject
+            .folders()
+            .flat_map(|loaded| loaded.build.scripts().filter_map(|path| loaded.text(path))),
+    );
+    texts.extend(
+        brief
+            .all_hooks()
+            .map(|(_, hook)| format!("\n{}", hook.command)),
+    );
+    let found = SOUGHT
+        .iter()
+        .flat_map(|sought| texts.iter().flat_map(|text| sought.captures_iter(text)));
+    found
+        .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str().to_owned()))
+        .collect()
 }
 
 /// Programs that a hook or a setup command was seen to miss.

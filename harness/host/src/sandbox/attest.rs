@@ -16,8 +16,12 @@ pub fn attest() -> io::Result<Attestation> {
     let mask = |name| numbers::<1>(&status, name, 16).map(|[mask]| mask);
     let ids = |name| numbers::<4>(&status, name, 10).map(|ids| ids.map(|id| id as u32));
     let mounts = mounts(&fs::read_to_string("/proc/self/mountinfo")?);
-    let is_device = |point: &str| fs::metadata(point).is_ok_and(|metadata| metadata.file_type().is_char_device());
-    let writable = mounts.iter().filter(|(point, (_, writable))| *writable && !is_device(point));
+    let is_device = |point: &str| {
+        fs::metadata(point).is_ok_and(|metadata| metadata.file_type().is_char_device())
+    };
+    let writable = mounts
+        .iter()
+        .filter(|(point, (_, writable))| *writable && !is_device(point));
     let scratch = rustix::fs::statvfs(layout::SCRATCH)?;
     let optional = |path| fs::read_to_string(path).unwrap_or_default();
     Ok(Attestation {
@@ -26,18 +30,32 @@ pub fn attest() -> io::Result<Attestation> {
         uids: ids("Uid")?,
         gids: ids("Gid")?,
         // The kernel's settings belong to the machine's root, under whatever id that user has in here.
-        machine_root: fs::metadata("/proc/sys/kernel/ostype")?.uid() == rustix::process::geteuid().as_raw(),
-        capabilities: [mask("CapInh")?, mask("CapPrm")?, mask("CapEff")?, mask("CapBnd")?, mask("CapAmb")?],
+        machine_root: fs::metadata("/proc/sys/kernel/ostype")?.uid()
+            == rustix::process::geteuid().as_raw(),
+        capabilities: [
+            mask("CapInh")?,
+            mask("CapPrm")?,
+            mask("CapEff")?,
+            mask("CapBnd")?,
+            mask("CapAmb")?,
+        ],
         no_new_privileges: mask("NoNewPrivs")? == 1,
         syscall_filter: mask("Seccomp").is_ok_and(|mode| mode == 2),
         interfaces: interfaces_up(&fs::read_to_string("/proc/net/dev")?)?,
-        routes: routes(&fs::read_to_string("/proc/net/route")?, &optional("/proc/net/ipv6_route")),
+        routes: routes(
+            &fs::read_to_string("/proc/net/route")?,
+            &optional("/proc/net/ipv6_route"),
+        ),
         read_only_root: mounts.get("/").is_some_and(|(_, writable)| !writable),
         writable_mounts: writable
-            .map(|(at, (kind, _))| Mount { point: at.clone(), filesystem: kind.clone() })
+            .map(|(at, (kind, _))| Mount {
+                point: at.clone(),
+                filesystem: kind.clone(),
+            })
             .collect(),
         scratch_bytes: scratch.f_blocks * scratch.f_frsize,
-        pids: cgroup(&["pids.max", "pids/pids.max"], 0).or(rustix::process::getrlimit(Resource::Nproc).maximum),
+        pids: cgroup(&["pids.max", "pids/pids.max"], 0)
+            .or(rustix::process::getrlimit(Resource::Nproc).maximum),
         memory_bytes: cgroup(&["memory.max", "memory/memory.limit_in_bytes"], 0),
         millicpus: millicpus(),
     })
@@ -45,8 +63,12 @@ pub fn attest() -> io::Result<Attestation> {
 
 fn numbers<const N: usize>(status: &str, name: &str, radix: u32) -> io::Result<[u64; N]> {
     let parse = || {
-        let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-        let words = line.split_whitespace().map(|word| u64::from_str_radix(word, radix).ok());
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+        let words = line
+            .split_whitespace()
+            .map(|word| u64::from_str_radix(word, radix).ok());
         words.collect::<Option<Vec<_>>>()?.try_into().ok()
     };
     parse().ok_or_else(|| io::Error::other(format!("/proc/self/status has no readable {name}")))
@@ -67,7 +89,10 @@ fn mounts(mountinfo: &str) -> BTreeMap<String, (String, bool)> {
 /// Some kernels put idle tunnel devices in every network namespace, so only those that are up count.
 fn interfaces_up(devices: &str) -> io::Result<Vec<String>> {
     let mut up = Vec::new();
-    for (name, _) in devices.lines().filter_map(|line| line.trim_start().split_once(':')) {
+    for (name, _) in devices
+        .lines()
+        .filter_map(|line| line.trim_start().split_once(':'))
+    {
         if sys::is_up(name)? {
             up.push(name.into());
         }
@@ -76,15 +101,24 @@ fn interfaces_up(devices: &str) -> io::Result<Vec<String>> {
 }
 
 fn routes(ipv4: &str, ipv6: &str) -> u64 {
-    let ipv4 = ipv4.lines().skip(1).filter_map(|line| line.split_whitespace().next());
-    let ipv6 = ipv6.lines().filter_map(|line| line.split_whitespace().last());
-    ipv4.chain(ipv6).filter(|interface| *interface != "lo").count() as u64
+    let ipv4 = ipv4
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.split_whitespace().next());
+    let ipv6 = ipv6
+        .lines()
+        .filter_map(|line| line.split_whitespace().last());
+    ipv4.chain(ipv6)
+        .filter(|interface| *interface != "lo")
+        .count() as u64
 }
 
 /// One number from the first of these cgroup files that has it: version 2's name, then version 1's.
 fn cgroup(files: &[&str], word: usize) -> Option<u64> {
     let read = |file| fs::read_to_string(format!("/sys/fs/cgroup/{file}")).ok();
-    files.iter().find_map(|file| read(file)?.split_whitespace().nth(word)?.parse().ok())
+    files
+        .iter()
+        .find_map(|file| read(file)?.split_whitespace().nth(word)?.parse().ok())
 }
 
 fn millicpus() -> Option<u64> {
@@ -103,12 +137,21 @@ mod tests {
     #[test]
     fn only_routes_through_other_interfaces_count() {
         assert_eq!(routes("Iface\tDestination\n", "00 00 00 lo\n"), 0);
-        assert_eq!(routes("Iface\tDestination\neth0\t00000000\n", "00 00 00 lo\nfe80 40 eth0\n"), 2);
+        assert_eq!(
+            routes(
+                "Iface\tDestination\neth0\t00000000\n",
+                "00 00 00 lo\nfe80 40 eth0\n"
+            ),
+            2
+        );
     }
 
     #[test]
     fn a_status_field_with_too_few_numbers_is_an_error() {
-        assert_eq!(numbers::<1>("CapBndX:\t1\nCapBnd:\t00ff\n", "CapBnd", 16).unwrap(), [255]);
+        assert_eq!(
+            numbers::<1>("CapBndX:\t1\nCapBnd:\t00ff\n", "CapBnd", 16).unwrap(),
+            [255]
+        );
         assert!(numbers::<4>("Uid:\t1000\t1000\n", "Uid", 10).is_err());
     }
 

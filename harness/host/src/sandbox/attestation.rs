@@ -57,7 +57,10 @@ impl Attestation {
     /// Every way in which this is weaker than the promise, or than `container` claims.
     pub fn weaknesses(&self, container: &Container) -> Vec<String> {
         let agrees = |seen: Option<u64>, claimed: Option<u64>| claimed.is_none() || seen == claimed;
-        let has_scratch = self.writable_mounts.iter().any(|mount| mount.point == layout::SCRATCH);
+        let has_scratch = self
+            .writable_mounts
+            .iter()
+            .any(|mount| mount.point == layout::SCRATCH);
         let mut found = broken(&[
             (self.pid == 1, "the guest is not PID 1"),
             (!self.dumpable, "the guest is dumpable"),
@@ -66,19 +69,39 @@ impl Attestation {
             (!self.machine_root, "the guest is the machine's root user"),
             (self.capabilities == [0; 5], "the guest has capabilities"),
             (self.no_new_privileges, "the guest can gain privileges"),
-            (self.syscall_filter || !container.syscall_filter, "the guest is under no system call filter"),
-            (self.interfaces == ["lo"], "the guest's network is not loopback alone"),
+            (
+                self.syscall_filter || !container.syscall_filter,
+                "the guest is under no system call filter",
+            ),
+            (
+                self.interfaces == ["lo"],
+                "the guest's network is not loopback alone",
+            ),
             (self.routes == 0, "the guest has a route out"),
             (self.read_only_root, "the guest's root is writable"),
             (has_scratch, "the guest has no scratch mount"),
-            (Some(self.scratch_bytes) == container.scratch_bytes, "the guest sees another size of scratch space"),
-            (agrees(self.pids, container.pids), "the guest sees another process limit"),
-            (agrees(self.memory_bytes, container.memory_bytes), "the guest sees another memory limit"),
-            (agrees(self.millicpus, container.millicpus), "the guest sees another CPU limit"),
+            (
+                Some(self.scratch_bytes) == container.scratch_bytes,
+                "the guest sees another size of scratch space",
+            ),
+            (
+                agrees(self.pids, container.pids),
+                "the guest sees another process limit",
+            ),
+            (
+                agrees(self.memory_bytes, container.memory_bytes),
+                "the guest sees another memory limit",
+            ),
+            (
+                agrees(self.millicpus, container.millicpus),
+                "the guest sees another CPU limit",
+            ),
         ]);
         for Mount { point, filesystem } in &self.writable_mounts {
             if !WRITABLE.contains(&(point, filesystem)) {
-                found.push(format!("the guest can write to {point:?}, of type {filesystem:?}"));
+                found.push(format!(
+                    "the guest can write to {point:?}, of type {filesystem:?}"
+                ));
             }
         }
         found
@@ -105,7 +128,10 @@ mod tests {
             routes: 0,
             read_only_root: true,
             writable_mounts: WRITABLE
-                .map(|(point, kind)| Mount { point: point.into(), filesystem: kind.into() })
+                .map(|(point, kind)| Mount {
+                    point: point.into(),
+                    filesystem: kind.into(),
+                })
                 .into(),
             scratch_bytes: SCRATCH_BYTES,
             pids: container.pids,
@@ -120,7 +146,10 @@ mod tests {
         assert_eq!(sound(&container).weaknesses(&container), [""; 0]);
         for changed in mutations(&serde_json::to_value(sound(&container)).unwrap()) {
             let parsed = serde_json::from_value::<Attestation>(changed.clone()).ok();
-            assert!(parsed.is_none_or(|attestation| !attestation.weaknesses(&container).is_empty()), "{changed}");
+            assert!(
+                parsed.is_none_or(|attestation| !attestation.weaknesses(&container).is_empty()),
+                "{changed}"
+            );
         }
     }
 
@@ -128,6 +157,11 @@ mod tests {
     fn an_embedded_run_cannot_pass_for_a_docker_run() {
         let embedded = Container::embedded(true);
         assert_eq!(sound(&embedded).weaknesses(&embedded), [""; 0]);
-        assert_eq!(sound(&embedded).weaknesses(&Container::promised(DOCKER)).len(), 3);
+        assert_eq!(
+            sound(&embedded)
+                .weaknesses(&Container::promised(DOCKER))
+                .len(),
+            3
+        );
     }
 }

@@ -111,7 +111,10 @@ pub struct FileDigest {
 impl FileDigest {
     /// What a rehearsal has in place of a client.
     pub(super) fn of_nothing() -> Self {
-        Self { size: 0, sha256: crate::digest::sha256([]) }
+        Self {
+            size: 0,
+            sha256: crate::digest::sha256([]),
+        }
     }
 }
 
@@ -150,76 +153,159 @@ impl Container {
     /// What namespaces give without cgroups. Older kernels cannot count processes by namespace.
     pub(super) fn embedded(counts_processes: bool) -> Self {
         let (pids, promised) = (counts_processes.then_some(PIDS), Self::promised(EMBEDDED));
-        Self { syscall_filter: false, pids, memory_bytes: None, swap_bytes: None, millicpus: None, ..promised }
-            .declaring_gaps()
+        Self {
+            syscall_filter: false,
+            pids,
+            memory_bytes: None,
+            swap_bytes: None,
+            millicpus: None,
+            ..promised
+        }
+        .declaring_gaps()
     }
 
     pub(super) fn declaring_gaps(self) -> Self {
-        Self { not_enforced: self.gaps(), ..self }
+        Self {
+            not_enforced: self.gaps(),
+            ..self
+        }
     }
 
     fn limits(&self) -> [Limit; 5] {
         let embedded = self.sandbox == EMBEDDED;
         [
-            Limit { name: "process limit", enforced: self.pids.is_some(), optional: embedded },
-            Limit { name: "memory limit", enforced: self.memory_bytes.is_some(), optional: embedded },
+            Limit {
+                name: "process limit",
+                enforced: self.pids.is_some(),
+                optional: embedded,
+            },
+            Limit {
+                name: "memory limit",
+                enforced: self.memory_bytes.is_some(),
+                optional: embedded,
+            },
             // Many kernels are booted without swap accounting.
-            Limit { name: "swap limit", enforced: self.swap_bytes.is_some(), optional: true },
-            Limit { name: "CPU limit", enforced: self.millicpus.is_some(), optional: embedded },
-            Limit { name: "system call filter", enforced: self.syscall_filter, optional: embedded },
+            Limit {
+                name: "swap limit",
+                enforced: self.swap_bytes.is_some(),
+                optional: true,
+            },
+            Limit {
+                name: "CPU limit",
+                enforced: self.millicpus.is_some(),
+                optional: embedded,
+            },
+            Limit {
+                name: "system call filter",
+                enforced: self.syscall_filter,
+                optional: embedded,
+            },
         ]
     }
 
     fn gaps(&self) -> Vec<String> {
-        self.limits().iter().filter(|limit| !limit.enforced).map(|limit| limit.name.into()).collect()
+        self.limits()
+            .iter()
+            .filter(|limit| !limit.enforced)
+            .map(|limit| limit.name.into())
+            .collect()
     }
 
     /// Every way in which this is weaker than the promise, or at odds with itself.
     pub fn weaknesses(&self) -> Vec<String> {
-        let within = |limit: Option<u64>, most| limit.is_none_or(|limit| (1..=most).contains(&limit));
+        let within =
+            |limit: Option<u64>, most| limit.is_none_or(|limit| (1..=most).contains(&limit));
         let claims = [
-            ([DOCKER, EMBEDDED].contains(&self.sandbox.as_str()), "the sandbox is of no known kind"),
+            (
+                [DOCKER, EMBEDDED].contains(&self.sandbox.as_str()),
+                "the sandbox is of no known kind",
+            ),
             (self.network == "none", "the sandbox has a network"),
-            (self.user == format!("{USER}:{USER}"), "the user is not 1000:1000"),
+            (
+                self.user == format!("{USER}:{USER}"),
+                "the user is not 1000:1000",
+            ),
             (self.read_only_root, "the root is writable"),
             (!self.privileged, "the sandbox is privileged"),
             (self.all_capabilities_dropped, "some capabilities are kept"),
             (self.no_new_privileges, "new privileges can be gained"),
             (self.private_namespaces, "a namespace is shared"),
-            (self.machine_mounts == 0, "something of the machine is mounted"),
+            (
+                self.machine_mounts == 0,
+                "something of the machine is mounted",
+            ),
             (!self.output_logged, "the engine keeps a copy of the output"),
-            (self.scratch_bytes.is_some() && within(self.scratch_bytes, SCRATCH_BYTES), "scratch space exceeds 1 GiB"),
-            (within(self.pids, PIDS), "more than 128 processes are allowed"),
-            (within(self.memory_bytes, MEMORY_BYTES), "more than 2 GiB of memory is allowed"),
-            (self.swap_bytes.is_none_or(|swap| swap == 0), "extra swap is allowed"),
-            (within(self.millicpus, MILLICPUS), "more than 2 CPUs are allowed"),
-            (self.not_enforced == self.gaps(), "the list of what is not enforced does not match the limits"),
+            (
+                self.scratch_bytes.is_some() && within(self.scratch_bytes, SCRATCH_BYTES),
+                "scratch space exceeds 1 GiB",
+            ),
+            (
+                within(self.pids, PIDS),
+                "more than 128 processes are allowed",
+            ),
+            (
+                within(self.memory_bytes, MEMORY_BYTES),
+                "more than 2 GiB of memory is allowed",
+            ),
+            (
+                self.swap_bytes.is_none_or(|swap| swap == 0),
+                "extra swap is allowed",
+            ),
+            (
+                within(self.millicpus, MILLICPUS),
+                "more than 2 CPUs are allowed",
+            ),
+            (
+                self.not_enforced == self.gaps(),
+                "the list of what is not enforced does not match the limits",
+            ),
         ];
         let mut found = broken(&claims);
-        let missing = self.limits().into_iter().filter(|limit| !limit.enforced && !limit.optional);
+        let missing = self
+            .limits()
+            .into_iter()
+            .filter(|limit| !limit.enforced && !limit.optional);
         found.extend(missing.map(|limit| format!("there is no {}", limit.name)));
         found
     }
 
     /// Labelled lines for a report.
     pub fn summary(&self) -> Vec<(&'static str, String)> {
-        let either = |holds: bool, yes: &'static str, no: &'static str| if holds { yes } else { no };
+        let either =
+            |holds: bool, yes: &'static str, no: &'static str| if holds { yes } else { no };
         let privileges = [
-            either(self.all_capabilities_dropped && !self.privileged, "no capabilities", "capabilities kept"),
-            either(self.no_new_privileges, "no new privileges", "new privileges allowed"),
+            either(
+                self.all_capabilities_dropped && !self.privileged,
+                "no capabilities",
+                "capabilities kept",
+            ),
+            either(
+                self.no_new_privileges,
+                "no new privileges",
+                "new privileges allowed",
+            ),
         ];
         let limits = [
             self.pids.map(|pids| format!("{pids} processes")),
-            self.memory_bytes.map(|bytes| format!("{} MiB of memory", bytes >> 20)),
-            self.millicpus.map(|millicpus| format!("{} CPUs", millicpus as f64 / 1000.0)),
-            self.scratch_bytes.map(|bytes| format!("{} MiB of scratch space", bytes >> 20)),
+            self.memory_bytes
+                .map(|bytes| format!("{} MiB of memory", bytes >> 20)),
+            self.millicpus
+                .map(|millicpus| format!("{} CPUs", millicpus as f64 / 1000.0)),
+            self.scratch_bytes
+                .map(|bytes| format!("{} MiB of scratch space", bytes >> 20)),
         ];
         let mut lines = vec![
             ("sandbox", self.sandbox.clone()),
             ("network", self.network.clone()),
-            ("root", either(self.read_only_root, "read-only", "writable").into()),
+            (
+                "root",
+                either(self.read_only_root, "read-only", "writable").into(),
+            ),
             ("user", format!("{}, {}", self.user, privileges.join(", "))),
-            ("limits", limits.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+            (
+                "limits",
+                limits.into_iter().flatten().collect::<Vec<_>>().join(", "),
+            ),
         ];
         if !self.not_enforced.is_empty() {
             lines.push(("not enforced", self.not_enforced.join(", ")));
@@ -230,7 +316,11 @@ impl Container {
 
 /// The complaints of the claims that do not hold.
 pub(super) fn broken(claims: &[(bool, &str)]) -> Vec<String> {
-    claims.iter().filter(|(holds, _)| !holds).map(|(_, complaint)| (*complaint).into()).collect()
+    claims
+        .iter()
+        .filter(|(holds, _)| !holds)
+        .map(|(_, complaint)| (*complaint).into())
+        .collect()
 }
 
 #[cfg(test)]
@@ -255,35 +345,54 @@ pub(super) mod tests {
             Value::Number(number) => vec![(number.as_u64().unwrap() + 1).into(), Value::Null],
             Value::String(text) => vec![format!("{text}x").into()],
             Value::Array(items) => {
-                let each = items.iter().enumerate().flat_map(|(at, item)| replace(&|whole| &mut whole[at], item));
-                each.chain((!items.is_empty()).then(|| Value::Array(vec![]))).collect()
+                let each = items
+                    .iter()
+                    .enumerate()
+                    .flat_map(|(at, item)| replace(&|whole| &mut whole[at], item));
+                each.chain((!items.is_empty()).then(|| Value::Array(vec![])))
+                    .collect()
             }
-            Value::Object(fields) => {
-                fields.iter().flat_map(|(name, field)| replace(&|whole| &mut whole[name], field)).collect()
-            }
+            Value::Object(fields) => fields
+                .iter()
+                .flat_map(|(name, field)| replace(&|whole| &mut whole[name], field))
+                .collect(),
         }
     }
 
     #[test]
     fn any_one_change_to_a_sound_container_is_a_weakness() {
-        for container in [Container::promised(DOCKER), Container::embedded(true), Container::embedded(false)] {
+        for container in [
+            Container::promised(DOCKER),
+            Container::embedded(true),
+            Container::embedded(false),
+        ] {
             assert_eq!(container.weaknesses(), [""; 0]);
             for changed in mutations(&serde_json::to_value(&container).unwrap()) {
                 let parsed = serde_json::from_value::<Container>(changed.clone()).ok();
-                assert!(parsed.is_none_or(|container| !container.weaknesses().is_empty()), "{changed}");
+                assert!(
+                    parsed.is_none_or(|container| !container.weaknesses().is_empty()),
+                    "{changed}"
+                );
             }
         }
     }
 
     #[test]
     fn docker_cannot_declare_its_memory_limit_away() {
-        let container = Container { memory_bytes: None, ..Container::promised(DOCKER) }.declaring_gaps();
+        let container = Container {
+            memory_bytes: None,
+            ..Container::promised(DOCKER)
+        }
+        .declaring_gaps();
         assert_eq!(container.weaknesses(), ["there is no memory limit"]);
     }
 
     #[test]
     fn the_embedded_summary_says_what_is_not_enforced() {
         let gaps = "memory limit, swap limit, CPU limit, system call filter";
-        assert_eq!(Container::embedded(true).summary().pop(), Some(("not enforced", gaps.into())));
+        assert_eq!(
+            Container::embedded(true).summary().pop(),
+            Some(("not enforced", gaps.into()))
+        );
     }
 }

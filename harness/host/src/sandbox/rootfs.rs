@@ -44,8 +44,15 @@ pub struct Rootfs<'a> {
 impl Rootfs<'_> {
     /// Digests of the three layers' content.
     pub fn layers(&self, guest: &FileDigest) -> [String; 3] {
-        let client = self.client.as_ref().map(|client| (&client.path, &client.digest));
-        [fingerprint(&client), self.toolbox.digest().into(), fingerprint(&(guest, &self.frame))]
+        let client = self
+            .client
+            .as_ref()
+            .map(|client| (&client.path, &client.digest));
+        [
+            fingerprint(&client),
+            self.toolbox.digest().into(),
+            fingerprint(&(guest, &self.frame)),
+        ]
     }
 
     pub fn image(&self, guest: &FileDigest) -> Image {
@@ -62,12 +69,18 @@ impl Rootfs<'_> {
 
 /// The digest of a value made of strings, numbers and ordered collections.
 pub fn fingerprint(value: &impl Serialize) -> String {
-    digest::sha256(serde_json::to_vec(value).expect("strings, numbers and their collections are valid JSON"))
+    digest::sha256(
+        serde_json::to_vec(value).expect("strings, numbers and their collections are valid JSON"),
+    )
 }
 
 /// The links, mount points and `/etc`, with the caller's `files` added.
 pub fn frame(record_hooks: bool, files: &[(String, String)]) -> Result<Frame> {
-    let shell = if record_hooks { layout::LOGIN_SHELL } else { "/bin/sh" };
+    let shell = if record_hooks {
+        layout::LOGIN_SHELL
+    } else {
+        "/bin/sh"
+    };
     let passwd = format!(
         "root:x:0:0::/:/bin/false\nuser:x:{USER}:{USER}::{}/home:{shell}\nnobody:x:65534:65534::/:/bin/false\n",
         layout::SCRATCH
@@ -84,11 +97,27 @@ pub fn frame(record_hooks: bool, files: &[(String, String)]) -> Result<Frame> {
             (layout::SCRATCH, Piece::Folder),
             (layout::EMITTER, link(layout::GUEST)),
             (layout::REAL_SH, link(toolbox::SH)),
-            (SH_SWITCH, link(if record_hooks { layout::GUEST } else { layout::REAL_SH })),
+            (
+                SH_SWITCH,
+                link(if record_hooks {
+                    layout::GUEST
+                } else {
+                    layout::REAL_SH
+                }),
+            ),
             ("/etc/passwd", Piece::Text(passwd)),
-            ("/etc/group", Piece::Text(format!("root:x:0:\nuser:x:{USER}:\nnogroup:x:65534:\n"))),
-            ("/etc/hosts", Piece::Text("127.0.0.1 localhost\n::1 localhost\n".into())),
-            ("/etc/nsswitch.conf", Piece::Text("passwd: files\ngroup: files\nhosts: files\n".into())),
+            (
+                "/etc/group",
+                Piece::Text(format!("root:x:0:\nuser:x:{USER}:\nnogroup:x:65534:\n")),
+            ),
+            (
+                "/etc/hosts",
+                Piece::Text("127.0.0.1 localhost\n::1 localhost\n".into()),
+            ),
+            (
+                "/etc/nsswitch.conf",
+                Piece::Text("passwd: files\ngroup: files\nhosts: files\n".into()),
+            ),
         ]
         .map(|(path, piece)| (path.to_owned(), piece)),
     );
@@ -96,10 +125,17 @@ pub fn frame(record_hooks: bool, files: &[(String, String)]) -> Result<Frame> {
         frame.insert(layout::LOGIN_SHELL.into(), link(layout::GUEST));
     }
     for (path, text) in files {
-        let plain =
-            path.strip_prefix("/etc/").is_some_and(|rest| !rest.split('/').any(|part| [".", "..", ""].contains(&part)));
-        if !plain || frame.insert(path.clone(), Piece::Text(text.clone())).is_some() {
-            return Err(Error::internal(format!("{path:?} is not a new file under /etc")));
+        let plain = path
+            .strip_prefix("/etc/")
+            .is_some_and(|rest| !rest.split('/').any(|part| [".", "..", ""].contains(&part)));
+        if !plain
+            || frame
+                .insert(path.clone(), Piece::Text(text.clone()))
+                .is_some()
+        {
+            return Err(Error::internal(format!(
+                "{path:?} is not a new file under /etc"
+            )));
         }
     }
     Ok(frame)
@@ -113,16 +149,27 @@ mod tests {
     fn the_shells_are_the_guest_only_where_hooks_are_recorded() {
         let (recorded, plain) = (frame(true, &[]).unwrap(), frame(false, &[]).unwrap());
         assert_eq!(recorded[SH_SWITCH], Piece::Link(layout::GUEST.into()));
-        assert!(matches!(&recorded["/etc/passwd"], Piece::Text(text) if text.contains(layout::LOGIN_SHELL)));
+        assert!(
+            matches!(&recorded["/etc/passwd"], Piece::Text(text) if text.contains(layout::LOGIN_SHELL))
+        );
         assert_eq!(plain[SH_SWITCH], Piece::Link(layout::REAL_SH.into()));
         assert!(!plain.contains_key(layout::LOGIN_SHELL));
     }
 
     #[test]
     fn an_extra_file_cannot_leave_etc_or_replace_another() {
-        assert!(frame(false, &[("/etc/codex/requirements.toml".into(), String::new())]).is_ok());
+        assert!(
+            frame(
+                false,
+                &[("/etc/codex/requirements.toml".into(), String::new())]
+            )
+            .is_ok()
+        );
         for path in ["/etc/../opt/x", "/usr/x", "etc/x", "/etc/", "/etc/passwd"] {
-            assert!(frame(false, &[(path.into(), String::new())]).is_err(), "{path}");
+            assert!(
+                frame(false, &[(path.into(), String::new())]).is_err(),
+                "{path}"
+            );
         }
     }
 }

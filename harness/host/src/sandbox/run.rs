@@ -72,40 +72,84 @@ impl Sandbox {
 
     /// `docker` or `embedded`.
     pub fn name(&self) -> &'static str {
-        if self.engine.is_some() { DOCKER } else { EMBEDDED }
+        if self.engine.is_some() {
+            DOCKER
+        } else {
+            EMBEDDED
+        }
     }
 
     /// Gives a record however the guest ended. An error means that it never started, or that its output
     /// could not be written.
     pub fn run(&self, job: Job<'_>) -> Result<Record> {
-        let Job { client, guest, tools, files, base_image, input, output, deadline, cache, watch } = job;
+        let Job {
+            client,
+            guest,
+            tools,
+            files,
+            base_image,
+            input,
+            output,
+            deadline,
+            cache,
+            watch,
+        } = job;
         if base_image.is_some() && self.engine.is_none() {
             let remedy = "start a Docker engine and use --sandbox docker, or drop --image";
-            return Err(Error::unavailable("the embedded sandbox cannot build on a Docker image", remedy));
+            return Err(Error::unavailable(
+                "the embedded sandbox cannot build on a Docker image",
+                remedy,
+            ));
         }
-        let request = Request { argument: layout::GUEST_ARGUMENT, tools, base_image, cache, watch };
+        let request = Request {
+            argument: layout::GUEST_ARGUMENT,
+            tools,
+            base_image,
+            cache,
+            watch,
+        };
         let pin = client.pin();
         let executable = Client {
             source: client.path(),
             path: format!("{}/{}", layout::CLIENT_DIR, pin.program()),
-            digest: FileDigest { size: pin.executable.size, sha256: pin.executable.sha256.clone() },
+            digest: FileDigest {
+                size: pin.executable.size,
+                sha256: pin.executable.sha256.clone(),
+            },
         };
         let mut supervisor = Supervisor::new(input, output, deadline, watch);
         let attempt = |supervisor: &mut Supervisor| {
             let toolbox = toolbox::prepare(tools, &[guest, &executable.source], cache, watch)?;
             let frame = rootfs::frame(tools.record_hooks, files)?;
-            self.start(&Rootfs { client: Some(executable.clone()), guest, toolbox, frame }, request, supervisor)
+            self.start(
+                &Rootfs {
+                    client: Some(executable.clone()),
+                    guest,
+                    toolbox,
+                    frame,
+                },
+                request,
+                supervisor,
+            )
         };
         // Damage can also show as a nonsensical list of libraries, so any failure to start raises the question.
         match attempt(&mut supervisor) {
             Ok(Some(record)) => return Ok(record),
             Err(error) if supervisor.has_started() => return Err(error),
-            Err(error) if error.kind() == ErrorKind::Interrupted || client.is_intact() => return Err(error),
+            Err(error) if error.kind() == ErrorKind::Interrupted || client.is_intact() => {
+                return Err(error);
+            }
             Ok(None) | Err(_) => client.repair(cache, watch)?,
         }
         attempt(&mut supervisor)?.ok_or_else(|| {
-            let cause = format!("the cached copy of {} was damaged again as soon as it was rebuilt", pin.client);
-            Error::unavailable(cause, "check the disk, or set TENTERHOOK_CACHE to a folder on another one")
+            let cause = format!(
+                "the cached copy of {} was damaged again as soon as it was rebuilt",
+                pin.client
+            );
+            Error::unavailable(
+                cause,
+                "check the disk, or set TENTERHOOK_CACHE to a folder on another one",
+            )
         })
     }
 
@@ -113,24 +157,51 @@ impl Sandbox {
     pub fn rehearse(&self, guest: &Path, cache: &Cache, watch: &Watch) -> Result<()> {
         let tools = &Tools::default();
         let toolbox = toolbox::prepare(tools, &[guest], cache, watch)?;
-        let rootfs = Rootfs { client: None, guest, toolbox, frame: rootfs::frame(false, &[])? };
-        let request = Request { argument: "--version", tools, base_image: None, cache, watch };
+        let rootfs = Rootfs {
+            client: None,
+            guest,
+            toolbox,
+            frame: rootfs::frame(false, &[])?,
+        };
+        let request = Request {
+            argument: "--version",
+            tools,
+            base_image: None,
+            cache,
+            watch,
+        };
         let mut output = io::sink();
-        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut output, Duration::from_secs(30), watch);
+        let mut supervisor = Supervisor::new(
+            Box::new(io::empty()),
+            &mut output,
+            Duration::from_secs(30),
+            watch,
+        );
         let record = self.start(&rootfs, request, &mut supervisor)?;
-        let execution = record.ok_or_else(|| Error::internal("a rehearsal has no client to be damaged"))?.execution;
+        let execution = record
+            .ok_or_else(|| Error::internal("a rehearsal has no client to be damaged"))?
+            .execution;
         match (execution.ending, execution.exit_code) {
             (_, Some(0)) => Ok(()),
             (Ending::Interrupted, _) => Err(Error::interrupted()),
             _ => Err(Error::unavailable(
-                format!("tenterhook did not run in the {} sandbox: {:?}", self.name(), execution.stderr.trim()),
+                format!(
+                    "tenterhook did not run in the {} sandbox: {:?}",
+                    self.name(),
+                    execution.stderr.trim()
+                ),
                 "try the other sandbox",
             )),
         }
     }
 
     /// `None` means that the cached client is damaged, and that nothing ran.
-    fn start(&self, rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Result<Option<Record>> {
+    fn start(
+        &self,
+        rootfs: &Rootfs,
+        request: Request,
+        supervisor: &mut Supervisor,
+    ) -> Result<Option<Record>> {
         match &self.engine {
             Some(engine) => engine.run(rootfs, request, supervisor),
             None => embedded::run(rootfs, request, supervisor),
@@ -144,7 +215,9 @@ impl Sandbox {
 
     /// Removes those of them that no container is using.
     pub fn prune_images(&self) -> Result<Vec<Entry>> {
-        self.engine.as_ref().map_or(Ok(Vec::new()), Engine::prune_images)
+        self.engine
+            .as_ref()
+            .map_or(Ok(Vec::new()), Engine::prune_images)
     }
 }
 
@@ -157,16 +230,25 @@ pub fn guest_digest(guest: &Path) -> Result<FileDigest> {
     }
     let measured = File::open(guest).and_then(digest::sha256_stream);
     let (size, sha256) = measured.map_err(|error| Error::unreadable(guest, &error))?;
-    Ok(known.entry(guest.into()).or_insert(FileDigest { size, sha256 }).clone())
+    Ok(known
+        .entry(guest.into())
+        .or_insert(FileDigest { size, sha256 })
+        .clone())
 }
 
 pub(super) fn guest_changed() -> Error {
-    Error::unavailable("tenterhook's own executable changed while it was running", "run the command again")
+    Error::unavailable(
+        "tenterhook's own executable changed while it was running",
+        "run the command again",
+    )
 }
 
 /// The entry point of the helper processes: the embedded sandbox's launcher, and a container's reaper.
 pub fn launch() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    let arguments: Vec<_> = std::env::args_os()
+        .skip(2)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     match arguments.as_slice() {
         [] => embedded::launch(),
         [host, container] => docker::reap(host, container),

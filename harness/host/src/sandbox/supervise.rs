@@ -51,7 +51,9 @@ impl<'a> Supervisor<'a> {
     /// The thread is not joined: a reader that blocks must not outlast the deadline.
     pub fn start(&mut self, mut send: impl FnMut(&[u8]) -> bool + Send + 'static) {
         self.started = Instant::now();
-        let (Some(mut input), broke) = (self.input.take(), self.input_broke.clone()) else { return };
+        let (Some(mut input), broke) = (self.input.take(), self.input_broke.clone()) else {
+            return;
+        };
         std::thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
             loop {
@@ -75,7 +77,11 @@ impl<'a> Supervisor<'a> {
         }
         let kept = &bytes[..bytes.len().min(self.output_room as usize)];
         self.output_room -= kept.len() as u64;
-        match self.output.write_all(kept).and_then(|()| self.output.flush()) {
+        match self
+            .output
+            .write_all(kept)
+            .and_then(|()| self.output.flush())
+        {
             Err(error) => self.stopped = Some(Err(error)),
             Ok(()) if kept.len() < bytes.len() => self.stop(Ending::OutputLimit),
             Ok(()) => {}
@@ -83,7 +89,8 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn stderr(&mut self, bytes: &[u8]) {
-        self.stderr.extend(bytes.iter().take(STDERR_LIMIT - self.stderr.len()));
+        self.stderr
+            .extend(bytes.iter().take(STDERR_LIMIT - self.stderr.len()));
     }
 
     /// The first reason stands.
@@ -105,21 +112,36 @@ impl<'a> Supervisor<'a> {
     /// `exit_code` is the guest's, if the sandbox could tell.
     pub fn finish(&mut self, exit_code: Option<i64>) -> Result<Execution> {
         let whole = exit_code.is_some() && !self.input_broke.load(Ordering::Relaxed);
-        let ending = self.stopped.take().unwrap_or(Ok(if whole { Ending::Exited } else { Ending::Lost }));
+        let ending =
+            self.stopped
+                .take()
+                .unwrap_or(Ok(if whole { Ending::Exited } else { Ending::Lost }));
         let ending = ending.map_err(|error| {
             let remedy = "free some space, or choose another folder with --out";
             Error::unavailable(format!("cannot keep the sandbox's output: {error}"), remedy)
         })?;
         let stderr = String::from_utf8_lossy(&self.stderr).into_owned();
         // The loader names the program that it gave up on. The guest's own code never ran.
-        let unloadable = ["error while loading shared libraries", "not found (required by", "cannot start the guest"];
+        let unloadable = [
+            "error while loading shared libraries",
+            "not found (required by",
+            "cannot start the guest",
+        ];
         if self.output_room == OUTPUT_LIMIT && unloadable.iter().any(|sign| stderr.contains(sign)) {
             let said = stderr.lines().next().unwrap_or_default().escape_debug();
             let remedy = "with --image, choose one whose C library is no older than this machine's";
-            return Err(Error::unavailable(format!("tenterhook cannot start inside the sandbox: {said}"), remedy));
+            return Err(Error::unavailable(
+                format!("tenterhook cannot start inside the sandbox: {said}"),
+                remedy,
+            ));
         }
         let duration_ms = self.started.elapsed().as_millis() as u64;
-        Ok(Execution { ending, exit_code: exit_code.filter(|_| ending == Ending::Exited), duration_ms, stderr })
+        Ok(Execution {
+            ending,
+            exit_code: exit_code.filter(|_| ending == Ending::Exited),
+            duration_ms,
+            stderr,
+        })
     }
 }
 
@@ -140,8 +162,14 @@ mod tests {
         supervisor.stderr(&vec![b'e'; STDERR_LIMIT + 1]);
         assert!(supervisor.must_stop());
         let execution = supervisor.finish(Some(0)).unwrap();
-        assert_eq!((execution.ending, execution.exit_code), (Ending::OutputLimit, None));
-        assert_eq!((execution.stderr.len(), &output[..]), (STDERR_LIMIT, &b"1234"[..]));
+        assert_eq!(
+            (execution.ending, execution.exit_code),
+            (Ending::OutputLimit, None)
+        );
+        assert_eq!(
+            (execution.stderr.len(), &output[..]),
+            (STDERR_LIMIT, &b"1234"[..])
+        );
     }
 
     #[test]
@@ -156,7 +184,8 @@ mod tests {
     #[test]
     fn the_first_reason_to_stop_stands() {
         let (mut output, watch) = (io::sink(), Watch::silent());
-        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut output, Duration::ZERO, &watch);
+        let mut supervisor =
+            Supervisor::new(Box::new(io::empty()), &mut output, Duration::ZERO, &watch);
         assert!(supervisor.must_stop());
         supervisor.stop(Ending::Lost);
         assert_eq!(supervisor.finish(None).unwrap().ending, Ending::Deadline);

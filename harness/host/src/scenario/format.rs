@@ -208,7 +208,10 @@ pub struct List<T>(pub Vec<T>);
 
 /// `true` or `false`, or the text that goes with `true`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected true, false, a text or a list of texts")]
+#[serde(
+    untagged,
+    expecting = "expected true, false, a text or a list of texts"
+)]
 pub enum Said {
     Happened(bool),
     With(List<String>),
@@ -266,7 +269,9 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
             }
         }
 
-        deserializer.deserialize_any(OneOrMany(PhantomData)).map(Self)
+        deserializer
+            .deserialize_any(OneOrMany(PhantomData))
+            .map(Self)
     }
 }
 

@@ -66,30 +66,45 @@ pub struct Fault {
 impl Scenario {
     /// The steps that this client takes.
     pub fn steps_for<'a>(&'a self, client: &'a str) -> impl Iterator<Item = &'a Step> {
-        self.steps.iter().filter(move |step| step.written.client.as_deref().is_none_or(|only| only == client))
+        self.steps.iter().filter(move |step| {
+            step.written
+                .client
+                .as_deref()
+                .is_none_or(|only| only == client)
+        })
     }
 }
 
 impl Step {
     /// The expectations that hold on this client, each with its place in the step's list.
-    pub fn expectations<'a>(&'a self, client: &'a str) -> impl Iterator<Item = (usize, &'a Expect)> {
+    pub fn expectations<'a>(
+        &'a self,
+        client: &'a str,
+    ) -> impl Iterator<Item = (usize, &'a Expect)> {
         let all = self.written.expect.iter().enumerate();
         all.filter(move |(_, expect)| expect.client.as_deref().is_none_or(|only| only == client))
     }
 
     pub fn expects_event(&self, client: &str, event: &str) -> bool {
-        self.expectations(client).any(|(_, expect)| expect.events().any(|named| named == event))
+        self.expectations(client)
+            .any(|(_, expect)| expect.events().any(|named| named == event))
     }
 
     /// The name under which the report says which build ran here.
     pub fn observation(&self) -> Option<&str> {
-        self.written.probe.as_deref().or(self.written.name.as_deref())
+        self.written
+            .probe
+            .as_deref()
+            .or(self.written.name.as_deref())
     }
 }
 
 impl Action {
     pub fn calls_a_tool(&self) -> bool {
-        !matches!(self, Self::Prompt(_) | Self::Probe(_) | Self::Update(_) | Self::Do(_))
+        !matches!(
+            self,
+            Self::Prompt(_) | Self::Probe(_) | Self::Update(_) | Self::Do(_)
+        )
     }
 
     /// Whether the user types something that may reach the model.
@@ -100,11 +115,18 @@ impl Action {
 
 impl Expect {
     pub fn events(&self) -> impl Iterator<Item = &String> {
-        self.ran.iter().chain(&self.not_ran).flat_map(|events| events.iter())
+        self.ran
+            .iter()
+            .chain(&self.not_ran)
+            .flat_map(|events| events.iter())
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
-        let listed = self.file.iter().chain(&self.no_file).flat_map(|paths| paths.iter());
+        let listed = self
+            .file
+            .iter()
+            .chain(&self.no_file)
+            .flat_map(|paths| paths.iter());
         listed.chain(self.file_contains.iter().flat_map(|files| files.keys()))
     }
 }

@@ -35,32 +35,59 @@ pub struct Search {
 pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     let real = match fs::canonicalize(folder) {
         Ok(real) if real.is_dir() => real,
-        Ok(_) => return Err(Error::input(format!("{} is not a folder", folder.display()), "name the plugin's folder")),
+        Ok(_) => {
+            return Err(Error::input(
+                format!("{} is not a folder", folder.display()),
+                "name the plugin's folder",
+            ));
+        }
         Err(error) => return Err(Error::unreadable(folder, &error)),
     };
-    if std::env::home_dir().and_then(|home| fs::canonicalize(home).ok()).is_some_and(|home| home == real) {
+    if std::env::home_dir()
+        .and_then(|home| fs::canonicalize(home).ok())
+        .is_some_and(|home| home == real)
+    {
         let cause = "this is your home folder, which holds your real profile";
-        return Err(Error::input(cause, "name the folder of a plugin or a project"));
+        return Err(Error::input(
+            cause,
+            "name the folder of a plugin or a project",
+        ));
     }
     let has = |names: &[&str]| names.iter().any(|name| folder.join(name).is_file());
     let mut search = Search::default();
     if has(&conventions.manifests) || has(&[DEFAULT_HOOKS_FILE]) {
-        search.found.push(Found { kind: Kind::Plugin, folder: folder.into() });
+        search.found.push(Found {
+            kind: Kind::Plugin,
+            folder: folder.into(),
+        });
     }
     let mut seen = vec![real.clone()];
-    for marketplace in conventions.marketplaces.iter().filter_map(|name| fs::read_to_string(folder.join(name)).ok()) {
+    for marketplace in conventions
+        .marketplaces
+        .iter()
+        .filter_map(|name| fs::read_to_string(folder.join(name)).ok())
+    {
         let marketplace = json::parse(&marketplace);
         let base = marketplace["metadata"]["pluginRoot"].text();
         for entry in marketplace["plugins"].items() {
             let source = &entry["source"];
-            let path = source.as_str().or(source["path"].as_str().filter(|_| source["source"] == "local"));
-            let places = path.into_iter().flat_map(|path| [folder.join(path), folder.join(base).join(path)]);
-            let held = places.filter_map(|place| fs::canonicalize(place).ok()).find(|place| place.starts_with(&real));
+            let path = source.as_str().or(source["path"]
+                .as_str()
+                .filter(|_| source["source"] == "local"));
+            let places = path
+                .into_iter()
+                .flat_map(|path| [folder.join(path), folder.join(base).join(path)]);
+            let held = places
+                .filter_map(|place| fs::canonicalize(place).ok())
+                .find(|place| place.starts_with(&real));
             match held {
                 Some(place) if seen.contains(&place) => {}
                 Some(place) => {
                     let folder = folder.join(place.strip_prefix(&real).unwrap_or(&place));
-                    search.found.push(Found { kind: Kind::Plugin, folder });
+                    search.found.push(Found {
+                        kind: Kind::Plugin,
+                        folder,
+                    });
                     seen.push(place);
                 }
                 None => search.elsewhere.push(entry["name"].text().into()),
@@ -68,7 +95,10 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
         }
     }
     if search.found.is_empty() && has(&conventions.project_files) {
-        search.found.push(Found { kind: Kind::Project, folder: folder.into() });
+        search.found.push(Found {
+            kind: Kind::Project,
+            folder: folder.into(),
+        });
     }
     Ok(search)
 }
@@ -82,9 +112,19 @@ pub fn one(folder: &Path, conventions: &Conventions) -> Result<Found> {
     if found.is_empty() {
         return Err(nothing_in(folder, conventions));
     }
-    let names: Vec<String> = found.iter().map(|found| found.folder.display().to_string()).collect();
-    let cause = format!("{} is a marketplace of {} plugins", folder.display(), names.len());
-    Err(Error::input(cause, format!("name one of them: {}", names.join(", "))))
+    let names: Vec<String> = found
+        .iter()
+        .map(|found| found.folder.display().to_string())
+        .collect();
+    let cause = format!(
+        "{} is a marketplace of {} plugins",
+        folder.display(),
+        names.len()
+    );
+    Err(Error::input(
+        cause,
+        format!("name one of them: {}", names.join(", ")),
+    ))
 }
 
 /// The nearest subject at or above a folder, within its repository.
@@ -104,7 +144,12 @@ pub fn around(folder: &Path, conventions: &Conventions) -> Result<Found> {
 }
 
 pub fn nothing_in(folder: &Path, conventions: &Conventions) -> Error {
-    let signs = [&conventions.manifests[..], &[DEFAULT_HOOKS_FILE], &conventions.project_files].concat();
+    let signs = [
+        &conventions.manifests[..],
+        &[DEFAULT_HOOKS_FILE],
+        &conventions.project_files,
+    ]
+    .concat();
     Error::input(
         format!("{} holds no plugin and no project hooks", folder.display()),
         format!("name a folder that has one of {}", signs.join(", ")),

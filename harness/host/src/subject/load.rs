@@ -32,33 +32,63 @@ pub struct Loaded {
 
 #[derive(Clone, Debug)]
 enum Place {
-    Folder { path: PathBuf, _checkout: Option<Arc<TempDir>> },
+    Folder {
+        path: PathBuf,
+        _checkout: Option<Arc<TempDir>>,
+    },
     Embedded(&'static Dir<'static>),
 }
 
 impl Loaded {
     pub fn from_folder(name: &str, folder: &Path, conventions: &Conventions) -> Result<Self> {
-        Self::read(name, Place::Folder { path: folder.into(), _checkout: None }, conventions)
+        Self::read(
+            name,
+            Place::Folder {
+                path: folder.into(),
+                _checkout: None,
+            },
+            conventions,
+        )
     }
 
-    pub fn from_embedded(name: &str, dir: &'static Dir<'static>, conventions: &Conventions) -> Result<Self> {
+    pub fn from_embedded(
+        name: &str,
+        dir: &'static Dir<'static>,
+        conventions: &Conventions,
+    ) -> Result<Self> {
         Self::read(name, Place::Embedded(dir), conventions)
     }
 
     /// `folder` as it was at a revision of the repository that holds it. The repository is only read.
-    pub fn from_git(name: &str, folder: &Path, revision: &str, conventions: &Conventions) -> Result<Self> {
-        let checkout = tempfile::tempdir().map_err(|error| Error::unwritable(&std::env::temp_dir(), &error))?;
+    pub fn from_git(
+        name: &str,
+        folder: &Path,
+        revision: &str,
+        conventions: &Conventions,
+    ) -> Result<Self> {
+        let checkout = tempfile::tempdir()
+            .map_err(|error| Error::unwritable(&std::env::temp_dir(), &error))?;
         let path = checkout.path().join("files");
         let git = |arguments: &[&str], at: &Path| {
             let mut command = Command::new("git");
-            command.arg("-C").arg(at).args(arguments).env("GIT_INDEX_FILE", checkout.path().join("index"));
+            command
+                .arg("-C")
+                .arg(at)
+                .args(arguments)
+                .env("GIT_INDEX_FILE", checkout.path().join("index"));
             let output = command.stdin(Stdio::null()).output();
-            let output = output.map_err(|_| Error::unavailable("a `git:` build needs git", "install git"))?;
+            let output = output
+                .map_err(|_| Error::unavailable("a `git:` build needs git", "install git"))?;
             if output.status.success() {
-                return Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned());
+                return Ok(String::from_utf8_lossy(&output.stdout)
+                    .trim_end()
+                    .to_owned());
             }
             let said = excerpt(&String::from_utf8_lossy(&output.stderr));
-            let cause = format!("git cannot read {} at `{revision}`: {said}", folder.display());
+            let cause = format!(
+                "git cannot read {} at `{revision}`: {said}",
+                folder.display()
+            );
             Err(Error::input(
                 cause,
                 "name a tag, branch or commit that holds it; a shallow clone needs `git fetch --tags`",
@@ -66,25 +96,53 @@ impl Loaded {
         };
         let top = PathBuf::from(git(&["rev-parse", "--show-toplevel"], folder)?);
         let prefix = git(&["rev-parse", "--show-prefix"], folder)?;
-        git(&["read-tree", "--end-of-options", &format!("{revision}:{prefix}")], &top)?;
-        git(&["checkout-index", "--all", &format!("--prefix={}/", path.display())], &top)?;
-        Self::read(name, Place::Folder { path, _checkout: Some(Arc::new(checkout)) }, conventions)
+        git(
+            &[
+                "read-tree",
+                "--end-of-options",
+                &format!("{revision}:{prefix}"),
+            ],
+            &top,
+        )?;
+        git(
+            &[
+                "checkout-index",
+                "--all",
+                &format!("--prefix={}/", path.display()),
+            ],
+            &top,
+        )?;
+        Self::read(
+            name,
+            Place::Folder {
+                path,
+                _checkout: Some(Arc::new(checkout)),
+            },
+            conventions,
+        )
     }
 
     fn read(name: &str, place: Place, conventions: &Conventions) -> Result<Self> {
         let mut texts = BTreeMap::new();
-        let mut wanted: Vec<String> = [&conventions.manifests[..], &conventions.project_files, &[DEFAULT_HOOKS_FILE]]
-            .concat()
-            .into_iter()
-            .map(String::from)
-            .collect();
+        let mut wanted: Vec<String> = [
+            &conventions.manifests[..],
+            &conventions.project_files,
+            &[DEFAULT_HOOKS_FILE],
+        ]
+        .concat()
+        .into_iter()
+        .map(String::from)
+        .collect();
         // The synthetic plugin is nobody's private work, so a receipt keeps all its bytes.
         if let Place::Embedded(dir) = &place {
             wanted.extend(embedded_tree(dir, dir).into_keys());
         }
         while let Some(path) = wanted.pop() {
             let inside = !path.starts_with('/') && !path.split('/').any(|part| part == "..");
-            if let Some(text) = place.text(&path).filter(|_| inside && !texts.contains_key(&path)) {
+            if let Some(text) = place
+                .text(&path)
+                .filter(|_| inside && !texts.contains_key(&path))
+            {
                 wanted.extend(named_files(&crate::json::parse(&text)));
                 texts.insert(path, text);
             }
@@ -94,9 +152,19 @@ impl Loaded {
             Place::Folder { path, .. } => Walk::new(path, conventions, &texts).tree()?,
         };
         texts.retain(|path, _| files.contains_key(path));
-        let mut build = Build { name: name.into(), digest: tree_digest(&files), files, texts, crlf: Vec::new() };
+        let mut build = Build {
+            name: name.into(),
+            digest: tree_digest(&files),
+            files,
+            texts,
+            crlf: Vec::new(),
+        };
         let has_crlf = |path: &&String| {
-            place.text(path).is_some_and(|text| text.split('\n').next().is_some_and(|line| line.ends_with('\r')))
+            place.text(path).is_some_and(|text| {
+                text.split('\n')
+                    .next()
+                    .is_some_and(|line| line.ends_with('\r'))
+            })
         };
         build.crlf = build.scripts().filter(has_crlf).cloned().collect();
         Ok(Self { build, place })
@@ -109,24 +177,43 @@ impl Loaded {
 
     /// The build's own programs, whose libraries the sandbox must have.
     pub fn executables(&self) -> Vec<PathBuf> {
-        let Place::Folder { path: folder, .. } = &self.place else { return Vec::new() };
+        let Place::Folder { path: folder, .. } = &self.place else {
+            return Vec::new();
+        };
         let is_elf = |path: &PathBuf| {
             let mut magic = [0; 4];
-            fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
+            fs::File::open(path)
+                .and_then(|mut file| file.read_exact(&mut magic))
+                .is_ok()
+                && magic == *b"\x7fELF"
         };
         let runnable = |(path, state): &(&String, &FileState)| {
             state.mode == Mode::Executable
                 || (state.mode == Mode::File && (path.ends_with(".so") || path.ends_with(".node")))
         };
-        self.build.files.iter().filter(runnable).map(|(path, _)| folder.join(path)).filter(is_elf).collect()
+        self.build
+            .files
+            .iter()
+            .filter(runnable)
+            .map(|(path, _)| folder.join(path))
+            .filter(is_elf)
+            .collect()
     }
 
     /// Appends every file under `prefix`, with its execute bit and its bytes as they are.
-    pub fn append_to(&self, archive: &mut tar::Builder<impl Write>, prefix: &str) -> io::Result<()> {
+    pub fn append_to(
+        &self,
+        archive: &mut tar::Builder<impl Write>,
+        prefix: &str,
+    ) -> io::Result<()> {
         for (path, state) in &self.build.files {
             let name = format!("{prefix}/{path}");
             let mut header = tar::Header::new_gnu();
-            header.set_mode(if state.mode == Mode::Executable { 0o755 } else { 0o644 });
+            header.set_mode(if state.mode == Mode::Executable {
+                0o755
+            } else {
+                0o644
+            });
             header.set_size(0);
             match &self.place {
                 Place::Folder { path: folder, .. } if state.mode == Mode::Link => {
@@ -140,7 +227,9 @@ impl Loaded {
                     archive.append_data(&mut header, name, file.take(size))?;
                 }
                 Place::Embedded(dir) => {
-                    let bytes = dir.get_file(dir.path().join(path)).map_or(&[][..], |file| file.contents());
+                    let bytes = dir
+                        .get_file(dir.path().join(path))
+                        .map_or(&[][..], |file| file.contents());
                     header.set_size(bytes.len() as u64);
                     archive.append_data(&mut header, name, bytes)?;
                 }
@@ -153,11 +242,16 @@ impl Loaded {
 impl Place {
     fn text(&self, path: &str) -> Option<String> {
         match self {
-            Self::Embedded(dir) => dir.get_file(dir.path().join(path))?.contents_utf8().map(String::from),
+            Self::Embedded(dir) => dir
+                .get_file(dir.path().join(path))?
+                .contents_utf8()
+                .map(String::from),
             Self::Folder { path: folder, .. } => {
                 let real = fs::canonicalize(folder.join(path)).ok()?;
-                let small = fs::metadata(&real).is_ok_and(|file| file.is_file() && file.len() <= MAX_DECLARATION_BYTES);
-                let bytes = (small && real.starts_with(fs::canonicalize(folder).ok()?)).then(|| fs::read(real))?;
+                let small = fs::metadata(&real)
+                    .is_ok_and(|file| file.is_file() && file.len() <= MAX_DECLARATION_BYTES);
+                let bytes = (small && real.starts_with(fs::canonicalize(folder).ok()?))
+                    .then(|| fs::read(real))?;
                 Some(String::from_utf8_lossy(&bytes.ok()?).into_owned())
             }
         }
@@ -168,8 +262,20 @@ fn embedded_tree(top: &Dir<'_>, dir: &Dir<'_>) -> Tree {
     let entry = |entry: &DirEntry<'_>| match entry {
         DirEntry::Dir(inner) => embedded_tree(top, inner),
         DirEntry::File(file) => {
-            let path = file.path().strip_prefix(top.path()).unwrap_or(file.path()).to_string_lossy().into_owned();
-            [(path, FileState { mode: Mode::File, sha256: sha256(file.contents()) })].into()
+            let path = file
+                .path()
+                .strip_prefix(top.path())
+                .unwrap_or(file.path())
+                .to_string_lossy()
+                .into_owned();
+            [(
+                path,
+                FileState {
+                    mode: Mode::File,
+                    sha256: sha256(file.contents()),
+                },
+            )]
+            .into()
         }
     };
     dir.entries().iter().flat_map(entry).collect()
@@ -180,7 +286,10 @@ pub fn file_state(path: &Path) -> io::Result<Option<FileState>> {
     let metadata = fs::symlink_metadata(path)?;
     if metadata.is_symlink() {
         let target = fs::read_link(path)?;
-        return Ok(Some(FileState { mode: Mode::Link, sha256: sha256(target.as_os_str().as_encoded_bytes()) }));
+        return Ok(Some(FileState {
+            mode: Mode::Link,
+            sha256: sha256(target.as_os_str().as_encoded_bytes()),
+        }));
     }
     if !metadata.is_file() {
         return Ok(None);
@@ -189,8 +298,15 @@ pub fn file_state(path: &Path) -> io::Result<Option<FileState>> {
     let executable = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
     #[cfg(not(unix))]
     let executable = false;
-    let mode = if executable { Mode::Executable } else { Mode::File };
-    Ok(Some(FileState { mode, sha256: sha256_stream(fs::File::open(path)?)?.1 }))
+    let mode = if executable {
+        Mode::Executable
+    } else {
+        Mode::File
+    };
+    Ok(Some(FileState {
+        mode,
+        sha256: sha256_stream(fs::File::open(path)?)?.1,
+    }))
 }
 
 /// Chooses the files of a folder that belong to a build.
@@ -202,25 +318,52 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(top: &'a Path, conventions: &'a Conventions, declarations: &'a BTreeMap<String, String>) -> Self {
+    fn new(
+        top: &'a Path,
+        conventions: &'a Conventions,
+        declarations: &'a BTreeMap<String, String>,
+    ) -> Self {
         let mut walk = ignore::WalkBuilder::new(top);
-        walk.hidden(false).require_git(false).git_global(false).ignore(false);
-        walk.filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules")));
-        let tracked = walk.build().flatten().take(2 * MAX_FILES).map(ignore::DirEntry::into_path).collect();
-        Self { top, conventions, declarations, tracked }
+        walk.hidden(false)
+            .require_git(false)
+            .git_global(false)
+            .ignore(false);
+        walk.filter_entry(|entry| {
+            !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
+        });
+        let tracked = walk
+            .build()
+            .flatten()
+            .take(2 * MAX_FILES)
+            .map(ignore::DirEntry::into_path)
+            .collect();
+        Self {
+            top,
+            conventions,
+            declarations,
+            tracked,
+        }
     }
 
     fn tree(&self) -> Result<Tree> {
         let (mut chosen, mut bytes) = (Vec::new(), 0);
         let mut folders = vec![(self.top.to_path_buf(), false)];
         while let Some((folder, needed)) = folders.pop() {
-            for entry in fs::read_dir(&folder).map_err(|error| Error::unreadable(&folder, &error))?.flatten() {
-                let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-                let metadata = entry.metadata().map_err(|error| Error::unreadable(&path, &error))?;
+            for entry in fs::read_dir(&folder)
+                .map_err(|error| Error::unreadable(&folder, &error))?
+                .flatten()
+            {
+                let (path, name) = (
+                    entry.path(),
+                    entry.file_name().to_string_lossy().into_owned(),
+                );
+                let metadata = entry
+                    .metadata()
+                    .map_err(|error| Error::unreadable(&path, &error))?;
                 let relative = self.relative(&path);
                 let ignored = !needed && !self.tracked.contains(&path);
-                let private =
-                    (ignored && name.starts_with(".env")) || self.conventions.private_files.contains(&&*relative);
+                let private = (ignored && name.starts_with(".env"))
+                    || self.conventions.private_files.contains(&&*relative);
                 if name == ".git" || private {
                     continue;
                 }
@@ -233,8 +376,11 @@ impl<'a> Walk<'a> {
                     chosen.extend(self.named_inside(&relative));
                 }
                 if chosen.len() > MAX_FILES || bytes > MAX_BYTES {
-                    let cause =
-                        format!("{} holds over {MAX_FILES} files or {} MiB", self.top.display(), MAX_BYTES >> 20);
+                    let cause = format!(
+                        "{} holds over {MAX_FILES} files or {} MiB",
+                        self.top.display(),
+                        MAX_BYTES >> 20
+                    );
                     return Err(Error::input(
                         cause,
                         "name the plugin's own folder, or list large folders in .gitignore",
@@ -250,14 +396,19 @@ impl<'a> Walk<'a> {
     }
 
     fn relative(&self, path: &Path) -> String {
-        path.strip_prefix(self.top).unwrap_or(path).to_string_lossy().into_owned()
+        path.strip_prefix(self.top)
+            .unwrap_or(path)
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// The files of a skipped folder that a declaration names, such as `target/release/hook`.
     fn named_inside(&self, folder: &str) -> Vec<PathBuf> {
         let prefix = format!("{folder}/");
-        let mentions =
-            self.declarations.values().flat_map(|text| text.match_indices(&prefix).map(|(at, _)| &text[at..]));
+        let mentions = self
+            .declarations
+            .values()
+            .flat_map(|text| text.match_indices(&prefix).map(|(at, _)| &text[at..]));
         let paths = mentions.filter_map(|rest| rest.split(['"', '\'', '\\', ' ', ';']).next());
         paths
             .filter(|path| !path.contains(".."))
@@ -270,13 +421,24 @@ impl<'a> Walk<'a> {
 /// A cache by its own tag, cargo's output, or a large ignored folder.
 fn is_bulk(folder: &Path, ignored: bool) -> bool {
     let is_venv = folder.join("pyvenv.cfg").exists();
-    let is_target = folder.ends_with("target") && (ignored || folder.with_file_name("Cargo.toml").exists());
+    let is_target =
+        folder.ends_with("target") && (ignored || folder.with_file_name("Cargo.toml").exists());
     if is_target || (folder.join("CACHEDIR.TAG").exists() && !is_venv) {
         return true;
     }
-    let files = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
-    let mut sizes = files.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len().max(4096));
-    ignored && sizes.try_fold(0, |total, size| Some(total + size).filter(|sum| *sum < LARGE_IGNORED_FOLDER)).is_none()
+    let files = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build()
+        .flatten();
+    let mut sizes = files
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|metadata| metadata.len().max(4096));
+    ignored
+        && sizes
+            .try_fold(0, |total, size| {
+                Some(total + size).filter(|sum| *sum < LARGE_IGNORED_FOLDER)
+            })
+            .is_none()
 }
 
 #[cfg(test)]
@@ -288,7 +450,10 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         for (path, text) in [
             (".gitignore", "target\nnode_modules\ndist\n.env\nbig\n"),
-            ("hooks/hooks.json", "\"${CLAUDE_PLUGIN_ROOT}/target/release/hook\""),
+            (
+                "hooks/hooks.json",
+                "\"${CLAUDE_PLUGIN_ROOT}/target/release/hook\"",
+            ),
             ("target/release/hook", ""),
             ("target/debug/junk", ""),
             ("node_modules/a/target/index.js", ""),
@@ -300,8 +465,13 @@ mod tests {
             fs::create_dir_all(top.path().join(path).parent().unwrap()).unwrap();
             fs::write(top.path().join(path), text).unwrap();
         }
-        fs::File::create(top.path().join("big/blob")).unwrap().set_len(LARGE_IGNORED_FOLDER).unwrap();
-        let build = Loaded::from_folder("b", top.path(), &Conventions::default()).unwrap().build;
+        fs::File::create(top.path().join("big/blob"))
+            .unwrap()
+            .set_len(LARGE_IGNORED_FOLDER)
+            .unwrap();
+        let build = Loaded::from_folder("b", top.path(), &Conventions::default())
+            .unwrap()
+            .build;
         let copied = [
             ".gitignore",
             "dist/index.js",

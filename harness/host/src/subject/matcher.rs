@@ -8,7 +8,9 @@ pub fn matches_all(matcher: &str) -> bool {
 
 /// The names of a matcher that is a plain list, which clients compare exactly.
 pub fn names(matcher: &str) -> Option<Vec<&str>> {
-    let plain = matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_|,- ".contains(c));
+    let plain = matcher
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "_|,- ".contains(c));
     plain.then(|| matcher.split(['|', ',']).map(str::trim).collect())
 }
 
@@ -32,7 +34,9 @@ pub fn is_broken(matcher: &str) -> bool {
 }
 
 fn looks_around(matcher: &str) -> bool {
-    ["(?!", "(?=", "(?<!", "(?<="].iter().any(|opening| matcher.contains(opening))
+    ["(?!", "(?=", "(?<!", "(?<="]
+        .iter()
+        .any(|opening| matcher.contains(opening))
 }
 
 #[cfg(test)]

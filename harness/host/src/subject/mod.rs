@@ -71,31 +71,50 @@ pub fn telling_paths(builds: &[Build]) -> Vec<&String> {
     let mut paths: Vec<&String> = builds.iter().flat_map(|build| build.files.keys()).collect();
     paths.sort();
     paths.dedup();
-    paths.retain(|path| builds.iter().any(|build| build.files.get(*path) != builds[0].files.get(*path)));
+    paths.retain(|path| {
+        builds
+            .iter()
+            .any(|build| build.files.get(*path) != builds[0].files.get(*path))
+    });
     paths
 }
 
 impl Build {
     pub fn digest_of(&self, paths: &[&String]) -> String {
-        tree_digest(paths.iter().filter_map(|path| self.files.get_key_value(*path)))
+        tree_digest(
+            paths
+                .iter()
+                .filter_map(|path| self.files.get_key_value(*path)),
+        )
     }
 
     /// The paths to write, and those to remove, to turn a folder that holds `before` into this build.
-    pub fn changes_from<'a>(&'a self, before: Option<&'a Tree>) -> (Vec<&'a String>, Vec<&'a String>) {
-        let is_new = |path: &&String| before.and_then(|before| before.get(*path)) != self.files.get(*path);
-        let gone = before.into_iter().flat_map(Tree::keys).filter(|path| !self.files.contains_key(*path));
+    pub fn changes_from<'a>(
+        &'a self,
+        before: Option<&'a Tree>,
+    ) -> (Vec<&'a String>, Vec<&'a String>) {
+        let is_new =
+            |path: &&String| before.and_then(|before| before.get(*path)) != self.files.get(*path);
+        let gone = before
+            .into_iter()
+            .flat_map(Tree::keys)
+            .filter(|path| !self.files.contains_key(*path));
         (self.files.keys().filter(is_new).collect(), gone.collect())
     }
 
     /// The files whose path a declaration spells out.
     pub fn scripts(&self) -> impl Iterator<Item = &String> {
-        let is_named =
-            |path: &&String| !self.texts.contains_key(*path) && self.texts.values().any(|text| text.contains(*path));
+        let is_named = |path: &&String| {
+            !self.texts.contains_key(*path) && self.texts.values().any(|text| text.contains(*path))
+        };
         self.files.keys().filter(is_named)
     }
 
     /// The JSON at this path, or null.
     pub fn json(&self, path: &str) -> serde_json::Value {
-        self.texts.get(path).map(|text| crate::json::parse(text)).unwrap_or_default()
+        self.texts
+            .get(path)
+            .map(|text| crate::json::parse(text))
+            .unwrap_or_default()
     }
 }

@@ -65,7 +65,14 @@ fn is_inline(brief: &Brief<'_>) -> bool {
 }
 
 fn plugin_id(brief: &Brief<'_>, plugin: &str) -> String {
-    format!("{plugin}@{}", if is_inline(brief) { "inline" } else { MARKET_NAME })
+    format!(
+        "{plugin}@{}",
+        if is_inline(brief) {
+            "inline"
+        } else {
+            MARKET_NAME
+        }
+    )
 }
 
 fn inline_root(brief: &Brief<'_>, plugin: &str) -> String {
@@ -103,7 +110,14 @@ impl Client for ClaudeCode {
         if kind == Kind::Plugin {
             declared.add_hooks_file(build, DEFAULT_HOOKS_FILE);
         }
-        declared.add_hooks_key(build, if kind == Kind::Plugin { MANIFEST } else { SETTINGS });
+        declared.add_hooks_key(
+            build,
+            if kind == Kind::Plugin {
+                MANIFEST
+            } else {
+                SETTINGS
+            },
+        );
         declared
     }
 
@@ -154,7 +168,12 @@ impl Client for ClaudeCode {
             "SessionStart" => &["startup", "resume", "clear", "compact"],
             "SessionEnd" => &["other", "clear", "resume", "logout", "prompt_input_exit"],
             "PreCompact" | "PostCompact" => &["manual", "auto"],
-            "Notification" => &["permission_prompt", "idle_prompt", "auth_success", "elicitation_dialog"],
+            "Notification" => &[
+                "permission_prompt",
+                "idle_prompt",
+                "auth_success",
+                "elicitation_dialog",
+            ],
             "SubagentStart" | "SubagentStop" => &["general-purpose", "Explore", "Plan"],
             _ => &[],
         }
@@ -170,9 +189,15 @@ impl Client for ClaudeCode {
             ("ENABLE_TOOL_SEARCH", "false"),
             (HOOK_SIGN, "CLAUDE_PROJECT_DIR"),
         ];
-        let places =
-            [("CLAUDE_CONFIG_DIR", config_folder(brief)), ("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{PORT}"))];
-        switches.map(|(name, value)| (name, value.to_owned())).into_iter().chain(places).collect()
+        let places = [
+            ("CLAUDE_CONFIG_DIR", config_folder(brief)),
+            ("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{PORT}")),
+        ];
+        switches
+            .map(|(name, value)| (name, value.to_owned()))
+            .into_iter()
+            .chain(places)
+            .collect()
     }
 
     fn plugin_roots(&self, brief: &Brief<'_>) -> Vec<String> {
@@ -181,8 +206,14 @@ impl Client for ClaudeCode {
             return vec![inline_root(brief, plugin)];
         }
         // The cache spells a name's other characters in its own way.
-        let folder = plugin.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "*");
-        vec![format!("{}/plugins/cache/{MARKET_NAME}/{folder}/*", config_folder(brief))]
+        let folder = plugin.replace(
+            |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_',
+            "*",
+        );
+        vec![format!(
+            "{}/plugins/cache/{MARKET_NAME}/{folder}/*",
+            config_folder(brief)
+        )]
     }
 
     fn owns_file(&self, path: &str) -> bool {
@@ -192,7 +223,9 @@ impl Client for ClaudeCode {
             "mcp-needs-auth-cache.json", "plans/", "plugins/", "projects/", "session-env/", "sessions/",
             "shell-snapshots/", "state/", "tasks/", "todos/",
         ];
-        let own = path.strip_prefix(".claude/").is_some_and(|inner| OWN.iter().any(|own| inner.starts_with(own)));
+        let own = path
+            .strip_prefix(".claude/")
+            .is_some_and(|inner| OWN.iter().any(|own| inner.starts_with(own)));
         own || path.starts_with(".cache/claude")
     }
 
@@ -235,19 +268,46 @@ impl Client for ClaudeCode {
             message: true,
             plain_is_data: false,
         };
-        let no_say = Powers { exit_2: false, block: false, halt: false, ..all };
+        let no_say = Powers {
+            exit_2: false,
+            block: false,
+            halt: false,
+            ..all
+        };
         match event {
             "UserPromptSubmit" | "UserPromptExpansion" => Powers { plain: true, ..all },
-            "SessionStart" => Powers { plain: true, ..no_say },
+            "SessionStart" => Powers {
+                plain: true,
+                ..no_say
+            },
             "SubagentStart" => no_say,
-            "PermissionRequest" => Powers { context: false, ..no_say },
+            "PermissionRequest" => Powers {
+                context: false,
+                ..no_say
+            },
             "PostToolUseFailure" | "SubagentStop" => Powers { halt: false, ..all },
-            "PreCompact" => Powers { plain: true, context: false, halt: false, ..all },
-            "PostCompact" => Powers { context: false, plain_is_data: true, ..no_say },
-            "SessionEnd" | "Notification" => Powers { context: false, message: false, ..no_say },
+            "PreCompact" => Powers {
+                plain: true,
+                context: false,
+                halt: false,
+                ..all
+            },
+            "PostCompact" => Powers {
+                context: false,
+                plain_is_data: true,
+                ..no_say
+            },
+            "SessionEnd" | "Notification" => Powers {
+                context: false,
+                message: false,
+                ..no_say
+            },
             "PreToolUse" | "PostToolUse" | "PostToolBatch" | "Stop" => all,
             // Not measured, so nothing is held against an answer.
-            _ => Powers { plain_is_data: true, ..all },
+            _ => Powers {
+                plain_is_data: true,
+                ..all
+            },
         }
     }
 
@@ -256,8 +316,12 @@ impl Client for ClaudeCode {
         let mut flaws = Vec::new();
         if let Some(decision) = nested.get("permissionDecision") {
             if event != "PreToolUse" {
-                let what = format!("`permissionDecision` counts only on PreToolUse, not on {event}");
-                flaws.push(Flaw::new(what, "use this event's own form; see docs/clients.md"));
+                let what =
+                    format!("`permissionDecision` counts only on PreToolUse, not on {event}");
+                flaws.push(Flaw::new(
+                    what,
+                    "use this event's own form; see docs/clients.md",
+                ));
             } else if !["allow", "deny", "ask", "defer"].contains(&decision.text()) {
                 flaws.push(Flaw::new(
                     format!("`permissionDecision` cannot be {decision}"),
@@ -270,7 +334,9 @@ impl Client for ClaudeCode {
                 && output.get(field).is_none()
                 && (event, field) != ("PermissionRequest", "decision")
             {
-                let what = format!("`{field}` stands inside `hookSpecificOutput`, where the client does not look");
+                let what = format!(
+                    "`{field}` stands inside `hookSpecificOutput`, where the client does not look"
+                );
                 flaws.push(Flaw::new(what, "move it to the top level"));
             }
         }

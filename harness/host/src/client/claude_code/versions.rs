@@ -10,14 +10,34 @@ pub struct Witness {
     what: &'static str,
 }
 
-pub const BLOCK_NOTICE: Witness = Witness { since: 200, what: "the blocker's reason in a notice and in the result" };
-pub const COMMAND_LIFECYCLE: Witness = Witness { since: 240, what: "a prompt's queued, started and completed states" };
-pub const PLUGIN_VERSION: Witness = Witness { since: 240, what: "the version of a loaded plugin" };
-pub const MODE_AT_START: Witness = Witness { since: 240, what: "its permission mode before the first prompt" };
-pub const RESULT_NAMES_PROMPT: Witness =
-    Witness { since: 270, what: "which prompt a result answers, other than by order" };
-pub const HOOKS_LISTING: Witness = Witness { since: 270, what: "its loaded hooks and its catalogue of events" };
-pub const VERSION_AT_START: Witness = Witness { since: 296, what: "its version before the first prompt" };
+pub const BLOCK_NOTICE: Witness = Witness {
+    since: 200,
+    what: "the blocker's reason in a notice and in the result",
+};
+pub const COMMAND_LIFECYCLE: Witness = Witness {
+    since: 240,
+    what: "a prompt's queued, started and completed states",
+};
+pub const PLUGIN_VERSION: Witness = Witness {
+    since: 240,
+    what: "the version of a loaded plugin",
+};
+pub const MODE_AT_START: Witness = Witness {
+    since: 240,
+    what: "its permission mode before the first prompt",
+};
+pub const RESULT_NAMES_PROMPT: Witness = Witness {
+    since: 270,
+    what: "which prompt a result answers, other than by order",
+};
+pub const HOOKS_LISTING: Witness = Witness {
+    since: 270,
+    what: "its loaded hooks and its catalogue of events",
+};
+pub const VERSION_AT_START: Witness = Witness {
+    since: 296,
+    what: "its version before the first prompt",
+};
 
 impl Witness {
     pub fn on(&self, version: &Version) -> bool {

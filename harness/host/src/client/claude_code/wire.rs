@@ -49,7 +49,10 @@ enum PermissionHooks {
 
 impl StreamJson {
     pub fn new(brief: &Brief<'_>, process: &str) -> Self {
-        let project = brief.places.workspace.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let project = brief
+            .places
+            .workspace
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         Self {
             seed: format!("{}/{process}", brief.inputs.nonce),
             transcripts: format!("{}/projects/{project}", config_folder(brief)),
@@ -65,26 +68,45 @@ impl StreamJson {
         self.running.clear();
         self.backgrounded.clear();
         let hex = sha256(format!("{}/{}", self.seed, self.sent));
-        format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+        format!(
+            "{}-{}-4{}-8{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[12..15],
+            &hex[15..18],
+            &hex[18..30]
+        )
     }
 
     fn hooks_running(&self) -> bool {
         let running = |name: &String| self.running.values().filter(|other| *other == name).count();
-        self.running
-            .values()
-            .any(|name| running(name) > self.backgrounded.iter().filter(|other| *other == name).count())
+        self.running.values().any(|name| {
+            running(name)
+                > self
+                    .backgrounded
+                    .iter()
+                    .filter(|other| *other == name)
+                    .count()
+        })
     }
 
     fn hear_hook(&mut self, frame: &Value) {
-        let (id, is_permission) = (frame["hook_id"].text(), frame["hook_event"] == "PermissionRequest");
+        let (id, is_permission) = (
+            frame["hook_id"].text(),
+            frame["hook_event"] == "PermissionRequest",
+        );
         if frame["subtype"] == "hook_started" {
-            self.running.insert(id.into(), frame["hook_name"].text().into());
+            self.running
+                .insert(id.into(), frame["hook_name"].text().into());
             if is_permission && self.permission_hooks == PermissionHooks::Unannounced {
                 self.permission_hooks = PermissionHooks::Announced;
             }
         } else if frame["subtype"] == "hook_response" {
             self.running.remove(id);
-            if is_permission && frame["outcome"] == "success" && frame["stdout"].text().contains("\"behavior\"") {
+            if is_permission
+                && frame["outcome"] == "success"
+                && frame["stdout"].text().contains("\"behavior\"")
+            {
                 self.permission_hooks = PermissionHooks::Decided;
             }
         }
@@ -101,21 +123,28 @@ impl Wire for StreamJson {
 
     fn prompt(&mut self, turn: &Turn) -> Value {
         self.prompt = self.next_id();
-        (self.awaits_result, self.awaits_notification) = (true, turn.hold && self.has_notification_hooks);
+        (self.awaits_result, self.awaits_notification) =
+            (true, turn.hold && self.has_notification_hooks);
         let message = json!({ "role": "user", "content": turn.prompt });
         json!({ "type": "user", "uuid": self.prompt, "session_id": "", "parent_tool_use_id": null, "message": message })
     }
 
     fn hear(&mut self, frame: &Value) {
-        if let Some(session) = frame["session_id"].as_str().filter(|session| *session != self.session) {
+        if let Some(session) = frame["session_id"]
+            .as_str()
+            .filter(|session| *session != self.session)
+        {
             self.session = session.into();
         }
         match frame["type"].text() {
             "control_response" => {
-                self.open_control.take_if(|id| frame["response"]["request_id"] == **id);
+                self.open_control
+                    .take_if(|id| frame["response"]["request_id"] == **id);
             }
             "control_request" => self.questions.push_back(frame.clone()),
-            "control_cancel_request" => self.questions.retain(|open| open["request_id"] != frame["request_id"]),
+            "control_cancel_request" => self
+                .questions
+                .retain(|open| open["request_id"] != frame["request_id"]),
             "command_lifecycle" if frame["command_uuid"] == *self.prompt => {
                 self.awaits_completion = matches!(frame["state"].text(), "queued" | "started");
             }
@@ -127,16 +156,25 @@ impl Wire for StreamJson {
     }
 
     fn hear_log(&mut self, line: &str) -> bool {
-        self.backgrounded.extend(backgrounded(line).map(String::from));
-        let hook = logged_hook(0, line).map(|hook| hook.event).or(backgrounded(line).map(String::from));
-        self.awaits_notification &= !hook.as_ref().is_some_and(|name| name.starts_with("Notification"));
-        let routine =
-            ["[DEBUG]", "[INFO]", "[VERBOSE]"].iter().any(|level| line.get(25..).is_some_and(|l| l.starts_with(level)));
+        self.backgrounded
+            .extend(backgrounded(line).map(String::from));
+        let hook = logged_hook(0, line)
+            .map(|hook| hook.event)
+            .or(backgrounded(line).map(String::from));
+        self.awaits_notification &= !hook
+            .as_ref()
+            .is_some_and(|name| name.starts_with("Notification"));
+        let routine = ["[DEBUG]", "[INFO]", "[VERBOSE]"]
+            .iter()
+            .any(|level| line.get(25..).is_some_and(|l| l.starts_with(level)));
         !routine || hook.is_some()
     }
 
     fn settled(&self) -> bool {
-        self.open_control.is_none() && !self.awaits_result && !self.awaits_completion && !self.hooks_running()
+        self.open_control.is_none()
+            && !self.awaits_result
+            && !self.awaits_completion
+            && !self.hooks_running()
     }
 
     /// The first answer wins, so an instant approval would beat a PermissionRequest hook's refusal.
@@ -146,21 +184,33 @@ impl Wire for StreamJson {
         let is_approval = request["subtype"] == "can_use_tool";
         let premature = match self.permission_hooks {
             _ if !is_approval || !self.waits_for_permission_hooks => None,
-            PermissionHooks::Unannounced => Some(("the client to announce its PermissionRequest hooks", PATIENCE)),
-            _ if self.hooks_running() => Some(("a PermissionRequest hook to answer", Duration::MAX)),
-            PermissionHooks::Decided => Some(("the client to act on a PermissionRequest hook's decision", PATIENCE)),
+            PermissionHooks::Unannounced => Some((
+                "the client to announce its PermissionRequest hooks",
+                PATIENCE,
+            )),
+            _ if self.hooks_running() => {
+                Some(("a PermissionRequest hook to answer", Duration::MAX))
+            }
+            PermissionHooks::Decided => Some((
+                "the client to act on a PermissionRequest hook's decision",
+                PATIENCE,
+            )),
             PermissionHooks::Announced => None,
         };
-        let held =
-            (is_approval && self.awaits_notification).then_some(("the client's Notification", NOTIFICATION_PATIENCE));
+        let held = (is_approval && self.awaits_notification)
+            .then_some(("the client's Notification", NOTIFICATION_PATIENCE));
         let premature = premature.or(held);
         let body = if is_approval {
             json!({ "behavior": "allow", "updatedInput": request["input"] })
         } else {
             json!({ "action": "decline" })
         };
-        let response = json!({ "subtype": "success", "request_id": frame["request_id"], "response": body });
-        Some(Question { answer: json!({ "type": "control_response", "response": response }), premature })
+        let response =
+            json!({ "subtype": "success", "request_id": frame["request_id"], "response": body });
+        Some(Question {
+            answer: json!({ "type": "control_response", "response": response }),
+            premature,
+        })
     }
 
     fn answered(&mut self) {
@@ -168,6 +218,9 @@ impl Wire for StreamJson {
     }
 
     fn transcript(&self) -> Option<(String, String)> {
-        Some((format!("{}/{}.jsonl", self.transcripts, self.session), format!("\"uuid\":\"{}\"", self.prompt)))
+        Some((
+            format!("{}/{}.jsonl", self.transcripts, self.session),
+            format!("\"uuid\":\"{}\"", self.prompt),
+        ))
     }
 }

@@ -45,7 +45,11 @@ static SOURCE: Source = Source {
     index: "@openai/codex",
     package: |version, platform| format!("@openai/codex@{version}-{platform}"),
     member: |platform| {
-        let architecture = if platform == "linux-arm64" { "aarch64" } else { "x86_64" };
+        let architecture = if platform == "linux-arm64" {
+            "aarch64"
+        } else {
+            "x86_64"
+        };
         format!("package/vendor/{architecture}-unknown-linux-musl/bin/codex")
     },
 };
@@ -57,7 +61,10 @@ const EVENTS: [&str; 14] = [
 ];
 
 fn manifest_path(build: &Build) -> &'static str {
-    MANIFESTS.into_iter().find(|path| build.texts.contains_key(*path)).unwrap_or(MANIFESTS[0])
+    MANIFESTS
+        .into_iter()
+        .find(|path| build.texts.contains_key(*path))
+        .unwrap_or(MANIFESTS[0])
 }
 
 fn plugin_id(plugin: &str) -> String {
@@ -140,12 +147,18 @@ impl Client for Codex {
 
     fn environment(&self, brief: &Brief<'_>) -> Vec<(&'static str, String)> {
         let home = format!("{}/.codex", brief.places.home);
-        vec![("CODEX_HOME", home), (planner::KEY, "fake-offline-key".into()), (HOOK_SIGN, "CODEX_HOME".into())]
+        vec![
+            ("CODEX_HOME", home),
+            (planner::KEY, "fake-offline-key".into()),
+            (HOOK_SIGN, "CODEX_HOME".into()),
+        ]
     }
 
     /// Without this allow-list the client tries to fetch its vendor's catalogue at start.
     fn image_files(&self) -> Vec<(String, String)> {
-        let allowed = format!("allowed_sources.{MARKET_NAME} = {{ source = \"local\", path = \"{MARKET}\" }}");
+        let allowed = format!(
+            "allowed_sources.{MARKET_NAME} = {{ source = \"local\", path = \"{MARKET}\" }}"
+        );
         vec![(
             "/etc/codex/requirements.toml".into(),
             format!("[marketplaces]\nrestrict_to_allowed_sources = true\n{allowed}\n"),
@@ -153,13 +166,26 @@ impl Client for Codex {
     }
 
     fn plugin_roots(&self, brief: &Brief<'_>) -> Vec<String> {
-        vec![format!("{}/.codex/plugins/cache/{MARKET_NAME}/{}/*", brief.places.home, brief.plugins[0])]
+        vec![format!(
+            "{}/.codex/plugins/cache/{MARKET_NAME}/{}/*",
+            brief.places.home, brief.plugins[0]
+        )]
     }
 
     fn owns_file(&self, path: &str) -> bool {
-        let shared_with_plugins = ["config.toml", "hooks.json", "hooks/", "AGENTS.md", "rules/", "prompts/"];
-        path.strip_prefix(".codex/")
-            .is_some_and(|inner| !shared_with_plugins.iter().any(|name| inner.starts_with(name)))
+        let shared_with_plugins = [
+            "config.toml",
+            "hooks.json",
+            "hooks/",
+            "AGENTS.md",
+            "rules/",
+            "prompts/",
+        ];
+        path.strip_prefix(".codex/").is_some_and(|inner| {
+            !shared_with_plugins
+                .iter()
+                .any(|name| inner.starts_with(name))
+        })
     }
 
     fn settings(&self) -> (&'static str, &'static [&'static str]) {
@@ -195,17 +221,54 @@ impl Client for Codex {
     }
 
     fn powers(&self, event: &str) -> Powers {
-        let message = Powers { message: true, ..Powers::default() };
-        let refuses = Powers { exit_2: true, block: true, ..message };
+        let message = Powers {
+            message: true,
+            ..Powers::default()
+        };
+        let refuses = Powers {
+            exit_2: true,
+            block: true,
+            ..message
+        };
         match event {
-            "SessionStart" => Powers { plain: true, context: true, halt: true, ..message },
-            "UserPromptSubmit" => Powers { plain: true, context: true, halt: true, ..refuses },
-            "PreToolUse" => Powers { context: true, ..refuses },
-            "PermissionRequest" => Powers { exit_2: true, ..message },
-            "PostToolUse" => Powers { context: true, halt: true, ..refuses },
-            "PreCompact" | "PostCompact" => Powers { halt: true, ..message },
-            "SubagentStart" => Powers { plain: true, context: true, ..message },
-            "Stop" | "SubagentStop" => Powers { halt: true, ..refuses },
+            "SessionStart" => Powers {
+                plain: true,
+                context: true,
+                halt: true,
+                ..message
+            },
+            "UserPromptSubmit" => Powers {
+                plain: true,
+                context: true,
+                halt: true,
+                ..refuses
+            },
+            "PreToolUse" => Powers {
+                context: true,
+                ..refuses
+            },
+            "PermissionRequest" => Powers {
+                exit_2: true,
+                ..message
+            },
+            "PostToolUse" => Powers {
+                context: true,
+                halt: true,
+                ..refuses
+            },
+            "PreCompact" | "PostCompact" => Powers {
+                halt: true,
+                ..message
+            },
+            "SubagentStart" => Powers {
+                plain: true,
+                context: true,
+                ..message
+            },
+            "Stop" | "SubagentStop" => Powers {
+                halt: true,
+                ..refuses
+            },
             "Interrupt" => message,
             _ => Powers::default(),
         }
@@ -218,7 +281,10 @@ impl Client for Codex {
                 "codex has no exec form, and ignores `args`",
                 "write the whole command line in `command`",
             )),
-            _ => Some(Flaw::new("codex did not run this type of hook", "use a `command` hook there")),
+            _ => Some(Flaw::new(
+                "codex did not run this type of hook",
+                "use a `command` hook there",
+            )),
         }
     }
 

@@ -14,7 +14,12 @@ use crate::text::file_name;
 pub const KEY: &str = "STAND_IN_API_KEY";
 /// `never` would be a bypass mode.
 pub const APPROVAL_POLICY: &str = "untrusted";
-const OWN_TOOLS: [&str; 4] = ["exec_command", "write_stdin", "view_image", "list_agent_models"];
+const OWN_TOOLS: [&str; 4] = [
+    "exec_command",
+    "write_stdin",
+    "view_image",
+    "list_agent_models",
+];
 
 pub struct Steps<'a> {
     brief: &'a Brief<'a>,
@@ -25,7 +30,11 @@ pub struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub fn new(brief: &'a Brief<'a>) -> Self {
-        Self { brief, installed: false, flag: None }
+        Self {
+            brief,
+            installed: false,
+            flag: None,
+        }
     }
 
     fn config_path(&self) -> String {
@@ -34,7 +43,11 @@ impl<'a> Steps<'a> {
 
     fn cwd(&self) -> String {
         let moved = self.brief.variation == Some(Variation::Cd);
-        if moved { self.brief.absolute(SUBFOLDER) } else { self.brief.places.workspace.clone() }
+        if moved {
+            self.brief.absolute(SUBFOLDER)
+        } else {
+            self.brief.places.workspace.clone()
+        }
     }
 
     fn install_plugin(plugin: &str) -> Op {
@@ -45,13 +58,20 @@ impl<'a> Steps<'a> {
     }
 
     fn write_config(edits: &[Value]) -> Op {
-        Op::control("config/batchWrite", json!({ "edits": edits, "reloadUserConfig": true }))
+        Op::control(
+            "config/batchWrite",
+            json!({ "edits": edits, "reloadUserConfig": true }),
+        )
     }
 
     /// Approves every listed hook as it now is, the harness's own among them.
     fn trust(&self) -> Vec<Op> {
-        let edit = json!({ "keyPath": "hooks.state", "mergeStrategy": "upsert", "value": TRUSTED_HASHES });
-        vec![Op::control("hooks/list", json!({ "cwds": [self.cwd()] })), Self::write_config(&[edit])]
+        let edit =
+            json!({ "keyPath": "hooks.state", "mergeStrategy": "upsert", "value": TRUSTED_HASHES });
+        vec![
+            Op::control("hooks/list", json!({ "cwds": [self.cwd()] })),
+            Self::write_config(&[edit]),
+        ]
     }
 
     fn thread(&self, source: &str) -> Op {
@@ -63,7 +83,10 @@ impl<'a> Steps<'a> {
 
     /// Frames name a hook only by its place in this listing.
     fn turn(turn: Turn) -> Vec<Op> {
-        vec![Op::control("hooks/list", json!({ "threadId": THREAD })), Op::Turn(turn)]
+        vec![
+            Op::control("hooks/list", json!({ "threadId": THREAD })),
+            Op::Turn(turn),
+        ]
     }
 
     fn act(&mut self, act: Act, via: Option<Via>) -> Vec<Op> {
@@ -76,23 +99,40 @@ impl<'a> Steps<'a> {
             }
             Act::Disable | Act::Enable => {
                 let key = vec!["plugins".into(), plugin_id(plugin), "enabled".into()];
-                vec![Op::Set { path: self.config_path(), key, value: act == Act::Enable }]
+                vec![Op::Set {
+                    path: self.config_path(),
+                    key,
+                    value: act == Act::Enable,
+                }]
             }
             Act::Install => [vec![Self::install_plugin(plugin)], self.trust()].concat(),
-            Act::Uninstall => vec![Op::control("plugin/uninstall", json!({ "pluginId": plugin_id(plugin) }))],
+            Act::Uninstall => vec![Op::control(
+                "plugin/uninstall",
+                json!({ "pluginId": plugin_id(plugin) }),
+            )],
             Act::Trust => self.trust(),
-            Act::Compact => Self::turn(Turn { kind: TurnKind::Compact, ..Turn::default() }),
+            Act::Compact => Self::turn(Turn {
+                kind: TurnKind::Compact,
+                ..Turn::default()
+            }),
             Act::Clear => vec![self.thread("clear")],
             Act::Restart => Vec::new(),
         }
     }
 
     fn shell(command: &str) -> Call {
-        Call::new("exec_command", json!({ "cmd": command, "yield_time_ms": 30_000 }))
+        Call::new(
+            "exec_command",
+            json!({ "cmd": command, "yield_time_ms": 30_000 }),
+        )
     }
 
     fn patch(&self, write: &Write) -> Call {
-        let lines: String = write.text.lines().map(|line| format!("+{line}\n")).collect();
+        let lines: String = write
+            .text
+            .lines()
+            .map(|line| format!("+{line}\n"))
+            .collect();
         let path = self.brief.absolute(&write.path);
         Self::shell(&format!(
             "apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nPATCH"
@@ -101,9 +141,16 @@ impl<'a> Steps<'a> {
 
     fn tool(&self, tool: &Tool) -> Result<Call, String> {
         let field = |name: &str| tool.input.get(name).and_then(Value::as_str);
-        match (tool.name.as_str(), field("command"), field("file_path").zip(field("content"))) {
+        match (
+            tool.name.as_str(),
+            field("command"),
+            field("file_path").zip(field("content")),
+        ) {
             ("Bash", Some(command), _) => Ok(Self::shell(command)),
-            ("Write", _, Some((path, text))) => Ok(self.patch(&Write { path: path.into(), text: text.into() })),
+            ("Write", _, Some((path, text))) => Ok(self.patch(&Write {
+                path: path.into(),
+                text: text.into(),
+            })),
             (name, ..) if OWN_TOOLS.contains(&name) || name.starts_with("mcp__") => {
                 Ok(Call::new(name, Value::Object(tool.input.clone())))
             }
@@ -131,7 +178,9 @@ impl Planner for Steps<'_> {
             Op::write(format!("{}/.codex/hooks.json", brief.places.home), hooks),
         ];
         // From a subfolder, Codex finds a project's hooks only by its repository.
-        if brief.variation == Some(Variation::Cd) && brief.inputs.subject == crate::subject::Kind::Project {
+        if brief.variation == Some(Variation::Cd)
+            && brief.inputs.subject == crate::subject::Kind::Project
+        {
             ops.push(Op::exec(&["git", "init", "-q"], &brief.places.workspace));
         }
         ops.extend((!brief.synthetic).then_some(Op::Schemas));
@@ -141,26 +190,44 @@ impl Planner for Steps<'_> {
     fn install(&mut self) -> Vec<Op> {
         let entry = |(plugin, _)| json!({ "name": plugin, "source": { "source": "local", "path": format!("./{}", file_name(plugin)) } });
         let market = json!({ "name": MARKET_NAME, "plugins": self.brief.installed().map(entry).collect::<Value>() });
-        let stages =
-            self.brief.installed().map(|(plugin, folder)| Op::Stage { folder, root: Brief::market_folder(plugin) });
-        stages.chain([Op::write(format!("{MARKET}/{MARKETPLACE}"), market)]).collect()
+        let stages = self.brief.installed().map(|(plugin, folder)| Op::Stage {
+            folder,
+            root: Brief::market_folder(plugin),
+        });
+        stages
+            .chain([Op::write(format!("{MARKET}/{MARKETPLACE}"), market)])
+            .collect()
     }
 
     fn start(&mut self, process: String) -> Vec<Op> {
         let mut argv = vec![self.brief.executable(), "app-server".into()];
         if let Some(enabled) = self.flag {
-            argv.extend(["-c".into(), format!("plugins.{}.enabled={enabled}", plugin_id(&self.brief.plugins[0]))]);
+            argv.extend([
+                "-c".into(),
+                format!(
+                    "plugins.{}.enabled={enabled}",
+                    plugin_id(&self.brief.plugins[0])
+                ),
+            ]);
         }
         let hello = json!({ "clientInfo": { "name": "tenterhook", "version": "1" }, "capabilities": { "experimentalApi": true } });
         let mut ops = vec![
-            Op::Start { process, argv, cwd: self.brief.places.workspace.clone() },
+            Op::Start {
+                process,
+                argv,
+                cwd: self.brief.places.workspace.clone(),
+            },
             Op::control("initialize", hello),
             Op::control("initialized", Value::Null),
             Op::control("server/diagnostics", json!({})),
         ];
         if !std::mem::replace(&mut self.installed, true) {
             ops.push(Op::control("marketplace/add", json!({ "source": MARKET })));
-            ops.extend(self.brief.installed().map(|(plugin, _)| Self::install_plugin(plugin)));
+            ops.extend(
+                self.brief
+                    .installed()
+                    .map(|(plugin, _)| Self::install_plugin(plugin)),
+            );
             ops.extend(self.trust());
         }
         ops.push(self.thread("startup"));
@@ -169,16 +236,26 @@ impl Planner for Steps<'_> {
 
     fn take(&mut self, step: &Step) -> Result<Vec<Op>, String> {
         let brief = self.brief;
-        if step.expectations(brief.client.name()).any(|(_, expect)| expect.asked == Some(true)) {
+        if step
+            .expectations(brief.client.name())
+            .any(|(_, expect)| expect.asked == Some(true))
+        {
             return Err("on codex a hook cannot send a call to the user".into());
         }
         let calls = match &step.action {
             Action::Update(build) => {
-                let stage =
-                    Op::Stage { folder: brief.build_named(build), root: Brief::market_folder(&brief.plugins[0]) };
+                let stage = Op::Stage {
+                    folder: brief.build_named(build),
+                    root: Brief::market_folder(&brief.plugins[0]),
+                };
                 return Ok([stage]
                     .into_iter()
-                    .chain(step.written.via.is_none().then(|| Self::install_plugin(&brief.plugins[0])))
+                    .chain(
+                        step.written
+                            .via
+                            .is_none()
+                            .then(|| Self::install_plugin(&brief.plugins[0])),
+                    )
                     .collect());
             }
             Action::Do(act) => return Ok(self.act(*act, step.written.via)),
@@ -186,28 +263,44 @@ impl Planner for Steps<'_> {
             Action::Skill(name) => {
                 let name = name.rsplit(':').next().unwrap_or(name);
                 // The installer turns each command into a skill.
-                let is_command =
-                    brief.inputs.builds.iter().any(|build| build.files.contains_key(&format!("commands/{name}.md")));
-                let name = if is_command { format!("source-command-{name}") } else { name.into() };
+                let is_command = brief
+                    .inputs
+                    .builds
+                    .iter()
+                    .any(|build| build.files.contains_key(&format!("commands/{name}.md")));
+                let name = if is_command {
+                    format!("source-command-{name}")
+                } else {
+                    name.into()
+                };
                 return Ok(Self::turn(Turn {
                     prompt: brief
                         .installed()
                         .find(|(_, folder)| *folder == 0)
-                        .map_or_else(|| format!("${name}"), |(plugin, _)| format!("${plugin}:{name}")),
+                        .map_or_else(
+                            || format!("${name}"),
+                            |(plugin, _)| format!("${plugin}:{name}"),
+                        ),
                     ..model_turn(brief, step, Vec::new())
                 }));
             }
             Action::Prompt(_) => Vec::new(),
             Action::Bash(command) => vec![Self::shell(command)],
             Action::Write(write) => vec![self.patch(write)],
-            Action::Read(path) => vec![Self::shell(&format!("cat '{}'", brief.absolute(path).replace('\'', "'\\''")))],
+            Action::Read(path) => vec![Self::shell(&format!(
+                "cat '{}'",
+                brief.absolute(path).replace('\'', "'\\''")
+            ))],
             Action::Tool(tool) => vec![self.tool(tool)?],
             Action::Subagent(_) if step.written.agent.is_some() => {
                 return Err("codex takes no subagent definition from a plugin".into());
             }
             Action::Subagent(task) => vec![
                 Call::new("spawn_agent", json!({ "message": task })),
-                Call { supporting: true, ..Call::new("wait_agent", json!({ "timeout_ms": 600_000 })) },
+                Call {
+                    supporting: true,
+                    ..Call::new("wait_agent", json!({ "timeout_ms": 600_000 }))
+                },
             ],
         };
         Ok(Self::turn(model_turn(brief, step, calls)))

@@ -9,8 +9,8 @@ use super::{Codex, TRUST_HONOURED, plugin_id};
 use crate::brief::Brief;
 use crate::client::Client;
 use crate::client::facts::{
-    Announced, CallEnd, Controls, Course, Life, Listing, Loaded, Named, Outcome, Reading, TurnFacts, identify,
-    unknown_frame,
+    Announced, CallEnd, Controls, Course, Life, Listing, Loaded, Named, Outcome, Reading,
+    TurnFacts, identify, unknown_frame,
 };
 use crate::json::Lenient;
 use crate::plan::{Op, Turn, TurnKind};
@@ -27,17 +27,40 @@ const INERT: [&str; 13] = [
     "mcpServer/", "skills/changed",
 ];
 /// Those that come only when a model is at work.
-const SIGNS: [&str; 6] =
-    ["item/", "error", "account/rateLimits/", "thread/tokenUsage/", "turn/diff/", "thread/compacted"];
+const SIGNS: [&str; 6] = [
+    "item/",
+    "error",
+    "account/rateLimits/",
+    "thread/tokenUsage/",
+    "turn/diff/",
+    "thread/compacted",
+];
 
 pub fn read(brief: &Brief<'_>, course: &Course<'_>, findings: &mut Findings) -> Reading {
     // Codex's tools go by other names in hooks.
     let mut reading = Reading::default();
-    let write = crate::scenario::format::Write { path: String::new(), text: String::new() };
-    let calls = [Action::Bash(String::new()), Action::Write(write), Action::Subagent(String::new())];
-    reading.tools.extend(calls.iter().flat_map(|call| Codex.tool_names(call)));
+    let write = crate::scenario::format::Write {
+        path: String::new(),
+        text: String::new(),
+    };
+    let calls = [
+        Action::Bash(String::new()),
+        Action::Write(write),
+        Action::Subagent(String::new()),
+    ];
+    reading
+        .tools
+        .extend(calls.iter().flat_map(|call| Codex.tool_names(call)));
     for life in &course.lives {
-        Reader { brief, course, life, reading: &mut reading, findings, seen: Seen::default() }.read();
+        Reader {
+            brief,
+            course,
+            life,
+            reading: &mut reading,
+            findings,
+            seen: Seen::default(),
+        }
+        .read();
     }
     reading
 }
@@ -72,18 +95,20 @@ struct OpenTurn<'a> {
 
 fn event_name(camel: &str) -> String {
     let mut letters = camel.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
 }
 
 impl<'a> Reader<'a, '_> {
     fn read(mut self) {
         for &row in &self.life.rows {
-            if self
-                .seen
-                .turn
-                .as_ref()
-                .is_some_and(|turn| self.course.phase_of[turn.facts.sent] != self.course.phase_of[row])
-            {
+            if self.seen.turn.as_ref().is_some_and(|turn| {
+                self.course.phase_of[turn.facts.sent] != self.course.phase_of[row]
+            }) {
                 self.close_turn();
             }
             let frame = self.course.rows[row].json();
@@ -91,17 +116,31 @@ impl<'a> Reader<'a, '_> {
                 self.frame(row, frame);
                 continue;
             }
-            if self.course.rows[row].entry.raw().is_some_and(|raw| raw.contains("\"bypass_hook_trust\":")) {
-                self.findings.reject(&TRUST_HONOURED, "a request bypasses hook trust").at([row]);
+            if self.course.rows[row]
+                .entry
+                .raw()
+                .is_some_and(|raw| raw.contains("\"bypass_hook_trust\":"))
+            {
+                self.findings
+                    .reject(&TRUST_HONOURED, "a request bypasses hook trust")
+                    .at([row]);
             }
             let op = self.course.ops.get(&row);
             if op.is_some() && !frame["id"].is_null() {
                 self.seen.controls.send(&frame["id"], row, self.findings);
             }
             if let Some(Op::Turn(plan)) = op {
-                let facts =
-                    TurnFacts { sent: row, loaded: Some((self.seen.listing.0, self.loaded())), ..TurnFacts::default() };
-                self.seen.turn = Some(OpenTurn { plan, facts, id: None, order: Vec::new() });
+                let facts = TurnFacts {
+                    sent: row,
+                    loaded: Some((self.seen.listing.0, self.loaded())),
+                    ..TurnFacts::default()
+                };
+                self.seen.turn = Some(OpenTurn {
+                    plan,
+                    facts,
+                    id: None,
+                    order: Vec::new(),
+                });
             }
         }
         self.close_turn();
@@ -116,9 +155,18 @@ impl<'a> Reader<'a, '_> {
 
     fn frame(&mut self, row: usize, frame: &'a Value) {
         let params = &frame["params"];
-        for policy in [&frame["result"]["approvalPolicy"], &params["threadSettings"]["approvalPolicy"]] {
-            let mode = if policy == APPROVAL_POLICY { "default".into() } else { format!("approvalPolicy {policy}") };
-            self.reading.modes.extend((!policy.is_null()).then_some((row, mode)));
+        for policy in [
+            &frame["result"]["approvalPolicy"],
+            &params["threadSettings"]["approvalPolicy"],
+        ] {
+            let mode = if policy == APPROVAL_POLICY {
+                "default".into()
+            } else {
+                format!("approvalPolicy {policy}")
+            };
+            self.reading
+                .modes
+                .extend((!policy.is_null()).then_some((row, mode)));
         }
         let Some(method) = frame["method"].as_str() else {
             return match frame.get("id") {
@@ -133,9 +181,14 @@ impl<'a> Reader<'a, '_> {
             "turn/started" | "turn/completed" if params["threadId"] == self.seen.thread => {
                 self.turn_frame(row, method, params)
             }
-            "turn/started" | "turn/completed" => self.reading.model_signs.push((row, "a subagent's turn".into())),
+            "turn/started" | "turn/completed" => self
+                .reading
+                .model_signs
+                .push((row, "a subagent's turn".into())),
             _ if SIGNS.iter().any(|sign| method.starts_with(sign)) => {
-                self.reading.model_signs.push((row, format!("a `{}` frame", excerpt(method))));
+                self.reading
+                    .model_signs
+                    .push((row, format!("a `{}` frame", excerpt(method))));
                 self.item(row, method, params);
             }
             _ if INERT.iter().any(|inert| method.starts_with(inert)) => {}
@@ -147,21 +200,37 @@ impl<'a> Reader<'a, '_> {
     fn check_thread(&mut self, row: usize, method: &str, params: &Value) {
         let bears_a_claim = method.starts_with("hook/") || method.starts_with("turn/");
         let thread = params["threadId"].text();
-        if (thread.is_empty() && !bears_a_claim) || self.seen.threads.iter().any(|known| known == thread) {
+        if (thread.is_empty() && !bears_a_claim)
+            || self.seen.threads.iter().any(|known| known == thread)
+        {
             return;
         }
-        let spawns = |turn: &OpenTurn<'_>| turn.plan.calls.iter().any(|call| call.name == "spawn_agent");
+        let spawns = |turn: &OpenTurn<'_>| {
+            turn.plan
+                .calls
+                .iter()
+                .any(|call| call.name == "spawn_agent")
+        };
         if !thread.is_empty() && self.seen.turn.as_ref().is_some_and(spawns) {
             self.seen.threads.push(thread.into());
         } else if bears_a_claim {
             self.findings
-                .reject(&rules::ONE_SESSION, format!("a `{}` frame is from another thread", excerpt(method)))
+                .reject(
+                    &rules::ONE_SESSION,
+                    format!("a `{}` frame is from another thread", excerpt(method)),
+                )
                 .at([row]);
         }
     }
 
     fn reply(&mut self, row: usize, id: &Value, frame: &'a Value) {
-        let Some(request) = self.seen.controls.reply(id, row, self.course, self.findings) else { return };
+        let Some(request) = self
+            .seen
+            .controls
+            .reply(id, row, self.course, self.findings)
+        else {
+            return;
+        };
         let (request, result) = (self.course.rows[request].json(), &frame["result"]);
         let (method, version) = (request["method"].text(), &*self.brief.inputs.pin.version);
         if result.is_null() || (method == "config/batchWrite" && result["status"] != "ok") {
@@ -181,12 +250,30 @@ impl<'a> Reader<'a, '_> {
                 let said = result["userAgent"].text().split(['/', ' ']).nth(1);
                 identify("version", &said.into(), version, true, row, self.findings);
             }
-            "server/diagnostics" => identify("PID", &result["process"]["id"], self.life.pid, true, row, self.findings),
+            "server/diagnostics" => identify(
+                "PID",
+                &result["process"]["id"],
+                self.life.pid,
+                true,
+                row,
+                self.findings,
+            ),
             "thread/start" => {
-                identify("version", &result["thread"]["cliVersion"], version, true, row, self.findings);
+                identify(
+                    "version",
+                    &result["thread"]["cliVersion"],
+                    version,
+                    true,
+                    row,
+                    self.findings,
+                );
                 self.seen.thread = result["thread"]["id"].text();
                 self.seen.threads.push(self.seen.thread.into());
-                self.reading.modes.extend(result["approvalPolicy"].is_null().then(|| (row, String::new())));
+                self.reading.modes.extend(
+                    result["approvalPolicy"]
+                        .is_null()
+                        .then(|| (row, String::new())),
+                );
             }
             "hooks/list" => self.listing(row, &result["data"][0]),
             "turn/start" => self.name_turn(row, result["turn"]["id"].text()),
@@ -204,18 +291,39 @@ impl<'a> Reader<'a, '_> {
     fn listing(&mut self, row: usize, data: &'a Value) {
         self.seen.listing = (row, data["hooks"].items());
         let ours = self.seen.listing.1.iter().filter(|hook| self.is_ours(hook));
-        let hooks = ours.map(|hook| (event_name(hook["eventName"].text()), hook["command"].text().into())).collect();
+        let hooks = ours
+            .map(|hook| {
+                (
+                    event_name(hook["eventName"].text()),
+                    hook["command"].text().into(),
+                )
+            })
+            .collect();
         self.reading.listings.push(Listing { row, hooks });
-        let failures =
-            data["warnings"].items().iter().map(Value::text).filter(|warning| warning.starts_with("failed to"));
-        let errors = data["errors"].items().iter().map(|error| error["message"].text()).chain(failures);
-        self.reading.load_errors.extend(errors.map(|error| (row, error.to_owned())));
+        let failures = data["warnings"]
+            .items()
+            .iter()
+            .map(Value::text)
+            .filter(|warning| warning.starts_with("failed to"));
+        let errors = data["errors"]
+            .items()
+            .iter()
+            .map(|error| error["message"].text())
+            .chain(failures);
+        self.reading
+            .load_errors
+            .extend(errors.map(|error| (row, error.to_owned())));
         let fits = |hook: &Value| match self.is_ours(hook) {
             true => self.is_declared(hook),
             false => hook["command"] == *crate::emitter::command(crate::emitter::BLOCKER),
         };
         if self.brief.synthetic && !self.seen.listing.1.iter().all(fits) {
-            self.findings.reject(&rules::LOADED_STATE_FITS, "the client lists a hook that it was not given").at([row]);
+            self.findings
+                .reject(
+                    &rules::LOADED_STATE_FITS,
+                    "the client lists a hook that it was not given",
+                )
+                .at([row]);
         }
     }
 
@@ -223,7 +331,9 @@ impl<'a> Reader<'a, '_> {
     fn is_declared(&self, hook: &Value) -> bool {
         let (version, event) = (self.version_of(hook), event_name(hook["eventName"].text()));
         self.brief.hooks().any(|(build, declared)| {
-            self.brief.declared_version(&self.brief.inputs.builds[build]) == version
+            self.brief
+                .declared_version(&self.brief.inputs.builds[build])
+                == version
                 && declared.event == event
                 && hook["command"] == *declared.command
         })
@@ -232,25 +342,42 @@ impl<'a> Reader<'a, '_> {
     /// The cache folder in a hook's path is named after the declared version.
     fn version_of(&self, hook: &Value) -> Option<String> {
         let folder = format!("/{}/{}/", crate::brief::MARKET_NAME, self.brief.plugins[0]);
-        Some(hook["sourcePath"].text().split_once(&folder)?.1.split('/').next()?.to_owned())
+        Some(
+            hook["sourcePath"]
+                .text()
+                .split_once(&folder)?
+                .1
+                .split('/')
+                .next()?
+                .to_owned(),
+        )
     }
 
     fn loaded(&self) -> Loaded {
-        let active =
-            |hook: &&Value| self.is_ours(hook) && hook["enabled"] == true && hook["trustStatus"] != "untrusted";
+        let active = |hook: &&Value| {
+            self.is_ours(hook) && hook["enabled"] == true && hook["trustStatus"] != "untrusted"
+        };
         let found = self.seen.listing.1.iter().find(active);
-        found.map_or(Loaded::Absent, |hook| Loaded::Present { version: self.version_of(hook) })
+        found.map_or(Loaded::Absent, |hook| Loaded::Present {
+            version: self.version_of(hook),
+        })
     }
 
     fn listed(&self, run: &Value) -> Option<&'a Value> {
         let same = |hook: &&Value| {
-            ["sourcePath", "displayOrder", "eventName", "source"].iter().all(|key| hook[key] == run[key])
+            ["sourcePath", "displayOrder", "eventName", "source"]
+                .iter()
+                .all(|key| hook[key] == run[key])
         };
         self.seen.listing.1.iter().find(same)
     }
 
     fn key(params: &'a Value) -> [&'a str; 3] {
-        [params["threadId"].text(), params["turnId"].text(), params["run"]["id"].text()]
+        [
+            params["threadId"].text(),
+            params["turnId"].text(),
+            params["run"]["id"].text(),
+        ]
     }
 
     fn hook_started(&mut self, row: usize, params: &'a Value) {
@@ -260,12 +387,24 @@ impl<'a> Reader<'a, '_> {
         }
         let named = self.listed(run).map(|hook| Named {
             command: hook["command"].text().into(),
-            plugin: hook["pluginId"].text().rsplit_once('@').map(|(plugin, _)| plugin.into()),
+            plugin: hook["pluginId"]
+                .text()
+                .rsplit_once('@')
+                .map(|(plugin, _)| plugin.into()),
         });
         if named.is_none() {
-            self.findings.reject(&rules::LOADED_STATE_FITS, "a hook started that the client did not list").at([row]);
+            self.findings
+                .reject(
+                    &rules::LOADED_STATE_FITS,
+                    "a hook started that the client did not list",
+                )
+                .at([row]);
         }
-        self.seen.running.entry(Self::key(params)).or_default().push(self.reading.announced.len());
+        self.seen
+            .running
+            .entry(Self::key(params))
+            .or_default()
+            .push(self.reading.announced.len());
         self.reading.announced.push(Announced {
             event: event_name(run["eventName"].text()),
             started: row,
@@ -276,7 +415,9 @@ impl<'a> Reader<'a, '_> {
 
     fn hook_completed(&mut self, row: usize, params: &'a Value) {
         let (run, rows, phase_of) = (&params["run"], self.course.rows, &self.course.phase_of);
-        let trusted = self.listed(run).is_some_and(|hook| hook["trustStatus"] == "trusted" && hook["enabled"] == true);
+        let trusted = self
+            .listed(run)
+            .is_some_and(|hook| hook["trustStatus"] == "trusted" && hook["enabled"] == true);
         let index = self
             .seen
             .running
@@ -286,13 +427,28 @@ impl<'a> Reader<'a, '_> {
         let fits = |hook: &&mut Announced| {
             let start = &rows[hook.started].json()["params"]["run"];
             phase_of[hook.started] == phase_of[row]
-                && ["sourcePath", "displayOrder", "eventName", "source"].iter().all(|key| start[key] == run[key])
+                && ["sourcePath", "displayOrder", "eventName", "source"]
+                    .iter()
+                    .all(|key| start[key] == run[key])
         };
-        let Some(hook) = index.map(|index| &mut self.reading.announced[index]).filter(fits) else {
-            self.findings.reject(&rules::HOOKS_PAIRED, "a hook's completion fits no start in its step").at([row]);
+        let Some(hook) = index
+            .map(|index| &mut self.reading.announced[index])
+            .filter(fits)
+        else {
+            self.findings
+                .reject(
+                    &rules::HOOKS_PAIRED,
+                    "a hook's completion fits no start in its step",
+                )
+                .at([row]);
             return;
         };
-        hook.said = run["entries"].items().iter().map(|entry| entry["text"].text()).collect::<Vec<_>>().join("\n");
+        hook.said = run["entries"]
+            .items()
+            .iter()
+            .map(|entry| entry["text"].text())
+            .collect::<Vec<_>>()
+            .join("\n");
         (hook.answered, hook.duration_ms) = (Some(row), run["durationMs"].as_u64());
         hook.outcome = match run["status"].text() {
             "completed" => Outcome::Success,
@@ -301,28 +457,46 @@ impl<'a> Reader<'a, '_> {
             "failed" if hook.said.contains("timed out") => Outcome::Cancelled,
             "failed" => Outcome::Error,
             _ => {
-                self.findings.reject(&rules::HOOKS_PAIRED, "a hook's completion has an unknown status").at([row]);
+                self.findings
+                    .reject(
+                        &rules::HOOKS_PAIRED,
+                        "a hook's completion has an unknown status",
+                    )
+                    .at([row]);
                 Outcome::Error
             }
         };
         if !trusted && hook.outcome != Outcome::Refused {
             self.findings
-                .reject(&TRUST_HONOURED, "a hook ran while the client listed it as not trusted")
+                .reject(
+                    &TRUST_HONOURED,
+                    "a hook ran while the client listed it as not trusted",
+                )
                 .at([self.seen.listing.0, row]);
         }
         // A call that a hook blocks leaves no item; the run's id ends in the call's.
-        if matches!(hook.event.as_str(), "PreToolUse" | "PermissionRequest") && run["status"] == "blocked" {
+        if matches!(hook.event.as_str(), "PreToolUse" | "PermissionRequest")
+            && run["status"] == "blocked"
+        {
             self.refuse(row, run["id"].text().rsplit(':').next().unwrap_or_default());
         }
     }
 
     /// A patch in a shell command is a call of its own, and only a hook's input names the call around it.
     fn refuse(&mut self, row: usize, id: &str) {
-        let mut inputs = self.course.rows[self.course.rows_of(self.course.phase_of[row])].iter().map(|row| row.json());
-        let outer =
-            inputs.find(|input| input["tool_use_id"] == id).and_then(|input| input["parent_tool_use_id"].as_str());
+        let mut inputs = self.course.rows[self.course.rows_of(self.course.phase_of[row])]
+            .iter()
+            .map(|row| row.json());
+        let outer = inputs
+            .find(|input| input["tool_use_id"] == id)
+            .and_then(|input| input["parent_tool_use_id"].as_str());
         let id = outer.unwrap_or(id);
-        if let Some(turn) = self.seen.turn.as_mut().filter(|turn| turn.plan.calls.iter().any(|call| call.id == id)) {
+        if let Some(turn) = self
+            .seen
+            .turn
+            .as_mut()
+            .filter(|turn| turn.plan.calls.iter().any(|call| call.id == id))
+        {
             let call = turn.facts.calls.entry(id.into()).or_default();
             call.rows.push(row);
             call.end = CallEnd::Refused;
@@ -330,34 +504,54 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn name_turn(&mut self, row: usize, id: &'a str) {
-        if self.seen.turn.as_mut().is_none_or(|turn| *turn.id.get_or_insert(id) != id) {
-            self.findings.reject(&rules::TURNS_COMPLETE, "a frame belongs to no open turn").at([row]);
+        if self
+            .seen
+            .turn
+            .as_mut()
+            .is_none_or(|turn| *turn.id.get_or_insert(id) != id)
+        {
+            self.findings
+                .reject(&rules::TURNS_COMPLETE, "a frame belongs to no open turn")
+                .at([row]);
         }
     }
 
     fn turn_frame(&mut self, row: usize, method: &'a str, params: &'a Value) {
         self.name_turn(row, params["turn"]["id"].text());
-        let Some(turn) = &mut self.seen.turn else { return };
+        let Some(turn) = &mut self.seen.turn else {
+            return;
+        };
         turn.order.push(method);
         if method == "turn/completed" {
             turn.facts.ended = Some(row);
             if params["turn"]["status"] != "completed" || !params["turn"]["error"].is_null() {
-                self.reading.model_signs.push((row, "the turn did not complete".into()));
+                self.reading
+                    .model_signs
+                    .push((row, "the turn did not complete".into()));
             }
             if !params["turn"]["items"].items().is_empty() {
-                self.reading.model_signs.push((row, "the turn ends with items".into()));
+                self.reading
+                    .model_signs
+                    .push((row, "the turn ends with items".into()));
             }
         }
     }
 
     fn item(&mut self, row: usize, method: &str, params: &Value) {
         let is_main = method == "item/completed" && params["threadId"] == self.seen.thread;
-        let (Some(turn), item) = (self.seen.turn.as_mut().filter(|_| is_main), &params["item"]) else { return };
+        let (Some(turn), item) = (self.seen.turn.as_mut().filter(|_| is_main), &params["item"])
+        else {
+            return;
+        };
         match item["type"].text() {
             "agentMessage" if turn.plan.kind != TurnKind::Compact => turn.facts.dones += 1,
             "contextCompaction" => turn.facts.compacted = true,
             _ if turn.plan.calls.iter().any(|call| item["id"] == *call.id) => {
-                let call = turn.facts.calls.entry(item["id"].text().into()).or_default();
+                let call = turn
+                    .facts
+                    .calls
+                    .entry(item["id"].text().into())
+                    .or_default();
                 call.rows.push(row);
                 call.result = item["aggregatedOutput"].text().into();
                 call.end = match item["status"].text() {
@@ -371,12 +565,21 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn close_turn(&mut self) {
-        let Some(mut turn) = self.seen.turn.take() else { return };
+        let Some(mut turn) = self.seen.turn.take() else {
+            return;
+        };
         if turn.order != ["turn/started", "turn/completed"] {
-            let message = format!("a turn's frames are [{}], not one start and one end", turn.order.join(", "));
-            self.findings.reject(&rules::TURNS_COMPLETE, message).at([turn.facts.sent]);
+            let message = format!(
+                "a turn's frames are [{}], not one start and one end",
+                turn.order.join(", ")
+            );
+            self.findings
+                .reject(&rules::TURNS_COMPLETE, message)
+                .at([turn.facts.sent]);
         }
         turn.facts.hides_dropped_calls = true;
-        self.reading.turns.insert(self.course.phase_of[turn.facts.sent], turn.facts);
+        self.reading
+            .turns
+            .insert(self.course.phase_of[turn.facts.sent], turn.facts);
     }
 }

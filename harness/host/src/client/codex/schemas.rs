@@ -15,12 +15,23 @@ const WINDOW: u64 = 1 << 20;
 /// They stand together, so the search ends at the first stretch after them that has none.
 pub fn extract(executable: &mut dyn Read) -> BTreeMap<String, String> {
     let (mut schemas, mut window) = (BTreeMap::new(), Vec::new());
-    let Ok(opening) = regex::bytes::Regex::new(&regex::escape(OPENING)) else { return schemas };
-    while executable.take(WINDOW).read_to_end(&mut window).is_ok_and(|count| count > 0) {
+    let Ok(opening) = regex::bytes::Regex::new(&regex::escape(OPENING)) else {
+        return schemas;
+    };
+    while executable
+        .take(WINDOW)
+        .read_to_end(&mut window)
+        .is_ok_and(|count| count > 0)
+    {
         let before = schemas.len();
         for found in opening.find_iter(&window) {
-            let first = serde_json::Deserializer::from_slice(&window[found.start()..]).into_iter::<Value>().next();
-            if let Some(schema) = first.and_then(Result::ok).filter(|schema| schema["title"].text().ends_with(SUFFIX)) {
+            let first = serde_json::Deserializer::from_slice(&window[found.start()..])
+                .into_iter::<Value>()
+                .next();
+            if let Some(schema) = first
+                .and_then(Result::ok)
+                .filter(|schema| schema["title"].text().ends_with(SUFFIX))
+            {
                 schemas.insert(schema["title"].text().to_owned(), schema.to_string());
             }
         }
@@ -33,9 +44,15 @@ pub fn extract(executable: &mut dyn Read) -> BTreeMap<String, String> {
 }
 
 pub fn violations(event: &str, output: &Value, schemas: &BTreeMap<String, String>) -> Vec<Flaw> {
-    let is_for_event =
-        |title: &str| title.strip_suffix(SUFFIX).is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case(event));
-    let schema = schemas.iter().find(|(title, _)| is_for_event(title)).map(|(_, schema)| json::parse(schema));
+    let is_for_event = |title: &str| {
+        title
+            .strip_suffix(SUFFIX)
+            .is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case(event))
+    };
+    let schema = schemas
+        .iter()
+        .find(|(title, _)| is_for_event(title))
+        .map(|(_, schema)| json::parse(schema));
     let Some(validator) = schema
         .filter(|schema| is_small(schema, schema, 0, &mut 10_000))
         .and_then(|schema| jsonschema::validator_for(&schema).ok())
@@ -43,13 +60,23 @@ pub fn violations(event: &str, output: &Value, schemas: &BTreeMap<String, String
         return Vec::new();
     };
     // The client reads a null as a field left out, which its schemas do not say.
-    let errors = validator.iter_errors(output).filter(|error| !error.instance().is_null());
+    let errors = validator
+        .iter_errors(output)
+        .filter(|error| !error.instance().is_null());
     errors
         .map(|error| {
             let place = error.instance_path().to_string().replace('/', ".");
-            let place = if place.is_empty() { String::new() } else { format!(" at `{}`", &place[1..]) };
-            let what = format!("codex's schema for {event} refuses the whole answer{place}: {error}");
-            Flaw::new(what, "remove or correct that field when the hook runs on codex")
+            let place = if place.is_empty() {
+                String::new()
+            } else {
+                format!(" at `{}`", &place[1..])
+            };
+            let what =
+                format!("codex's schema for {event} refuses the whole answer{place}: {error}");
+            Flaw::new(
+                what,
+                "remove or correct that field when the hook runs on codex",
+            )
         })
         .collect()
 }
@@ -91,7 +118,12 @@ mod tests {
         let schema = format!(
             "{OPENING}: \"http://json-schema.org/draft-07/schema#\", \"additionalProperties\": false, \"title\": \"pre-compact{SUFFIX}\"}}"
         );
-        let executable = [vec![0xff; WINDOW as usize - 20], schema.into_bytes(), vec![0; 99]].concat();
+        let executable = [
+            vec![0xff; WINDOW as usize - 20],
+            schema.into_bytes(),
+            vec![0; 99],
+        ]
+        .concat();
         let schemas = extract(&mut executable.as_slice());
         let flaws = violations("PreCompact", &serde_json::json!({ "stray": 1 }), &schemas);
         assert!(flaws[0].what.contains("'stray'"), "{flaws:?}");

@@ -32,7 +32,10 @@ impl AppServer {
             Value::String(text) if text == THREAD => json!(self.thread),
             Value::String(text) if text == TRUSTED_HASHES => self.hashes.clone(),
             Value::Array(items) => items.iter().map(|item| self.fill(item)).collect(),
-            Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), self.fill(field))).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, field)| (key.clone(), self.fill(field)))
+                .collect(),
             other => other.clone(),
         }
     }
@@ -44,22 +47,39 @@ impl AppServer {
     }
 
     fn hear_reply(&mut self, frame: &Value) {
-        let Some((_, method)) = self.open.take_if(|(id, _)| frame["id"] == *id) else { return };
+        let Some((_, method)) = self.open.take_if(|(id, _)| frame["id"] == *id) else {
+            return;
+        };
         let result = &frame["result"];
         self.in_turn &= !result.is_null();
         if method == "thread/start" {
-            (self.thread, self.transcript) =
-                (result["thread"]["id"].text().into(), result["thread"]["path"].text().into());
+            (self.thread, self.transcript) = (
+                result["thread"]["id"].text().into(),
+                result["thread"]["path"].text().into(),
+            );
         } else if method == "hooks/list" {
-            let trust = |hook: &Value| (hook["key"].text().to_owned(), json!({ "trusted_hash": hook["currentHash"] }));
-            self.hashes = result["data"][0]["hooks"].items().iter().map(trust).collect();
+            let trust = |hook: &Value| {
+                (
+                    hook["key"].text().to_owned(),
+                    json!({ "trusted_hash": hook["currentHash"] }),
+                )
+            };
+            self.hashes = result["data"][0]["hooks"]
+                .items()
+                .iter()
+                .map(trust)
+                .collect();
         }
     }
 }
 
 impl Wire for AppServer {
     fn control(&mut self, name: &str, params: &Value) -> Value {
-        if params.is_null() { json!({ "method": name }) } else { self.request(name, &self.fill(params)) }
+        if params.is_null() {
+            json!({ "method": name })
+        } else {
+            self.request(name, &self.fill(params))
+        }
     }
 
     fn prompt(&mut self, turn: &Turn) -> Value {
@@ -70,14 +90,19 @@ impl Wire for AppServer {
         // The client's own sandbox cannot start inside the harness's.
         let policy = json!({ "type": "externalSandbox", "networkAccess": "restricted" });
         let input = json!([{ "type": "text", "text": turn.prompt }]);
-        self.request("turn/start", &json!({ "threadId": self.thread, "input": input, "sandboxPolicy": policy }))
+        self.request(
+            "turn/start",
+            &json!({ "threadId": self.thread, "input": input, "sandboxPolicy": policy }),
+        )
     }
 
     fn hear(&mut self, frame: &Value) {
         match frame["method"].as_str() {
             None => self.hear_reply(frame),
             Some(_) if !frame["id"].is_null() => self.questions.push_back(frame.clone()),
-            Some("turn/completed") if frame["params"]["threadId"] == *self.thread => self.in_turn = false,
+            Some("turn/completed") if frame["params"]["threadId"] == *self.thread => {
+                self.in_turn = false
+            }
             Some("hook/started") => self.hooks_running += 1,
             Some("hook/completed") => self.hooks_running -= 1,
             Some(_) => {}
@@ -97,9 +122,15 @@ impl Wire for AppServer {
     fn question(&self) -> Option<Question> {
         let frame = self.questions.front()?;
         let is_approval = frame["method"].text().ends_with("requestApproval");
-        let result =
-            if is_approval { json!({ "decision": "accept" }) } else { json!({ "action": "accept", "content": {} }) };
-        Some(Question { answer: json!({ "id": frame["id"], "result": result }), premature: None })
+        let result = if is_approval {
+            json!({ "decision": "accept" })
+        } else {
+            json!({ "action": "accept", "content": {} })
+        };
+        Some(Question {
+            answer: json!({ "id": frame["id"], "result": result }),
+            premature: None,
+        })
     }
 
     fn answered(&mut self) {

@@ -45,7 +45,9 @@ pub fn put(value: &mut Value, path: &str, new: impl Into<Value>) {
             *place = items.into();
             Some(place.items().len() - 1)
         } else {
-            key.parse().ok().filter(|index| *index < place.items().len())
+            key.parse()
+                .ok()
+                .filter(|index| *index < place.items().len())
         };
         if index.is_none() && !place.is_object() {
             *place = Value::Null;
@@ -70,9 +72,25 @@ pub(super) fn raw_mut(entry: &mut Entry) -> Option<&mut String> {
 
 /// Finding a target.
 impl<'a> Forgery<'a> {
-    pub(super) fn of(case: &'a Case<'a>, sound_files: &'a Files, evidence: &'a Evidence, report: &'a Report) -> Self {
+    pub(super) fn of(
+        case: &'a Case<'a>,
+        sound_files: &'a Files,
+        evidence: &'a Evidence,
+        report: &'a Report,
+    ) -> Self {
         let (brief, reading, edits) = (case.brief, case.reading, BTreeMap::new());
-        Self { brief, reading, case, report, sound_files, signers: None, evidence, edits, inputs: None, files: None }
+        Self {
+            brief,
+            reading,
+            case,
+            report,
+            sound_files,
+            signers: None,
+            evidence,
+            edits,
+            inputs: None,
+            files: None,
+        }
     }
 
     pub(super) fn forger(&self) -> &'static dyn Forger {
@@ -82,12 +100,16 @@ impl<'a> Forgery<'a> {
     /// `check --allow` silences a rule, and a run that lacked a tool is not held against its hooks.
     pub(super) fn judges(&self, rule: &Rule) -> bool {
         let allowed = matches!(&self.brief.inputs.purpose, Purpose::Check { allow, .. } if allow.contains(rule.id));
-        let is_about_hooks = matches!(rule.group, Group::Expectation | Group::Hook) || rule == &rules::TOOLS_PRESENT;
+        let is_about_hooks =
+            matches!(rule.group, Group::Expectation | Group::Hook) || rule == &rules::TOOLS_PRESENT;
         !is_about_hooks || !(allowed || self.breaks(&rules::TOOLS_PRESENT))
     }
 
     pub fn breaks(&self, rule: &Rule) -> bool {
-        self.report.findings.iter().any(|finding| finding.rule == rule.id)
+        self.report
+            .findings
+            .iter()
+            .any(|finding| finding.rule == rule.id)
     }
 
     pub fn json(&self, row: usize) -> &'a Value {
@@ -95,26 +117,41 @@ impl<'a> Forgery<'a> {
     }
 
     pub fn rows(&self, wanted: impl Fn(&Entry) -> bool) -> impl DoubleEndedIterator<Item = usize> {
-        self.case.entries().filter(move |(_, entry)| wanted(entry)).map(|(row, _)| row)
+        self.case
+            .entries()
+            .filter(move |(_, entry)| wanted(entry))
+            .map(|(row, _)| row)
     }
 
     /// The first such frame of the client's between a turn's prompt and its end.
     pub fn frame_in(&self, turn: &TurnFacts, wanted: impl Fn(&Value) -> bool) -> Option<usize> {
-        (turn.sent..turn.ended?).find(|row| self.case.entry(*row).is_from_client() && wanted(self.json(*row)))
+        (turn.sent..turn.ended?)
+            .find(|row| self.case.entry(*row).is_from_client() && wanted(self.json(*row)))
     }
 
     /// The first such request of the harness's, and the reply to it.
     pub fn exchange(&self, wanted: impl Fn(&Value) -> bool) -> Option<(usize, usize)> {
-        let is_request = |row: &usize| matches!(self.case.entry(*row), Entry::Frame { .. }) && wanted(self.json(*row));
+        let is_request = |row: &usize| {
+            matches!(self.case.entry(*row), Entry::Frame { .. }) && wanted(self.json(*row))
+        };
         let request = self.case.course.ops.keys().copied().find(is_request)?;
-        let is_reply = |row: &usize| self.case.entry(*row).is_from_client() && self.forger().is_reply(self.json(*row));
-        Some((request, (request..self.case.course.rows.len()).find(is_reply)?))
+        let is_reply = |row: &usize| {
+            self.case.entry(*row).is_from_client() && self.forger().is_reply(self.json(*row))
+        };
+        Some((
+            request,
+            (request..self.case.course.rows.len()).find(is_reply)?,
+        ))
     }
 
     /// Whether the phase is a step that prompts, and can begin no other session.
     pub(super) fn is_plain(&self, phase: usize) -> bool {
         let stays = |action: &Action| !matches!(action, Action::Subagent(_) | Action::Do(_));
-        self.reading.turns.contains_key(&phase) && self.case.step(phase).is_some_and(|step| stays(&step.action))
+        self.reading.turns.contains_key(&phase)
+            && self
+                .case
+                .step(phase)
+                .is_some_and(|step| stays(&step.action))
     }
 
     /// Whether the step after this row's is a probe.
@@ -123,39 +160,76 @@ impl<'a> Forgery<'a> {
     }
 
     pub fn plain_turn(&self) -> Option<&'a TurnFacts> {
-        self.reading.turns.iter().find(|(phase, _)| self.is_plain(**phase)).map(|(_, turn)| turn)
+        self.reading
+            .turns
+            .iter()
+            .find(|(phase, _)| self.is_plain(**phase))
+            .map(|(_, turn)| turn)
     }
 
     /// A probe's turn, where no probe used a model.
     pub fn probe(&self) -> Option<&'a TurnFacts> {
-        let first = self.reading.turns.iter().find(|(phase, _)| self.case.is_probe(**phase));
-        first.map(|(_, turn)| turn).filter(|_| !self.breaks(&rules::NO_MODEL_USE))
+        let first = self
+            .reading
+            .turns
+            .iter()
+            .find(|(phase, _)| self.case.is_probe(**phase));
+        first
+            .map(|(_, turn)| turn)
+            .filter(|_| !self.breaks(&rules::NO_MODEL_USE))
     }
 
     /// The first step that met all its expectations and has one from which `pick` takes something.
-    pub(super) fn expecting<T>(&self, pick: impl Fn(&'a Expect) -> Option<T>) -> Option<(usize, T)> {
-        let missed = self.report.findings.iter().filter(|finding| finding.scenario_line.is_some());
-        let missed: Vec<usize> = missed.filter_map(|finding| finding.rows.first().copied()).collect();
-        let mut met = self.case.phases().filter(|(phase, _)| !missed.contains(&self.case.course.rows_of(*phase).start));
+    pub(super) fn expecting<T>(
+        &self,
+        pick: impl Fn(&'a Expect) -> Option<T>,
+    ) -> Option<(usize, T)> {
+        let missed = self
+            .report
+            .findings
+            .iter()
+            .filter(|finding| finding.scenario_line.is_some());
+        let missed: Vec<usize> = missed
+            .filter_map(|finding| finding.rows.first().copied())
+            .collect();
+        let mut met = self
+            .case
+            .phases()
+            .filter(|(phase, _)| !missed.contains(&self.case.course.rows_of(*phase).start));
         met.find_map(|(phase, _)| {
-            let mut expectations = self.case.step(phase)?.expectations(self.brief.client.name());
+            let mut expectations = self
+                .case
+                .step(phase)?
+                .expectations(self.brief.client.name());
             Some((phase, expectations.find_map(|(_, expect)| pick(expect))?))
         })
     }
 
     pub fn turn_expecting(&self, wanted: impl Fn(&Expect) -> bool) -> Option<&'a TurnFacts> {
-        self.reading.turns.get(&self.expecting(|expect| wanted(expect).then_some(()))?.0)
+        self.reading
+            .turns
+            .get(&self.expecting(|expect| wanted(expect).then_some(()))?.0)
     }
 
     /// The row and content of the recorder's last word on a run.
     pub(super) fn recorded_end(&self, run: &HookRun<'_>) -> Option<(usize, &'a HookEnd)> {
-        let end = |row: &usize| if let Entry::HookEnd(end) = self.case.entry(*row) { Some((*row, end)) } else { None };
+        let end = |row: &usize| {
+            if let Entry::HookEnd(end) = self.case.entry(*row) {
+                Some((*row, end))
+            } else {
+                None
+            }
+        };
         run.rows.iter().find_map(end)
     }
 
     /// The client's start and completion of a run.
     pub(super) fn frames_of(&self, run: &HookRun<'_>) -> Option<(usize, usize)> {
-        let mut frames = run.rows.iter().copied().filter(|row| self.case.entry(*row).is_from_client());
+        let mut frames = run
+            .rows
+            .iter()
+            .copied()
+            .filter(|row| self.case.entry(*row).is_from_client());
         frames.next().zip(frames.next())
     }
 }
@@ -163,7 +237,9 @@ impl<'a> Forgery<'a> {
 /// Changing it. Each edit gives `None` if it would change nothing.
 impl Forgery<'_> {
     pub(super) fn slot(&mut self, row: usize) -> &mut Vec<Entry> {
-        self.edits.entry(row).or_insert_with(|| vec![self.case.entry(row).clone()])
+        self.edits
+            .entry(row)
+            .or_insert_with(|| vec![self.case.entry(row).clone()])
     }
 
     pub fn delete(&mut self, rows: impl IntoIterator<Item = usize>) -> Option<()> {
@@ -191,7 +267,11 @@ impl Forgery<'_> {
         self.insert_after(after, entry)
     }
 
-    pub fn change(&mut self, row: usize, edit: impl FnOnce(&mut Entry) -> Option<()>) -> Option<()> {
+    pub fn change(
+        &mut self,
+        row: usize,
+        edit: impl FnOnce(&mut Entry) -> Option<()>,
+    ) -> Option<()> {
         let entry = self.slot(row).first_mut()?;
         let before = entry.clone();
         edit(entry)?;
@@ -203,7 +283,9 @@ impl Forgery<'_> {
         self.change(row, |entry| {
             let mut fields = serde_json::to_value(&*entry).ok()?;
             put(&mut fields, path, new);
-            serde_json::from_value(fields).ok().map(|changed| *entry = changed)
+            serde_json::from_value(fields)
+                .ok()
+                .map(|changed| *entry = changed)
         })
     }
 
@@ -223,18 +305,33 @@ impl Forgery<'_> {
     }
 
     /// Replaces a text wherever the `raw` of these rows holds it.
-    pub fn replace(&mut self, rows: impl IntoIterator<Item = usize>, old: &str, new: &str) -> Option<()> {
+    pub fn replace(
+        &mut self,
+        rows: impl IntoIterator<Item = usize>,
+        old: &str,
+        new: &str,
+    ) -> Option<()> {
         let case = self.case;
-        let holding = rows.into_iter().filter(|row| case.entry(*row).raw().is_some_and(|raw| raw.contains(old)));
+        let holding = rows
+            .into_iter()
+            .filter(|row| case.entry(*row).raw().is_some_and(|raw| raw.contains(old)));
         holding
-            .filter_map(|row| self.change(row, |entry| raw_mut(entry).map(|raw| *raw = raw.replace(old, new))))
+            .filter_map(|row| {
+                self.change(row, |entry| {
+                    raw_mut(entry).map(|raw| *raw = raw.replace(old, new))
+                })
+            })
             .last()
     }
 
     /// Every hook's input names this permission mode, if it names one.
     pub fn set_hooks_mode(&mut self, mode: &str) {
-        let inputs = self.rows(|entry| matches!(entry, Entry::Marker { .. } | Entry::HookStart { .. }));
-        for row in inputs.filter(|row| !self.json(*row)["permission_mode"].is_null()).collect::<Vec<_>>() {
+        let inputs =
+            self.rows(|entry| matches!(entry, Entry::Marker { .. } | Entry::HookStart { .. }));
+        for row in inputs
+            .filter(|row| !self.json(*row)["permission_mode"].is_null())
+            .collect::<Vec<_>>()
+        {
             self.set(row, "permission_mode", mode);
         }
     }
@@ -243,7 +340,10 @@ impl Forgery<'_> {
     pub(super) fn add_model_turn(&mut self) -> Option<()> {
         let end = self.probe()?.ended?;
         self.delete([end])?;
-        self.forger().after_a_model_turn(self.json(end)).iter().try_for_each(|frame| self.insert_frame(end, frame))
+        self.forger()
+            .after_a_model_turn(self.json(end))
+            .iter()
+            .try_for_each(|frame| self.insert_frame(end, frame))
     }
 
     /// The recorder and the client both tell of another ending.
@@ -276,7 +376,8 @@ impl Forgery<'_> {
     /// Adds to the scenario, if it is then still one.
     pub fn add_step(&mut self, step: &str) -> Option<()> {
         let scenario = &mut self.inputs().scenario;
-        (scenario.built_in, scenario.text) = (false, format!("{}\n[[step]]\n{step}\n", scenario.text));
+        (scenario.built_in, scenario.text) =
+            (false, format!("{}\n[[step]]\n{step}\n", scenario.text));
         crate::scenario::parse(&scenario.text).ok().map(drop)
     }
 
@@ -284,7 +385,9 @@ impl Forgery<'_> {
     pub(super) fn bytes(&mut self) -> &mut BTreeMap<String, Vec<u8>> {
         if self.files.is_none() {
             let mut files = self.sound_files.clone();
-            files.bytes.retain(|name, _| name != REPORT && name != SIGNATURE);
+            files
+                .bytes
+                .retain(|name, _| name != REPORT && name != SIGNATURE);
             files.bytes.insert(SUMS.into(), seal_lines(&files).into());
             self.files = Some(files);
         }
@@ -293,14 +396,21 @@ impl Forgery<'_> {
 
     pub(super) fn reseal(&mut self) -> Option<()> {
         let files = self.files.as_mut()?;
-        files.bytes.insert(SUMS.into(), seal_lines(files).into()).map(drop)
+        files
+            .bytes
+            .insert(SUMS.into(), seal_lines(files).into())
+            .map(drop)
     }
 
     /// The corrupted evidence. Its rows have no numbers, so they are as if renumbered and resealed.
     pub(super) fn finish(mut self) -> Option<Evidence> {
         if let Some(files) = &self.files {
             // Parsing is most of the cost, and few controls touch the journal's bytes.
-            let add_rows = |evidence: &mut Evidence, journal: &[u8]| match self.sound_files.bytes.get(JOURNAL) {
+            let add_rows = |evidence: &mut Evidence, journal: &[u8]| match self
+                .sound_files
+                .bytes
+                .get(JOURNAL)
+            {
                 Some(sound) if sound == journal => evidence.rows.clone_from(&self.evidence.rows),
                 _ => evidence.read_journal(journal),
             };
@@ -309,11 +419,18 @@ impl Forgery<'_> {
         let mut rows = Vec::with_capacity(self.evidence.rows.len());
         for (index, row) in self.evidence.rows.iter().enumerate() {
             match self.edits.remove(&index) {
-                Some(entries) => rows.extend(entries.into_iter().map(|entry| Arc::new(Row::new(entry)))),
+                Some(entries) => {
+                    rows.extend(entries.into_iter().map(|entry| Arc::new(Row::new(entry))))
+                }
                 None => rows.push(row.clone()),
             }
         }
         let inputs = self.inputs.or_else(|| self.evidence.inputs.clone());
-        Some(Evidence { inputs, record: self.evidence.record.clone(), rows, ..Evidence::default() })
+        Some(Evidence {
+            inputs,
+            record: self.evidence.record.clone(),
+            rows,
+            ..Evidence::default()
+        })
     }
 }

@@ -41,16 +41,31 @@ pub struct Control {
 
 /// A corruption that leaves the evidence incomplete or at odds with itself.
 pub const fn rejected(name: &'static str, rule: &'static Rule, forge: Forge) -> Control {
-    Control { name, rule, earns: Verdict::Rejected, forge }
+    Control {
+        name,
+        rule,
+        earns: Verdict::Rejected,
+        forge,
+    }
 }
 
 /// One in which the witnesses tell of something bad.
 pub const fn failed(name: &'static str, rule: &'static Rule, forge: Forge) -> Control {
-    Control { name, rule, earns: Verdict::Fail, forge }
+    Control {
+        name,
+        rule,
+        earns: Verdict::Fail,
+        forge,
+    }
 }
 
 pub const fn warned(name: &'static str, rule: &'static Rule, forge: Forge) -> Control {
-    Control { name, rule, earns: Verdict::Pass, forge }
+    Control {
+        name,
+        rule,
+        earns: Verdict::Pass,
+        forge,
+    }
 }
 
 /// What the controls need to know of one client's frames.
@@ -87,13 +102,23 @@ pub enum Outcome {
     NotApplicable,
 }
 
-static GENERAL: [&[Control]; 6] =
-    [&OWN, files::CONTROLS, journal::CONTROLS, witnesses::CONTROLS, expectations::CONTROLS, hooks::CONTROLS];
+static GENERAL: [&[Control]; 6] = [
+    &OWN,
+    files::CONTROLS,
+    journal::CONTROLS,
+    witnesses::CONTROLS,
+    expectations::CONTROLS,
+    hooks::CONTROLS,
+];
 
 /// Every run records the first of these that applies.
 static OWN: [Control; 2] = [
-    rejected("result-with-one-model-turn", &rules::NO_MODEL_USE, |f| f.add_model_turn()),
-    rejected("result-deleted", &rules::TURNS_COMPLETE, |f| f.delete([f.plain_turn()?.ended?])),
+    rejected("result-with-one-model-turn", &rules::NO_MODEL_USE, |f| {
+        f.add_model_turn()
+    }),
+    rejected("result-deleted", &rules::TURNS_COMPLETE, |f| {
+        f.delete([f.plain_turn()?.ended?])
+    }),
 ];
 
 fn catalogue(forger: &dyn Forger) -> impl Iterator<Item = &'static Control> + use<> {
@@ -103,22 +128,48 @@ fn catalogue(forger: &dyn Forger) -> impl Iterator<Item = &'static Control> + us
 /// The whole catalogue on one receipt, whose own verdict is `report`. A rejected receipt gets no controls, since
 /// any corruption of it would be rejected too.
 pub fn run(files: &Files, evidence: &Evidence, report: &Report) -> Vec<Trial> {
-    let all = |sound: &Forgery<'_>| catalogue(sound.forger()).map(|control| control.try_on(sound)).collect();
+    let all = |sound: &Forgery<'_>| {
+        catalogue(sound.forger())
+            .map(|control| control.try_on(sound))
+            .collect()
+    };
     with_sound(files, evidence, report, all).unwrap_or_default()
 }
 
 /// The control that every run records: a probe's result is changed to one model turn, or else a turn loses its end.
 pub fn own(evidence: &Evidence, report: &Report) -> Option<OwnControl> {
     let first = |sound: &Forgery<'_>| {
-        OWN.iter().map(|control| control.try_on(sound)).find(|trial| trial.outcome != Outcome::NotApplicable)
+        OWN.iter()
+            .map(|control| control.try_on(sound))
+            .find(|trial| trial.outcome != Outcome::NotApplicable)
     };
-    let Trial { name, rule, outcome, .. } = with_sound(&Files::default(), evidence, report, first)??;
-    Some(OwnControl { name, rule, caught: outcome == Outcome::Caught })
+    let Trial {
+        name,
+        rule,
+        outcome,
+        ..
+    } = with_sound(&Files::default(), evidence, report, first)??;
+    Some(OwnControl {
+        name,
+        rule,
+        caught: outcome == Outcome::Caught,
+    })
 }
 
 /// Reads the sound receipt once, so that each control can find its target.
-fn with_sound<T>(files: &Files, evidence: &Evidence, report: &Report, work: impl Fn(&Forgery<'_>) -> T) -> Option<T> {
-    let brief = Brief::new(evidence.inputs.as_ref().filter(|_| report.verdict != Verdict::Rejected)?).ok()?;
+fn with_sound<T>(
+    files: &Files,
+    evidence: &Evidence,
+    report: &Report,
+    work: impl Fn(&Forgery<'_>) -> T,
+) -> Option<T> {
+    let brief = Brief::new(
+        evidence
+            .inputs
+            .as_ref()
+            .filter(|_| report.verdict != Verdict::Rejected)?,
+    )
+    .ok()?;
     let (plan, findings) = (crate::plan::derive(&brief).ok()?, &mut Findings::default());
     let course = conform::lay_out(&brief, &plan, &evidence.rows, findings);
     let reading = brief.client.read(&brief, &course, findings);
@@ -129,14 +180,24 @@ fn with_sound<T>(files: &Files, evidence: &Evidence, report: &Report, work: impl
 impl Control {
     fn try_on(&self, sound: &Forgery<'_>) -> Trial {
         let mut forgery = sound.clone();
-        let corrupted = sound.judges(self.rule).then(|| (self.forge)(&mut forgery)).flatten();
-        let judged = corrupted.and_then(|()| forgery.finish()).map(|evidence| super::evaluate(&evidence));
+        let corrupted = sound
+            .judges(self.rule)
+            .then(|| (self.forge)(&mut forgery))
+            .flatten();
+        let judged = corrupted
+            .and_then(|()| forgery.finish())
+            .map(|evidence| super::evaluate(&evidence));
         let outcome = match &judged {
             Some(judged) if self.is_caught(sound.report, judged) => Outcome::Caught,
             Some(_) => Outcome::Missed,
             None => Outcome::NotApplicable,
         };
-        Trial { name: self.name, rule: self.rule.id, outcome, verdict: judged.map(|judged| judged.verdict) }
+        Trial {
+            name: self.name,
+            rule: self.rule.id,
+            outcome,
+            verdict: judged.map(|judged| judged.verdict),
+        }
     }
 
     /// Its own rule says something new, and that keeps the run from passing unless it is only meant to warn.
@@ -145,7 +206,11 @@ impl Control {
         let decides = |verdict: Verdict| self.earns == Verdict::Pass || verdict != Verdict::Pass;
         let mut surplus: BTreeMap<&str, isize> = BTreeMap::new();
         for (report, weight) in [(judged, 1), (sound, -1)] {
-            for finding in report.findings.iter().filter(|f| f.rule == self.rule.id && decides(f.verdict)) {
+            for finding in report
+                .findings
+                .iter()
+                .filter(|f| f.rule == self.rule.id && decides(f.verdict))
+            {
                 *surplus.entry(&finding.message).or_default() += weight;
             }
         }

@@ -20,8 +20,17 @@ impl Report {
     /// Each finding as `VERDICT RULE: MESSAGE`, with its cause and its fix.
     pub(crate) fn lines(&self) -> Vec<String> {
         let line = |finding: &Finding| {
-            let more = [&finding.cause, &finding.fix].into_iter().flatten().map(|more| format!(" | {more}"));
-            format!("{} {}: {}{}", finding.verdict.word(), finding.rule, finding.message, String::from_iter(more))
+            let more = [&finding.cause, &finding.fix]
+                .into_iter()
+                .flatten()
+                .map(|more| format!(" | {more}"));
+            format!(
+                "{} {}: {}{}",
+                finding.verdict.word(),
+                finding.rule,
+                finding.message,
+                String::from_iter(more)
+            )
         };
         self.findings.iter().map(line).collect()
     }
@@ -35,7 +44,11 @@ impl Report {
 
     #[track_caller]
     pub(crate) fn lacks(&self, words: &str) -> &Self {
-        assert!(!self.lines().iter().any(|line| line.contains(words)), "{words:?} in {:#?}", self.lines());
+        assert!(
+            !self.lines().iter().any(|line| line.contains(words)),
+            "{words:?} in {:#?}",
+            self.lines()
+        );
         self
     }
 
@@ -43,7 +56,8 @@ impl Report {
     #[track_caller]
     pub(crate) fn finds_only(&self, words: &str) -> &Self {
         let lines = self.lines();
-        let fits = lines.len() == usize::from(!words.is_empty()) && lines.iter().all(|line| line.contains(words));
+        let fits = lines.len() == usize::from(!words.is_empty())
+            && lines.iter().all(|line| line.contains(words));
         assert!(fits, "expected only {words:?}: {lines:#?}");
         self
     }

@@ -7,7 +7,9 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use crate::brief::Brief;
-use crate::client::facts::{Announced, CallEnd, CallFacts, Course, Life, Logged, Named, Outcome, Reading, TurnFacts};
+use crate::client::facts::{
+    Announced, CallEnd, CallFacts, Course, Life, Logged, Named, Outcome, Reading, TurnFacts,
+};
 use crate::digest::sha256;
 use crate::gate::outcome::Report;
 use crate::gate::{Case, apply_options, apply_rules, summary};
@@ -21,7 +23,10 @@ pub const SPACED_ROOT: &str = "/sandbox/my plugins/demo";
 pub const CODEX_ROOT: &str = "/sandbox/home/.codex/plugins/cache/shop/demo/local";
 
 static INPUTS: LazyLock<Inputs> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../../../../receipts/lifecycle-embedded/inputs.json")).unwrap()
+    serde_json::from_str(include_str!(
+        "../../../../../receipts/lifecycle-embedded/inputs.json"
+    ))
+    .unwrap()
 });
 
 pub struct Sketch {
@@ -69,17 +74,41 @@ pub fn build(name: &str, plugin: &str, handlers: &[Value], files: &[(&str, &str)
     let mut events = json!({});
     for handler in handlers {
         let mut handler = handler.as_object().unwrap().clone();
-        let (event, matcher) = (handler.remove("event").unwrap(), handler.remove("matcher").unwrap_or("".into()));
+        let (event, matcher) = (
+            handler.remove("event").unwrap(),
+            handler.remove("matcher").unwrap_or("".into()),
+        );
         let path = format!("{}/+", event.as_str().unwrap());
-        crate::gate::controls::put(&mut events, &path, json!({ "matcher": matcher, "hooks": [handler] }));
+        crate::gate::controls::put(
+            &mut events,
+            &path,
+            json!({ "matcher": matcher, "hooks": [handler] }),
+        );
     }
-    let texts =
-        [("hooks/hooks.json", json!({ "hooks": events })), (".claude-plugin/plugin.json", json!({ "name": plugin }))];
+    let texts = [
+        ("hooks/hooks.json", json!({ "hooks": events })),
+        (".claude-plugin/plugin.json", json!({ "name": plugin })),
+    ];
     let texts = texts.map(|(path, json)| (path.to_owned(), format!("{json:#}")));
-    let state = |mode, text: &str| FileState { mode, sha256: sha256(text) };
-    let scripts = files.iter().map(|(path, text)| ((*path).to_owned(), state(Mode::Executable, text)));
-    let files = texts.iter().map(|(path, text)| (path.clone(), state(Mode::File, text))).chain(scripts).collect();
-    Build { name: name.into(), digest: tree_digest(&files), files, texts: texts.into(), crlf: Vec::new() }
+    let state = |mode, text: &str| FileState {
+        mode,
+        sha256: sha256(text),
+    };
+    let scripts = files
+        .iter()
+        .map(|(path, text)| ((*path).to_owned(), state(Mode::Executable, text)));
+    let files = texts
+        .iter()
+        .map(|(path, text)| (path.clone(), state(Mode::File, text)))
+        .chain(scripts)
+        .collect();
+    Build {
+        name: name.into(),
+        digest: tree_digest(&files),
+        files,
+        texts: texts.into(),
+        crlf: Vec::new(),
+    }
 }
 
 pub fn synthetic_builds() -> Vec<Build> {
@@ -87,12 +116,16 @@ pub fn synthetic_builds() -> Vec<Build> {
 }
 
 pub fn ran(event: &str, command: &str) -> Ran {
-    let input = json!({ "hook_event_name": event, "session_id": "s", "permission_mode": "default" });
+    let input =
+        json!({ "hook_event_name": event, "session_id": "s", "permission_mode": "default" });
     Ran {
         command: command.into(),
         root: Some(ROOT.into()),
         input,
-        end: HookEnd { exit: Some(0), ..HookEnd::default() },
+        end: HookEnd {
+            exit: Some(0),
+            ..HookEnd::default()
+        },
     }
 }
 
@@ -118,11 +151,17 @@ impl Ran {
     }
 
     pub fn given(self, key: &str, value: impl Into<Value>) -> Self {
-        Self { input: with(self.input, key, value), ..self }
+        Self {
+            input: with(self.input, key, value),
+            ..self
+        }
     }
 
     pub fn from(self, root: Option<&str>) -> Self {
-        Self { root: root.map(String::from), ..self }
+        Self {
+            root: root.map(String::from),
+            ..self
+        }
     }
 
     /// The frames of a client that repeats a hook's output.
@@ -158,14 +197,32 @@ impl Sketch {
     }
 
     pub fn at_startup(builds: Vec<Build>) -> Self {
-        let (inputs, entries) = (Inputs { builds, ..INPUTS.clone() }, vec![Entry::Step { label: String::new() }]);
-        let mut sketch = Self { inputs, reading: Reading::default(), entries, steps: String::new() };
-        sketch.steps(&["prompt = 'hi'\nexpect = { not_ran = 'PostCompact' }"]).restart();
+        let (inputs, entries) = (
+            Inputs {
+                builds,
+                ..INPUTS.clone()
+            },
+            vec![Entry::Step {
+                label: String::new(),
+            }],
+        );
+        let mut sketch = Self {
+            inputs,
+            reading: Reading::default(),
+            entries,
+            steps: String::new(),
+        };
+        sketch
+            .steps(&["prompt = 'hi'\nexpect = { not_ran = 'PostCompact' }"])
+            .restart();
         sketch
     }
 
     pub fn steps(&mut self, steps: &[&str]) -> &mut Self {
-        self.steps = steps.iter().map(|step| format!("[[step]]\n{step}\n")).collect();
+        self.steps = steps
+            .iter()
+            .map(|step| format!("[[step]]\n{step}\n"))
+            .collect();
         self
     }
 
@@ -175,24 +232,37 @@ impl Sketch {
     }
 
     pub fn beside(&mut self, handlers: &[Value]) -> &mut Self {
-        self.inputs.alongside.push(build("beside", "beside", handlers, &[]));
+        self.inputs
+            .alongside
+            .push(build("beside", "beside", handlers, &[]));
         self
     }
 
     pub fn as_project(&mut self) -> &mut Self {
         let texts = &mut self.inputs.builds[0].texts;
-        texts.insert(".claude/settings.json".into(), texts["hooks/hooks.json"].clone());
+        texts.insert(
+            ".claude/settings.json".into(),
+            texts["hooks/hooks.json"].clone(),
+        );
         self.inputs.subject = Kind::Project;
         self
     }
 
     pub fn on_codex(&mut self) -> &mut Self {
-        self.inputs.pin = crate::pin::built_in().iter().find(|pin| pin.client == "codex").unwrap().clone();
+        self.inputs.pin = crate::pin::built_in()
+            .iter()
+            .find(|pin| pin.client == "codex")
+            .unwrap()
+            .clone();
         self
     }
 
     pub fn checking(&mut self, part: CheckPart) -> &mut Self {
-        self.inputs.purpose = Purpose::Check { part, strict: false, allow: Default::default() };
+        self.inputs.purpose = Purpose::Check {
+            part,
+            strict: false,
+            allow: Default::default(),
+        };
         self
     }
 
@@ -216,11 +286,20 @@ impl Sketch {
 
     /// A row that stands for a frame or a log line.
     fn blank(&mut self) -> usize {
-        self.row(Entry::Wait { reason: String::new(), ms: 0 }).next_row() - 1
+        self.row(Entry::Wait {
+            reason: String::new(),
+            ms: 0,
+        })
+        .next_row()
+            - 1
     }
 
     fn phase(&self) -> usize {
-        self.entries.iter().filter(|entry| matches!(entry, Entry::Step { .. })).count() - 1
+        self.entries
+            .iter()
+            .filter(|entry| matches!(entry, Entry::Step { .. }))
+            .count()
+            - 1
     }
 
     pub fn turn(&mut self) -> &mut TurnFacts {
@@ -228,13 +307,21 @@ impl Sketch {
     }
 
     pub fn next_step(&mut self) -> &mut Self {
-        self.row(Entry::Step { label: String::new() })
+        self.row(Entry::Step {
+            label: String::new(),
+        })
     }
 
     pub fn restart(&mut self) -> &mut Self {
         let (process, pid) = ("A".into(), self.next_row() as u32);
         self.reading.sessions.push(vec![self.session(1)]);
-        self.row(Entry::Start { process, pid, argv: Vec::new(), env: Default::default(), cwd: String::new() })
+        self.row(Entry::Start {
+            process,
+            pid,
+            argv: Vec::new(),
+            env: Default::default(),
+            cwd: String::new(),
+        })
     }
 
     fn session(&self, ahead: usize) -> String {
@@ -245,10 +332,19 @@ impl Sketch {
     pub fn on_disk(&mut self, copies: &[(&str, usize)]) -> &mut Self {
         let builds = &self.inputs.builds;
         let copy = |&(root, build): &(&str, usize)| {
-            let telling = builds.get(build).map(|build| build.digest_of(&telling_paths(builds))).unwrap_or_default();
-            PluginCopy { root: root.into(), digest: format!("digest {build}"), telling }
+            let telling = builds
+                .get(build)
+                .map(|build| build.digest_of(&telling_paths(builds)))
+                .unwrap_or_default();
+            PluginCopy {
+                root: root.into(),
+                digest: format!("digest {build}"),
+                telling,
+            }
         };
-        self.row(Entry::Copies { copies: copies.iter().map(copy).collect() })
+        self.row(Entry::Copies {
+            copies: copies.iter().map(copy).collect(),
+        })
     }
 
     /// Both witnesses tell of this run.
@@ -256,29 +352,75 @@ impl Sketch {
         let frames = ran.frames();
         self.record(ran);
         let client = crate::client::named(&self.inputs.pin.client).unwrap();
-        if client.announces(&frames.event, false) { self.announce(frames) } else { self }
+        if client.announces(&frames.event, false) {
+            self.announce(frames)
+        } else {
+            self
+        }
     }
 
     pub fn record(&mut self, ran: Ran) -> &mut Self {
-        let end = HookEnd { run: self.next_row() as u32, ..ran.end.clone() };
+        let end = HookEnd {
+            run: self.next_row() as u32,
+            ..ran.end.clone()
+        };
         self.begin(ran).row(Entry::HookEnd(end))
     }
 
     /// The recorder's first row alone. The run's number is that of the row.
-    pub fn begin(&mut self, Ran { command, root, input, .. }: Ran) -> &mut Self {
+    pub fn begin(
+        &mut self,
+        Ran {
+            command,
+            root,
+            input,
+            ..
+        }: Ran,
+    ) -> &mut Self {
         let raw = with(input, "session_id", self.session(0)).to_string();
-        self.row(Entry::HookStart { run: self.next_row() as u32, command, root, raw })
+        self.row(Entry::HookStart {
+            run: self.next_row() as u32,
+            command,
+            root,
+            raw,
+        })
     }
 
     pub fn announce(&mut self, frames: Announced) -> &mut Self {
-        let (started, answered) = (self.blank(), (frames.outcome != Outcome::Pending).then(|| self.blank()));
-        self.reading.announced.push(Announced { started, answered, ..frames });
+        let (started, answered) = (
+            self.blank(),
+            (frames.outcome != Outcome::Pending).then(|| self.blank()),
+        );
+        self.reading.announced.push(Announced {
+            started,
+            answered,
+            ..frames
+        });
         self
     }
 
-    pub fn log(&mut self, event: &str, command: &str, plugin: Option<&str>, exit: Option<i32>) -> &mut Self {
-        let (row, named) = (self.blank(), Named { command: command.into(), plugin: plugin.map(String::from) });
-        self.reading.logged.push(Logged { row, event: event.into(), named, exit, timed_out: false, duration_ms: None });
+    pub fn log(
+        &mut self,
+        event: &str,
+        command: &str,
+        plugin: Option<&str>,
+        exit: Option<i32>,
+    ) -> &mut Self {
+        let (row, named) = (
+            self.blank(),
+            Named {
+                command: command.into(),
+                plugin: plugin.map(String::from),
+            },
+        );
+        self.reading.logged.push(Logged {
+            row,
+            event: event.into(),
+            named,
+            exit,
+            timed_out: false,
+            duration_ms: None,
+        });
         self
     }
 
@@ -290,8 +432,20 @@ impl Sketch {
         self.turn().dones += usize::from((class, &reply) == (Class::Main, &Reply::Done));
         let (conversation, messages) = (format!("{class:?}"), vec![part_id(&raw)]);
         let (line, fields) = (String::new(), Default::default());
-        let request = ModelRequest { line, class, conversation, fields, shared, messages, reply };
-        self.row(Entry::Part { id: part_id(&raw), raw }).row(Entry::ModelRequest(request))
+        let request = ModelRequest {
+            line,
+            class,
+            conversation,
+            fields,
+            shared,
+            messages,
+            reply,
+        };
+        self.row(Entry::Part {
+            id: part_id(&raw),
+            raw,
+        })
+        .row(Entry::ModelRequest(request))
     }
 
     /// The model sees this text, and is done.
@@ -309,7 +463,13 @@ impl Sketch {
         self.request(Class::Main, Reply::Call(id.clone()), "")
             .turn()
             .calls
-            .insert(id, CallFacts { end, ..CallFacts::default() });
+            .insert(
+                id,
+                CallFacts {
+                    end,
+                    ..CallFacts::default()
+                },
+            );
         self
     }
 
@@ -336,17 +496,39 @@ impl Sketch {
     fn weigh<T>(&self, look: impl FnOnce(&Case<'_>, Findings) -> T) -> T {
         let mut inputs = self.inputs.clone();
         inputs.scenario.built_in = false;
-        let builds: Vec<String> = inputs.builds.iter().map(|build| format!("{} = '.'", build.name)).collect();
+        let builds: Vec<String> = inputs
+            .builds
+            .iter()
+            .map(|build| format!("{} = '.'", build.name))
+            .collect();
         inputs.scenario.text = format!("builds = {{ {} }}\n{}", builds.join(", "), self.steps);
         let brief = Brief::new(&inputs).unwrap();
         let plan = crate::plan::derive(&brief).unwrap();
-        let entries = self.entries.iter().cloned().chain([Entry::Close { stopped: None }]);
+        let entries = self
+            .entries
+            .iter()
+            .cloned()
+            .chain([Entry::Close { stopped: None }]);
         let rows: Vec<Arc<Row>> = entries.map(|entry| Arc::new(Row::new(entry))).collect();
-        let mut course = Course { rows: &rows, plan: &plan, phase_of: vec![0], ops: Default::default(), lives: vec![] };
+        let mut course = Course {
+            rows: &rows,
+            plan: &plan,
+            phase_of: vec![0],
+            ops: Default::default(),
+            lives: vec![],
+        };
         for (start, row) in rows.iter().enumerate().skip(1) {
-            course.phase_of.push(course.phase_of[start - 1] + usize::from(matches!(row.entry, Entry::Step { .. })));
+            course.phase_of.push(
+                course.phase_of[start - 1] + usize::from(matches!(row.entry, Entry::Step { .. })),
+            );
             if let Entry::Start { pid, .. } = row.entry {
-                course.lives.push(Life { pid, start, hangup: Some(0), exit: Some((0, Some(0))), ..Life::default() });
+                course.lives.push(Life {
+                    pid,
+                    start,
+                    hangup: Some(0),
+                    exit: Some((0, Some(0))),
+                    ..Life::default()
+                });
             }
         }
         let mut findings = Findings::default();

@@ -80,16 +80,41 @@ pub fn article(run: usize, judged: &Judged, evidence: &Evidence, files: &Files) 
 
 pub fn page(batch: &Batch, articles: &[String]) -> Result<String> {
     let grid = batch.grid();
-    let page = Page { batch, grid: &grid, comparisons: behaviour::comparisons(batch, &grid), articles };
+    let page = Page {
+        batch,
+        grid: &grid,
+        comparisons: behaviour::comparisons(batch, &grid),
+        articles,
+    };
     // The markup itself holds no control character but the line feed.
-    Ok(format!("{SIGN}\n{}\n", super::legible(&page.render().map_err(Error::internal)?)))
+    Ok(format!(
+        "{SIGN}\n{}\n",
+        super::legible(&page.render().map_err(Error::internal)?)
+    ))
 }
 
 fn identity(judged: &Judged) -> Vec<(&'static str, String)> {
-    let mut lines = Vec::from_iter(judged.receipt.iter().map(|path| ("receipt", path.display().to_string())));
+    let mut lines = Vec::from_iter(
+        judged
+            .receipt
+            .iter()
+            .map(|path| ("receipt", path.display().to_string())),
+    );
     if let Some(inputs) = &judged.inputs {
-        lines.push(("client", format!("{}, sha256 {}", inputs.pin.package, inputs.pin.executable.sha256)));
-        lines.push(("tenterhook", format!("{}, sha256 {}", inputs.tenterhook.version, inputs.tenterhook.sha256)));
+        lines.push((
+            "client",
+            format!(
+                "{}, sha256 {}",
+                inputs.pin.package, inputs.pin.executable.sha256
+            ),
+        ));
+        lines.push((
+            "tenterhook",
+            format!(
+                "{}, sha256 {}",
+                inputs.tenterhook.version, inputs.tenterhook.sha256
+            ),
+        ));
     }
     let builds = judged.report.builds.iter();
     lines.extend(builds.map(|build| ("build", format!("{}, sha256 {}", build.name, build.sha256))));
@@ -99,7 +124,10 @@ fn identity(judged: &Judged) -> Vec<(&'static str, String)> {
 /// The lines as they are in the file, with the first that could not be read.
 fn journal(evidence: &Evidence, files: &Files) -> Vec<JournalRow> {
     let bytes = files.bytes.get(JOURNAL).map_or(&[][..], Vec::as_slice);
-    let lines = bytes.split_inclusive(|&byte| byte == b'\n').take(evidence.rows.len() + 1).enumerate();
+    let lines = bytes
+        .split_inclusive(|&byte| byte == b'\n')
+        .take(evidence.rows.len() + 1)
+        .enumerate();
     let row = |(seq, line): (usize, &[u8])| {
         #[derive(serde::Deserialize)]
         struct Kind {
@@ -107,22 +135,42 @@ fn journal(evidence: &Evidence, files: &Files) -> Vec<JournalRow> {
         }
         let kind = serde_json::from_slice::<Kind>(line).map_or("unreadable".into(), |row| row.kind);
         let text = clipped(String::from_utf8_lossy(line).trim_end(), LISTED);
-        JournalRow { kind, gist: evidence.rows.get(seq).map(|row| excerpt(&gist(row))).unwrap_or_default(), text }
+        JournalRow {
+            kind,
+            gist: evidence
+                .rows
+                .get(seq)
+                .map(|row| excerpt(&gist(row)))
+                .unwrap_or_default(),
+            text,
+        }
     };
     lines.map(row).collect()
 }
 
 fn gist(row: &crate::journal::Row) -> String {
     let words = |paths: &[&str]| -> String {
-        paths.iter().filter_map(|path| Some(format!(" {}", row.json().pointer(path)?.as_str()?))).collect()
+        paths
+            .iter()
+            .filter_map(|path| Some(format!(" {}", row.json().pointer(path)?.as_str()?)))
+            .collect()
     };
     match &row.entry {
         Entry::Frame { process, dir, .. } => {
-            let way = if *dir == Direction::ToClient { "to" } else { "from" };
-            format!("{way} {process}{}", words(&["/type", "/subtype", "/request/subtype", "/state", "/method"]))
+            let way = if *dir == Direction::ToClient {
+                "to"
+            } else {
+                "from"
+            };
+            format!(
+                "{way} {process}{}",
+                words(&["/type", "/subtype", "/request/subtype", "/state", "/method"])
+            )
         }
         Entry::Marker { build, .. } => format!("{build}{}", words(&["/hook_event_name"])),
-        Entry::Start { process, .. } | Entry::Hangup { process } | Entry::Exit { process, .. } => process.clone(),
+        Entry::Start { process, .. } | Entry::Hangup { process } | Entry::Exit { process, .. } => {
+            process.clone()
+        }
         Entry::Step { label: text }
         | Entry::Stage { build: text, .. }
         | Entry::Write { path: text, .. }
@@ -149,12 +197,21 @@ impl Article<'_> {
     }
 
     fn quoted(&self, rows: &[usize]) -> Vec<(usize, &JournalRow, String)> {
-        let quote = |&seq: &usize| self.journal.get(seq).map(|row| (seq, row, clipped(&row.text, QUOTED)));
+        let quote = |&seq: &usize| {
+            self.journal
+                .get(seq)
+                .map(|row| (seq, row, clipped(&row.text, QUOTED)))
+        };
         rows.iter().take(MAX_QUOTED).filter_map(quote).collect()
     }
 
     fn linked(&self, rows: &[usize]) -> Vec<usize> {
-        rows.iter().copied().skip(MAX_QUOTED).take(MAX_LINKED).filter(|seq| *seq < self.journal.len()).collect()
+        rows.iter()
+            .copied()
+            .skip(MAX_QUOTED)
+            .take(MAX_LINKED)
+            .filter(|seq| *seq < self.journal.len())
+            .collect()
     }
 
     fn unlinked(&self, rows: &[usize]) -> usize {

@@ -28,13 +28,21 @@ pub struct Step<'a> {
 
 /// The row after a step's last.
 pub fn end_of(report: &Report, step: usize, evidence: &Evidence) -> usize {
-    report.steps.get(step + 1).map_or(evidence.rows.len(), |next| next.row)
+    report
+        .steps
+        .get(step + 1)
+        .map_or(evidence.rows.len(), |next| next.row)
 }
 
 /// The rows at which a missed expectation's step begins.
 pub fn missed_rows(report: &Report) -> std::collections::BTreeSet<usize> {
-    let missed = report.findings.iter().filter(|finding| finding.severity == Severity::Error && finding.span.is_some());
-    missed.filter_map(|finding| finding.rows.first().copied()).collect()
+    let missed = report
+        .findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error && finding.span.is_some());
+    missed
+        .filter_map(|finding| finding.rows.first().copied())
+        .collect()
 }
 
 impl<'a> Timeline<'a> {
@@ -51,14 +59,23 @@ impl<'a> Timeline<'a> {
         let (mut processes, mut alive) = (Vec::new(), None);
         for (seq, row) in evidence.rows.iter().enumerate() {
             match &row.entry {
-                Entry::Start { process, pid, .. } => alive = Some((format!("{process}, pid {pid}"), seq)),
-                Entry::Exit { .. } => processes.extend(alive.take().map(|(it, from)| bar(it, "life", from, seq + 1))),
+                Entry::Start { process, pid, .. } => {
+                    alive = Some((format!("{process}, pid {pid}"), seq))
+                }
+                Entry::Exit { .. } => processes.extend(
+                    alive
+                        .take()
+                        .map(|(it, from)| bar(it, "life", from, seq + 1)),
+                ),
                 _ => {}
             }
         }
-        processes.extend(alive.map(|(label, from)| bar(format!("{label}, no exit"), "bad", from, total)));
+        processes.extend(
+            alive.map(|(label, from)| bar(format!("{label}, no exit"), "bad", from, total)),
+        );
 
-        let (missed, mut step_bars, mut hook_bars, mut steps) = (missed_rows(report), vec![], vec![], vec![]);
+        let (missed, mut step_bars, mut hook_bars, mut steps) =
+            (missed_rows(report), vec![], vec![], vec![]);
         for (index, summary) in report.steps.iter().enumerate() {
             let missed = missed.contains(&summary.row);
             let (label, class) = match &summary.probe {
@@ -72,14 +89,41 @@ impl<'a> Timeline<'a> {
                 end_of(report, index, evidence),
             ));
             for run in &summary.hook_runs {
-                let (Some(&from), Some(&last)) = (run.rows.first(), run.rows.last()) else { continue };
-                let class = if run.owner == "tenterhook" { "own" } else { "hook" };
-                hook_bars.push(bar(format!("{} of {}", run.event, run.owner), class, from, last + 1));
+                let (Some(&from), Some(&last)) = (run.rows.first(), run.rows.last()) else {
+                    continue;
+                };
+                let class = if run.owner == "tenterhook" {
+                    "own"
+                } else {
+                    "hook"
+                };
+                hook_bars.push(bar(
+                    format!("{} of {}", run.event, run.owner),
+                    class,
+                    from,
+                    last + 1,
+                ));
             }
-            let earlier = index.checked_sub(1).and_then(|earlier| report.steps[earlier].process.as_deref());
-            let new_process = summary.process.as_deref().filter(|process| Some(*process) != earlier);
-            steps.push(Step { summary, missed, new_process });
+            let earlier = index
+                .checked_sub(1)
+                .and_then(|earlier| report.steps[earlier].process.as_deref());
+            let new_process = summary
+                .process
+                .as_deref()
+                .filter(|process| Some(*process) != earlier);
+            steps.push(Step {
+                summary,
+                missed,
+                new_process,
+            });
         }
-        Self { lanes: [("processes", processes), ("steps", step_bars), ("hooks", hook_bars)], steps }
+        Self {
+            lanes: [
+                ("processes", processes),
+                ("steps", step_bars),
+                ("hooks", hook_bars),
+            ],
+            steps,
+        }
     }
 }

@@ -30,7 +30,8 @@ pub struct Base {
 
 impl Base {
     pub fn find(connection: &Connection, name: &str) -> Result<Self> {
-        let allowed = |character: char| character.is_ascii_alphanumeric() || "._-/:@".contains(character);
+        let allowed =
+            |character: char| character.is_ascii_alphanumeric() || "._-/:@".contains(character);
         if !name.starts_with(|first: char| first.is_ascii_alphanumeric())
             || !name.chars().all(allowed)
             || name.contains("..")
@@ -41,29 +42,50 @@ impl Base {
             ));
         }
         let answer = connection.wait(SHORT, connection.docker.inspect_image(name))?;
-        let image = connection.found("inspect an image", answer)?.ok_or_else(|| {
-            let remedy = format!("tenterhook never pulls: run `docker pull {name}`, or build it, first");
-            Error::unavailable(format!("the Docker engine has no image {name}"), remedy)
-        })?;
+        let image = connection
+            .found("inspect an image", answer)?
+            .ok_or_else(|| {
+                let remedy =
+                    format!("tenterhook never pulls: run `docker pull {name}`, or build it, first");
+                Error::unavailable(format!("the Docker engine has no image {name}"), remedy)
+            })?;
         let config = image.config.unwrap_or_default();
         if let Some(volume) = config.volumes.iter().flatten().next() {
-            let cause = format!("the image {name} declares the volume {volume:?}, which would be writable");
+            let cause =
+                format!("the image {name} declares the volume {volume:?}, which would be writable");
             return Err(Error::input(cause, "use an image with no VOLUME"));
         }
         let environment = config.env.unwrap_or_default();
         Ok(Self {
             id: image.id.unwrap_or_default(),
-            variables: environment.iter().filter_map(|pair| Some(pair.split_once('=')?.0.into())).collect(),
-            path: environment.iter().find_map(|pair| pair.strip_prefix("PATH=")).unwrap_or_default().into(),
+            variables: environment
+                .iter()
+                .filter_map(|pair| Some(pair.split_once('=')?.0.into()))
+                .collect(),
+            path: environment
+                .iter()
+                .find_map(|pair| pair.strip_prefix("PATH="))
+                .unwrap_or_default()
+                .into(),
         })
     }
 
     /// A container of the base, with a list of its files.
-    pub fn open<'a>(&self, connection: &'a Connection, rootfs: &Rootfs) -> Result<(Created<'a>, Listing)> {
+    pub fn open<'a>(
+        &self,
+        connection: &'a Connection,
+        rootfs: &Rootfs,
+    ) -> Result<(Created<'a>, Listing)> {
         let created = Created::new(connection, rootfs.guest, container::idle(&self.id))?;
-        let created = created.ok_or_else(|| connection.refused("open the base image", "it has been removed"))?;
-        let listing = Listing::read(connection.download(connection.docker.export_container(&created.name)));
-        Ok((created, listing.map_err(|error| connection.refused("list the base image", &error.to_string()))?))
+        let created = created
+            .ok_or_else(|| connection.refused("open the base image", "it has been removed"))?;
+        let listing =
+            Listing::read(connection.download(connection.docker.export_container(&created.name)));
+        Ok((
+            created,
+            listing
+                .map_err(|error| connection.refused("list the base image", &error.to_string()))?,
+        ))
     }
 
     /// What to copy over the base, and the programs that are then on `PATH`.
@@ -76,7 +98,11 @@ impl Base {
     ) -> (Layer, Vec<String>) {
         let [client, toolbox, top] = layers;
         let programs = listing.programs(&format!("{}:{}", self.path, layout::PATH));
-        let served = rootfs.toolbox.support().iter().filter(|(program, _)| programs.contains_key(program));
+        let served = rootfs
+            .toolbox
+            .support()
+            .iter()
+            .filter(|(program, _)| programs.contains_key(program));
         let unwanted: Vec<_> = served.map(|(_, folder)| format!("{folder}/")).collect();
         let mut overlay = client;
         let mut fill = |path: &str, member| {
@@ -84,23 +110,34 @@ impl Base {
                 overlay.insert(listing.resolve(path, false), member);
             }
         };
-        for (path, member) in toolbox.into_iter().filter(|(_, member)| *member != Member::Small(Piece::Folder)) {
+        for (path, member) in toolbox
+            .into_iter()
+            .filter(|(_, member)| *member != Member::Small(Piece::Folder))
+        {
             let name = path.rsplit('/').next().unwrap_or_default();
             let is_program = ["/usr/bin", "/usr/local/bin"].contains(&parent(&path));
-            if is_program && programs.contains_key(name) || unwanted.iter().any(|folder| path.starts_with(folder)) {
+            if is_program && programs.contains_key(name)
+                || unwanted.iter().any(|folder| path.starts_with(folder))
+            {
                 continue;
             }
             match rootfs.toolbox.loader() {
                 // The base's own loader stays, and looks for libraries beside itself.
                 Some((loader, folder)) if parent(&path) == folder && listing.has(loader) => {
-                    fill(&format!("{}/{name}", parent(&listing.resolve(loader, true))), member);
+                    fill(
+                        &format!("{}/{name}", parent(&listing.resolve(loader, true))),
+                        member,
+                    );
                 }
-                Some((loader, _)) if path.strip_prefix("/usr") == Some(loader) => fill(loader, member),
+                Some((loader, _)) if path.strip_prefix("/usr") == Some(loader) => {
+                    fill(loader, member)
+                }
                 _ => fill(&path, member),
             }
         }
         for (path, member) in top {
-            let is_merge = matches!(&member, Member::Small(Piece::Link(target)) if target.starts_with("usr/"));
+            let is_merge =
+                matches!(&member, Member::Small(Piece::Link(target)) if target.starts_with("usr/"));
             let is_loaders = is_merge && overlay.keys().any(|inner| parent(inner) == path);
             // The engine supplies /etc/hosts and the kernel's folders.
             if !(is_loaders
@@ -111,16 +148,25 @@ impl Base {
             }
         }
         let mut link = |path: &str, target: &str| {
-            overlay.insert(listing.resolve(path, false), Member::Small(Piece::Link(target.into())))
+            overlay.insert(
+                listing.resolve(path, false),
+                Member::Small(Piece::Link(target.into())),
+            )
         };
         // The guest searches only its own PATH, and knows where bash is.
         for (name, path) in programs.iter().filter(|(name, _)| *name != "sh") {
-            if !layout::PATH.split(':').any(|folder| listing.resolve(folder, true) == parent(path)) {
+            if !layout::PATH
+                .split(':')
+                .any(|folder| listing.resolve(folder, true) == parent(path))
+            {
                 link(&format!("/usr/local/bin/{name}"), path);
             }
         }
         let bash = programs.get("bash").map_or("/usr/bin/bash", String::as_str);
-        if listing.has("/bin") && listing.resolve("/bin", true) == "/bin" && !listing.has(layout::REAL_BASH) {
+        if listing.has("/bin")
+            && listing.resolve("/bin", true) == "/bin"
+            && !listing.has(layout::REAL_BASH)
+        {
             link(layout::REAL_BASH, bash);
         }
         // Where the base's sh is only a link, what it links to can go on being the real one.
@@ -128,16 +174,26 @@ impl Base {
         if listing.has("/bin/sh") && !shell.ends_with("/sh") {
             link(layout::REAL_SH, &shell);
         }
-        for path in ["/bin/sh", "/usr/bin/sh"].into_iter().filter(|path| listing.has(parent(path))) {
+        for path in ["/bin/sh", "/usr/bin/sh"]
+            .into_iter()
+            .filter(|path| listing.has(parent(path)))
+        {
             link(path, SH_SWITCH);
         }
         for folder in layout::PATH.split(':').chain(self.path.split(':')) {
-            for name in listing.programs(folder).keys().filter(|name| is_left_out(name, tools)) {
+            for name in listing
+                .programs(folder)
+                .keys()
+                .filter(|name| is_left_out(name, tools))
+            {
                 link(&format!("{folder}/{name}"), NOWHERE);
             }
         }
-        let names: BTreeSet<_> =
-            programs.keys().chain(rootfs.toolbox.tools()).filter(|name| !is_left_out(name, tools)).collect();
+        let names: BTreeSet<_> = programs
+            .keys()
+            .chain(rootfs.toolbox.tools())
+            .filter(|name| !is_left_out(name, tools))
+            .collect();
         let mut overlay = layer::with_folders(overlay);
         overlay.retain(|path, member| {
             *member != Member::Small(Piece::Folder) || path == layout::SCRATCH || !listing.has(path)
@@ -147,17 +203,50 @@ impl Base {
 }
 
 /// Copies the overlay into a container of the base, and makes that an image.
-pub fn commit(connection: &Connection, created: &Created, overlay: &Layer, tag: &str, role: &str) -> Result<Sent> {
-    let options = UploadToContainerOptions { path: "/".into(), ..UploadToContainerOptions::default() };
+pub fn commit(
+    connection: &Connection,
+    created: &Created,
+    overlay: &Layer,
+    tag: &str,
+    role: &str,
+) -> Result<Sent> {
+    let options = UploadToContainerOptions {
+        path: "/".into(),
+        ..UploadToContainerOptions::default()
+    };
     let sent = connection.upload(
         |output| layer::write(overlay, output).map(drop),
-        |body| connection.docker.upload_to_container(&created.name, Some(options), bollard::body_try_stream(body)),
+        |body| {
+            connection.docker.upload_to_container(
+                &created.name,
+                Some(options),
+                bollard::body_try_stream(body),
+            )
+        },
     )?;
-    let (Ok(()), Ok(())) = sent else { return Ok(sent) };
-    let (repo, tag) = tag.split_once(':').map(|(repo, tag)| (repo.to_owned(), tag.to_owned())).unzip();
-    let options = CommitContainerOptions { container: Some(created.name.clone()), repo, tag, ..Default::default() };
-    let config = ContainerConfig { labels: Some([(LABEL.into(), role.into())].into()), ..ContainerConfig::default() };
-    Ok((Ok(()), connection.wait(LONG, connection.docker.commit_container(options, config))?.map(drop)))
+    let (Ok(()), Ok(())) = sent else {
+        return Ok(sent);
+    };
+    let (repo, tag) = tag
+        .split_once(':')
+        .map(|(repo, tag)| (repo.to_owned(), tag.to_owned()))
+        .unzip();
+    let options = CommitContainerOptions {
+        container: Some(created.name.clone()),
+        repo,
+        tag,
+        ..Default::default()
+    };
+    let config = ContainerConfig {
+        labels: Some([(LABEL.into(), role.into())].into()),
+        ..ContainerConfig::default()
+    };
+    Ok((
+        Ok(()),
+        connection
+            .wait(LONG, connection.docker.commit_container(options, config))?
+            .map(drop),
+    ))
 }
 
 /// Every path in an image, with the target of each link.
@@ -168,10 +257,17 @@ impl Listing {
         let mut paths = BTreeMap::new();
         for entry in tar::Archive::new(export).entries()? {
             let entry = entry?;
-            let target = entry.link_name_bytes().filter(|_| entry.header().entry_type().is_symlink());
-            let path =
-                String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").trim_matches('/').to_owned();
-            paths.insert(format!("/{path}"), target.map(|target| String::from_utf8_lossy(&target).into_owned()));
+            let target = entry
+                .link_name_bytes()
+                .filter(|_| entry.header().entry_type().is_symlink());
+            let path = String::from_utf8_lossy(&entry.path_bytes())
+                .trim_start_matches("./")
+                .trim_matches('/')
+                .to_owned();
+            paths.insert(
+                format!("/{path}"),
+                target.map(|target| String::from_utf8_lossy(&target).into_owned()),
+            );
         }
         Ok(Self(paths))
     }
@@ -207,9 +303,12 @@ impl Listing {
         let mut programs = BTreeMap::new();
         for folder in search.split(':').filter(|folder| folder.starts_with('/')) {
             let folder = self.resolve(folder, true) + "/";
-            let inside =
-                self.0.range(folder.clone()..).map_while(|(path, _)| Some((path.strip_prefix(&folder)?, path)));
-            for (name, path) in inside.filter(|(name, path)| !name.contains('/') && self.has(path)) {
+            let inside = self
+                .0
+                .range(folder.clone()..)
+                .map_while(|(path, _)| Some((path.strip_prefix(&folder)?, path)));
+            for (name, path) in inside.filter(|(name, path)| !name.contains('/') && self.has(path))
+            {
                 programs.entry(name.into()).or_insert_with(|| path.clone());
             }
         }
@@ -231,7 +330,11 @@ mod tests {
             ("/usr/bin/dash", None),
             ("/usr/bin/sh", Some("../../bin/dash")),
         ];
-        Listing(paths.map(|(path, target)| (path.to_owned(), target.map(str::to_owned))).into())
+        Listing(
+            paths
+                .map(|(path, target)| (path.to_owned(), target.map(str::to_owned)))
+                .into(),
+        )
     }
 
     #[test]
@@ -243,6 +346,12 @@ mod tests {
 
     #[test]
     fn a_dangling_link_is_not_a_program() {
-        assert_eq!(listing().programs("/bin:relative").into_keys().collect::<Vec<_>>(), ["dash", "sh"]);
+        assert_eq!(
+            listing()
+                .programs("/bin:relative")
+                .into_keys()
+                .collect::<Vec<_>>(),
+            ["dash", "sh"]
+        );
     }
 }

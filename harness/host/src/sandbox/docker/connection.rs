@@ -34,22 +34,38 @@ pub struct Connection {
 impl Connection {
     pub fn open(host: &str, watch: &Watch) -> Result<Self> {
         let docker = match host.split_once("://") {
-            Some(("unix", _)) => Docker::connect_with_unix(host, LONG.as_secs(), API_DEFAULT_VERSION),
-            Some(("tcp" | "http", _)) => Docker::connect_with_http(host, LONG.as_secs(), API_DEFAULT_VERSION),
+            Some(("unix", _)) => {
+                Docker::connect_with_unix(host, LONG.as_secs(), API_DEFAULT_VERSION)
+            }
+            Some(("tcp" | "http", _)) => {
+                Docker::connect_with_http(host, LONG.as_secs(), API_DEFAULT_VERSION)
+            }
             _ => {
-                let remedy =
-                    "use a unix:// or tcp:// address (ssh -L can forward a remote socket), or --sandbox embedded";
-                return Err(Error::unavailable(format!("tenterhook cannot reach a Docker engine at {host:?}"), remedy));
+                let remedy = "use a unix:// or tcp:// address (ssh -L can forward a remote socket), or --sandbox embedded";
+                return Err(Error::unavailable(
+                    format!("tenterhook cannot reach a Docker engine at {host:?}"),
+                    remedy,
+                ));
             }
         };
         let docker = docker.map_err(|error| silent(host, &root_cause(&error)))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        Ok(Self { host: host.into(), docker, runtime, watch: watch.clone() })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::internal)?;
+        Ok(Self {
+            host: host.into(),
+            docker,
+            runtime,
+            watch: watch.clone(),
+        })
     }
 
     /// Waits for a call that must not be abandoned halfway, such as the creation of a container.
     pub fn complete<T>(&self, limit: Duration, call: impl Future<Output = T>) -> Result<T> {
-        let answer = self.runtime.block_on(async { tokio::time::timeout(limit, call).await });
+        let answer = self
+            .runtime
+            .block_on(async { tokio::time::timeout(limit, call).await });
         answer.map_err(|_| silent(&self.host, &format!("no reply in {} s", limit.as_secs())))
     }
 
@@ -68,14 +84,19 @@ impl Connection {
 
     /// A short call that has to succeed. `action` completes "the engine cannot".
     pub fn call<T>(&self, action: &str, call: impl Future<Output = Answer<T>>) -> Result<T> {
-        self.wait(SHORT, call)?.map_err(|error| self.explain(action, &error))
+        self.wait(SHORT, call)?
+            .map_err(|error| self.explain(action, &error))
     }
 
     /// `None` if the engine has no such image or container.
     pub fn found<T>(&self, action: &str, answer: Answer<T>) -> Result<Option<T>> {
         match answer {
-            Err(EngineError::DockerResponseServerError { status_code: 404, .. }) => Ok(None),
-            answer => answer.map(Some).map_err(|error| self.explain(action, &error)),
+            Err(EngineError::DockerResponseServerError {
+                status_code: 404, ..
+            }) => Ok(None),
+            answer => answer
+                .map(Some)
+                .map_err(|error| self.explain(action, &error)),
         }
     }
 
@@ -91,7 +112,12 @@ impl Connection {
         if self.watch.interrupted() {
             return Error::interrupted();
         }
-        let reason: String = reason.trim().chars().filter(|character| !character.is_control()).take(400).collect();
+        let reason: String = reason
+            .trim()
+            .chars()
+            .filter(|character| !character.is_control())
+            .take(400)
+            .collect();
         Error::unavailable(
             format!("the Docker engine cannot {action}: {reason}"),
             "check the engine, or use --sandbox embedded",
@@ -112,11 +138,16 @@ impl Connection {
                 let mut chunks = BufWriter::with_capacity(256 << 10, Chunks(sender));
                 let written = write(&mut chunks).and_then(|()| chunks.flush());
                 if written.is_err() {
-                    let _ = chunks.get_ref().0.blocking_send(Err(io::Error::other("the upload was abandoned")));
+                    let _ = chunks
+                        .get_ref()
+                        .0
+                        .blocking_send(Err(io::Error::other("the upload was abandoned")));
                 }
                 written
             });
-            let call = call(Box::pin(futures_util::stream::poll_fn(move |context| body.poll_recv(context))));
+            let call = call(Box::pin(futures_util::stream::poll_fn(move |context| {
+                body.poll_recv(context)
+            })));
             // The body may outlive an abandoned call. This relay does not, and its end releases the writer.
             let relay = async move {
                 while let Some(chunk) = receiver.recv().await {
@@ -130,18 +161,33 @@ impl Connection {
             let answer = self.wait(LONG, async {
                 tokio::select! { answer = call => answer, answer = relay => answer }
             });
-            Ok((writer.join().map_err(|_| Error::internal("the image's writer panicked"))?, answer?))
+            Ok((
+                writer
+                    .join()
+                    .map_err(|_| Error::internal("the image's writer panicked"))?,
+                answer?,
+            ))
         })
     }
 
-    pub fn download<'a>(&'a self, stream: impl Stream<Item = Answer<Bytes>> + 'a) -> impl Read + 'a {
-        Download { connection: self, stream: Box::pin(stream), chunk: Bytes::new() }
+    pub fn download<'a>(
+        &'a self,
+        stream: impl Stream<Item = Answer<Bytes>> + 'a,
+    ) -> impl Read + 'a {
+        Download {
+            connection: self,
+            stream: Box::pin(stream),
+            chunk: Bytes::new(),
+        }
     }
 }
 
 fn silent(host: &str, reason: &str) -> Error {
     Error::unavailable(
-        format!("no Docker engine answers at {}: {reason}", host.escape_debug()),
+        format!(
+            "no Docker engine answers at {}: {reason}",
+            host.escape_debug()
+        ),
         "start the engine, check DOCKER_HOST and your access to it, or use --sandbox embedded",
     )
 }
@@ -150,7 +196,9 @@ fn root_cause(error: &EngineError) -> String {
     if matches!(error, EngineError::SocketNotFoundError(_)) {
         return "there is no such socket".into();
     }
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+        error.source()
+    });
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
@@ -158,7 +206,9 @@ struct Chunks(mpsc::Sender<io::Result<Bytes>>);
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        self.0
+            .blocking_send(Ok(Bytes::copy_from_slice(bytes)))
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(bytes.len())
     }
 
@@ -176,7 +226,11 @@ struct Download<'a> {
 impl Read for Download<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.chunk.is_empty() {
-            match self.connection.wait(SHORT, self.stream.next()).map_err(io::Error::other)? {
+            match self
+                .connection
+                .wait(SHORT, self.stream.next())
+                .map_err(io::Error::other)?
+            {
                 Some(chunk) => self.chunk = chunk.map_err(io::Error::other)?,
                 None => return Ok(0),
             }

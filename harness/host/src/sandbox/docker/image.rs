@@ -35,7 +35,10 @@ pub fn load(
         connection.upload(
             |output| write(output, tag, role, &layers, contents, present),
             |body| {
-                let options = ImportImageOptions { quiet: true, ..ImportImageOptions::default() };
+                let options = ImportImageOptions {
+                    quiet: true,
+                    ..ImportImageOptions::default()
+                };
                 connection
                     .docker
                     .import_image(options, bollard::body_try_stream(body), None)
@@ -43,7 +46,9 @@ pub fn load(
             },
         )
     };
-    let shared = ours(connection)?.into_iter().map(|image| shared_layers(&image.labels, contents));
+    let shared = ours(connection)?
+        .into_iter()
+        .map(|image| shared_layers(&image.labels, contents));
     let present = shared.max_by_key(Vec::len).unwrap_or_default();
     match send(&present)? {
         // Not every image store accepts a tar that leaves out the layers that it has.
@@ -54,7 +59,10 @@ pub fn load(
 
 /// The digests of an image's lowest layers, as far as they hold what is wanted.
 fn shared_layers(labels: &HashMap<String, String>, contents: &[String]) -> Vec<String> {
-    let listed = labels.get(LAYERS_LABEL).into_iter().flat_map(|label| label.split(' '));
+    let listed = labels
+        .get(LAYERS_LABEL)
+        .into_iter()
+        .flat_map(|label| label.split(' '));
     listed
         .zip(contents)
         .map_while(|(pair, content)| Some(pair.strip_prefix(content)?.strip_prefix('=')?.into()))
@@ -70,7 +78,9 @@ fn write(
     contents: &[String],
     present: &[String],
 ) -> io::Result<()> {
-    let names: Vec<_> = (0..layers.len()).map(|index| format!("layer{index}.tar")).collect();
+    let names: Vec<_> = (0..layers.len())
+        .map(|index| format!("layer{index}.tar"))
+        .collect();
     let mut digests = present.to_vec();
     for (layer, name) in layers.iter().zip(&names).skip(present.len()) {
         let mut header = layer::header(EntryType::Regular, 0o644, layer::size(layer)?);
@@ -79,7 +89,11 @@ fn write(
         output.write_all(header.as_bytes())?;
         digests.push(format!("sha256:{}", layer::write(layer, output)?));
     }
-    let pairs: Vec<_> = contents.iter().zip(&digests).map(|(content, layer)| format!("{content}={layer}")).collect();
+    let pairs: Vec<_> = contents
+        .iter()
+        .zip(&digests)
+        .map(|(content, layer)| format!("{content}={layer}"))
+        .collect();
     let config = json!({
         "architecture": if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" },
         "os": "linux",
@@ -89,10 +103,15 @@ fn write(
     })
     .to_string();
     let config_name = format!("{}.json", digest::sha256(&config));
-    let manifest = json!([{ "Config": config_name, "RepoTags": [tag], "Layers": names }]).to_string();
+    let manifest =
+        json!([{ "Config": config_name, "RepoTags": [tag], "Layers": names }]).to_string();
     let mut builder = tar::Builder::new(output);
     for (name, text) in [(config_name.as_str(), config), ("manifest.json", manifest)] {
-        builder.append_data(&mut layer::header(EntryType::Regular, 0o644, text.len() as u64), name, text.as_bytes())?;
+        builder.append_data(
+            &mut layer::header(EntryType::Regular, 0o644, text.len() as u64),
+            name,
+            text.as_bytes(),
+        )?;
     }
     builder.finish()
 }
@@ -100,22 +119,45 @@ fn write(
 /// The images with tenterhook's label and no name but its own. One that a user built on ours inherits the label.
 pub fn ours(connection: &Connection) -> Result<Vec<ImageSummary>> {
     let filters = Some(HashMap::from([("label".into(), vec![LABEL.into()])]));
-    let listing = connection.docker.list_images(Some(ListImagesOptions { filters, ..ListImagesOptions::default() }));
+    let listing = connection.docker.list_images(Some(ListImagesOptions {
+        filters,
+        ..ListImagesOptions::default()
+    }));
     let mut images = connection.call("list its images", listing)?;
-    let is_ours = |tag: &String| tag.split_once(':').is_some_and(|(name, _)| [REPOSITORY, "<none>"].contains(&name));
+    let is_ours = |tag: &String| {
+        tag.split_once(':')
+            .is_some_and(|(name, _)| [REPOSITORY, "<none>"].contains(&name))
+    };
     images.retain(|image| image.labels.contains_key(LABEL) && image.repo_tags.iter().all(is_ours));
     Ok(images)
 }
 
 pub fn entry(image: &ImageSummary) -> Entry {
-    let name = image.repo_tags.iter().find(|tag| tag.starts_with(REPOSITORY)).unwrap_or(&image.id).clone();
-    Entry { kind: "image", name, bytes: image.size.max(0) as u64 }
+    let name = image
+        .repo_tags
+        .iter()
+        .find(|tag| tag.starts_with(REPOSITORY))
+        .unwrap_or(&image.id)
+        .clone();
+    Entry {
+        kind: "image",
+        name,
+        bytes: image.size.max(0) as u64,
+    }
 }
 
 /// Never forced, so the engine keeps an image that any container is using.
 pub fn remove(connection: &Connection, id: &str) -> bool {
-    let options = RemoveImageOptions { noprune: true, ..RemoveImageOptions::default() };
-    connection.call("remove an image", connection.docker.remove_image(id, Some(options), None)).is_ok()
+    let options = RemoveImageOptions {
+        noprune: true,
+        ..RemoveImageOptions::default()
+    };
+    connection
+        .call(
+            "remove an image",
+            connection.docker.remove_image(id, Some(options), None),
+        )
+        .is_ok()
 }
 
 /// Removes the images that served the same role with an older guest or toolbox.

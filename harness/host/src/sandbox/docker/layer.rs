@@ -37,10 +37,22 @@ impl std::error::Error for Altered {}
 /// The client, the toolbox, and the guest with the frame: from what changes least to what changes most.
 pub fn layers(rootfs: &Rootfs, manifest: Manifest, guest: &FileDigest) -> [Layer; 3] {
     let executable = |source: PathBuf, FileDigest { size, sha256 }: &FileDigest| {
-        Member::File(source, Object { sha256: sha256.clone(), size: *size, mode: 0o555, modified: FIXED_TIME })
+        Member::File(
+            source,
+            Object {
+                sha256: sha256.clone(),
+                size: *size,
+                mode: 0o555,
+                modified: FIXED_TIME,
+            },
+        )
     };
-    let client =
-        rootfs.client.iter().map(|client| (client.path.clone(), executable(client.source.clone(), &client.digest)));
+    let client = rootfs.client.iter().map(|client| {
+        (
+            client.path.clone(),
+            executable(client.source.clone(), &client.digest),
+        )
+    });
     let toolbox = manifest.into_iter().map(|(path, item)| {
         let member = match item {
             Item::File(object) => Member::File(rootfs.toolbox.file(&path), object),
@@ -49,7 +61,10 @@ pub fn layers(rootfs: &Rootfs, manifest: Manifest, guest: &FileDigest) -> [Layer
         };
         (path, member)
     });
-    let frame = rootfs.frame.iter().map(|(path, piece)| (path.clone(), Member::Small(piece.clone())));
+    let frame = rootfs
+        .frame
+        .iter()
+        .map(|(path, piece)| (path.clone(), Member::Small(piece.clone())));
     let top = frame.chain([(layout::GUEST.into(), executable(rootfs.guest.into(), guest))]);
     [client.collect(), toolbox.collect(), top.collect()]
 }
@@ -57,10 +72,12 @@ pub fn layers(rootfs: &Rootfs, manifest: Manifest, guest: &FileDigest) -> [Layer
 /// Names every folder, since an engine gives an unnamed one whatever mode it likes.
 pub fn with_folders(mut layer: Layer) -> Layer {
     for path in layer.keys().cloned().collect::<Vec<_>>() {
-        for folder in
-            std::iter::successors(Some(parent(&path)), |path| Some(parent(path))).take_while(|path| !path.is_empty())
+        for folder in std::iter::successors(Some(parent(&path)), |path| Some(parent(path)))
+            .take_while(|path| !path.is_empty())
         {
-            layer.entry(folder.into()).or_insert(Member::Small(Piece::Folder));
+            layer
+                .entry(folder.into())
+                .or_insert(Member::Small(Piece::Folder));
         }
     }
     layer
@@ -99,11 +116,22 @@ pub fn size(layer: &Layer) -> io::Result<u64> {
 
 /// Writes the layer and gives its digest. A file that does not match its digest ends it with [`Altered`].
 pub fn write(layer: &Layer, output: &mut dyn Write) -> io::Result<String> {
-    let mut output = Hashed { inner: output, hasher: Sha256::new() };
+    let mut output = Hashed {
+        inner: output,
+        hasher: Sha256::new(),
+    };
     write_with(layer, &mut output, |source, object| {
         let file = File::open(source).map_err(|_| io::Error::other(Altered(source.clone())))?;
-        let file = io::BufReader::with_capacity(object.size.min(256 << 10) as usize, file.take(object.size));
-        Ok(Checked { file, hasher: Sha256::new(), source, object })
+        let file = io::BufReader::with_capacity(
+            object.size.min(256 << 10) as usize,
+            file.take(object.size),
+        );
+        Ok(Checked {
+            file,
+            hasher: Sha256::new(),
+            source,
+            object,
+        })
     })?;
     Ok(hex::encode(output.hasher.finalize()))
 }
@@ -119,8 +147,16 @@ fn write_with<'a, R: Read>(
         match member {
             Member::Small(Piece::Folder) => {
                 // The engine gives a tmpfs the mode of the folder that it covers.
-                let mode = if path == &layout::SCRATCH[1..] { 0o1777 } else { 0o755 };
-                builder.append_data(&mut header(EntryType::Directory, mode, 0), path, io::empty())?;
+                let mode = if path == &layout::SCRATCH[1..] {
+                    0o1777
+                } else {
+                    0o755
+                };
+                builder.append_data(
+                    &mut header(EntryType::Directory, mode, 0),
+                    path,
+                    io::empty(),
+                )?;
             }
             Member::Small(Piece::Link(target)) => {
                 builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), path, target)?
@@ -136,7 +172,9 @@ fn write_with<'a, R: Read>(
                 let mut header = header(EntryType::Regular, object.mode, object.size);
                 header.set_mtime(object.modified);
                 match *written.entry(object).or_insert(path) {
-                    first if first == path => builder.append_data(&mut header, path, open(source, object)?)?,
+                    first if first == path => {
+                        builder.append_data(&mut header, path, open(source, object)?)?
+                    }
                     first => {
                         header.set_entry_type(EntryType::Link);
                         header.set_size(0);
@@ -194,7 +232,15 @@ mod tests {
     fn file(folder: &tempfile::TempDir, bytes: &[u8]) -> Member {
         let source = folder.path().join(sha256(bytes));
         std::fs::write(&source, bytes).unwrap();
-        Member::File(source, Object { sha256: sha256(bytes), size: bytes.len() as u64, mode: 0o644, modified: 1 })
+        Member::File(
+            source,
+            Object {
+                sha256: sha256(bytes),
+                size: bytes.len() as u64,
+                mode: 0o644,
+                modified: 1,
+            },
+        )
     }
 
     #[test]
@@ -202,7 +248,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let layer = Layer::from([("/a".into(), file(&folder, b"right"))]);
         std::fs::write(folder.path().join(sha256("right")), "wrong").unwrap();
-        assert!(write(&layer, &mut io::sink()).unwrap_err().downcast::<Altered>().is_ok());
+        assert!(
+            write(&layer, &mut io::sink())
+                .unwrap_err()
+                .downcast::<Altered>()
+                .is_ok()
+        );
     }
 
     proptest! {

@@ -47,11 +47,18 @@ struct Known {
 
 impl Engine {
     pub fn find() -> Result<Self> {
-        let host = std::env::var("DOCKER_HOST").ok().filter(|host| !host.is_empty()).unwrap_or(DEFAULT_HOST.into());
-        if !host.starts_with("unix:") && std::env::var_os("DOCKER_TLS_VERIFY").is_some_and(|value| !value.is_empty()) {
-            let remedy =
-                "forward the engine's socket with ssh -L and name that in DOCKER_HOST, or use --sandbox embedded";
-            return Err(Error::unavailable("tenterhook cannot reach a Docker engine over TLS", remedy));
+        let host = std::env::var("DOCKER_HOST")
+            .ok()
+            .filter(|host| !host.is_empty())
+            .unwrap_or(DEFAULT_HOST.into());
+        if !host.starts_with("unix:")
+            && std::env::var_os("DOCKER_TLS_VERIFY").is_some_and(|value| !value.is_empty())
+        {
+            let remedy = "forward the engine's socket with ssh -L and name that in DOCKER_HOST, or use --sandbox embedded";
+            return Err(Error::unavailable(
+                "tenterhook cannot reach a Docker engine over TLS",
+                remedy,
+            ));
         }
         let connection = Connection::open(&host, &Watch::silent())?;
         connection
@@ -61,30 +68,61 @@ impl Engine {
     }
 
     pub fn images(&self) -> Result<Vec<Entry>> {
-        Ok(image::ours(&Connection::open(&self.host, &Watch::silent())?)?.iter().map(image::entry).collect())
+        Ok(
+            image::ours(&Connection::open(&self.host, &Watch::silent())?)?
+                .iter()
+                .map(image::entry)
+                .collect(),
+        )
     }
 
     pub fn prune_images(&self) -> Result<Vec<Entry>> {
         let connection = Connection::open(&self.host, &Watch::silent())?;
         let images = image::ours(&connection)?;
-        Ok(images.iter().filter(|image| image::remove(&connection, &image.id)).map(image::entry).collect())
+        Ok(images
+            .iter()
+            .filter(|image| image::remove(&connection, &image.id))
+            .map(image::entry)
+            .collect())
     }
 
-    pub fn run(&self, rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Result<Option<Record>> {
+    pub fn run(
+        &self,
+        rootfs: &Rootfs,
+        request: Request,
+        supervisor: &mut Supervisor,
+    ) -> Result<Option<Record>> {
         let connection = &Connection::open(&self.host, request.watch)?;
-        let base = request.base_image.map(|name| Base::find(connection, name)).transpose()?;
+        let base = request
+            .base_image
+            .map(|name| Base::find(connection, name))
+            .transpose()?;
         let guest = guest_digest(rootfs.guest)?;
         let built_on = base.as_ref().map(|base| (&base.id, &request.tools.without));
         let key = fingerprint(&(rootfs.layers(&guest), built_on))[..32].to_owned();
-        let provider = Provider { connection, rootfs, request, base, guest, key };
-        let Some((created, Known { image, readback })) = provider.provide()? else { return Ok(None) };
+        let provider = Provider {
+            connection,
+            rootfs,
+            request,
+            base,
+            guest,
+            key,
+        };
+        let Some((created, Known { image, readback })) = provider.provide()? else {
+            return Ok(None);
+        };
 
         let (streams, container) = created.attach()?;
         if let Some(weakness) = container.weaknesses().first() {
             return Err(connection.refused("confine the client", weakness));
         }
         let exit_code = created.run(streams, supervisor)?;
-        Ok(Some(Record { execution: supervisor.finish(exit_code)?, container, image, readback }))
+        Ok(Some(Record {
+            execution: supervisor.finish(exit_code)?,
+            container,
+            image,
+            readback,
+        }))
     }
 }
 
@@ -117,7 +155,9 @@ impl<'a> Provider<'a> {
                 return Ok(None);
             }
             let Some(id) = self.loaded()? else { continue };
-            let Some(created) = self.create(&id)? else { continue };
+            let Some(created) = self.create(&id)? else {
+                continue;
+            };
             let readback = self.read_back(&created)?;
             if !self.is_sound(&readback) {
                 drop(created);
@@ -125,17 +165,29 @@ impl<'a> Provider<'a> {
                 continue;
             }
             image::remove_superseded(self.connection, &self.role(), &id);
-            let known = Known { image: Image { id, ..image }, readback };
+            let known = Known {
+                image: Image { id, ..image },
+                readback,
+            };
             self.request.cache.keep_note(&self.note(), &known)?;
             return Ok(Some((created, known)));
         }
-        Err(self.connection.refused("keep the image", "three times it vanished, or did not hold what was sent"))
+        Err(self.connection.refused(
+            "keep the image",
+            "three times it vanished, or did not hold what was sent",
+        ))
     }
 
     fn warm(&self) -> Result<Option<(Created<'a>, Known)>> {
-        let known = self.request.cache.note::<Known>(&self.note()).filter(|known| self.is_sound(&known.readback));
+        let known = self
+            .request
+            .cache
+            .note::<Known>(&self.note())
+            .filter(|known| self.is_sound(&known.readback));
         let Some(known) = known else { return Ok(None) };
-        Ok(self.create(&known.image.id)?.map(|created| (created, known)))
+        Ok(self
+            .create(&known.image.id)?
+            .map(|created| (created, known)))
     }
 
     fn note(&self) -> String {
@@ -147,8 +199,15 @@ impl<'a> Provider<'a> {
     }
 
     fn role(&self) -> String {
-        let (tools, client) = (self.request.tools, self.rootfs.client.as_ref().map(|client| &client.digest));
-        let programs: Vec<_> = tools.libraries_for.iter().filter_map(|path| path.file_name()?.to_str()).collect();
+        let (tools, client) = (
+            self.request.tools,
+            self.rootfs.client.as_ref().map(|client| &client.digest),
+        );
+        let programs: Vec<_> = tools
+            .libraries_for
+            .iter()
+            .filter_map(|path| path.file_name()?.to_str())
+            .collect();
         fingerprint(&(
             client,
             tools.full,
@@ -161,23 +220,43 @@ impl<'a> Provider<'a> {
     }
 
     fn loaded(&self) -> Result<Option<String>> {
-        let answer = self.connection.wait(SHORT, self.connection.docker.inspect_image(&self.tag()))?;
-        Ok(self.connection.found("inspect an image", answer)?.and_then(|image| image.id))
+        let answer = self
+            .connection
+            .wait(SHORT, self.connection.docker.inspect_image(&self.tag()))?;
+        Ok(self
+            .connection
+            .found("inspect an image", answer)?
+            .and_then(|image| image.id))
     }
 
     fn create(&self, image: &str) -> Result<Option<Created<'a>>> {
         let unset = self.base.as_ref().map_or(&[][..], |base| &base.variables);
-        Created::new(self.connection, self.rootfs.guest, container::confined(image, self.request.argument, unset))
+        Created::new(
+            self.connection,
+            self.rootfs.guest,
+            container::confined(image, self.request.argument, unset),
+        )
     }
 
     /// Puts the image on the engine. False if the cached client is damaged.
     fn build(&self, image: &mut Image) -> Result<bool> {
         let (connection, rootfs) = (self.connection, self.rootfs);
-        self.request.watch.tell(Progress::Phase("loading the image into Docker".into()));
-        let manifest = rootfs.toolbox.manifest().ok_or_else(|| self.damaged_toolbox())?;
+        self.request
+            .watch
+            .tell(Progress::Phase("loading the image into Docker".into()));
+        let manifest = rootfs
+            .toolbox
+            .manifest()
+            .ok_or_else(|| self.damaged_toolbox())?;
         let layers = layer::layers(rootfs, manifest, &self.guest);
         let (written, answer) = match &self.base {
-            None => image::load(connection, &self.tag(), &self.role(), layers, &rootfs.layers(&self.guest))?,
+            None => image::load(
+                connection,
+                &self.tag(),
+                &self.role(),
+                layers,
+                &rootfs.layers(&self.guest),
+            )?,
             Some(base) => {
                 let (created, listing) = base.open(connection, rootfs)?;
                 let (overlay, tools) = base.overlay(&listing, rootfs, self.request.tools, layers);
@@ -186,31 +265,58 @@ impl<'a> Provider<'a> {
             }
         };
         match written.map_err(|error| error.downcast::<Altered>()) {
-            Err(Ok(Altered(path))) if rootfs.client.as_ref().is_some_and(|client| client.source == path) => Ok(false),
+            Err(Ok(Altered(path)))
+                if rootfs
+                    .client
+                    .as_ref()
+                    .is_some_and(|client| client.source == path) =>
+            {
+                Ok(false)
+            }
             Err(Ok(Altered(path))) if path == rootfs.guest => Err(guest_changed()),
             Err(Ok(_)) => Err(self.damaged_toolbox()),
             Err(Err(error)) if error.kind() != std::io::ErrorKind::BrokenPipe => {
                 Err(Error::unreadable(self.request.cache.root(), &error))
             }
-            _ => answer.map(|()| true).map_err(|error| connection.explain("load the image", &error)),
+            _ => answer
+                .map(|()| true)
+                .map_err(|error| connection.explain("load the image", &error)),
         }
     }
 
     fn damaged_toolbox(&self) -> Error {
-        let evicted = self.request.cache.evict(TOOLBOXES, digest::short(self.rootfs.toolbox.digest()));
+        let evicted = self
+            .request
+            .cache
+            .evict(TOOLBOXES, digest::short(self.rootfs.toolbox.digest()));
         let remedy = "run the command again; if this recurs, run `tenterhook cache prune --all`";
-        evicted
-            .err()
-            .unwrap_or_else(|| Error::unavailable("the cached toolbox was damaged, and has been discarded", remedy))
+        evicted.err().unwrap_or_else(|| {
+            Error::unavailable(
+                "the cached toolbox was damaged, and has been discarded",
+                remedy,
+            )
+        })
     }
 
     fn read_back(&self, created: &Created) -> Result<Readback> {
-        let client = self.rootfs.client.as_ref().map(|client| created.read_back(&client.path)).transpose()?;
-        Ok(Readback { client: client.unwrap_or_else(FileDigest::of_nothing), guest: created.read_back(layout::GUEST)? })
+        let client = self
+            .rootfs
+            .client
+            .as_ref()
+            .map(|client| created.read_back(&client.path))
+            .transpose()?;
+        Ok(Readback {
+            client: client.unwrap_or_else(FileDigest::of_nothing),
+            guest: created.read_back(layout::GUEST)?,
+        })
     }
 
     fn is_sound(&self, readback: &Readback) -> bool {
         readback.guest == self.guest
-            && self.rootfs.client.as_ref().is_none_or(|client| client.digest == readback.client)
+            && self
+                .rootfs
+                .client
+                .as_ref()
+                .is_none_or(|client| client.digest == readback.client)
     }
 }

@@ -10,7 +10,9 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use rustix::io::Errno;
-use rustix::process::{self, DumpableBehavior, Gid, Pid, Resource, Rlimit, Signal, Uid, WaitOptions};
+use rustix::process::{
+    self, DumpableBehavior, Gid, Pid, Resource, Rlimit, Signal, Uid, WaitOptions,
+};
 use rustix::thread::{self, CapabilitySet, CapabilitySets, CpuSet};
 use signal_hook::consts::{SIGCHLD, SIGTERM};
 
@@ -38,10 +40,15 @@ fn reply(reply: &Reply) -> io::Result<()> {
 
 /// Unbuffered, because the rest of stdin is the guest's.
 fn read_order() -> io::Result<Order> {
-    let (mut stdin, mut length) = (File::from(io::stdin().as_fd().try_clone_to_owned()?), [0; 8]);
+    let (mut stdin, mut length) = (
+        File::from(io::stdin().as_fd().try_clone_to_owned()?),
+        [0; 8],
+    );
     stdin.read_exact(&mut length)?;
     let mut message = Vec::new();
-    stdin.take(u64::from_le_bytes(length)).read_to_end(&mut message)?;
+    stdin
+        .take(u64::from_le_bytes(length))
+        .read_to_end(&mut message)?;
     Ok(serde_json::from_slice(&message)?)
 }
 
@@ -60,9 +67,10 @@ fn enter() -> Result<ExitCode, Failure> {
     if std::os::unix::process::parent_id() != order.parent {
         return Ok(ExitCode::FAILURE);
     }
-    let (lifeline, alive) =
-        rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC | rustix::pipe::PipeFlags::NONBLOCK)
-            .step("make a pipe")?;
+    let (lifeline, alive) = rustix::pipe::pipe_with(
+        rustix::pipe::PipeFlags::CLOEXEC | rustix::pipe::PipeFlags::NONBLOCK,
+    )
+    .step("make a pipe")?;
     match sys::fork().step("start PID 1")? {
         Some(guest) => Ok(attend(guest).unwrap_or(ExitCode::FAILURE)),
         None => {
@@ -91,9 +99,17 @@ fn give_up_root() -> io::Result<()> {
 
 fn enter_namespaces() -> Result<(), Failure> {
     let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
-    sys::unshare_all().step("create its namespaces").map_err(|failure| Failure { refused: true, ..failure })?;
-    let maps =
-        [("setgroups", "deny".into()), ("uid_map", format!("{USER} {uid} 1")), ("gid_map", format!("{USER} {gid} 1"))];
+    sys::unshare_all()
+        .step("create its namespaces")
+        .map_err(|failure| Failure {
+            refused: true,
+            ..failure
+        })?;
+    let maps = [
+        ("setgroups", "deny".into()),
+        ("uid_map", format!("{USER} {uid} 1")),
+        ("gid_map", format!("{USER} {gid} 1")),
+    ];
     for (file, text) in maps {
         fs::write(format!("/proc/self/{file}"), text).step("map its user")?;
     }
@@ -105,7 +121,9 @@ fn attend(guest: Pid) -> io::Result<ExitCode> {
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGCHLD])?;
     loop {
         if let Some((_, status)) = process::waitpid(Some(guest), WaitOptions::NOHANG)? {
-            let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+            let code = status
+                .exit_status()
+                .or(status.terminating_signal().map(|signal| 128 + signal));
             return Ok(ExitCode::from(code.unwrap_or(1) as u8));
         }
         if signals.wait().any(|signal| signal == SIGTERM) {
@@ -124,19 +142,31 @@ fn become_guest(order: &Order, sources: Sources, lifeline: &OwnedFd) -> Result<E
     rustix::system::sethostname(HOSTNAME.as_bytes()).step("set its host name")?;
     sys::raise_loopback().step("raise its loopback interface")?;
     let readback = mounts::build_root(order, sources)?;
-    if order.client.as_ref().is_some_and(|client| client.digest != readback.client) {
-        return reply(&Reply::Damaged).step("reply").map(|()| ExitCode::FAILURE);
+    if order
+        .client
+        .as_ref()
+        .is_some_and(|client| client.digest != readback.client)
+    {
+        return reply(&Reply::Damaged)
+            .step("reply")
+            .map(|()| ExitCode::FAILURE);
     }
     limit(order).step("set its limits")?;
     drop_privileges().step("drop its privileges")?;
     reply(&Reply::Ready(readback)).step("reply")?;
-    let error = Command::new(layout::GUEST).arg(&order.argument).env_clear().exec();
+    let error = Command::new(layout::GUEST)
+        .arg(&order.argument)
+        .env_clear()
+        .exec();
     let _ = writeln!(io::stderr(), "cannot start the guest: {error}");
     Ok(ExitCode::from(127))
 }
 
 fn limit(order: &Order) -> io::Result<()> {
-    let both = |limit| Rlimit { current: Some(limit), maximum: Some(limit) };
+    let both = |limit| Rlimit {
+        current: Some(limit),
+        maximum: Some(limit),
+    };
     if let Some(pids) = order.pids {
         process::setrlimit(Resource::Nproc, both(pids))?;
     }
@@ -144,22 +174,36 @@ fn limit(order: &Order) -> io::Result<()> {
     // Runtimes size their thread pools by the CPUs that they see, which on a large machine would use up
     // the process limit. The choice is random so that parallel runs spread out.
     let allowed = thread::sched_getaffinity(None)?;
-    let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu)).collect();
+    let cpus: Vec<_> = (0..CpuSet::MAX_CPU)
+        .filter(|cpu| allowed.is_set(*cpu))
+        .collect();
     let first = getrandom::u32().unwrap_or(0) as usize % cpus.len().max(1);
     let mut chosen = CpuSet::new();
-    cpus.iter().cycle().skip(first).take(2 * MILLICPUS as usize / 1000).for_each(|cpu| chosen.set(*cpu));
+    cpus.iter()
+        .cycle()
+        .skip(first)
+        .take(2 * MILLICPUS as usize / 1000)
+        .for_each(|cpu| chosen.set(*cpu));
     Ok(thread::sched_setaffinity(None, &chosen)?)
 }
 
 fn drop_privileges() -> io::Result<()> {
     for bit in 0..u64::BITS {
-        match thread::remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit)) {
+        match thread::remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit))
+        {
             // Past the last capability that this kernel knows.
             Err(Errno::INVAL) => break,
             result => result?,
         }
     }
     let none = CapabilitySet::empty();
-    thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    thread::set_capabilities(
+        None,
+        CapabilitySets {
+            effective: none,
+            permitted: none,
+            inheritable: none,
+        },
+    )?;
     Ok(thread::set_no_new_privs(true)?)
 }

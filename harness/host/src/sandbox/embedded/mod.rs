@@ -72,18 +72,29 @@ impl<T, E: Into<io::Error>> Step<T> for Result<T, E> {
         self.map_err(|error| {
             let error = error.into();
             let refused = error.kind() == io::ErrorKind::PermissionDenied;
-            Failure { step: step.into(), error: error.to_string(), refused }
+            Failure {
+                step: step.into(),
+                error: error.to_string(),
+                refused,
+            }
         })
     }
 }
 
 fn setting(name: &str) -> Option<u64> {
-    fs::read_to_string(format!("/proc/sys/{name}")).ok()?.trim().parse().ok()
+    fs::read_to_string(format!("/proc/sys/{name}"))
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
 }
 
 /// Refuses a machine whose settings rule user namespaces out. Only the real set-up can show that they work.
 pub fn check_allowed() -> Result<()> {
-    for (name, value) in [("user/max_user_namespaces", 15000), ("kernel/unprivileged_userns_clone", 1)] {
+    for (name, value) in [
+        ("user/max_user_namespaces", 15000),
+        ("kernel/unprivileged_userns_clone", 1),
+    ] {
         if setting(name) == Some(0) {
             let name = name.replace('/', ".");
             return Err(Error::unavailable(
@@ -94,21 +105,36 @@ pub fn check_allowed() -> Result<()> {
     }
     let label = fs::read_to_string("/proc/self/attr/current").unwrap_or_default();
     // A program with a profile of its own may have been granted them.
-    if setting(APPARMOR) == Some(1) && label.trim() == "unconfined" { Err(apparmor()) } else { Ok(()) }
+    if setting(APPARMOR) == Some(1) && label.trim() == "unconfined" {
+        Err(apparmor())
+    } else {
+        Ok(())
+    }
 }
 
 fn apparmor() -> Error {
     Error::unavailable(
         "AppArmor blocks the user namespaces that the embedded sandbox needs",
-        format!("run `sudo sysctl {}=0`, or start a Docker engine", APPARMOR.replace('/', ".")),
+        format!(
+            "run `sudo sysctl {}=0`, or start a Docker engine",
+            APPARMOR.replace('/', ".")
+        ),
     )
 }
 
-fn explain(Failure { step, error, refused }: Failure) -> Error {
+fn explain(
+    Failure {
+        step,
+        error,
+        refused,
+    }: Failure,
+) -> Error {
     match refused {
         true if setting(APPARMOR) == Some(1) => apparmor(),
         true => Error::unavailable(
-            format!("user namespaces are blocked here, so the embedded sandbox cannot {step}: {error}"),
+            format!(
+                "user namespaces are blocked here, so the embedded sandbox cannot {step}: {error}"
+            ),
             "use a Docker engine, or allow unprivileged user namespaces (a container's default profile forbids them)",
         ),
         false => Error::unavailable(
@@ -120,12 +146,20 @@ fn explain(Failure { step, error, refused }: Failure) -> Error {
 
 /// Before Linux 5.14 the process limit counts all of a user's processes, inside the sandbox or not.
 fn counts_processes(release: &str) -> bool {
-    let mut numbers = release.split(|character: char| !character.is_ascii_digit()).map(|part| part.parse().ok());
+    let mut numbers = release
+        .split(|character: char| !character.is_ascii_digit())
+        .map(|part| part.parse().ok());
     (numbers.next().flatten(), numbers.next().flatten()) >= (Some(5u32), Some(14u32))
 }
 
-pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Result<Option<Record>> {
-    let container = Container::embedded(counts_processes(&rustix::system::uname().release().to_string_lossy()));
+pub fn run(
+    rootfs: &Rootfs,
+    request: Request,
+    supervisor: &mut Supervisor,
+) -> Result<Option<Record>> {
+    let container = Container::embedded(counts_processes(
+        &rustix::system::uname().release().to_string_lossy(),
+    ));
     let order = Order {
         parent: std::process::id(),
         client: rootfs.client.clone(),
@@ -144,7 +178,12 @@ pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Re
         Reply::Failed(failure) => return Err(explain(failure)),
     };
     let exit_code = launcher.relay(supervisor).map_err(Error::internal)?;
-    Ok(Some(Record { execution: supervisor.finish(exit_code)?, container, image: rootfs.image(&guest), readback }))
+    Ok(Some(Record {
+        execution: supervisor.finish(exit_code)?,
+        container,
+        image: rootfs.image(&guest),
+        readback,
+    }))
 }
 
 /// The launcher's process. Dropping it ends the sandbox, and waits until every process in it has gone.
@@ -153,16 +192,28 @@ struct Launcher(Child);
 impl Launcher {
     fn start(order: &Order) -> Result<Self> {
         let message = serde_json::to_vec(order).map_err(|_| {
-            Error::unavailable("the path of tenterhook or of its cache is not UTF-8", "move it to a path that is")
+            Error::unavailable(
+                "the path of tenterhook or of its cache is not UTF-8",
+                "move it to a path that is",
+            )
         })?;
         let mut command = Command::new(&order.guest);
         // In a group of its own, so that Ctrl-C at the terminal reaches only tenterhook.
         command.arg(LAUNCH_ARGUMENT).env_clear().process_group(0);
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut launcher = Self(child.step("start its launcher").map_err(|failure| explain(failure.not_refused()))?);
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut launcher = Self(
+            child
+                .step("start its launcher")
+                .map_err(|failure| explain(failure.not_refused()))?,
+        );
         if let Some(stdin) = &mut launcher.0.stdin {
             // A launcher that has died shows as a missing reply.
-            let _ = stdin.write_all(&[&(message.len() as u64).to_le_bytes()[..], &message].concat());
+            let _ =
+                stdin.write_all(&[&(message.len() as u64).to_le_bytes()[..], &message].concat());
         }
         Ok(launcher)
     }
@@ -184,7 +235,10 @@ impl Launcher {
         }
         serde_json::from_slice(&line).map_err(|_| {
             let cause = "the embedded sandbox's launcher ended or stalled before the guest started";
-            Error::unavailable(cause, "check that the machine has memory to spare, and run `tenterhook doctor`")
+            Error::unavailable(
+                cause,
+                "check that the machine has memory to spare, and run `tenterhook doctor`",
+            )
         })
     }
 
@@ -240,15 +294,30 @@ impl Drop for Launcher {
 impl Failure {
     /// For a step at which a refusal is about a file's permissions, not about namespaces.
     fn not_refused(self) -> Self {
-        Self { refused: false, ..self }
+        Self {
+            refused: false,
+            ..self
+        }
     }
 }
 
 /// Which pipes can be read without blocking, after waiting for at most one tick.
 fn readable(pipes: &[&impl AsFd]) -> io::Result<Vec<bool>> {
-    let mut polled: Vec<_> = pipes.iter().map(|pipe| PollFd::new(*pipe, PollFlags::IN)).collect();
-    match rustix::event::poll(&mut polled, Some(&Timespec { tv_sec: 0, tv_nsec: TICK.subsec_nanos().into() })) {
-        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(polled.iter().map(|pipe| !pipe.revents().is_empty()).collect()),
+    let mut polled: Vec<_> = pipes
+        .iter()
+        .map(|pipe| PollFd::new(*pipe, PollFlags::IN))
+        .collect();
+    match rustix::event::poll(
+        &mut polled,
+        Some(&Timespec {
+            tv_sec: 0,
+            tv_nsec: TICK.subsec_nanos().into(),
+        }),
+    ) {
+        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(polled
+            .iter()
+            .map(|pipe| !pipe.revents().is_empty())
+            .collect()),
         Err(error) => Err(error.into()),
     }
 }
@@ -259,14 +328,21 @@ mod tests {
 
     #[test]
     fn processes_are_counted_by_namespace_from_linux_5_14() {
-        for (release, counts) in [("5.14.0-70.el9", true), ("6.1-rc1", true), ("5.4.0-200", false), ("", false)] {
+        for (release, counts) in [
+            ("5.14.0-70.el9", true),
+            ("6.1-rc1", true),
+            ("5.4.0-200", false),
+            ("", false),
+        ] {
             assert_eq!(counts_processes(release), counts, "{release}");
         }
     }
 
     #[test]
     fn a_refusal_by_the_kernel_is_blamed_on_user_namespaces() {
-        let failure = Err::<(), _>(rustix::io::Errno::PERM).step("mount /proc").unwrap_err();
+        let failure = Err::<(), _>(rustix::io::Errno::PERM)
+            .step("mount /proc")
+            .unwrap_err();
         let error = explain(failure);
         assert_eq!(error.kind(), crate::ErrorKind::Unavailable);
         assert!(error.to_string().contains("user namespaces") && error.remedy().contains("Docker"));

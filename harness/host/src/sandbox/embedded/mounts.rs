@@ -30,11 +30,21 @@ pub struct Sources {
 
 impl Sources {
     pub fn open(order: &Order) -> Result<Self, Failure> {
-        let client = order.client.as_ref().map(|client| File::open(&client.source)).transpose();
-        let sources =
-            Self { client: client.step("open the client")?, guest: File::open(&order.guest).step("open the guest")? };
+        let client = order
+            .client
+            .as_ref()
+            .map(|client| File::open(&client.source))
+            .transpose();
+        let sources = Self {
+            client: client.step("open the client")?,
+            guest: File::open(&order.guest).step("open the guest")?,
+        };
         std::env::set_current_dir(&order.toolbox).step("open the toolbox")?;
-        if rustix::fs::statvfs(".").step("open the toolbox")?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
+        if rustix::fs::statvfs(".")
+            .step("open the toolbox")?
+            .f_flag
+            .contains(StatVfsMountFlags::NOEXEC)
+        {
             let reason = "the cache is on a disk mounted noexec; set TENTERHOOK_CACHE to a folder on another";
             return Err(io::Error::other(reason)).step("run its tools");
         }
@@ -48,10 +58,17 @@ pub fn build_root(order: &Order, sources: Sources) -> Result<Readback, Failure> 
     let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
     mount::mount_change("/", private).step("make its mounts private")?;
     // Huge pages make the client's copy much cheaper, where the kernel has them.
-    tmpfs("/", PLAIN, "mode=755,huge=within_size").or_else(|_| tmpfs("/", PLAIN, "mode=755")).step("mount its root")?;
+    tmpfs("/", PLAIN, "mode=755,huge=within_size")
+        .or_else(|_| tmpfs("/", PLAIN, "mode=755"))
+        .step("mount its root")?;
     lay_out(order).step("lay out its root")?;
     bind_read_only(Path::new("usr"), &staged("/usr")).step("mount the toolbox")?;
-    tmpfs(layout::SCRATCH, PLAIN, &format!("mode=1777,size={SCRATCH_BYTES}")).step("mount its scratch space")?;
+    tmpfs(
+        layout::SCRATCH,
+        PLAIN,
+        &format!("mode=1777,size={SCRATCH_BYTES}"),
+    )
+    .step("mount its scratch space")?;
     devices().step("mount /dev")?;
     processes().step("mount /proc")?;
     let readback = install(order, sources).step("copy the client")?;
@@ -59,7 +76,8 @@ pub fn build_root(order: &Order, sources: Sources) -> Result<Readback, Failure> 
     std::env::set_current_dir(STAGE).step("enter its root")?;
     rustix::process::pivot_root(".", ".").step("enter its root")?;
     mount::unmount(".", UnmountFlags::DETACH).step("let go of the machine's root")?;
-    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY | PLAIN, "").step("make its root read-only")?;
+    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY | PLAIN, "")
+        .step("make its root read-only")?;
     std::env::set_current_dir(layout::SCRATCH).step("enter its scratch space")?;
     Ok(readback)
 }
@@ -70,11 +88,19 @@ fn staged(path: &str) -> PathBuf {
 
 fn staged_with_parents(path: &str) -> io::Result<PathBuf> {
     let path = staged(path);
-    path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .map(|()| path)
 }
 
 fn tmpfs(path: &str, flags: MountFlags, options: &str) -> io::Result<()> {
-    Ok(mount::mount("tmpfs", staged(path), "tmpfs", flags, CString::new(options)?.as_c_str())?)
+    Ok(mount::mount(
+        "tmpfs",
+        staged(path),
+        "tmpfs",
+        flags,
+        CString::new(options)?.as_c_str(),
+    )?)
 }
 
 fn lay_out(order: &Order) -> io::Result<()> {
@@ -92,8 +118,14 @@ fn lay_out(order: &Order) -> io::Result<()> {
 /// With no access-time flag given, the kernel keeps the mount's own, which a user namespace may not change.
 fn bind_read_only(source: &Path, target: &Path) -> io::Result<()> {
     mount::mount_bind(source, target)?;
-    let inert = rustix::fs::statvfs(target)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
-    Ok(mount::mount_remount(target, MountFlags::BIND | MountFlags::RDONLY | if inert { INERT } else { PLAIN }, "")?)
+    let inert = rustix::fs::statvfs(target)?
+        .f_flag
+        .contains(StatVfsMountFlags::NOEXEC);
+    Ok(mount::mount_remount(
+        target,
+        MountFlags::BIND | MountFlags::RDONLY | if inert { INERT } else { PLAIN },
+        "",
+    )?)
 }
 
 fn devices() -> io::Result<()> {
@@ -105,14 +137,25 @@ fn devices() -> io::Result<()> {
             mount::mount_bind(&device, staged(&device))?;
         }
     }
-    for (name, target) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
+    for (name, target) in [
+        ("fd", ""),
+        ("stdin", "/0"),
+        ("stdout", "/1"),
+        ("stderr", "/2"),
+    ] {
         symlink(format!("/proc/self/fd{target}"), staged("/dev").join(name))?;
     }
     fs::create_dir(staged("/dev/shm"))?;
     tmpfs("/dev/shm", INERT, "mode=1777,size=64m")?;
     fs::create_dir(staged("/dev/pts"))?;
     let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
-    mount::mount("devpts", staged("/dev/pts"), "devpts", flags, c"newinstance,ptmxmode=0666,mode=0620,max=64")?;
+    mount::mount(
+        "devpts",
+        staged("/dev/pts"),
+        "devpts",
+        flags,
+        c"newinstance,ptmxmode=0666,mode=0620,max=64",
+    )?;
     symlink("pts/ptmx", staged("/dev/ptmx"))
 }
 
@@ -125,15 +168,24 @@ fn processes() -> io::Result<()> {
 
 /// Copies both executables into the private root. The digests are of the copies, which nothing else can reach.
 fn install(order: &Order, sources: Sources) -> io::Result<Readback> {
-    let create =
-        |path| File::options().read(true).write(true).create_new(true).mode(0o555).open(staged_with_parents(path)?);
+    let create = |path| {
+        File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .mode(0o555)
+            .open(staged_with_parents(path)?)
+    };
     let guest = || {
         io::copy(&mut &sources.guest, &mut create(layout::GUEST)?)?;
         let (size, sha256) = digest::sha256_stream(File::open(staged(layout::GUEST))?)?;
         io::Result::Ok(FileDigest { size, sha256 })
     };
     let (Some(client), Some(source)) = (&order.client, &sources.client) else {
-        return Ok(Readback { client: FileDigest::of_nothing(), guest: guest()? });
+        return Ok(Readback {
+            client: FileDigest::of_nothing(),
+            guest: guest()?,
+        });
     };
     let copy = &create(&client.path)?;
     let (written, to_hash) = mpsc::channel();
@@ -146,7 +198,12 @@ fn install(order: &Order, sources: Sources) -> io::Result<Readback> {
         }
         drop(written);
         let guest = guest()?;
-        Ok(Readback { client: hasher.join().map_err(|_| io::Error::other("the hashing thread failed"))??, guest })
+        Ok(Readback {
+            client: hasher
+                .join()
+                .map_err(|_| io::Error::other("the hashing thread failed"))??,
+            guest,
+        })
     })
 }
 
@@ -161,5 +218,8 @@ fn hash_as_written(file: &File, written: mpsc::Receiver<u64>) -> io::Result<File
             size += chunk.len() as u64;
         }
     }
-    Ok(FileDigest { size, sha256: hex::encode(hasher.finalize()) })
+    Ok(FileDigest {
+        size,
+        sha256: hex::encode(hasher.finalize()),
+    })
 }

@@ -35,35 +35,68 @@ pub fn needs(path: &Path) -> Option<Needs> {
 fn parse(read: &dyn Fn(u64, u64) -> Option<Vec<u8>>) -> Option<Needs> {
     let start = read(0, size_of::<FileHeader64<Le>>() as u64)?;
     let header = FileHeader64::<Le>::parse(&*start).ok()?;
-    let native = if cfg!(target_arch = "aarch64") { elf::EM_AARCH64 } else { elf::EM_X86_64 };
+    let native = if cfg!(target_arch = "aarch64") {
+        elf::EM_AARCH64
+    } else {
+        elf::EM_X86_64
+    };
     if header.endian().is_err() || header.e_machine(Le) != native {
         return None;
     }
-    let table = read(header.e_phoff(Le), u64::from(header.e_phnum(Le)) * size_of::<ProgramHeader64<Le>>() as u64)?;
+    let table = read(
+        header.e_phoff(Le),
+        u64::from(header.e_phnum(Le)) * size_of::<ProgramHeader64<Le>>() as u64,
+    )?;
     let segments: &[ProgramHeader64<Le>] = pod::slice_from_all_bytes(&table).ok()?;
     let segment = |kind| segments.iter().find(|segment| segment.p_type(Le) == kind);
-    let text = |offset| String::from_utf8(read(offset, 4096)?.split(|byte| *byte == 0).next()?.to_vec()).ok();
+    let text = |offset| {
+        String::from_utf8(
+            read(offset, 4096)?
+                .split(|byte| *byte == 0)
+                .next()?
+                .to_vec(),
+        )
+        .ok()
+    };
 
     let mut needs = Needs::default();
     if let Some(interpreter) = segment(elf::PT_INTERP) {
         needs.loader = Some(text(interpreter.p_offset(Le))?);
     }
-    let Some(dynamic) = segment(elf::PT_DYNAMIC) else { return Some(needs) };
-    let table = read(dynamic.p_offset(Le), dynamic.p_filesz(Le))?;
-    let (entries, _) = pod::slice_from_bytes::<Dyn64<Le>>(&table, table.len() / size_of::<Dyn64<Le>>()).ok()?;
-    let entries = || entries.iter().take_while(|entry| entry.tag(Le) != elf::DT_NULL).take(1024);
-    let Some(address) = entries().find(|entry| entry.tag(Le) == elf::DT_STRTAB).map(|entry| entry.val(Le)) else {
+    let Some(dynamic) = segment(elf::PT_DYNAMIC) else {
         return Some(needs);
     };
-    let strings = segments.iter().filter(|segment| segment.p_type(Le) == elf::PT_LOAD).find_map(|segment| {
-        let within = address.checked_sub(segment.p_vaddr(Le)).filter(|within| *within < segment.p_filesz(Le))?;
-        segment.p_offset(Le).checked_add(within)
-    })?;
+    let table = read(dynamic.p_offset(Le), dynamic.p_filesz(Le))?;
+    let (entries, _) =
+        pod::slice_from_bytes::<Dyn64<Le>>(&table, table.len() / size_of::<Dyn64<Le>>()).ok()?;
+    let entries = || {
+        entries
+            .iter()
+            .take_while(|entry| entry.tag(Le) != elf::DT_NULL)
+            .take(1024)
+    };
+    let Some(address) = entries()
+        .find(|entry| entry.tag(Le) == elf::DT_STRTAB)
+        .map(|entry| entry.val(Le))
+    else {
+        return Some(needs);
+    };
+    let strings = segments
+        .iter()
+        .filter(|segment| segment.p_type(Le) == elf::PT_LOAD)
+        .find_map(|segment| {
+            let within = address
+                .checked_sub(segment.p_vaddr(Le))
+                .filter(|within| *within < segment.p_filesz(Le))?;
+            segment.p_offset(Le).checked_add(within)
+        })?;
     for entry in entries() {
         let value = || text(strings.checked_add(entry.val(Le))?);
         match entry.tag(Le) {
             elf::DT_NEEDED => needs.libraries.push(value()?),
-            elf::DT_RUNPATH | elf::DT_RPATH => needs.search.extend(value()?.split(':').map(str::to_owned)),
+            elf::DT_RUNPATH | elf::DT_RPATH => {
+                needs.search.extend(value()?.split(':').map(str::to_owned))
+            }
             _ => {}
         }
     }
@@ -95,7 +128,10 @@ mod tests {
     fn a_script_and_another_processors_program_need_nothing() {
         let mut foreign = std::fs::read("/bin/sh").unwrap();
         foreign[18] = 243;
-        assert_eq!((parse_bytes(&foreign), parse_bytes(b"#!/bin/sh\n")), (None, None));
+        assert_eq!(
+            (parse_bytes(&foreign), parse_bytes(b"#!/bin/sh\n")),
+            (None, None)
+        );
     }
 
     proptest! {

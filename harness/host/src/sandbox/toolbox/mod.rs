@@ -59,7 +59,12 @@ pub fn on_this_machine(program: &str) -> bool {
 
 /// Whether a full toolbox has this program unasked, where the machine does.
 pub fn is_usual_tool(program: &str) -> bool {
-    program == "sh" || recipes::wanted(&Tools { full: true, ..Tools::default() }).any(|usual| usual == program)
+    program == "sh"
+        || recipes::wanted(&Tools {
+            full: true,
+            ..Tools::default()
+        })
+        .any(|usual| usual == program)
 }
 
 /// The toolbox for these options that can also load `programs`.
@@ -67,21 +72,50 @@ pub fn prepare(tools: &Tools, programs: &[&Path], cache: &Cache, watch: &Watch) 
     prepare_from(&Machine::current(), tools, programs, cache, watch)
 }
 
-fn prepare_from(machine: &Machine, tools: &Tools, programs: &[&Path], cache: &Cache, watch: &Watch) -> Result<Toolbox> {
+fn prepare_from(
+    machine: &Machine,
+    tools: &Tools,
+    programs: &[&Path],
+    cache: &Cache,
+    watch: &Watch,
+) -> Result<Toolbox> {
     check_names(tools, machine)?;
-    let required: Vec<_> = programs.iter().filter_map(|program| elf::needs(program)).collect();
-    let optional: BTreeSet<_> = tools.libraries_for.iter().filter_map(|program| elf::needs(program)).collect();
+    let required: Vec<_> = programs
+        .iter()
+        .filter_map(|program| elf::needs(program))
+        .collect();
+    let optional: BTreeSet<_> = tools
+        .libraries_for
+        .iter()
+        .filter_map(|program| elf::needs(program))
+        .collect();
     let optional = Vec::from_iter(optional);
-    let found: Vec<_> = recipes::wanted(tools).map(|name| (name, machine.candidates(name).next())).collect();
-    let stamps: Vec<_> = found.iter().map(|(_, path)| path.as_deref().map(Stamp::of)).collect();
+    let found: Vec<_> = recipes::wanted(tools)
+        .map(|name| (name, machine.candidates(name).next()))
+        .collect();
+    let stamps: Vec<_> = found
+        .iter()
+        .map(|(_, path)| path.as_deref().map(Stamp::of))
+        .collect();
     let versions = std::env::vars_os().filter_map(|(name, value)| {
         let name = name.into_string().ok()?;
         let selects = name.ends_with("ENV_VERSION")
-            || name.ends_with("_VERSION") && ["ASDF_", "MISE_"].iter().any(|start| name.starts_with(start));
+            || name.ends_with("_VERSION")
+                && ["ASDF_", "MISE_"]
+                    .iter()
+                    .any(|start| name.starts_with(start));
         selects.then(|| (name, value.to_string_lossy().into_owned()))
     });
-    let request =
-        (REVISION, tools.full, &tools.without, &required, &optional, found, stamps, BTreeSet::from_iter(versions));
+    let request = (
+        REVISION,
+        tools.full,
+        &tools.without,
+        &required,
+        &optional,
+        found,
+        stamps,
+        BTreeSet::from_iter(versions),
+    );
     let name = format!("toolbox-{}", fingerprint(&request));
 
     if let Some(toolbox) = Toolbox::cached(&name, cache) {
@@ -105,16 +139,28 @@ fn prepare_from(machine: &Machine, tools: &Tools, programs: &[&Path], cache: &Ca
 }
 
 fn check_names(tools: &Tools, machine: &Machine) -> Result<()> {
-    if let Some(name) = tools.extra.iter().chain(&tools.without).find(|name| !machine::is_program_name(name)) {
+    if let Some(name) = tools
+        .extra
+        .iter()
+        .chain(&tools.without)
+        .find(|name| !machine::is_program_name(name))
+    {
         return Err(Error::input(
             format!("{name:?} is not a program's name"),
             "give a name with no folder, such as jq",
         ));
     }
     if tools.without.iter().any(|name| name == "sh") {
-        return Err(Error::input("a sandbox cannot do without sh", "leave out another program"));
+        return Err(Error::input(
+            "a sandbox cannot do without sh",
+            "leave out another program",
+        ));
     }
-    match tools.extra.iter().find(|name| !is_left_out(name, tools) && machine.candidates(name).next().is_none()) {
+    match tools
+        .extra
+        .iter()
+        .find(|name| !is_left_out(name, tools) && machine.candidates(name).next().is_none())
+    {
         Some(name) => Err(Error::unavailable(
             format!("the sandbox is to have {name}, which is not on this machine's PATH"),
             format!("install {name}, or take it out of `tools`"),
@@ -126,19 +172,33 @@ fn check_names(tools: &Tools, machine: &Machine) -> Result<()> {
 impl Toolbox {
     fn cached(name: &str, cache: &Cache) -> Option<Self> {
         let note: Note = cache.note(name)?;
-        let toolbox = Self { entry: cache.hold(TOOLBOXES, digest::short(&note.digest))?, note };
-        let current = toolbox.note.sources.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
-        let whole = toolbox.note.copies.iter().all(|(path, object)| object.is_at(&toolbox.file(path)));
+        let toolbox = Self {
+            entry: cache.hold(TOOLBOXES, digest::short(&note.digest))?,
+            note,
+        };
+        let current = toolbox
+            .note
+            .sources
+            .iter()
+            .all(|(path, stamp)| Stamp::of(path) == *stamp);
+        let whole = toolbox
+            .note
+            .copies
+            .iter()
+            .all(|(path, object)| object.is_at(&toolbox.file(path)));
         (current && whole).then_some(toolbox)
     }
 
     fn build(plan: plan::Plan, cache: &Cache, watch: &Watch) -> Result<Self> {
         let watched = plan.watched.iter().filter(|path| path.to_str().is_some());
-        let sources = watched.map(|path| (path.clone(), Stamp::of(path))).collect();
+        let sources = watched
+            .map(|path| (path.clone(), Stamp::of(path)))
+            .collect();
         let work = cache.work()?;
         let manifest = store::build(&plan, &work.path().join(ROOT), &work, cache, watch)?;
         let listing = serde_json::to_vec(&manifest).map_err(Error::internal)?;
-        fs::write(work.path().join(MANIFEST), &listing).map_err(|error| cache.unwritable(&error))?;
+        fs::write(work.path().join(MANIFEST), &listing)
+            .map_err(|error| cache.unwritable(&error))?;
         let digest = digest::sha256(&listing);
         let files = || {
             manifest.iter().filter_map(|(path, item)| match item {
@@ -148,10 +208,14 @@ impl Toolbox {
         };
 
         // Another request may have given the same toolbox, and a run may be using it.
-        let existing = cache.hold(TOOLBOXES, digest::short(&digest)).filter(|entry| {
-            fs::read(entry.path().join(MANIFEST)).is_ok_and(|found| found == listing)
-                && files().all(|(path, object)| object.is_at(&entry.path().join(ROOT).join(&path[1..])))
-        });
+        let existing = cache
+            .hold(TOOLBOXES, digest::short(&digest))
+            .filter(|entry| {
+                fs::read(entry.path().join(MANIFEST)).is_ok_and(|found| found == listing)
+                    && files().all(|(path, object)| {
+                        object.is_at(&entry.path().join(ROOT).join(&path[1..]))
+                    })
+            });
         let entry = match existing {
             Some(entry) => entry,
             None => {
@@ -159,10 +223,18 @@ impl Toolbox {
                 work.publish(cache, TOOLBOXES, digest::short(&digest))?
             }
         };
-        let is_support = |path: &str| plan.support.iter().any(|(_, folder)| Path::new(path).starts_with(folder));
+        let is_support = |path: &str| {
+            plan.support
+                .iter()
+                .any(|(_, folder)| Path::new(path).starts_with(folder))
+        };
         let note = Note {
             digest,
-            tools: manifest.keys().filter_map(|path| path.strip_prefix("/usr/bin/")).map(str::to_owned).collect(),
+            tools: manifest
+                .keys()
+                .filter_map(|path| path.strip_prefix("/usr/bin/"))
+                .map(str::to_owned)
+                .collect(),
             copies: files()
                 .filter(|(path, _)| !is_support(path))
                 .map(|(path, file)| (path.clone(), file.clone()))
@@ -206,6 +278,8 @@ impl Toolbox {
     /// `None` if the cached list is damaged.
     pub fn manifest(&self) -> Option<Manifest> {
         let listing = fs::read(self.entry.path().join(MANIFEST)).ok()?;
-        serde_json::from_slice(&listing).ok().filter(|_| digest::sha256(&listing) == self.note.digest)
+        serde_json::from_slice(&listing)
+            .ok()
+            .filter(|_| digest::sha256(&listing) == self.note.digest)
     }
 }

@@ -35,7 +35,10 @@ type Search = (PathBuf, Option<String>);
 
 impl Plan {
     pub fn new() -> Self {
-        Self { library_folders: machine::library_folders(), ..Self::default() }
+        Self {
+            library_folders: machine::library_folders(),
+            ..Self::default()
+        }
     }
 
     pub fn has_program(&self, name: &str) -> bool {
@@ -43,7 +46,9 @@ impl Plan {
     }
 
     pub fn link(&mut self, path: &str, target: &str) {
-        self.nodes.entry(path.into()).or_insert_with(|| Node::Link(target.into()));
+        self.nodes
+            .entry(path.into())
+            .or_insert_with(|| Node::Link(target.into()));
     }
 
     /// Adds a file, with its libraries if it is a program. On failure the file is not added.
@@ -57,14 +62,19 @@ impl Plan {
             return Ok(());
         }
         // A program that may be run but not read cannot be copied.
-        let real = fs::canonicalize(source).ok().filter(|real| fs::File::open(real).is_ok());
+        let real = fs::canonicalize(source)
+            .ok()
+            .filter(|real| fs::File::open(real).is_ok());
         let real = real.ok_or_else(|| source.display().to_string())?;
         // Before its libraries, which may need each other.
         self.nodes.insert(path.into(), Node::File(real.clone()));
-        let Some(needs) = elf::needs(&real) else { return Ok(()) };
+        let Some(needs) = elf::needs(&real) else {
+            return Ok(());
+        };
         self.watched.insert(source.into());
         let origin = (real.parent().unwrap_or(&real), parent(path));
-        self.satisfy(&needs, Some(origin), inherited).inspect_err(|_| drop(self.nodes.remove(path)))
+        self.satisfy(&needs, Some(origin), inherited)
+            .inspect_err(|_| drop(self.nodes.remove(path)))
     }
 
     /// Adds the loader and libraries of a file that is not itself in the toolbox. It goes on past a missing one.
@@ -72,16 +82,32 @@ impl Plan {
         self.satisfy(needs, None, &[])
     }
 
-    fn satisfy(&mut self, needs: &Needs, origin: Option<(&Path, &str)>, inherited: &[Search]) -> Result<(), Missing> {
+    fn satisfy(
+        &mut self,
+        needs: &Needs,
+        origin: Option<(&Path, &str)>,
+        inherited: &[Search],
+    ) -> Result<(), Missing> {
         if let Some(loader) = &needs.loader {
             self.add_loader(loader)?;
         }
-        let expand = |folder: &str| match ["$ORIGIN", "${ORIGIN}"].iter().find_map(|word| folder.strip_prefix(word)) {
-            Some(rest) => origin
-                .map(|(source, path)| (source.join(rest.trim_start_matches('/')), under_usr(&format!("{path}{rest}")))),
+        let expand = |folder: &str| match ["$ORIGIN", "${ORIGIN}"]
+            .iter()
+            .find_map(|word| folder.strip_prefix(word))
+        {
+            Some(rest) => origin.map(|(source, path)| {
+                (
+                    source.join(rest.trim_start_matches('/')),
+                    under_usr(&format!("{path}{rest}")),
+                )
+            }),
             None => folder.starts_with('/').then(|| (folder.into(), None)),
         };
-        let mut search: Vec<Search> = needs.search.iter().filter_map(|folder| expand(folder)).collect();
+        let mut search: Vec<Search> = needs
+            .search
+            .iter()
+            .filter_map(|folder| expand(folder))
+            .collect();
         search.extend_from_slice(inherited);
         let mut result = Ok(());
         for library in &needs.libraries {
@@ -95,16 +121,31 @@ impl Plan {
     }
 
     fn add_library(&mut self, name: &str, search: &[Search]) -> Result<(), Missing> {
-        let flat = self.loader.as_ref().map_or("/usr/lib", |(_, folder)| folder).to_owned();
+        let flat = self
+            .loader
+            .as_ref()
+            .map_or("/usr/lib", |(_, folder)| folder)
+            .to_owned();
         let standard = self.library_folders.iter().map(|folder| (folder, &None));
-        let mut folders = search.iter().map(|(folder, moved)| (folder, moved)).chain(standard);
+        let mut folders = search
+            .iter()
+            .map(|(folder, moved)| (folder, moved))
+            .chain(standard);
         let found = folders.find(|(folder, _)| elf::needs(&folder.join(name)).is_some());
-        let (source, moved) = found.map(|(folder, moved)| (folder.join(name), moved.clone())).ok_or(name)?;
-        self.add(&source, &format!("{}/{name}", moved.unwrap_or(flat)), search)
+        let (source, moved) = found
+            .map(|(folder, moved)| (folder.join(name), moved.clone()))
+            .ok_or(name)?;
+        self.add(
+            &source,
+            &format!("{}/{name}", moved.unwrap_or(flat)),
+            search,
+        )
     }
 
     fn add_loader(&mut self, loader: &str) -> Result<(), Missing> {
-        let path = under_usr(loader).filter(|path| path.starts_with("/usr/lib")).ok_or(loader)?;
+        let path = under_usr(loader)
+            .filter(|path| path.starts_with("/usr/lib"))
+            .ok_or(loader)?;
         if self.nodes.contains_key(&path) {
             return Ok(());
         }
@@ -112,8 +153,13 @@ impl Plan {
             return Err(loader.into());
         }
         // With no cache to consult, a loader searches the folder that it was installed in.
-        let installed = fs::canonicalize(loader).ok().and_then(|real| under_usr(real.parent()?.to_str()?));
-        self.loader.get_or_insert((loader.into(), installed.unwrap_or_else(|| parent(&path).into())));
+        let installed = fs::canonicalize(loader)
+            .ok()
+            .and_then(|real| under_usr(real.parent()?.to_str()?));
+        self.loader.get_or_insert((
+            loader.into(),
+            installed.unwrap_or_else(|| parent(&path).into()),
+        ));
         self.file(Path::new(loader), &path)
     }
 
@@ -126,12 +172,25 @@ impl Plan {
         }
     }
 
-    fn walk(&mut self, source: &Path, path: &str, skip: &dyn Fn(&str) -> bool, above: &mut Vec<PathBuf>) {
-        let Some(real) = fs::canonicalize(source).ok().filter(|real| !above.contains(real)) else { return };
+    fn walk(
+        &mut self,
+        source: &Path,
+        path: &str,
+        skip: &dyn Fn(&str) -> bool,
+        above: &mut Vec<PathBuf>,
+    ) {
+        let Some(real) = fs::canonicalize(source)
+            .ok()
+            .filter(|real| !above.contains(real))
+        else {
+            return;
+        };
         self.nodes.entry(path.into()).or_insert(Node::Folder);
         above.push(real);
         let entries = fs::read_dir(source).into_iter().flatten().flatten();
-        let names: BTreeSet<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let names: BTreeSet<_> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         for name in names.iter().filter(|name| !skip(name)) {
             let (source, path) = (source.join(name), format!("{path}/{name}"));
             if source.is_dir() {

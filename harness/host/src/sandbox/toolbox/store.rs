@@ -39,18 +39,29 @@ pub struct Object {
 impl Object {
     /// Any write moves the time, so this notices damage without reading the file.
     pub fn is_at(&self, path: &Path) -> bool {
-        let found = fs::symlink_metadata(path).map(|file| (file.len(), file.mode() & 0o7777, file.mtime() as u64));
+        let found = fs::symlink_metadata(path)
+            .map(|file| (file.len(), file.mode() & 0o7777, file.mtime() as u64));
         found.is_ok_and(|found| found == (self.size, self.mode, self.modified))
     }
 }
 
 /// Builds the tree in `root`, a new folder in `work`. The caller has the builders' turn.
-pub fn build(plan: &Plan, root: &Path, work: &Work, cache: &Cache, watch: &Watch) -> Result<Manifest> {
+pub fn build(
+    plan: &Plan,
+    root: &Path,
+    work: &Work,
+    cache: &Cache,
+    watch: &Watch,
+) -> Result<Manifest> {
     let objects = cache.area(OBJECTS)?;
     let unwritable = |error| cache.unwritable(&error);
     let mut folders = BTreeSet::from([""]);
     for (path, node) in &plan.nodes {
-        let mut folder = if matches!(node, Node::Folder) { path } else { parent(path) };
+        let mut folder = if matches!(node, Node::Folder) {
+            path
+        } else {
+            parent(path)
+        };
         while folders.insert(folder) {
             folder = parent(folder);
         }
@@ -71,13 +82,17 @@ pub fn build(plan: &Plan, root: &Path, work: &Work, cache: &Cache, watch: &Watch
         let target = root.join(path.trim_start_matches('/'));
         let item = match node {
             Node::Folder => continue,
-            Node::Link(to) => symlink(to, target).map(|()| Item::Link(to.clone())).map_err(unwritable)?,
+            Node::Link(to) => symlink(to, target)
+                .map(|()| Item::Link(to.clone()))
+                .map_err(unwritable)?,
             Node::File(source) => {
                 let (file, object) = measure(source).map_err(|error| changed(source, &error))?;
-                place(file, &object, &objects, work.path(), &target).map_err(|error| match error.kind() {
-                    io::ErrorKind::InvalidData => changed(source, &error),
-                    _ => unwritable(error),
-                })?;
+                place(file, &object, &objects, work.path(), &target).map_err(
+                    |error| match error.kind() {
+                        io::ErrorKind::InvalidData => changed(source, &error),
+                        _ => unwritable(error),
+                    },
+                )?;
                 Item::File(object)
             }
         };
@@ -88,7 +103,10 @@ pub fn build(plan: &Plan, root: &Path, work: &Work, cache: &Cache, watch: &Watch
 
 fn changed(source: &Path, error: &io::Error) -> Error {
     let cause = format!("cannot copy {} into the toolbox: {error}", source.display());
-    Error::unavailable(cause, "if software is being installed, let that finish and run the command again")
+    Error::unavailable(
+        cause,
+        "if software is being installed, let that finish and run the command again",
+    )
 }
 
 fn measure(source: &Path) -> io::Result<(File, Object)> {
@@ -97,20 +115,52 @@ fn measure(source: &Path) -> io::Result<(File, Object)> {
     let (size, sha256) = digest::sha256_stream(&mut file)?;
     // Python trusts a compiled module only while its source keeps its time.
     let is_python = source.extension().is_some_and(|ending| ending == "py");
-    let modified = if is_python { metadata.mtime().max(0) as u64 } else { FIXED_TIME };
-    let mode = if metadata.mode() & 0o111 == 0 { 0o644 } else { 0o755 };
-    Ok((file, Object { sha256, size, mode, modified }))
+    let modified = if is_python {
+        metadata.mtime().max(0) as u64
+    } else {
+        FIXED_TIME
+    };
+    let mode = if metadata.mode() & 0o111 == 0 {
+        0o644
+    } else {
+        0o755
+    };
+    Ok((
+        file,
+        Object {
+            sha256,
+            size,
+            mode,
+            modified,
+        },
+    ))
 }
 
-fn place(mut source: File, object: &Object, objects: &Path, work: &Path, target: &Path) -> io::Result<()> {
-    let stored = objects.join(format!("{}-{:o}-{}.object", object.sha256, object.mode, object.modified));
+fn place(
+    mut source: File,
+    object: &Object,
+    objects: &Path,
+    work: &Path,
+    target: &Path,
+) -> io::Result<()> {
+    let stored = objects.join(format!(
+        "{}-{:o}-{}.object",
+        object.sha256, object.mode, object.modified
+    ));
     let mut write = |path: &Path| {
-        let mut copy = File::options().read(true).write(true).create_new(true).open(path)?;
+        let mut copy = File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .open(path)?;
         source.rewind()?;
         io::copy(&mut source, &mut copy)?;
         copy.rewind()?;
         if digest::sha256_stream(&copy)?.1 != object.sha256 {
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "it changed while it was being copied"));
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "it changed while it was being copied",
+            ));
         }
         copy.set_permissions(Permissions::from_mode(object.mode))?;
         copy.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(object.modified))
