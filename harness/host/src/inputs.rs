@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::builtin;
 use crate::pin::{Origin, Pin};
-use crate::scenario::builtin;
 use crate::subject::{Build, Kind};
 
 /// The receipt format that this release writes, and the newest that it reads.

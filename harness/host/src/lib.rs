@@ -20,12 +20,12 @@
 mod api;
 mod bisect;
 mod brief;
+mod builtin;
 mod cache;
 #[cfg(target_os = "linux")]
 mod check;
 mod cli;
 mod client;
-mod digest;
 mod emitter;
 mod error;
 mod gate;
@@ -33,7 +33,6 @@ mod gate;
 mod guest;
 mod inputs;
 mod journal;
-mod json;
 mod layout;
 mod pin;
 mod plan;
@@ -43,11 +42,9 @@ mod report;
 mod rules;
 mod run;
 mod sandbox;
-mod scenario;
 mod subject;
 #[cfg(test)]
 mod testing;
-mod text;
 
 #[cfg(target_os = "linux")]
 pub use api::Run;
@@ -55,6 +52,8 @@ pub use api::replay;
 pub use error::{Error, ErrorKind};
 pub use gate::outcome::{ClientId, Probe, Report};
 pub use rules::{Finding, Severity, Verdict};
+use tenterhook_core::scenario;
+use tenterhook_core::util::{digest, json, text};
 
 /// The `tenterhook` program. It is public only for that executable.
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{Ran, Scratch, on, repository};
 
 const HOOK: &str = concat!(
-    include_str!("../../fixtures/every-step/new/hook.sh"),
+    include_str!("../../../fixtures/every-step/new/hook.sh"),
     r#"[ "$1" != SubagentStart ] || echo '{"hookSpecificOutput":{"hookEventName":"SubagentStart","additionalContext":"be brief"}}'"#,
 );
 

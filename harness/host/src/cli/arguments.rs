@@ -335,7 +335,7 @@ pub enum SchemaOf {
 impl SchemaOf {
     pub fn schema(self) -> schemars::Schema {
         match self {
-            Self::Scenario => schema_for!(crate::scenario::format::File),
+            Self::Scenario => schema_for!(crate::scenario::file::File),
             Self::Pin => schema_for!(crate::pin::Pin),
             Self::Journal => schema_for!(crate::journal::Line),
             Self::Inputs => schema_for!(crate::inputs::Inputs),

@@ -19,7 +19,7 @@ use crate::journal::Class;
 use crate::pin::Source;
 use crate::plan::{Call, Op, Phase, Turn};
 use crate::rules::{Findings, Rule};
-use crate::scenario::format::Judge;
+use crate::scenario::file::Judge;
 use crate::scenario::{Action, Step};
 use crate::subject::declared::{Declaration, Declared};
 use crate::subject::find::Conventions;

@@ -9,7 +9,7 @@ use crate::client::facts::CallEnd;
 use crate::journal::{Class, Entry};
 use crate::json::Lenient;
 use crate::rules::{self, Findings, Rule, Verdict};
-use crate::scenario::format::Said;
+use crate::scenario::file::Happening;
 use crate::scenario::{Expect, Spans};
 use crate::text::{excerpt, line_at};
 
@@ -539,7 +539,7 @@ impl<'a, 'b> Judge<'a, 'b> {
     }
 }
 
-fn wish(wanted: &Said, what: &str) -> String {
+fn wish(wanted: &Happening, what: &str) -> String {
     match wanted.texts() {
         _ if !wanted.happened() => what.replacen(" to ", " not to ", 1),
         [] => what.into(),

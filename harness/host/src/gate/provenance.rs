@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::REVISION;
 use super::outcome::Report;
+use crate::builtin;
 use crate::digest::sha256;
 use crate::inputs::{FORMAT, Inputs, Purpose};
 use crate::journal::Entry;
@@ -12,7 +13,6 @@ use crate::pin::{self, Origin};
 use crate::receipt::{Authorship, Evidence};
 use crate::rules::{self, Findings, Verdict};
 use crate::sandbox::{Ending, Record};
-use crate::scenario::builtin;
 use crate::subject::{Build, Kind, Mode, tree_digest};
 use crate::text::excerpt;
 

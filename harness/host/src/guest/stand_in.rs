@@ -14,7 +14,7 @@ use crate::client::{Say, Wire};
 use crate::journal::{Class, Entry, ModelRequest, Reply, part_id};
 use crate::plan::{Call, Turn, TurnKind};
 use crate::scenario::Step;
-use crate::scenario::format::Judge;
+use crate::scenario::file::Judge;
 use crate::subject::declared::Form;
 
 /// How often one conversation may be told to go on in one turn. Claude Code gives up just before this; Codex never does.

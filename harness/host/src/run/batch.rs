@@ -72,7 +72,7 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec
     };
     let (built_in, files): (Vec<&Path>, Vec<&Path>) =
         arguments.iter().map(AsRef::as_ref).partition(|name| {
-            crate::scenario::builtin::names()
+            crate::builtin::names()
                 .iter()
                 .any(|known| *name == Path::new(known))
         });

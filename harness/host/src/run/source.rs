@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::builtin;
 use crate::client::{self, Client};
 use crate::error::{Error, Place, Result};
-use crate::scenario::{self, Fault, Scenario, Spans, builtin};
+use crate::scenario::{self, Scenario, ScenarioError, Spans};
 use crate::subject::Kind;
 use crate::subject::find::{self, Found};
 use crate::subject::load::Loaded;
@@ -177,7 +178,7 @@ impl Source {
         })
     }
 
-    pub fn refuse(&self, fault: Fault) -> Error {
+    pub fn refuse(&self, fault: ScenarioError) -> Error {
         located(self.path.as_deref(), &self.text, fault)
     }
 
@@ -216,7 +217,7 @@ impl Source {
     }
 }
 
-fn located(path: Option<&Path>, text: &str, fault: Fault) -> Error {
+fn located(path: Option<&Path>, text: &str, fault: ScenarioError) -> Error {
     let error = Error::input(fault.cause, fault.remedy);
     match path {
         Some(path) => error.at(Place {

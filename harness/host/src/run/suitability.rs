@@ -4,16 +4,16 @@ use crate::brief::Brief;
 use crate::client;
 use crate::inputs::Purpose;
 use crate::plan::Unsupported;
-use crate::scenario::{Act, Action, Fault, Install, Spans, Step, Via};
+use crate::scenario::{Act, Action, Install, ScenarioError, Spans, Step, Via};
 use crate::subject::declared::Declaration;
 use crate::subject::declared::TOOL_EVENTS;
 use crate::subject::{Kind, matcher};
 use crate::text::suggestion;
 
 /// Bad input, whatever the client can do. `text` is the scenario as the user wrote it.
-pub fn check(brief: &Brief<'_>, text: &str) -> Result<(), Fault> {
+pub fn check(brief: &Brief<'_>, text: &str) -> Result<(), ScenarioError> {
     let refuse = |path: &[&str], cause: String, remedy: String| {
-        Err(Fault {
+        Err(ScenarioError {
             span: Spans::new(text).of(path),
             cause,
             remedy,

@@ -7,7 +7,7 @@ use super::{CONFIG, MARKETPLACE, plugin_id};
 use crate::brief::{Brief, MARKET, MARKET_NAME, PORT};
 use crate::client::Planner;
 use crate::plan::{Call, Op, SUBFOLDER, Turn, TurnKind, model_turn, probe_turn};
-use crate::scenario::format::{Tool, Write};
+use crate::scenario::file::{Tool, Write};
 use crate::scenario::{Act, Action, Step, Variation, Via};
 use crate::text::file_name;
 

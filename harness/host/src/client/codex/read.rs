@@ -39,7 +39,7 @@ const SIGNS: [&str; 6] = [
 pub fn read(brief: &Brief<'_>, course: &Course<'_>, findings: &mut Findings) -> Reading {
     // Codex's tools go by other names in hooks.
     let mut reading = Reading::default();
-    let write = crate::scenario::format::Write {
+    let write = crate::scenario::file::Write {
         path: String::new(),
         text: String::new(),
     };

@@ -12,7 +12,7 @@ use crate::rules::{
     EXPECT_MODEL, EXPECT_RAN, EXPECT_REWRITTEN,
 };
 use crate::scenario::Expect;
-use crate::scenario::format::{List, Said};
+use crate::scenario::file::{Happening, List};
 
 pub static CONTROLS: &[Control] = &[
     failed("guard-never-refused", &EXPECT_DENIED, |f| {
@@ -89,8 +89,8 @@ pub static CONTROLS: &[Control] = &[
     }),
 ];
 
-fn happened(said: &Option<Said>) -> bool {
-    said.as_ref().is_some_and(Said::happened)
+fn happened(said: &Option<Happening>) -> bool {
+    said.as_ref().is_some_and(Happening::happened)
 }
 
 fn one_of(list: &Option<List<String>>) -> Option<&String> {

@@ -25,7 +25,7 @@ pub fn names() -> Vec<&'static str> {
 /// `released.json` only grows: a receipt of an earlier release names what was built in then.
 fn released(section: &str, name: &str, digest: &str) -> bool {
     static RELEASED: std::sync::LazyLock<serde_json::Value> = std::sync::LazyLock::new(|| {
-        json::parse(include_str!("../../../../fixtures/builtin/released.json"))
+        json::parse(include_str!("../../../fixtures/builtin/released.json"))
     });
     RELEASED[section][name]
         .items()

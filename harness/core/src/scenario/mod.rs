@@ -1,7 +1,6 @@
 //! Scenarios: steps and expectations, read from TOML. Parsing is pure, so the gate reads a receipt's scenario itself.
 
-pub mod builtin;
-pub mod format;
+pub mod file;
 mod parse;
 mod spans;
 
@@ -9,11 +8,11 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-pub use format::{Act, Expect, Install, Via};
+pub use file::{Act, Expect, Install, Via};
 pub use parse::{MAX_BYTES, parse};
 pub use spans::Spans;
 
-use crate::text::excerpt;
+use crate::util::text::excerpt;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -22,7 +21,7 @@ pub struct Scenario {
     pub variations: Vec<Variation>,
     pub hook_limit: Duration,
     pub steps: Vec<Step>,
-    pub file: format::File,
+    pub file: file::File,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +30,7 @@ pub struct Step {
     pub index: usize,
     pub action: Action,
     pub away: Option<Duration>,
-    pub written: format::Step,
+    pub written: file::Step,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,9 +38,9 @@ pub enum Action {
     Prompt(String),
     Probe(String),
     Bash(String),
-    Write(format::Write),
+    Write(file::Write),
     Read(String),
-    Tool(format::Tool),
+    Tool(file::Tool),
     Subagent(String),
     Skill(String),
     Update(String),
@@ -57,7 +56,7 @@ pub enum Variation {
 
 /// What is wrong with a scenario, and where.
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub struct ScenarioError {
     pub span: Range<usize>,
     pub cause: String,
     pub remedy: String,

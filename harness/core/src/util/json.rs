@@ -43,7 +43,7 @@ impl Lenient for Value {
 
 /// The value, or null where the text is not JSON.
 pub fn parse(text: &str) -> Value {
-    serde_json::from_str(crate::text::without_bom(text)).unwrap_or_default()
+    serde_json::from_str(crate::util::text::without_bom(text)).unwrap_or_default()
 }
 
 /// A settings file as JSON, whether it is JSON or TOML; null where it is neither.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::format::{self, Said};
-use super::{Act, Action, Expect, Fault, Scenario, Spans, Step, Variation, Via};
-use crate::text::suggestion;
+use super::file::{self, Happening};
+use super::{Act, Action, Expect, Scenario, ScenarioError, Spans, Step, Variation, Via};
+use crate::util::text::suggestion;
 
 pub const MAX_BYTES: usize = 4 << 20;
 const MAX_STEPS: usize = 5000;
@@ -13,34 +13,34 @@ const MAX_STEPS: usize = 5000;
 pub const OUTCOMES: [&str; 5] = ["absent", "refused", "crashed", "mixed", "unattributed"];
 const ACTIONS: &str = "prompt, probe, bash, write, read, tool, subagent, skill, update or do";
 
-type Checked<T = ()> = Result<T, Fault>;
+type Checked<T = ()> = Result<T, ScenarioError>;
 
 pub fn parse(text: &str) -> Checked<Scenario> {
     if text.len() > MAX_BYTES {
-        return Err(Fault {
+        return Err(ScenarioError {
             span: 0..0,
             cause: "the scenario is over 4 MiB".into(),
             remedy: "split it".into(),
         });
     }
-    let file: format::File = toml::from_str(text).map_err(|error| syntax_fault(&error))?;
+    let file: file::File = toml::from_str(text).map_err(|error| syntax_fault(&error))?;
     Checker { text }.scenario(file)
 }
 
 /// serde names the unknown word and then the known ones, each between backticks.
-fn syntax_fault(error: &toml::de::Error) -> Fault {
+fn syntax_fault(error: &toml::de::Error) -> ScenarioError {
     let (message, span) = (error.message(), error.span().unwrap_or(0..0));
     let words: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let kind = [("unknown field", "key"), ("unknown variant", "value")]
         .into_iter()
         .find(|k| message.starts_with(k.0));
     match (kind, words.split_first()) {
-        (Some((_, kind)), Some((word, known))) => Fault {
+        (Some((_, kind)), Some((word, known))) => ScenarioError {
             span,
             cause: format!("unknown {kind} `{word}`"),
             remedy: suggestion(word, known),
         },
-        _ => Fault {
+        _ => ScenarioError {
             span,
             cause: message.into(),
             remedy: "correct the TOML here; docs/scenarios.md lists the keys".into(),
@@ -74,15 +74,20 @@ impl Checker<'_> {
         }
     }
 
-    fn fault(&self, path: &[&str], cause: impl Into<String>, remedy: impl Into<String>) -> Fault {
-        Fault {
+    fn fault(
+        &self,
+        path: &[&str],
+        cause: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> ScenarioError {
+        ScenarioError {
             span: Spans::new(self.text).of(path),
             cause: cause.into(),
             remedy: remedy.into(),
         }
     }
 
-    fn scenario(&self, mut file: format::File) -> Checked<Scenario> {
+    fn scenario(&self, mut file: file::File) -> Checked<Scenario> {
         let builds = self.builds(&file)?;
         self.surroundings(&file)?;
         let mut variations = Vec::new();
@@ -124,7 +129,7 @@ impl Checker<'_> {
         })
     }
 
-    fn builds(&self, file: &format::File) -> Checked<Vec<(String, Option<String>)>> {
+    fn builds(&self, file: &file::File) -> Checked<Vec<(String, Option<String>)>> {
         if file.builds.is_empty() {
             return Ok(vec![("plugin".into(), file.plugin.clone())]);
         }
@@ -153,7 +158,7 @@ impl Checker<'_> {
         Ok(builds)
     }
 
-    fn surroundings(&self, file: &format::File) -> Checked {
+    fn surroundings(&self, file: &file::File) -> Checked {
         for path in file.files.keys() {
             self.inside_workspace(path, &["files", path])?;
         }
@@ -215,7 +220,7 @@ impl Checker<'_> {
         })
     }
 
-    fn step(&self, index: usize, written: format::Step, builds: &[&str]) -> Checked<Step> {
+    fn step(&self, index: usize, written: file::Step, builds: &[&str]) -> Checked<Step> {
         let number = index.to_string();
         let at = |key: &'static str| ["step", number.as_str(), key];
         let action = self.action(&written, &number)?;
@@ -296,7 +301,7 @@ impl Checker<'_> {
         })
     }
 
-    fn action(&self, step: &format::Step, number: &str) -> Checked<Action> {
+    fn action(&self, step: &file::Step, number: &str) -> Checked<Action> {
         let mut given: Vec<(&str, Action)> = [
             ("probe", step.probe.clone().map(Action::Probe)),
             ("bash", step.bash.clone().map(Action::Bash)),
@@ -430,7 +435,7 @@ impl Checker<'_> {
             "use `denied` or `asked`",
         )?;
         self.require(
-            expect.denied != Some(Said::Happened(false)),
+            expect.denied != Some(Happening::Happened(false)),
             &at("denied"),
             vague("denied"),
             "use `allowed = true`",
@@ -443,10 +448,10 @@ impl Checker<'_> {
             "keep one of them",
         )?;
 
-        fn texts(said: &Option<Said>) -> Option<&[String]> {
+        fn texts(said: &Option<Happening>) -> Option<&[String]> {
             said.as_ref()
-                .filter(|said| matches!(said, Said::With(_)))
-                .map(Said::texts)
+                .filter(|said| matches!(said, Happening::With(_)))
+                .map(Happening::texts)
         }
         let contents = expect
             .file_contains

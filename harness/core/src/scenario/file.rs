@@ -169,17 +169,17 @@ pub struct Expect {
     /// Holds these on one client only.
     pub client: Option<String>,
     /// A hook under test refused the call, the tool did not run, and the model was told this text.
-    pub denied: Option<Said>,
+    pub denied: Option<Happening>,
     /// The tool ran, and no hook under test asked for approval.
     pub allowed: Option<bool>,
     /// A hook under test sent the call to the user for approval.
     pub asked: Option<bool>,
     /// A hook under test changed the call's input, and the tool ran with input that holds this text.
-    pub rewritten: Option<Said>,
+    pub rewritten: Option<Happening>,
     /// A hook under test stopped the prompt before the model.
-    pub blocked: Option<Said>,
+    pub blocked: Option<Happening>,
     /// A hook under test made the turn go on when the model had finished.
-    pub continued: Option<Said>,
+    pub continued: Option<Happening>,
     /// The conversation was compacted; `false` means that a hook under test stopped it.
     pub compacted: Option<bool>,
     /// A hook under test ran on this event.
@@ -212,12 +212,12 @@ pub struct List<T>(pub Vec<T>);
     untagged,
     expecting = "expected true, false, a text or a list of texts"
 )]
-pub enum Said {
+pub enum Happening {
     Happened(bool),
     With(List<String>),
 }
 
-impl Said {
+impl Happening {
     pub fn happened(&self) -> bool {
         *self != Self::Happened(false)
     }
