@@ -23,7 +23,10 @@ impl Error {
     }
 
     pub fn io(verb: &str, path: &Path, cause: std::io::Error) -> Self {
-        Self(format!("cannot {verb} {}: {cause}; check the path and its permissions", path.display()))
+        Self(format!(
+            "cannot {verb} {}: {cause}; check the path and its permissions",
+            path.display()
+        ))
     }
 }
 

@@ -88,7 +88,7 @@ impl Run {
             pins: crate::pin::USER_FOLDER.into(),
             ..Options::default()
         };
-        let runner = Runner::new(options, crate::progress::Watch::silent())?;
+        let runner = Runner::new(options, crate::progress::Monitor::silent())?;
         let folder = |cell: &crate::run::Cell| {
             if cells.len() == 1 {
                 out.as_ref().into()

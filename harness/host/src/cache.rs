@@ -13,7 +13,7 @@ use etcetera::BaseStrategy;
 
 use crate::error::{Error, Result};
 use crate::pin::Pin;
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 pub(crate) const CLIENTS: &str = "clients";
 pub(crate) const TOOLBOXES: &str = "toolboxes";
@@ -238,13 +238,13 @@ impl Cache {
     }
 
     /// Waits until nobody else is building `name`. The turn ends when the file is dropped.
-    pub(crate) fn turn(&self, name: &str, watch: &Watch) -> Result<File> {
+    pub(crate) fn turn(&self, name: &str, monitor: &Monitor) -> Result<File> {
         let file = self.turn_file(name)?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(self.unwritable(&error)),
-                Err(TryLockError::WouldBlock) if watch.interrupted() => {
+                Err(TryLockError::WouldBlock) if monitor.interrupted() => {
                     return Err(Error::interrupted());
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
@@ -488,13 +488,13 @@ mod tests {
     #[test]
     fn waiting_for_a_turn_can_be_interrupted() {
         let (_folder, cache) = cache();
-        let watch = Watch::silent();
-        let _first = cache.turn("build", &watch).unwrap();
-        watch
+        let monitor = Monitor::silent();
+        let _first = cache.turn("build", &monitor).unwrap();
+        monitor
             .interrupt
             .store(true, std::sync::atomic::Ordering::Relaxed);
         assert_eq!(
-            cache.turn("build", &watch).unwrap_err().kind(),
+            cache.turn("build", &monitor).unwrap_err().kind(),
             crate::ErrorKind::Interrupted
         );
     }

@@ -18,12 +18,12 @@ pub enum Progress {
 
 /// Shared by every thread of one command.
 #[derive(Clone)]
-pub struct Watch {
+pub struct Monitor {
     pub interrupt: Arc<AtomicBool>,
     pub listener: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
-impl Watch {
+impl Monitor {
     pub fn silent() -> Self {
         Self {
             interrupt: Arc::default(),

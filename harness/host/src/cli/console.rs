@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
 
 use super::Exit;
 use crate::error::Error;
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 use crate::report::diagnostic;
 use crate::text::printable;
 
@@ -85,7 +85,7 @@ impl Console {
     }
 
     /// From here on, Ctrl-C and SIGTERM stop the work in good order.
-    pub fn watch(&self) -> Watch {
+    pub fn watch(&self) -> Monitor {
         for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
             let _ = signal_hook::flag::register(signal, self.interrupt.clone());
         }
@@ -121,7 +121,7 @@ impl Console {
                 let _ = writeln!(io::stderr(), "{}", super::actions::inert(&printable(&what)));
             }
         };
-        Watch {
+        Monitor {
             interrupt: self.interrupt.clone(),
             listener: Arc::new(listener),
         }

@@ -28,15 +28,14 @@ pub fn pin(arguments: &arguments::Pin, console: &Console) -> Result<Exit> {
         .map(|name| Wanted::parse(name))
         .collect::<Result<Vec<_>>>()?
     {
-        let (pin, _) = pin::resolve(
-            wanted.client.source(),
-            &wanted.version,
-            folder,
-            false,
+        let request = pin::Request {
+            source: wanted.client.source(),
+            version: &wanted.version,
+            pins_folder: folder,
+            locked: false,
             archive,
-            &cache,
-            &watch,
-        )?;
+        };
+        let (pin, _) = pin::resolve(&request, &cache, &watch)?;
         pin::obtain(&pin, archive, &cache, &watch)?;
         let path = pin::write(&pin, folder)?;
         console.print(&match arguments.json {

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256, Sha512};
 use super::format::{Archive, Executable, SIZE_LIMIT};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 const CHUNK: usize = 256 << 10;
 
@@ -64,7 +64,7 @@ pub(super) fn read(
     path: &Path,
     extract: Option<Extract<'_>>,
     cache: &Cache,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<Reading> {
     let (file, _) = open(path)?;
     std::thread::scope(|scope| {
@@ -74,14 +74,14 @@ pub(super) fn read(
             file: file.take(SIZE_LIMIT + 1),
             hashers: [to_sha256, to_sha512],
             size: 0,
-            watch,
+            monitor,
         };
         let mut source = BufReader::with_capacity(CHUNK, tee);
         let member = extract.map(|extract| copy_member(&mut source, &extract, scope));
         let drained = io::copy(&mut source, &mut io::sink());
         let size = source.get_ref().size;
         drop(source);
-        if watch.interrupted() {
+        if monitor.interrupted() {
             return Err(Error::interrupted());
         }
         drained.map_err(|error| Error::unreadable(path, &error))?;
@@ -178,12 +178,12 @@ struct Tee<'a> {
     file: io::Take<File>,
     hashers: [SyncSender<Arc<[u8]>>; 2],
     size: u64,
-    watch: &'a Watch,
+    monitor: &'a Monitor,
 }
 
 impl Read for Tee<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.watch.interrupted() {
+        if self.monitor.interrupted() {
             return Err(io::Error::other("interrupted"));
         }
         let count = self.file.read(buffer)?;

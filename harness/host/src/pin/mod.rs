@@ -10,4 +10,6 @@ mod tests;
 
 pub use format::{Archive, Origin, Pin, built_in};
 pub use obtain::{CachedClient, obtain};
-pub use resolve::{Source, USER_FOLDER, in_folder, platform, published_versions, resolve, write};
+pub use resolve::{
+    Request, Source, USER_FOLDER, in_folder, platform, published_versions, resolve, write,
+};

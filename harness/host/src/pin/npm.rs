@@ -10,21 +10,21 @@ use serde_json::Value;
 
 use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 
 const POLL: Duration = Duration::from_millis(25);
 /// Where a download grows, under npm's own cache. The archive itself only appears at the end.
 const PARTIAL: &str = "npm-cache/_cacache/tmp";
 
 /// One field of a package's metadata.
-pub(super) fn view(package: &str, field: &str, watch: &Watch) -> Result<Value> {
+pub(super) fn view(package: &str, field: &str, monitor: &Monitor) -> Result<Value> {
     let folder =
         tempfile::tempdir().map_err(|error| Error::unwritable(&std::env::temp_dir(), &error))?;
     let output = run(
         &["view", package, field],
         package,
         folder.path(),
-        watch,
+        monitor,
         || {},
     )?;
     // Older releases of npm print nothing for a version that does not exist.
@@ -37,10 +37,10 @@ pub(super) fn pack(
     total: Option<u64>,
     folder: &Path,
     cache: &Cache,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<PathBuf> {
     let tell = |done, total| {
-        watch.tell(Progress::Download {
+        monitor.tell(Progress::Download {
             what: package.into(),
             done,
             total,
@@ -52,7 +52,7 @@ pub(super) fn pack(
         &["pack", package, "--pack-destination=."],
         package,
         folder,
-        watch,
+        monitor,
         || {
             let partial = fs::read_dir(folder.join(PARTIAL))
                 .into_iter()
@@ -85,7 +85,7 @@ fn run(
     arguments: &[&str],
     package: &str,
     folder: &Path,
-    watch: &Watch,
+    monitor: &Monitor,
     mut tick: impl FnMut(),
 ) -> Result<Vec<u8>> {
     let (stdout, stderr) = (folder.join("npm.out"), folder.join("npm.err"));
@@ -112,7 +112,7 @@ fn run(
         .spawn()
         .map_err(|error| not_started(package, &error))?;
     let status = loop {
-        if watch.interrupted() {
+        if monitor.interrupted() {
             let _ = child.kill();
             let _ = child.wait();
             return Err(Error::interrupted());
@@ -127,7 +127,7 @@ fn run(
     match status.success() {
         true => Ok(output),
         // Ctrl-C reaches npm too, and may end it first.
-        false if watch.interrupted() => Err(Error::interrupted()),
+        false if monitor.interrupted() => Err(Error::interrupted()),
         false => Err(explain(
             package,
             &output,

@@ -10,7 +10,7 @@ use super::npm;
 use crate::cache::{CLIENTS, Cache, Held};
 use crate::digest;
 use crate::error::{Error, Result};
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 
 pub(super) const EXECUTABLE: &str = "executable";
 
@@ -28,7 +28,7 @@ pub fn obtain(
     pin: &Pin,
     archive: Option<&Path>,
     cache: &Cache,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<CachedClient> {
     pin.validate().map_err(|problem| {
         Error::input(
@@ -46,16 +46,16 @@ pub fn obtain(
         entry,
     };
     if !client.is_present() {
-        let _turn = cache.turn(&pin.entry_name(), watch)?;
+        let _turn = cache.turn(&pin.entry_name(), monitor)?;
         if !client.is_present() {
-            return client.fill(cache, watch).map(|()| client);
+            return client.fill(cache, monitor).map(|()| client);
         }
     }
     if let Some(archive) = archive {
         check_digests(
             pin,
             archive,
-            &archive::read(archive, None, cache, watch)?.archive,
+            &archive::read(archive, None, cache, monitor)?.archive,
             Supplier::User,
         )?;
     }
@@ -79,16 +79,16 @@ impl CachedClient {
     }
 
     /// Rebuilds a damaged entry, unless another run has just done so.
-    pub(crate) fn repair(&self, cache: &Cache, watch: &Watch) -> Result<()> {
-        let _turn = cache.turn(&self.pin.entry_name(), watch)?;
+    pub(crate) fn repair(&self, cache: &Cache, monitor: &Monitor) -> Result<()> {
+        let _turn = cache.turn(&self.pin.entry_name(), monitor)?;
         if self.is_intact() {
             return Ok(());
         }
-        watch.tell(Progress::Phase(format!(
+        monitor.tell(Progress::Phase(format!(
             "replacing the damaged copy of {} in the cache",
             self.pin.client
         )));
-        self.fill(cache, watch)
+        self.fill(cache, monitor)
     }
 
     fn is_present(&self) -> bool {
@@ -97,7 +97,7 @@ impl CachedClient {
             .is_ok_and(|metadata| metadata.is_file() && metadata.len() == self.pin.executable.size)
     }
 
-    fn fill(&self, cache: &Cache, watch: &Watch) -> Result<()> {
+    fn fill(&self, cache: &Cache, monitor: &Monitor) -> Result<()> {
         let (pin, work) = (&self.pin, cache.work()?);
         let (path, supplier) = match &self.archive {
             Some(path) => (path.clone(), Supplier::User),
@@ -107,13 +107,13 @@ impl CachedClient {
                     Some(pin.archive.size),
                     work.path(),
                     cache,
-                    watch,
+                    monitor,
                 )?,
                 Supplier::Npm,
             ),
         };
         check_size(pin, &path, supplier)?;
-        watch.tell(Progress::Phase(format!(
+        monitor.tell(Progress::Phase(format!(
             "verifying {} {}",
             pin.client, pin.version
         )));
@@ -125,7 +125,7 @@ impl CachedClient {
                 to: &copy,
             }),
             cache,
-            watch,
+            monitor,
         )?;
         check_digests(pin, &path, &reading.archive, supplier)?;
         let problem = match reading.member {

@@ -10,7 +10,7 @@ use super::npm;
 use super::obtain::EXECUTABLE;
 use crate::cache::{CLIENTS, Cache, PINS};
 use crate::error::{Error, Result};
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 
 /// Where a user's own pins are, relative to the current folder.
 pub const USER_FOLDER: &str = ".tenterhook/pins";
@@ -28,6 +28,20 @@ pub struct Source {
     pub member: fn(platform: &str) -> String,
 }
 
+/// The release whose pin is wanted, and where that pin may come from.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub source: &'a Source,
+    /// Three numbers, or `latest`.
+    pub version: &'a str,
+    /// The folder of the user's own pin files.
+    pub pins_folder: &'a Path,
+    /// Refuse a pin that is made on first use.
+    pub locked: bool,
+    /// The release's archive, to use in place of a download.
+    pub archive: Option<&'a Path>,
+}
+
 /// This machine's platform, as pins name it.
 pub fn platform() -> Result<&'static str> {
     match (std::env::consts::OS, std::env::consts::ARCH) {
@@ -42,18 +56,17 @@ pub fn platform() -> Result<&'static str> {
 
 /// The built-in pin, else the user's in `pins_dir`, else one made on first use, which `locked` refuses.
 /// npm is asked only what `latest` is, and about a version that this cache has never seen.
-pub fn resolve(
-    source: &Source,
-    version: &str,
-    pins_dir: &Path,
-    locked: bool,
-    archive: Option<&Path>,
-    cache: &Cache,
-    watch: &Watch,
-) -> Result<(Pin, Origin)> {
+pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(Pin, Origin)> {
+    let Request {
+        source,
+        version,
+        pins_folder: pins_dir,
+        locked,
+        archive,
+    } = *request;
     let (client, platform) = (source.client, platform()?);
     let version = match version {
-        "latest" => npm::view(&format!("{}@latest", source.index), "version", watch)?
+        "latest" => npm::view(&format!("{}@latest", source.index), "version", monitor)?
             .as_str()
             .unwrap_or("")
             .into(),
@@ -91,12 +104,12 @@ pub fn resolve(
     if let Some(pin) = remembered() {
         return Ok((pin, Origin::FirstUse));
     }
-    let _turn = cache.turn(&name, watch)?;
+    let _turn = cache.turn(&name, monitor)?;
     let pin = match remembered() {
         Some(pin) => pin,
         None => {
-            let sri = published_sri(&(source.package)(&version, platform), watch)?;
-            first_use(source, &version, &sri, archive, cache, watch)?
+            let sri = published_sri(&(source.package)(&version, platform), monitor)?;
+            first_use(source, &version, &sri, archive, cache, monitor)?
         }
     };
     Ok((pin, Origin::FirstUse))
@@ -114,9 +127,9 @@ pub fn in_folder(folder: &Path) -> Vec<Pin> {
         .collect()
 }
 
-fn published_sri(package: &str, watch: &Watch) -> Result<String> {
-    watch.tell(Progress::Phase(format!("looking up {package}")));
-    let integrity = npm::view(package, "dist.integrity", watch)?;
+fn published_sri(package: &str, monitor: &Monitor) -> Result<String> {
+    monitor.tell(Progress::Phase(format!("looking up {package}")));
+    let integrity = npm::view(package, "dist.integrity", monitor)?;
     let sri = integrity
         .as_str()
         .unwrap_or_default()
@@ -137,7 +150,7 @@ pub(super) fn first_use(
     sri: &str,
     archive: Option<&Path>,
     cache: &Cache,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<Pin> {
     let platform = platform()?;
     let (package, member, work) = (
@@ -147,9 +160,9 @@ pub(super) fn first_use(
     );
     let path = match archive {
         Some(path) => path.to_owned(),
-        None => npm::pack(&package, None, work.path(), cache, watch)?,
+        None => npm::pack(&package, None, work.path(), cache, monitor)?,
     };
-    watch.tell(Progress::Phase(format!(
+    monitor.tell(Progress::Phase(format!(
         "pinning {} {version}",
         source.client
     )));
@@ -161,7 +174,7 @@ pub(super) fn first_use(
             to: &copy,
         }),
         cache,
-        watch,
+        monitor,
     )?;
     if reading.archive.sri != sri {
         let subject = archive.map_or("the archive that npm fetched".into(), |path| {
@@ -280,7 +293,7 @@ pub fn published_versions(source: &Source) -> Result<Vec<String>> {
     Ok(stable_versions(&npm::view(
         source.index,
         "versions",
-        &Watch::silent(),
+        &Monitor::silent(),
     )?))
 }
 

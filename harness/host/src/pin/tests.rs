@@ -8,7 +8,7 @@ use super::*;
 use crate::ErrorKind;
 use crate::cache::Cache;
 use crate::error::Result;
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 const PROGRAM: &[u8] = b"the client's bytes";
 const SOURCE: Source = Source {
@@ -49,7 +49,7 @@ impl Fixture {
             Cache::at(folder.path().join("warm")),
             Cache::at(folder.path().join("cold")),
         );
-        let sri = archive::read(&archive, None, &warm, &Watch::silent())
+        let sri = archive::read(&archive, None, &warm, &Monitor::silent())
             .unwrap()
             .archive
             .sri;
@@ -59,7 +59,7 @@ impl Fixture {
             &sri,
             Some(&archive),
             &warm,
-            &Watch::silent(),
+            &Monitor::silent(),
         )
         .unwrap();
         Self {
@@ -72,19 +72,18 @@ impl Fixture {
     }
 
     fn obtain(&self, cache: &Cache) -> Result<CachedClient> {
-        obtain(&self.pin, Some(&self.archive), cache, &Watch::silent())
+        obtain(&self.pin, Some(&self.archive), cache, &Monitor::silent())
     }
 
     fn resolve(&self, version: &str, locked: bool) -> Result<(Pin, Origin)> {
-        resolve(
-            &SOURCE,
+        let request = Request {
+            source: &SOURCE,
             version,
-            &self.folder.path().join("pins"),
+            pins_folder: &self.folder.path().join("pins"),
             locked,
-            None,
-            &self.warm,
-            &Watch::silent(),
-        )
+            archive: None,
+        };
+        resolve(&request, &self.warm, &Monitor::silent())
     }
 }
 
@@ -155,7 +154,7 @@ fn a_damaged_entry_is_rebuilt() {
     let client = fixture.obtain(&fixture.warm).unwrap();
     fs::write(client.path(), PROGRAM.to_ascii_uppercase()).unwrap();
     assert!(!client.is_intact());
-    client.repair(&fixture.warm, &Watch::silent()).unwrap();
+    client.repair(&fixture.warm, &Monitor::silent()).unwrap();
     assert!(client.is_intact());
     fs::write(client.path(), "short").unwrap();
     assert!(fixture.obtain(&fixture.warm).unwrap().is_intact());
@@ -189,7 +188,7 @@ fn an_archive_without_the_published_sri_is_not_pinned() {
         sri,
         Some(&archive),
         &cold,
-        &Watch::silent(),
+        &Monitor::silent(),
     )
     .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Input);

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::gate::outcome::{ClientId, Report};
 use crate::inputs::{FORMAT, Harness, Inputs, ScenarioText};
 use crate::pin::{self, CachedClient, Origin, Pin};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::receipt::sign::Key;
 use crate::receipt::{Draft, Evidence, Files};
 use crate::rules::{self, Findings, Verdict};
@@ -44,7 +44,7 @@ pub struct Options {
 pub struct Runner {
     pub options: Options,
     pub cache: Cache,
-    pub watch: Watch,
+    pub watch: Monitor,
     sandbox: OnceLock<Result<Sandbox>>,
     clients: Vec<OnceLock<Result<(CachedClient, Origin)>>>,
 }
@@ -53,7 +53,7 @@ pub struct Runner {
 pub type Observer<'a> = &'a (dyn Fn(&Evidence) + Sync);
 
 impl Runner {
-    pub fn new(options: Options, watch: Watch) -> Result<Self> {
+    pub fn new(options: Options, watch: Monitor) -> Result<Self> {
         if !options.archives.is_empty() && options.archives.len() != options.clients.len() {
             return Err(Error::input(
                 "there are not as many --archive files as clients",
@@ -82,15 +82,14 @@ impl Runner {
         let (wanted, options) = (&self.options.clients[index], &self.options);
         let archive = options.archives.get(index).map(PathBuf::as_path);
         let obtain = || {
-            let (pin, origin) = pin::resolve(
-                wanted.client.source(),
-                &wanted.version,
-                &options.pins,
-                options.locked,
+            let request = pin::Request {
+                source: wanted.client.source(),
+                version: &wanted.version,
+                pins_folder: &options.pins,
+                locked: options.locked,
                 archive,
-                &self.cache,
-                &self.watch,
-            )?;
+            };
+            let (pin, origin) = pin::resolve(&request, &self.cache, &self.watch)?;
             Ok((
                 pin::obtain(&pin, archive, &self.cache, &self.watch)?,
                 origin,
@@ -282,7 +281,7 @@ impl Runner {
                 .deadline
                 .unwrap_or(brief.op_limit() * 2 + Duration::from_secs(20) * plan.len() as u32),
             cache: &self.cache,
-            watch: &self.watch,
+            monitor: &self.watch,
         };
         // A file that cannot be sent leaves the guest with half an archive, which its journal then says.
         let (sent, files) = (inputs.clone(), subject.clone());

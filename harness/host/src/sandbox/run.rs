@@ -16,7 +16,7 @@ use super::{Choice, Tools, embedded, toolbox};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pin::CachedClient;
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::{digest, layout};
 
 /// A sandbox that works on this machine. Parallel runs share one.
@@ -43,7 +43,7 @@ pub struct Job<'a> {
     /// Counted from the guest's start.
     pub deadline: Duration,
     pub cache: &'a Cache,
-    pub watch: &'a Watch,
+    pub monitor: &'a Monitor,
 }
 
 /// What a backend needs besides the root's content and the streams.
@@ -53,7 +53,7 @@ pub(super) struct Request<'a> {
     pub tools: &'a Tools,
     pub base_image: Option<&'a str>,
     pub cache: &'a Cache,
-    pub watch: &'a Watch,
+    pub monitor: &'a Monitor,
 }
 
 impl Sandbox {
@@ -92,7 +92,7 @@ impl Sandbox {
             output,
             deadline,
             cache,
-            watch,
+            monitor,
         } = job;
         if base_image.is_some() && self.engine.is_none() {
             let remedy = "start a Docker engine and use --sandbox docker, or drop --image";
@@ -106,7 +106,7 @@ impl Sandbox {
             tools,
             base_image,
             cache,
-            watch,
+            monitor,
         };
         let pin = client.pin();
         let executable = Client {
@@ -117,9 +117,9 @@ impl Sandbox {
                 sha256: pin.executable.sha256.clone(),
             },
         };
-        let mut supervisor = Supervisor::new(input, output, deadline, watch);
+        let mut supervisor = Supervisor::new(input, output, deadline, monitor);
         let attempt = |supervisor: &mut Supervisor| {
-            let toolbox = toolbox::prepare(tools, &[guest, &executable.source], cache, watch)?;
+            let toolbox = toolbox::prepare(tools, &[guest, &executable.source], cache, monitor)?;
             let frame = rootfs::frame(tools.record_hooks, files)?;
             self.start(
                 &Rootfs {
@@ -139,7 +139,7 @@ impl Sandbox {
             Err(error) if error.kind() == ErrorKind::Interrupted || client.is_intact() => {
                 return Err(error);
             }
-            Ok(None) | Err(_) => client.repair(cache, watch)?,
+            Ok(None) | Err(_) => client.repair(cache, monitor)?,
         }
         attempt(&mut supervisor)?.ok_or_else(|| {
             let cause = format!(
@@ -154,9 +154,9 @@ impl Sandbox {
     }
 
     /// Goes through the whole real set-up with no client, and has the guest print its version.
-    pub fn rehearse(&self, guest: &Path, cache: &Cache, watch: &Watch) -> Result<()> {
+    pub fn rehearse(&self, guest: &Path, cache: &Cache, monitor: &Monitor) -> Result<()> {
         let tools = &Tools::default();
-        let toolbox = toolbox::prepare(tools, &[guest], cache, watch)?;
+        let toolbox = toolbox::prepare(tools, &[guest], cache, monitor)?;
         let rootfs = Rootfs {
             client: None,
             guest,
@@ -168,14 +168,14 @@ impl Sandbox {
             tools,
             base_image: None,
             cache,
-            watch,
+            monitor,
         };
         let mut output = io::sink();
         let mut supervisor = Supervisor::new(
             Box::new(io::empty()),
             &mut output,
             Duration::from_secs(30),
-            watch,
+            monitor,
         );
         let record = self.start(&rootfs, request, &mut supervisor)?;
         let execution = record

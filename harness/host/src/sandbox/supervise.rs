@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::record::{Ending, Execution};
 use crate::error::{Error, Result};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// How often a waiting sandbox looks at the clock and for an interrupt.
 pub const TICK: Duration = Duration::from_millis(25);
@@ -23,7 +23,7 @@ pub struct Supervisor<'a> {
     stderr: Vec<u8>,
     deadline: Duration,
     started: Instant,
-    watch: &'a Watch,
+    monitor: &'a Monitor,
     stopped: Option<io::Result<Ending>>,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Supervisor<'a> {
         input: Box<dyn Read + Send>,
         output: &'a mut (dyn Write + Send),
         deadline: Duration,
-        watch: &'a Watch,
+        monitor: &'a Monitor,
     ) -> Self {
         Self {
             input: Some(input),
@@ -42,7 +42,7 @@ impl<'a> Supervisor<'a> {
             stderr: Vec::new(),
             deadline,
             started: Instant::now(),
-            watch,
+            monitor,
             stopped: None,
         }
     }
@@ -99,7 +99,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn must_stop(&mut self) -> bool {
-        if self.watch.interrupted() {
+        if self.monitor.interrupted() {
             self.stop(Ending::Interrupted);
         } else if self.started.elapsed() >= self.deadline {
             self.stop(Ending::Deadline);
@@ -153,8 +153,8 @@ mod tests {
 
     #[test]
     fn output_is_cut_at_the_limit_and_stops_the_guest() {
-        let (mut output, watch) = (Vec::new(), Watch::silent());
-        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut output, HOUR, &watch);
+        let (mut output, monitor) = (Vec::new(), Monitor::silent());
+        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut output, HOUR, &monitor);
         supervisor.output_room = 4;
         supervisor.stdout(b"1234");
         assert!(!supervisor.must_stop());
@@ -174,8 +174,8 @@ mod tests {
 
     #[test]
     fn a_write_error_stops_the_guest_and_is_returned() {
-        let (mut full, watch) = (&mut [0u8; 2][..], Watch::silent());
-        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut full, HOUR, &watch);
+        let (mut full, monitor) = (&mut [0u8; 2][..], Monitor::silent());
+        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut full, HOUR, &monitor);
         supervisor.stdout(b"123");
         assert!(supervisor.must_stop());
         assert!(supervisor.finish(Some(0)).is_err());
@@ -183,9 +183,9 @@ mod tests {
 
     #[test]
     fn the_first_reason_to_stop_stands() {
-        let (mut output, watch) = (io::sink(), Watch::silent());
+        let (mut output, monitor) = (io::sink(), Monitor::silent());
         let mut supervisor =
-            Supervisor::new(Box::new(io::empty()), &mut output, Duration::ZERO, &watch);
+            Supervisor::new(Box::new(io::empty()), &mut output, Duration::ZERO, &monitor);
         assert!(supervisor.must_stop());
         supervisor.stop(Ending::Lost);
         assert_eq!(supervisor.finish(None).unwrap().ending, Ending::Deadline);

@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
 
 use crate::error::{Error, Result};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::sandbox::supervise::TICK;
 
 /// For a call that moves no image.
@@ -28,11 +28,11 @@ pub struct Connection {
     pub host: String,
     pub docker: Docker,
     pub runtime: Runtime,
-    watch: Watch,
+    monitor: Monitor,
 }
 
 impl Connection {
-    pub fn open(host: &str, watch: &Watch) -> Result<Self> {
+    pub fn open(host: &str, monitor: &Monitor) -> Result<Self> {
         let docker = match host.split_once("://") {
             Some(("unix", _)) => {
                 Docker::connect_with_unix(host, LONG.as_secs(), API_DEFAULT_VERSION)
@@ -57,7 +57,7 @@ impl Connection {
             host: host.into(),
             docker,
             runtime,
-            watch: watch.clone(),
+            monitor: monitor.clone(),
         })
     }
 
@@ -73,7 +73,7 @@ impl Connection {
     pub fn wait<T>(&self, limit: Duration, call: impl Future<Output = T>) -> Result<T> {
         self.complete(limit, async {
             let mut call = pin!(call);
-            while !self.watch.interrupted() {
+            while !self.monitor.interrupted() {
                 if let Ok(answer) = tokio::time::timeout(TICK, &mut call).await {
                     return Ok(answer);
                 }
@@ -109,7 +109,7 @@ impl Connection {
     }
 
     pub fn refused(&self, action: &str, reason: &str) -> Error {
-        if self.watch.interrupted() {
+        if self.monitor.interrupted() {
             return Error::interrupted();
         }
         let reason: String = reason

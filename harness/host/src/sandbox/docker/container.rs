@@ -23,7 +23,7 @@ use tokio::io::AsyncWriteExt;
 use super::LABEL;
 use super::connection::{Answer, Connection, SHORT};
 use crate::error::{Error, Result};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::sandbox::LAUNCH_ARGUMENT;
 use crate::sandbox::record::{
     Container, DOCKER, Ending, FileDigest, MEMORY_BYTES, MILLICPUS, PIDS, SCRATCH_BYTES, USER,
@@ -277,7 +277,7 @@ fn remove(connection: &Connection, name: &str) -> Result<Answer<()>> {
 /// The reaper. Its parent kills it after a tidy removal, so the end of stdin means that the parent is dead.
 pub fn reap(host: &str, name: &str) -> ExitCode {
     let _ = io::stdin().read(&mut [0]);
-    let Ok(connection) = Connection::open(host, &Watch::silent()) else {
+    let Ok(connection) = Connection::open(host, &Monitor::silent()) else {
         return ExitCode::FAILURE;
     };
     // The engine may still be creating the container.

@@ -23,7 +23,7 @@ use super::run::{Request, guest_changed, guest_digest};
 use super::supervise::Supervisor;
 use crate::cache::{Entry, TOOLBOXES};
 use crate::error::{Error, Result};
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 use crate::{digest, layout};
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
@@ -60,7 +60,7 @@ impl Engine {
                 remedy,
             ));
         }
-        let connection = Connection::open(&host, &Watch::silent())?;
+        let connection = Connection::open(&host, &Monitor::silent())?;
         connection
             .complete(PING_LIMIT, connection.docker.ping())?
             .map_err(|error| connection.explain("answer", &error))?;
@@ -69,7 +69,7 @@ impl Engine {
 
     pub fn images(&self) -> Result<Vec<Entry>> {
         Ok(
-            image::ours(&Connection::open(&self.host, &Watch::silent())?)?
+            image::ours(&Connection::open(&self.host, &Monitor::silent())?)?
                 .iter()
                 .map(image::entry)
                 .collect(),
@@ -77,7 +77,7 @@ impl Engine {
     }
 
     pub fn prune_images(&self) -> Result<Vec<Entry>> {
-        let connection = Connection::open(&self.host, &Watch::silent())?;
+        let connection = Connection::open(&self.host, &Monitor::silent())?;
         let images = image::ours(&connection)?;
         Ok(images
             .iter()
@@ -92,7 +92,7 @@ impl Engine {
         request: Request,
         supervisor: &mut Supervisor,
     ) -> Result<Option<Record>> {
-        let connection = &Connection::open(&self.host, request.watch)?;
+        let connection = &Connection::open(&self.host, request.monitor)?;
         let base = request
             .base_image
             .map(|name| Base::find(connection, name))
@@ -143,7 +143,7 @@ impl<'a> Provider<'a> {
         if let Some(warm) = self.warm()? {
             return Ok(Some(warm));
         }
-        let _turn = self.request.cache.turn("image", self.request.watch)?;
+        let _turn = self.request.cache.turn("image", self.request.monitor)?;
         if let Some(warm) = self.warm()? {
             return Ok(Some(warm));
         }
@@ -242,7 +242,7 @@ impl<'a> Provider<'a> {
     fn build(&self, image: &mut Image) -> Result<bool> {
         let (connection, rootfs) = (self.connection, self.rootfs);
         self.request
-            .watch
+            .monitor
             .tell(Progress::Phase("loading the image into Docker".into()));
         let manifest = rootfs
             .toolbox

@@ -25,7 +25,7 @@ use super::rootfs::{Client, Frame, Rootfs};
 use super::run::{Request, guest_changed, guest_digest};
 use super::supervise::{Supervisor, TICK};
 use crate::error::{Error, Result};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// How long the launcher may take to set up, and to stop.
 const SET_UP_LIMIT: Duration = Duration::from_secs(120);
@@ -171,7 +171,7 @@ pub fn run(
     };
     let mut launcher = Launcher::start(&order)?;
     let guest = guest_digest(rootfs.guest)?;
-    let readback = match launcher.reply(request.watch)? {
+    let readback = match launcher.reply(request.monitor)? {
         Reply::Ready(readback) if readback.guest == guest => readback,
         Reply::Ready(_) => return Err(guest_changed()),
         Reply::Damaged => return Ok(None),
@@ -219,11 +219,11 @@ impl Launcher {
     }
 
     /// Reads byte by byte, so as to take nothing of the guest's.
-    fn reply(&mut self, watch: &Watch) -> Result<Reply> {
+    fn reply(&mut self, monitor: &Monitor) -> Result<Reply> {
         let stdout = self.0.stdout.as_mut().expect("stdout is piped");
         let (mut line, mut byte, started) = (Vec::new(), [0], Instant::now());
         while byte != *b"\n" && started.elapsed() < SET_UP_LIMIT {
-            if watch.interrupted() {
+            if monitor.interrupted() {
                 return Err(Error::interrupted());
             }
             if readable(&[&*stdout]).map_err(Error::internal)?[0] {

@@ -26,7 +26,7 @@ use super::rootfs::fingerprint;
 use crate::cache::{Cache, Held, TOOLBOXES};
 use crate::digest;
 use crate::error::{Error, Result};
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 
 /// The machine's `sh`, which keeps its name because some shells behave by it.
 pub const SH: &str = "/usr/libexec/tenterhook/sh";
@@ -68,8 +68,13 @@ pub fn is_usual_tool(program: &str) -> bool {
 }
 
 /// The toolbox for these options that can also load `programs`.
-pub fn prepare(tools: &Tools, programs: &[&Path], cache: &Cache, watch: &Watch) -> Result<Toolbox> {
-    prepare_from(&Machine::current(), tools, programs, cache, watch)
+pub fn prepare(
+    tools: &Tools,
+    programs: &[&Path],
+    cache: &Cache,
+    monitor: &Monitor,
+) -> Result<Toolbox> {
+    prepare_from(&Machine::current(), tools, programs, cache, monitor)
 }
 
 fn prepare_from(
@@ -77,7 +82,7 @@ fn prepare_from(
     tools: &Tools,
     programs: &[&Path],
     cache: &Cache,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<Toolbox> {
     check_names(tools, machine)?;
     let required: Vec<_> = programs
@@ -121,19 +126,19 @@ fn prepare_from(
     if let Some(toolbox) = Toolbox::cached(&name, cache) {
         return Ok(toolbox);
     }
-    let _turn = cache.turn(TOOLBOXES, watch)?;
+    let _turn = cache.turn(TOOLBOXES, monitor)?;
     if let Some(toolbox) = Toolbox::cached(&name, cache) {
         return Ok(toolbox);
     }
     if tools.full {
-        watch.tell(Progress::Phase("building the toolbox".into()));
+        monitor.tell(Progress::Phase("building the toolbox".into()));
     }
     let plan = recipes::plan(tools, &required, &optional, machine)?;
     // Ctrl-C also ends the programs that were being asked, and their silence must not be remembered.
-    if watch.interrupted() {
+    if monitor.interrupted() {
         return Err(Error::interrupted());
     }
-    let toolbox = Toolbox::build(plan, cache, watch)?;
+    let toolbox = Toolbox::build(plan, cache, monitor)?;
     cache.keep_note(&name, &toolbox.note)?;
     Ok(toolbox)
 }
@@ -189,13 +194,13 @@ impl Toolbox {
         (current && whole).then_some(toolbox)
     }
 
-    fn build(plan: plan::Plan, cache: &Cache, watch: &Watch) -> Result<Self> {
+    fn build(plan: plan::Plan, cache: &Cache, monitor: &Monitor) -> Result<Self> {
         let watched = plan.watched.iter().filter(|path| path.to_str().is_some());
         let sources = watched
             .map(|path| (path.clone(), Stamp::of(path)))
             .collect();
         let work = cache.work()?;
-        let manifest = store::build(&plan, &work.path().join(ROOT), &work, cache, watch)?;
+        let manifest = store::build(&plan, &work.path().join(ROOT), &work, cache, monitor)?;
         let listing = serde_json::to_vec(&manifest).map_err(Error::internal)?;
         fs::write(work.path().join(MANIFEST), &listing)
             .map_err(|error| cache.unwritable(&error))?;

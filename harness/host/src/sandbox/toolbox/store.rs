@@ -13,7 +13,7 @@ use super::plan::{Node, Plan, parent};
 use crate::cache::{Cache, OBJECTS, Work};
 use crate::digest;
 use crate::error::{Error, Result};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// The time of every file whose own time does not matter, so that equal content gives an equal digest.
 pub const FIXED_TIME: u64 = 946_684_800;
@@ -51,7 +51,7 @@ pub fn build(
     root: &Path,
     work: &Work,
     cache: &Cache,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<Manifest> {
     let objects = cache.area(OBJECTS)?;
     let unwritable = |error| cache.unwritable(&error);
@@ -76,7 +76,7 @@ pub fn build(
         manifest.extend((!folder.is_empty()).then(|| (folder.into(), Item::Folder)));
     }
     for (path, node) in plan.nodes.iter() {
-        if watch.interrupted() {
+        if monitor.interrupted() {
             return Err(Error::interrupted());
         }
         let target = root.join(path.trim_start_matches('/'));

@@ -39,7 +39,7 @@ impl Fixture {
             ..Tools::default()
         };
         let machine = Machine::searching([self.folder.path().join("bin")]);
-        prepare_from(&machine, &tools, &[], &self.cache, &Watch::silent())
+        prepare_from(&machine, &tools, &[], &self.cache, &Monitor::silent())
     }
 }
 
