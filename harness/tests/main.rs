@@ -4,6 +4,7 @@ mod authoring;
 mod checks;
 mod controls;
 mod docs;
+mod format_1;
 mod lifecycle;
 mod matrix;
 mod receipts;
