@@ -19,9 +19,7 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// The nearest `.tenterhook/NAME`, so that a session started in a subfolder still gets the project's settings.
     pub fn find(project: &Path, name: &str) -> Result<Option<Self>> {
-        within_repository(project)
-            .find_map(|folder| Self::open(folder.join(FOLDER).join(name)).transpose())
-            .transpose()
+        within_repository(project).find_map(|folder| Self::open(folder.join(FOLDER).join(name)).transpose()).transpose()
     }
 
     pub fn open(path: PathBuf) -> Result<Option<Self>> {
@@ -31,11 +29,8 @@ impl ConfigFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            let hint = if error.message().contains("escape") {
-                "; put text with backslashes in 'single quotes'"
-            } else {
-                ""
-            };
+            let hint =
+                if error.message().contains("escape") { "; put text with backslashes in 'single quotes'" } else { "" };
             self.error_at_offset(offset, format!("{}{hint}", error.message()))
         })
     }
@@ -45,19 +40,12 @@ impl ConfigFile {
     }
 
     fn error_at_offset(&self, offset: usize, message: impl Display) -> Error {
-        Error::at_line(
-            &self.path,
-            files::line_at(self.text.as_bytes(), offset),
-            message,
-        )
+        Error::at_line(&self.path, files::line_at(self.text.as_bytes(), offset), message)
     }
 }
 
 /// A folder and its parents up to the root of its git repository; outside a repository, the folder alone.
 pub fn within_repository(folder: &Path) -> impl Iterator<Item = &Path> {
-    let depth = folder
-        .ancestors()
-        .position(|ancestor| ancestor.join(".git").exists())
-        .unwrap_or(0);
+    let depth = folder.ancestors().position(|ancestor| ancestor.join(".git").exists()).unwrap_or(0);
     folder.ancestors().take(depth + 1)
 }

@@ -23,10 +23,7 @@ impl Error {
     }
 
     pub fn io(verb: &str, path: &Path, cause: std::io::Error) -> Self {
-        Self(format!(
-            "cannot {verb} {}: {cause}; check the path and its permissions",
-            path.display()
-        ))
+        Self(format!("cannot {verb} {}: {cause}; check the path and its permissions", path.display()))
     }
 }
 

@@ -16,12 +16,9 @@ pub fn read(input: impl Read) -> Result<String> {
         .read_to_end(&mut bytes)
         .map_err(|error| Error::new(format!("cannot read the event: {error}")))?;
     if bytes.len() as u64 > MAX_MIB << 20 {
-        return Err(Error::new(format!(
-            "the event is over the limit of {MAX_MIB} MiB, so the hook did nothing"
-        )));
+        return Err(Error::new(format!("the event is over the limit of {MAX_MIB} MiB, so the hook did nothing")));
     }
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 pub struct Event<'a> {
@@ -33,11 +30,8 @@ impl<'a> Event<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         // PowerShell puts a byte-order mark on what it pipes.
         let text = text.trim_start_matches('\u{feff}');
-        let fields = Object::parse(text).map_err(|error| {
-            Error::new(format!(
-                "expected the event, a JSON object, on standard input: {error}"
-            ))
-        })?;
+        let fields = Object::parse(text)
+            .map_err(|error| Error::new(format!("expected the event, a JSON object, on standard input: {error}")))?;
         Ok(Self { text, fields })
     }
 
@@ -58,10 +52,7 @@ impl<'a> Event<'a> {
     }
 
     pub fn project(&self, client: Client) -> PathBuf {
-        let named = client
-            .project_variable()
-            .and_then(std::env::var_os)
-            .filter(|value| !value.is_empty());
+        let named = client.project_variable().and_then(std::env::var_os).filter(|value| !value.is_empty());
         named
             .map(PathBuf::from)
             // On a Codex patch, `cwd` is the folder that the command changed to.
@@ -74,8 +65,5 @@ impl<'a> Event<'a> {
 }
 
 fn path(value: Json) -> Option<PathBuf> {
-    value
-        .text()
-        .filter(|text| !text.is_empty())
-        .map(|text| PathBuf::from(&*text))
+    value.text().filter(|text| !text.is_empty()).map(|text| PathBuf::from(&*text))
 }

@@ -14,47 +14,31 @@ const MAX_MIB: u64 = 4;
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes)) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         Err(error) => return Err(Error::io("read", path, error)),
         Ok(size) if size as u64 > MAX_MIB << 20 => {
-            return Err(Error::in_file(
-                path,
-                format!("over the limit of {MAX_MIB} MiB; shorten it"),
-            ));
+            return Err(Error::in_file(path, format!("over the limit of {MAX_MIB} MiB; shorten it")));
         }
         Ok(_) => {}
     }
     // Windows PowerShell's `>` writes UTF-16.
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units)
-            .map_err(|_| Error::in_file(path, "damaged UTF-16; save it as UTF-8"))
+        String::from_utf16(&units).map_err(|_| Error::in_file(path, "damaged UTF-16; save it as UTF-8"))
     };
     match bytes.as_slice() {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).map(str::to_owned).map_err(|error| {
-                Error::at_line(
-                    path,
-                    line_at(rest, error.valid_up_to()),
-                    "not UTF-8 text; save the file as UTF-8",
-                )
-            })
-        }
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(str::to_owned).map_err(|error| {
+            Error::at_line(path, line_at(rest, error.valid_up_to()), "not UTF-8 text; save the file as UTF-8")
+        }),
     }
     .map(Some)
 }
 
 /// The line, from 1, that holds a byte offset.
 pub fn line_at(text: &[u8], offset: usize) -> usize {
-    1 + text
-        .iter()
-        .take(offset)
-        .filter(|&&byte| byte == b'\n')
-        .count()
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
 /// Replaces a file in one step, so that no reader sees half of it. It keeps its permissions.
@@ -87,31 +71,18 @@ pub fn create_if_absent(path: &Path, content: &[u8]) -> Result<bool> {
 }
 
 pub fn create_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), |folder| {
-        fs::create_dir_all(folder).map_err(|e| Error::io("create", folder, e))
-    })
+    path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(|e| Error::io("create", folder, e)))
 }
 
 /// A file stem for an id: the id itself where that is a plain name on every platform, else `@` and its digest.
 pub fn stem_for(id: &str) -> String {
     let plain = (1..=128).contains(&id.len())
         && !id.starts_with('.')
-        && id
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     let head = id.split('.').next().unwrap_or(id).to_ascii_lowercase();
     let device = matches!(
         head.as_bytes(),
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | [b'c', b'o', b'm', b'0'..=b'9']
-            | [b'l', b'p', b't', b'0'..=b'9']
+        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
     );
-    if plain && !device {
-        id.to_owned()
-    } else {
-        format!("@{}", hex::encode(Sha256::digest(id)))
-    }
+    if plain && !device { id.to_owned() } else { format!("@{}", hex::encode(Sha256::digest(id))) }
 }

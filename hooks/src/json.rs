@@ -21,9 +21,7 @@ impl<'a> Json<'a> {
     pub const NULL: Self = Self("null");
 
     pub fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str::<&RawValue>(text)
-            .ok()
-            .map(|raw| Self(raw.get()))
+        serde_json::from_str::<&RawValue>(text).ok().map(|raw| Self(raw.get()))
     }
 
     pub fn raw(self) -> &'a str {
@@ -40,25 +38,15 @@ impl<'a> Json<'a> {
 
     /// Whether this is the given string, which must need no escapes.
     pub fn is(self, word: &str) -> bool {
-        self.0
-            .strip_prefix('"')
-            .and_then(|rest| rest.strip_suffix('"'))
-            == Some(word)
+        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) == Some(word)
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
-        self.0
-            .starts_with('"')
-            .then(|| serde_json::from_str::<Text>(self.0).ok())
-            .flatten()
-            .map(|text| text.0)
+        self.0.starts_with('"').then(|| serde_json::from_str::<Text>(self.0).ok()).flatten().map(|text| text.0)
     }
 
     pub fn object(self) -> Option<Object<'a>> {
-        self.0
-            .starts_with('{')
-            .then(|| Object::parse(self.0).ok())
-            .flatten()
+        self.0.starts_with('{').then(|| Object::parse(self.0).ok()).flatten()
     }
 
     pub fn get(self, key: &str) -> Self {
@@ -66,10 +54,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn array(self) -> Option<Vec<Self>> {
-        let items: Vec<&RawValue> = self
-            .0
-            .starts_with('[')
-            .then(|| serde_json::from_str(self.0).ok())??;
+        let items: Vec<&RawValue> = self.0.starts_with('[').then(|| serde_json::from_str(self.0).ok())??;
         Some(items.into_iter().map(|raw| Self(raw.get())).collect())
     }
 
@@ -97,10 +82,7 @@ impl<'a> Object<'a> {
 
     /// Of repeated keys the last counts, as it does in the clients.
     pub fn get(&self, key: &str) -> Json<'a> {
-        self.0
-            .iter()
-            .rfind(|(name, _)| name == key)
-            .map_or(Json::NULL, |(_, value)| *value)
+        self.0.iter().rfind(|(name, _)| name == key).map_or(Json::NULL, |(_, value)| *value)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -170,19 +152,12 @@ mod tests {
     #[test]
     fn strings_are_the_decoded_values_without_the_keys() {
         let json = Json::parse(r#"{"a" : "x\"y", "b":[1,"z:",{"c":"\u00e9\\"}],"d":""}"#).unwrap();
-        assert_eq!(
-            json.strings().collect::<Vec<_>>(),
-            ["x\"y", "z:", "é\\", ""]
-        );
+        assert_eq!(json.strings().collect::<Vec<_>>(), ["x\"y", "z:", "é\\", ""]);
     }
 
     #[test]
     fn an_unpaired_surrogate_spoils_only_itself() {
-        let text = Json::parse(r#"{"cut":"rm -rf \ud83d"}"#)
-            .unwrap()
-            .get("cut")
-            .text()
-            .unwrap();
+        let text = Json::parse(r#"{"cut":"rm -rf \ud83d"}"#).unwrap().get("cut").text().unwrap();
         assert!(text.starts_with("rm -rf \u{fffd}"), "{text}");
     }
 }

@@ -97,10 +97,7 @@ fn run(command: Command) -> Result<ExitCode> {
             say(&answer.unwrap_or_else(|| json!({})).to_string());
         }
         Command::UiFlag { client } => {
-            hook(|event| ui_flag::record(client.into(), event))
-                .iter()
-                .flatten()
-                .for_each(warn);
+            hook(|event| ui_flag::record(client.into(), event)).iter().flatten().for_each(warn);
         }
         Command::Rules { client } => {
             // Silence, not `{}`: Claude Code copies whatever a PreCompact hook prints into the compaction request.
@@ -109,9 +106,7 @@ fn run(command: Command) -> Result<ExitCode> {
             }
         }
         Command::Init { client } => {
-            rules::init::run(client, &current_dir()?, &current_exe()?)?
-                .iter()
-                .for_each(|line| tell(line));
+            rules::init::run(client, &current_dir()?, &current_exe()?)?.iter().for_each(|line| tell(line));
         }
         Command::Doctor { client } => {
             let report = rules::doctor::examine(client, &current_dir()?);
@@ -120,12 +115,7 @@ fn run(command: Command) -> Result<ExitCode> {
                 return Ok(ExitCode::from(PROBLEMS_FOUND));
             }
         }
-        Command::Package {
-            hook,
-            out,
-            executable,
-            mcp,
-        } => {
+        Command::Package { hook, out, executable, mcp } => {
             let executable = executable.map_or_else(current_exe, Ok)?;
             let archive = package::write(hook, &out, &executable, mcp.as_deref())?;
             tell(&format!("plugin:  {}", out.display()));
@@ -139,25 +129,19 @@ fn run(command: Command) -> Result<ExitCode> {
 fn hook<T>(handle: impl FnOnce(&Event) -> Result<T>) -> Option<T> {
     let stdin = io::stdin();
     let text = if stdin.is_terminal() {
-        Err(Error::new(
-            "a hook reads its event on standard input; pipe the JSON in",
-        ))
+        Err(Error::new("a hook reads its event on standard input; pipe the JSON in"))
     } else {
         event::read(stdin.lock())
     };
-    text.and_then(|text| handle(&Event::parse(&text)?))
-        .inspect_err(warn)
-        .ok()
+    text.and_then(|text| handle(&Event::parse(&text)?)).inspect_err(warn).ok()
 }
 
 fn current_dir() -> Result<PathBuf> {
-    std::env::current_dir()
-        .map_err(|error| Error::new(format!("cannot find the current folder: {error}")))
+    std::env::current_dir().map_err(|error| Error::new(format!("cannot find the current folder: {error}")))
 }
 
 fn current_exe() -> Result<PathBuf> {
-    std::env::current_exe()
-        .map_err(|error| Error::new(format!("cannot find this executable: {error}")))
+    std::env::current_exe().map_err(|error| Error::new(format!("cannot find this executable: {error}")))
 }
 
 /// A closed pipe must not become a panic: the client may have stopped listening.

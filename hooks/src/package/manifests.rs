@@ -27,15 +27,9 @@ impl Hook {
 
     fn description(self) -> &'static str {
         match self {
-            Self::Afk => {
-                "Asks the agent for a short hand-off when it stops after you have been away"
-            }
-            Self::UiFlag => {
-                "Notes the UI files that each session changes, in .cyclaudes/pending-ui"
-            }
-            Self::Rules => {
-                "Adds context or blocks, by the rules in the project's .tenterhook/rules.toml"
-            }
+            Self::Afk => "Asks the agent for a short hand-off when it stops after you have been away",
+            Self::UiFlag => "Notes the UI files that each session changes, in .cyclaudes/pending-ui",
+            Self::Rules => "Adds context or blocks, by the rules in the project's .tenterhook/rules.toml",
         }
     }
 
@@ -65,9 +59,7 @@ impl Platform {
         if program.starts_with(b"MZ") {
             return Some(Self::Windows);
         }
-        unix.iter()
-            .any(|magic| program.starts_with(magic))
-            .then_some(Self::Unix)
+        unix.iter().any(|magic| program.starts_with(magic)).then_some(Self::Unix)
     }
 
     pub fn executable(self) -> &'static str {
@@ -119,10 +111,7 @@ pub fn tree(hook: Hook, platform: Platform, servers: Option<Value>) -> Tree {
         content.sort_all_objects();
         tree.insert(path.into(), format!("{content:#}\n").into_bytes());
     };
-    for &client in Client::value_variants()
-        .iter()
-        .filter(|&&client| !hook.events(client).is_empty())
-    {
+    for &client in Client::value_variants().iter().filter(|&&client| !hook.events(client).is_empty()) {
         let layout = layout(client);
         add(layout.manifest, manifest(hook, client, servers.is_some()));
         add(layout.hooks, declaration(hook, client, platform));
@@ -176,16 +165,10 @@ fn marketplace(hook: Hook, client: Client) -> Value {
 }
 
 fn declaration(hook: Hook, client: Client, platform: Platform) -> Value {
-    let program = format!(
-        "${{{}}}/{}",
-        layout(client).root_variable,
-        platform.executable()
-    );
+    let program = format!("${{{}}}/{}", layout(client).root_variable, platform.executable());
     let arguments = [hook.name(), "--client", client.name()];
     let mut handler = match (platform, client) {
-        (Platform::Unix, _) => {
-            json!({ "command": format!("\"{program}\" {}", arguments.join(" ")) })
-        }
+        (Platform::Unix, _) => json!({ "command": format!("\"{program}\" {}", arguments.join(" ")) }),
         // With `args` it needs no shell, and so no Git Bash.
         (Platform::Windows, Client::ClaudeCode) => json!({ "command": program, "args": arguments }),
         (Platform::Windows, _) => {

@@ -39,10 +39,7 @@ impl fmt::Display for Finding {
 pub fn examine(only: Option<EventClient>, folder: &Path) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut clients = Vec::new();
-    for client in only.map_or(
-        vec![EventClient::Codex, EventClient::ClaudeCode],
-        |client| vec![client],
-    ) {
+    for client in only.map_or(vec![EventClient::Codex, EventClient::ClaudeCode], |client| vec![client]) {
         match registration(client, folder) {
             Ok(None) => continue,
             Ok(Some(found)) => findings.extend(found),
@@ -59,26 +56,15 @@ pub fn examine(only: Option<EventClient>, folder: &Path) -> Vec<Finding> {
     }
     match Rules::load(folder) {
         Ok(Some(rules)) => {
-            findings.push(Fine(format!(
-                "rules in .tenterhook/rules.toml: {}",
-                rules.count()
-            )));
-            let notes = clients
-                .iter()
-                .flat_map(|client| rules.without_effect(*client));
+            findings.push(Fine(format!("rules in .tenterhook/rules.toml: {}", rules.count())));
+            let notes = clients.iter().flat_map(|client| rules.without_effect(*client));
             findings.extend(notes.map(|note| Note(note.to_string())));
         }
-        Ok(None) => findings.push(Problem(
-            ".tenterhook/rules.toml is missing; `init` writes one to start from".into(),
-        )),
+        Ok(None) => findings.push(Problem(".tenterhook/rules.toml is missing; `init` writes one to start from".into())),
         Err(error) => findings.push(Problem(error.to_string())),
     }
-    let glob_faults =
-        ui_flag::globs::load(folder).map_or_else(|error| vec![error], |(_, faults)| faults);
-    let others = afk::settings::Settings::load(folder)
-        .err()
-        .into_iter()
-        .chain(glob_faults);
+    let glob_faults = ui_flag::globs::load(folder).map_or_else(|error| vec![error], |(_, faults)| faults);
+    let others = afk::settings::Settings::load(folder).err().into_iter().chain(glob_faults);
     findings.extend(others.map(|error| Problem(error.to_string())));
     findings
 }
@@ -101,37 +87,20 @@ fn registration(client: EventClient, folder: &Path) -> Result<Option<Vec<Finding
 fn entries(client: EventClient, registry: &Registry) -> Vec<Finding> {
     let (name, path) = (client.name(), registry.path.display());
     let remedy = format!("run `tenterhook-hooks init --client {name}`");
-    let missing: Vec<&str> = events::of(client)
-        .filter(|event| registry.entry(event).is_none())
-        .collect();
+    let missing: Vec<&str> = events::of(client).filter(|event| registry.entry(event).is_none()).collect();
     let mut findings = vec![if missing.is_empty() {
-        Fine(format!(
-            "{name}: all {} events are registered in {path}",
-            events::of(client).count()
-        ))
+        Fine(format!("{name}: all {} events are registered in {path}", events::of(client).count()))
     } else {
-        Problem(format!(
-            "{name}: missing from {path}: {}; {remedy}",
-            missing.join(", ")
-        ))
+        Problem(format!("{name}: missing from {path}: {}; {remedy}", missing.join(", ")))
     }];
-    let gone: BTreeSet<String> = events::of(client)
-        .filter_map(|event| registry.entry(event)?.missing_program())
-        .collect();
-    findings.extend(gone.iter().map(|program| {
-        Problem(format!(
-            "{name}: the program {program} is missing; {remedy}"
-        ))
-    }));
+    let gone: BTreeSet<String> =
+        events::of(client).filter_map(|event| registry.entry(event)?.missing_program()).collect();
+    findings.extend(gone.iter().map(|program| Problem(format!("{name}: the program {program} is missing; {remedy}"))));
     if client == EventClient::Codex && registry.has_mark() {
-        findings.push(Problem(format!(
-            "{name}: cannot read {path}, which has a byte-order mark; {remedy}"
-        )));
+        findings.push(Problem(format!("{name}: cannot read {path}, which has a byte-order mark; {remedy}")));
     }
     if client == EventClient::ClaudeCode && registry.content["disableAllHooks"] == true {
-        findings.push(Problem(format!(
-            "{name}: {path} turns every hook off; remove `disableAllHooks`"
-        )));
+        findings.push(Problem(format!("{name}: {path} turns every hook off; remove `disableAllHooks`")));
     }
     findings
 }
@@ -140,10 +109,7 @@ fn codex_trust(project: &Path, registry: &Registry) -> Result<Vec<Finding>> {
     let trust = Trust::load()?;
     let mut findings = Vec::new();
     if trust.hooks_are_off() {
-        findings.push(Problem(format!(
-            "codex: hooks are off; remove `features.hooks` from {}",
-            trust.path.display()
-        )));
+        findings.push(Problem(format!("codex: hooks are off; remove `features.hooks` from {}", trust.path.display())));
     }
     if !trust.covers_project(project) {
         findings.push(Problem(format!(
@@ -153,30 +119,19 @@ fn codex_trust(project: &Path, registry: &Registry) -> Result<Vec<Finding>> {
     }
     for (standing, state, remedy) in [
         (Standing::Untrusted, "untrusted", "approve"),
-        (
-            Standing::Changed,
-            "changed since approval, so untrusted",
-            "approve",
-        ),
+        (Standing::Changed, "changed since approval, so untrusted", "approve"),
         (Standing::Disabled, "disabled", "enable"),
     ] {
         let stands_so = |event: &&str| {
-            registry
-                .entry(event)
-                .is_some_and(|entry| trust.standing(&registry.path, event, &entry) == standing)
+            registry.entry(event).is_some_and(|entry| trust.standing(&registry.path, event, &entry) == standing)
         };
         let events: Vec<&str> = events::of(EventClient::Codex).filter(stands_so).collect();
         if !events.is_empty() {
-            findings.push(Problem(format!(
-                "codex: {state}: {}; {remedy} them in Codex",
-                events.join(", ")
-            )));
+            findings.push(Problem(format!("codex: {state}: {}; {remedy} them in Codex", events.join(", "))));
         }
     }
     if findings.is_empty() {
-        findings.push(Fine(
-            "codex: the project and its rules hooks are trusted".into(),
-        ));
+        findings.push(Fine("codex: the project and its rules hooks are trusted".into()));
     }
     Ok(findings)
 }

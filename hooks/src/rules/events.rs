@@ -47,12 +47,7 @@ const EVENTS: [(&str, Channel, Block, Option<Block>); 14] = [
     ("PreModelRequest", Nobody, Impossible, None),
     ("PostModelRequest", Nobody, Impossible, None),
     ("PreToolUse", Model, DenyTool, Some(DenyTool)),
-    (
-        "PermissionRequest",
-        User,
-        DenyPermission,
-        Some(DenyPermission),
-    ),
+    ("PermissionRequest", User, DenyPermission, Some(DenyPermission)),
     ("PostToolUse", Model, Decision, Some(Decision)),
     ("PreCompact", User, Halt, Some(Decision)),
     ("PostCompact", User, Halt, Some(Impossible)),

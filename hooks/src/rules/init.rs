@@ -15,25 +15,14 @@ pub fn run(client: EventClient, project: &Path, executable: &Path) -> Result<Vec
     let registry = Registry::open(client, project)?;
     let shown = registry.path.display();
     let wanted: Vec<&str> = events::of(client)
-        .filter(|event| {
-            registry
-                .entry(event)
-                .is_none_or(|entry| entry.missing_program().is_some())
-        })
+        .filter(|event| registry.entry(event).is_none_or(|entry| entry.missing_program().is_some()))
         .collect();
     let mut done = Vec::new();
     if wanted.is_empty() && !registry.has_mark() {
-        done.push(format!(
-            "{shown} already runs the rules hook on all {} events",
-            events::of(client).count()
-        ));
+        done.push(format!("{shown} already runs the rules hook on all {} events", events::of(client).count()));
     } else {
         registry.register(&wanted, &registry::command(client, executable)?)?;
-        done.push(format!(
-            "wrote {shown}: registered {} of {} events",
-            wanted.len(),
-            events::of(client).count()
-        ));
+        done.push(format!("wrote {shown}: registered {} of {} events", wanted.len(), events::of(client).count()));
     }
 
     // An empty file here would hide the rules of a folder above.

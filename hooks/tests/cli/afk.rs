@@ -21,12 +21,7 @@ fn work() -> Value {
 }
 
 fn stop(project: &Project, client: &str, rows: &[Value], changes: Value) -> Value {
-    let path = project.write(
-        "t.jsonl",
-        rows.iter()
-            .map(|row| format!("{row}\n"))
-            .collect::<String>(),
-    );
+    let path = project.write("t.jsonl", rows.iter().map(|row| format!("{row}\n")).collect::<String>());
     let mut event = match client {
         "cursor" => {
             json!({ "hook_event_name": "stop", "status": "completed", "loop_count": 0, "conversation_id": "c" })
@@ -34,10 +29,7 @@ fn stop(project: &Project, client: &str, rows: &[Value], changes: Value) -> Valu
         _ => json!({ "hook_event_name": "Stop", "stop_hook_active": false }),
     };
     event["transcript_path"] = json!(path);
-    event
-        .as_object_mut()
-        .unwrap()
-        .extend(changes.as_object().unwrap().clone());
+    event.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     project.hook(&format!("afk --client {client}"), event)
 }
 
@@ -59,19 +51,14 @@ fn it_is_quiet_unless_every_condition_holds() {
     let mut typed_skill = prompt(1);
     typed_skill["message"]["content"] = json!("<command-message>review</command-message>");
     typed_skill["turnOrigin"] = json!("human");
-    let note =
-        json!({ "type": "queued_command", "commandMode": "prompt", "prompt": "and the docs" });
+    let note = json!({ "type": "queued_command", "commandMode": "prompt", "prompt": "and the docs" });
     let typed_mid_turn = json!({ "type": "attachment", "timestamp": ago(1), "attachment": note });
     for rows in [
         vec![],
         vec![prompt(59), work()],
         vec![prompt(-120), work()],
         vec![prompt(120)],
-        vec![
-            prompt(120),
-            work(),
-            call("Skill", json!({ "skill": "afk:hand-off" })),
-        ],
+        vec![prompt(120), work(), call("Skill", json!({ "skill": "afk:hand-off" }))],
         vec![prompt(120), work(), typed_skill, work()],
         vec![prompt(120), work(), typed_mid_turn, work()],
     ] {
@@ -83,10 +70,7 @@ fn it_is_quiet_unless_every_condition_holds() {
         json!({ "transcript_path": null }),
         json!({ "transcript_path": project.root }),
     ] {
-        assert_eq!(
-            stop(&project, "claude-code", &[prompt(120), work()], change),
-            json!({})
-        );
+        assert_eq!(stop(&project, "claude-code", &[prompt(120), work()], change), json!({}));
     }
 }
 
@@ -94,52 +78,30 @@ fn it_is_quiet_unless_every_condition_holds() {
 fn a_prompt_queued_before_the_turn_began_is_not_time_going_backwards() {
     let note = json!({ "type": "queued_command", "commandMode": "prompt" });
     let queued = json!({ "type": "attachment", "timestamp": ago(121), "attachment": note });
-    assert_eq!(
-        claude(&Project::new(), &[prompt(120), queued, work()])["decision"],
-        "block"
-    );
+    assert_eq!(claude(&Project::new(), &[prompt(120), queued, work()])["decision"], "block");
 }
 
 #[test]
 fn the_settings_change_threshold_wording_and_sharing() {
     let project = Project::new();
-    let settings = "\u{feff}after = \"20m\"\r\nmessage = \"Gone {hours} h\"\r\nshared = '^gh pr comment|notes/\\d+'\r\n";
+    let settings =
+        "\u{feff}after = \"20m\"\r\nmessage = \"Gone {hours} h\"\r\nshared = '^gh pr comment|notes/\\d+'\r\n";
     project.write(".tenterhook/afk.toml", settings);
-    assert_eq!(
-        claude(&project, &[prompt(30), work()]),
-        json!({ "decision": "block", "reason": "Gone 0.5 h" })
-    );
-    assert_eq!(
-        claude(
-            &project,
-            &[
-                prompt(30),
-                call("Bash", json!({ "command": "gh pr comment 1" }))
-            ]
-        ),
-        json!({})
-    );
-    let result = json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "content": "notes/12" }] } });
+    assert_eq!(claude(&project, &[prompt(30), work()]), json!({ "decision": "block", "reason": "Gone 0.5 h" }));
+    assert_eq!(claude(&project, &[prompt(30), call("Bash", json!({ "command": "gh pr comment 1" }))]), json!({}));
+    let result =
+        json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "content": "notes/12" }] } });
     assert_eq!(claude(&project, &[prompt(30), work(), result]), json!({}));
 }
 
 #[test]
 fn broken_settings_are_reported_with_their_line() {
     let project = Project::new();
-    for line in [
-        "after = 60",
-        "after = \"-1h\"",
-        "afer = \"1h\"",
-        "shared = \"(\"",
-        "shared = \"\"",
-        "message = \" \"",
-    ] {
+    for line in ["after = 60", "after = \"-1h\"", "afer = \"1h\"", "shared = \"(\"", "shared = \"\"", "message = \" \""]
+    {
         project.write(".tenterhook/afk.toml", format!("# mine\n{line}\n"));
         let answer = claude(&project, &[prompt(120), work()]);
-        assert_holds(
-            answer["systemMessage"].as_str().unwrap(),
-            "afk.toml, line 2",
-        );
+        assert_holds(answer["systemMessage"].as_str().unwrap(), "afk.toml, line 2");
         assert_eq!(answer.get("decision"), None);
     }
 }
@@ -152,42 +114,23 @@ fn codex_needs_its_anchor() {
         json!({ "type": "event_msg", "timestamp": ago(120), "payload": { "type": "user_message", "message": "go" } }),
         json!({ "type": "response_item", "payload": { "type": "custom_tool_call", "name": "apply_patch" } }),
     ];
-    assert_eq!(
-        stop(&project, "codex", &rows, json!({}))["decision"],
-        "block"
-    );
+    assert_eq!(stop(&project, "codex", &rows, json!({}))["decision"], "block");
     assert_eq!(stop(&project, "codex", &rows[1..], json!({})), json!({}));
 }
 
 #[test]
 fn cursor_follows_up_once_on_a_completed_and_orderly_turn() {
     let project = Project::new();
-    let user = json!({ "event": "user_message", "timestamp": Timestamp::now().as_millisecond() - 7_200_000, "text": "go" });
+    let user =
+        json!({ "event": "user_message", "timestamp": Timestamp::now().as_millisecond() - 7_200_000, "text": "go" });
     let tool = |minutes| json!({ "event": "tool_call", "timestamp": ago(minutes), "name": "shell", "args": {} });
     let rows = [user.clone(), tool(5)];
-    assert_holds(
-        stop(&project, "cursor", &rows, json!({}))["followup_message"]
-            .as_str()
-            .unwrap(),
-        "2.0 hours",
-    );
-    for change in [
-        json!({ "status": "aborted" }),
-        json!({ "loop_count": 1 }),
-        json!({ "hook_event_name": "Stop" }),
-    ] {
+    assert_holds(stop(&project, "cursor", &rows, json!({}))["followup_message"].as_str().unwrap(), "2.0 hours");
+    for change in [json!({ "status": "aborted" }), json!({ "loop_count": 1 }), json!({ "hook_event_name": "Stop" })] {
         assert_eq!(stop(&project, "cursor", &rows, change), json!({}));
     }
     for last in [tool(200), json!({ "event": "unheard_of" })] {
-        assert_eq!(
-            stop(
-                &project,
-                "cursor",
-                &[user.clone(), tool(5), last],
-                json!({})
-            ),
-            json!({})
-        );
+        assert_eq!(stop(&project, "cursor", &[user.clone(), tool(5), last], json!({})), json!({}));
     }
 }
 
@@ -200,23 +143,7 @@ fn cursors_untimed_transcript_needs_the_prompt_hooks_stamp() {
         json!({ "role": "assistant", "message": work()["message"] }),
     ];
     assert_eq!(stop(&project, "cursor", &rows, json!({})), json!({}));
-    assert_eq!(
-        stop(
-            &project,
-            "cursor",
-            &[],
-            json!({ "hook_event_name": "beforeSubmitPrompt" })
-        ),
-        json!({})
-    );
+    assert_eq!(stop(&project, "cursor", &[], json!({ "hook_event_name": "beforeSubmitPrompt" })), json!({}));
     assert!(stop(&project, "cursor", &rows, json!({}))["followup_message"].is_string());
-    assert_eq!(
-        stop(
-            &project,
-            "cursor",
-            &rows,
-            json!({ "conversation_id": "other" })
-        ),
-        json!({})
-    );
+    assert_eq!(stop(&project, "cursor", &rows, json!({ "conversation_id": "other" })), json!({}));
 }
