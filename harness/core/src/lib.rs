@@ -1,5 +1,9 @@
 //! The pure part of tenterhook.
 
+// A new op or row must be handled everywhere that it matters, and not fall into a catch-all arm.
+#![warn(clippy::wildcard_enum_match_arm)]
+
+pub mod format;
 pub mod scenario;
 #[cfg(test)]
 mod testing;

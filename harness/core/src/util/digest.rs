@@ -1,6 +1,6 @@
 //! SHA-256 in the one spelling that every stored format uses: lower-case hex.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use sha2::{Digest, Sha256};
 
@@ -9,18 +9,22 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// The size and digest of a stream, in constant memory.
-pub fn sha256_stream(mut reader: impl Read) -> io::Result<(u64, String)> {
-    let (mut hasher, mut size, mut buffer) = (Sha256::new(), 0, vec![0; 1 << 16]);
+pub fn sha256_stream(reader: impl Read) -> io::Result<(u64, String)> {
+    let mut reader = BufReader::with_capacity(1 << 16, reader);
+    let mut hasher = Sha256::new();
+    let mut size = 0;
     loop {
-        match reader.read(&mut buffer) {
-            Ok(0) => return Ok((size, hex::encode(hasher.finalize()))),
-            Ok(count) => {
-                hasher.update(&buffer[..count]);
-                size += count as u64;
+        let length = match reader.fill_buf() {
+            Ok([]) => return Ok((size, hex::encode(hasher.finalize()))),
+            Ok(chunk) => {
+                hasher.update(chunk);
+                chunk.len()
             }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) => return Err(error),
-        }
+        };
+        reader.consume(length);
+        size += length as u64;
     }
 }
 

@@ -1,28 +1,32 @@
-//! Small text helpers that several stages share.
-
-use std::fmt::Write;
+//! Small text helpers: spelling suggestions, excerpts, and text that is safe to show or to use as a
+//! file's name.
 
 /// Drops the byte order mark that some editors put first.
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
-/// The candidate that `word` is most likely a slip for: another spelling of it, or within a typo or two.
+/// The candidate that `word` is most likely a slip for: another spelling of it, or one within a
+/// typo or two.
 pub fn near_miss<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| {
-        text.chars()
-            .filter(|c| c.is_alphanumeric())
-            .collect::<String>()
-            .to_lowercase()
-    };
-    let word = fold(word);
-    let allowed = if word.len() < 8 { 1 } else { 2 };
-    candidates
+    let word = plain_letters(word);
+    let typos_allowed = if word.len() < 8 { 1 } else { 2 };
+    let (typos, nearest) = candidates
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&word, &plain_letters(candidate)),
+                candidate,
+            )
+        })
+        .min_by_key(|(typos, _)| *typos)?;
+    (typos <= typos_allowed).then_some(nearest)
+}
+
+/// So that `tool_name` and `ToolName` are the same word.
+fn plain_letters(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric(), "")
+        .to_lowercase()
 }
 
 /// "did you mean …?" where there is a near miss, else the whole list.
@@ -41,24 +45,21 @@ pub fn clipped(text: &str, limit: usize) -> String {
     }
 }
 
-/// One short line out of any text.
+/// One short line out of any text. Steps' labels are made with it, so its result is frozen.
 pub fn excerpt(text: &str) -> String {
-    clipped(
-        &clipped(text.trim(), 2000)
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" "),
-        200,
-    )
+    let start = clipped(text.trim(), 2000);
+    let words: Vec<&str> = start.split_whitespace().collect();
+    clipped(&words.join(" "), 200)
 }
 
-/// Spells out the characters that a terminal would obey, so that they show as text. Line feeds stay.
+/// Spells out the characters that a terminal would obey, so that they show as text. Line feeds
+/// stay.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && c != '\n') {
-            let _ = write!(shown, "{}", c.escape_default());
+        let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if changes_direction || (c.is_control() && c != '\n') {
+            shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
@@ -77,15 +78,9 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 
 /// A name that is safe as one part of a path.
 pub fn file_name(name: &str) -> String {
-    let safe = |c: char| {
-        if c.is_alphanumeric() || "-_.@".contains(c) {
-            c
-        } else {
-            '-'
-        }
-    };
-    let name: String = name.chars().take(60).map(safe).collect();
-    match name.trim_start_matches(['.', '-']) {
+    let start: String = name.chars().take(60).collect();
+    let safe = start.replace(|c: char| !c.is_alphanumeric() && !"-_.@".contains(c), "-");
+    match safe.trim_start_matches(['.', '-']) {
         "" => "unnamed".into(),
         name => name.into(),
     }
@@ -96,26 +91,35 @@ pub fn matches_pieces(pieces: &[&str], text: &str) -> bool {
     let [first, middle @ .., last] = pieces else {
         return pieces == [text];
     };
-    let inner = text
+    let Some(mut rest) = text
         .strip_prefix(first)
-        .and_then(|rest| rest.strip_suffix(last));
-    inner
-        .and_then(|rest| {
-            middle
-                .iter()
-                .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
-        })
-        .is_some()
+        .and_then(|rest| rest.strip_suffix(last))
+    else {
+        return false;
+    };
+    for piece in middle {
+        match rest.split_once(piece) {
+            Some((_, after)) => rest = after,
+            None => return false,
+        }
+    }
+    true
 }
 
 /// Whether `text` fits a pattern in which `*` stands for anything.
 pub fn fits_pattern(pattern: &str, text: &str) -> bool {
-    matches_pieces(&pattern.split('*').collect::<Vec<_>>(), text)
+    let pieces: Vec<&str> = pattern.split('*').collect();
+    matches_pieces(&pieces, text)
+}
+
+pub fn contains_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
 }
 
 /// "1 hook", "2 hooks".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
 #[cfg(test)]
@@ -131,11 +135,9 @@ mod tests {
     }
 
     #[test]
-    fn escapes_and_reordering_marks_become_text() {
-        assert_eq!(
-            printable("a\u{1b}[2J\r\u{9b}\u{202e}é\n"),
-            "a\\u{1b}[2J\\r\\u{9b}\\u{202e}é\n"
-        );
+    fn escapes_and_marks_of_direction_become_text() {
+        let shown = printable("a\u{1b}[2J\r\u{9b}\u{202e}é\n");
+        assert_eq!(shown, "a\\u{1b}[2J\\r\\u{9b}\\u{202e}é\n");
     }
 
     #[test]

@@ -1,0 +1,144 @@
+//! `inputs.json`: all that a run was asked to do.
+//!
+//! The guest and the gate each derive the same plan from it, so the plan is never stored.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::build::{Build, SubjectKind};
+use super::built_ins::BuiltIns;
+use super::pin::{Origin, Pin};
+
+/// A place in [`Inputs::folders`]. The subject's builds come first, so for one of them it is also
+/// its place in [`Inputs::builds`].
+pub type FolderIndex = usize;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Inputs {
+    pub format: u32,
+    pub tenterhook: Harness,
+    /// Random, and part of every probe and request id, so that no row fits another run. From
+    /// format 2 on, it begins with the format's number.
+    pub nonce: String,
+    pub pin: Pin,
+    pub pinned: Origin,
+    pub scenario: ScenarioText,
+    pub variation: Option<String>,
+    pub purpose: Purpose,
+    pub subject: SubjectKind,
+    /// The name of a plugin whose manifest gives none.
+    pub folder_name: String,
+    pub builds: Vec<Build>,
+    pub alongside: Vec<Build>,
+    pub dependencies: Vec<Build>,
+    /// Programs of the machine that were copied in because the hooks look for them.
+    pub added: BTreeSet<String>,
+    /// Set when the run is one of several.
+    pub matrix: Option<Matrix>,
+}
+
+/// The tenterhook that made the run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Harness {
+    pub version: String,
+    /// Of the executable that was sent into the sandbox.
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ScenarioText {
+    pub name: String,
+    pub built_in: bool,
+    pub text: String,
+}
+
+/// The command that made the run, which decides what counts as a fault.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "command", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Purpose {
+    // serde refuses unknown fields only in a variant with braces.
+    Run {},
+    Try {},
+    Check {
+        part: CheckPart,
+        strict: bool,
+        /// Ids of rules whose findings are dropped.
+        allow: BTreeSet<String>,
+    },
+}
+
+/// One of the runs that `check` makes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+pub enum CheckPart {
+    /// Fires each hook, then disables, enables and uninstalls.
+    Hooks,
+    /// Fires them again from paths with spaces. It holds the effect that each sound hook had in
+    /// the first part, by the hook's key.
+    Spaces(BTreeMap<String, String>),
+    /// Updates an open session from an older build.
+    Update,
+}
+
+/// Every cell of the command that made this run, in all its shards.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Matrix {
+    /// This run's client as it was asked for, which may be `NAME@latest`.
+    pub asked: String,
+    /// The row and client of each cell that its client cannot run, and which leaves no receipt.
+    pub unsupported: BTreeSet<(String, String)>,
+    /// Scenario names, each with its variation in brackets.
+    pub rows: Vec<String>,
+    /// `NAME@VERSION`.
+    pub clients: Vec<String>,
+}
+
+/// The first line of the guest's stdin. A tar of [`Inputs::folders`] follows it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GuestJob {
+    pub inputs: Inputs,
+    pub built_ins: BuiltIns,
+}
+
+/// A hook's key in [`CheckPart::Spaces`].
+pub fn hook_key(file: &str, line: usize, event: &str, command: &str) -> String {
+    format!("{file}:{line}:{event}:{command}")
+}
+
+impl Inputs {
+    /// Whether the plugin under test is tenterhook's own, whose hooks leave markers.
+    pub fn is_synthetic(&self, built_ins: &BuiltIns) -> bool {
+        self.alongside.is_empty() && self.builds.iter().all(|build| built_ins.has_build(build))
+    }
+
+    /// Every folder that the guest receives, in the order of the archive.
+    pub fn folders(&self) -> impl Iterator<Item = &Build> {
+        self.builds
+            .iter()
+            .chain(&self.alongside)
+            .chain(&self.dependencies)
+    }
+
+    pub fn folder(&self, index: FolderIndex) -> Option<&Build> {
+        self.folders().nth(index)
+    }
+
+    /// The subject's build of this name.
+    pub fn build_index(&self, name: &str) -> Option<FolderIndex> {
+        self.builds.iter().position(|build| build.name == name)
+    }
+
+    /// Which of `check`'s runs this is, if it is one.
+    pub fn check_part(&self) -> Option<&CheckPart> {
+        match &self.purpose {
+            Purpose::Check { part, .. } => Some(part),
+            Purpose::Run {} | Purpose::Try {} => None,
+        }
+    }
+}

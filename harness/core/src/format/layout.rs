@@ -1,0 +1,29 @@
+//! The fixed paths and addresses inside a sandbox, on which the image, the guest and the gate agree.
+
+/// The only writable place: a bounded tmpfs that allows execution. `/tmp` links to its `tmp`.
+pub const SCRATCH: &str = "/sandbox";
+/// The folder of the client's executable, which keeps the file name that it has in its archive.
+pub const CLIENT_DIR: &str = "/opt/client";
+/// The guest's executable. It runs as PID 1, with [`GUEST_ARGUMENT`] as its only argument.
+pub const GUEST: &str = "/opt/tenterhook/guest";
+pub const GUEST_ARGUMENT: &str = "__guest";
+/// A link to the guest. Called by this name, it is the hook that leaves a marker.
+pub const EMITTER: &str = "/opt/tenterhook/mark";
+/// The real `sh`. Where hooks are recorded, `/bin/sh` is the recorder, which passes on to this.
+pub const REAL_SH: &str = "/opt/tenterhook/real/sh";
+/// Where hooks are recorded, the user's login shell: the recorder, passing on to [`REAL_BASH`].
+pub const LOGIN_SHELL: &str = "/opt/tenterhook/bash";
+pub const REAL_BASH: &str = "/bin/bash";
+/// The search path.
+pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// The stand-in model and the tripwire share this port on the sandbox's own loopback.
+pub const PORT: u16 = 47800;
+/// The folder of the marketplace that the guest publishes plugins to.
+pub const MARKET: &str = "/sandbox/market";
+pub const MARKET_NAME: &str = "shop";
+/// The folder of the workspace that the `cd` variation moves to.
+pub const SUBFOLDER: &str = "sub";
+/// This variable names another, which the client sets for hooks. The recorder uses it to tell a
+/// hook from any other use of the shell.
+pub const HOOK_SIGN: &str = "TENTERHOOK_HOOK_SIGN";

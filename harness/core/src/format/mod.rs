@@ -1,0 +1,22 @@
+//! Everything that a receipt stores, and the few facts on which host, guest and gate must agree.
+//!
+//! These types are released: a receipt written with them must open in every later release. See
+//! [`Format`] for how they may change.
+
+pub mod attestation;
+pub mod build;
+pub mod built_ins;
+pub mod container;
+pub mod frozen;
+pub mod inputs;
+pub mod journal;
+pub mod layout;
+pub mod pin;
+pub mod receipt;
+pub mod sandbox;
+pub mod signature;
+#[cfg(test)]
+mod tests;
+mod version;
+
+pub use version::Format;
