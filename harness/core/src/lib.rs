@@ -4,6 +4,8 @@
 #![warn(clippy::wildcard_enum_match_arm)]
 
 pub mod format;
+pub mod hook;
+pub mod rules;
 pub mod scenario;
 #[cfg(test)]
 mod testing;

@@ -1,0 +1,9 @@
+//! What a hook meant by its exit code and output, and whether its client acts on that form.
+//!
+//! This reads intent only. Whether an answer took effect is judged from what the client then did.
+
+mod read;
+mod types;
+
+pub use read::read;
+pub use types::{Answer, AnswerFlaw, HookOutput, SchemaProblem, Unseen};

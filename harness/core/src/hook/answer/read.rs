@@ -1,0 +1,259 @@
+//! Reads the form of answer that several clients share: exit 2 to refuse, or a JSON object with
+//! `hookSpecificOutput`. A client's `Dialect` calls this, and adds what only it holds against one.
+
+use serde_json::Value;
+
+use super::types::{Answer, AnswerFlaw, HookOutput, Unseen};
+use crate::hook::event::{Capabilities, Event, Role};
+use crate::util::json::{self, Lenient};
+use crate::util::text::{near_miss, without_bom};
+
+const TOP_FIELDS: [&str; 6] = [
+    "hookSpecificOutput",
+    "systemMessage",
+    "decision",
+    "reason",
+    "continue",
+    "stopReason",
+];
+const NESTED_FIELDS: [&str; 5] = [
+    "additionalContext",
+    "permissionDecision",
+    "permissionDecisionReason",
+    "updatedInput",
+    "hookEventName",
+];
+/// The nested fields that people put at the top level, each with its spelling in snake case.
+const OFTEN_MISPLACED: [[&str; 2]; 3] = [
+    ["additionalContext", "additional_context"],
+    ["permissionDecision", "permission_decision"],
+    ["updatedInput", "updated_input"],
+];
+/// How many opening braces of a plain text are tried as the start of an answer.
+const MAX_OPENINGS: usize = 64;
+/// A client may cut a replacement of this length, so the model's requests need not hold it.
+const LONG_REPLACEMENT: usize = 2000;
+
+/// `own_flaws` is given the answer if it is a JSON object.
+pub fn read(
+    output: HookOutput<'_>,
+    event: &Event,
+    own_flaws: impl FnOnce(&Value) -> Vec<AnswerFlaw>,
+) -> Answer {
+    let after_detaching = text_after_detaching(output.stdout.trim());
+    let stdout = after_detaching.unwrap_or(output.stdout).trim();
+    let mut reader = Reader {
+        event_name: output.event,
+        role: event.role,
+        can: event.capabilities,
+        answer: Answer {
+            is_detached: after_detaching.is_some(),
+            ..Answer::default()
+        },
+    };
+
+    if output.exit == 2 {
+        reader.read_exit_2(output.stderr.trim());
+    } else if let Ok(object @ Value::Object(_)) = serde_json::from_str(stdout) {
+        reader.read_object(&object);
+        reader.answer.flaws.extend(own_flaws(&object));
+    } else if output.exit == 0 && !stdout.is_empty() {
+        reader.read_text(stdout);
+    }
+    reader.answer
+}
+
+/// What follows a first line of `{"async": true}`, if there is one.
+fn text_after_detaching(stdout: &str) -> Option<&str> {
+    let (first_line, rest) = stdout.split_once('\n').unwrap_or((stdout, ""));
+    let detaches = first_line.contains("\"async\"") && json::parse(first_line)["async"] == true;
+    detaches.then_some(rest)
+}
+
+struct Reader<'a> {
+    event_name: &'a str,
+    role: Role,
+    can: Capabilities,
+    answer: Answer,
+}
+
+impl Reader<'_> {
+    fn flaw(&mut self, flaw: AnswerFlaw) {
+        self.answer.flaws.push(flaw);
+    }
+
+    fn read_exit_2(&mut self, stderr: &str) {
+        if !self.can.exit_2 {
+            self.flaw(AnswerFlaw::Exit2Ignored);
+        } else if stderr.is_empty() && !self.can.silent_exit_2 {
+            self.flaw(AnswerFlaw::Exit2WithoutReason);
+        } else {
+            self.answer.refusal = Some(stderr.into());
+        }
+    }
+
+    fn read_text(&mut self, stdout: &str) {
+        let names_a_field = TOP_FIELDS.iter().any(|field| stdout.contains(field));
+        if self.has_answer_within(stdout) {
+            self.flaw(AnswerFlaw::TextAroundJson);
+        } else if stdout.starts_with('{')
+            && names_a_field
+            && let Err(error) = serde_json::from_str::<Value>(stdout)
+        {
+            self.flaw(AnswerFlaw::InvalidJson(error.to_string()));
+        } else if self.can.plain_is_context {
+            self.answer.context = Some(stdout.into());
+        } else if !self.can.plain_is_data {
+            self.answer.unseen = Some(Unseen::PlainOutput);
+        }
+    }
+
+    fn has_answer_within(&self, stdout: &str) -> bool {
+        for (start, _) in stdout.match_indices('{').take(MAX_OPENINGS) {
+            let (before, rest) = stdout.split_at(start);
+            // Prose for the model may quote an answer. There, an object counts only if it comes
+            // first, or last on lines of its own.
+            let stands_alone =
+                without_bom(before).is_empty() || (before.ends_with('\n') && rest.ends_with('}'));
+            if (stands_alone || !self.can.plain_is_context) && begins_with_an_answer(rest) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn read_object(&mut self, object: &Value) {
+        let nested = &object["hookSpecificOutput"];
+        self.find_misplaced_fields(object, nested);
+        self.find_misspelt_fields(object, &TOP_FIELDS);
+        self.find_misspelt_fields(nested, &NESTED_FIELDS);
+        if nested.is_object() && nested["hookEventName"] != self.event_name {
+            let named = nested["hookEventName"].as_str().map(String::from);
+            self.flaw(AnswerFlaw::WrongEventName(named));
+        }
+        self.read_decision(object);
+        self.read_permission(nested);
+        self.read_changes_to_the_call(nested);
+        self.read_context(nested);
+        self.read_halt(object);
+        self.read_message(object);
+    }
+
+    fn find_misplaced_fields(&mut self, object: &Value, nested: &Value) {
+        for spellings @ [field, _] in OFTEN_MISPLACED {
+            // A hook for several clients may give each one's form, or a refusal in two forms.
+            if nested.get(field).is_some() || object["decision"] == "block" {
+                continue;
+            }
+            let misplaced = spellings.into_iter().find(|name| is_given(object, name));
+            if let Some(written) = misplaced {
+                self.flaw(AnswerFlaw::FieldAtTopLevel { written, field });
+            }
+        }
+    }
+
+    fn find_misspelt_fields(&mut self, object: &Value, known: &[&'static str]) {
+        for (key, _) in object.fields() {
+            if let Some(meant) = near_miss(key, known.iter().copied())
+                && object.get(meant).is_none()
+            {
+                self.flaw(AnswerFlaw::MisspeltField {
+                    written: key.clone(),
+                    meant,
+                });
+            }
+        }
+    }
+
+    fn read_decision(&mut self, object: &Value) {
+        match object["decision"].as_str() {
+            Some("block") if self.can.block => {
+                self.answer.refusal = Some(object["reason"].text().into());
+            }
+            Some("block") => self.flaw(AnswerFlaw::BlockIgnored),
+            Some("approve") | None => {}
+            Some(other) => self.flaw(AnswerFlaw::UnknownDecision(other.into())),
+        }
+    }
+
+    fn read_permission(&mut self, nested: &Value) {
+        if self.role == Role::GatesTool {
+            self.answer.asks_user = nested["permissionDecision"] == "ask";
+            if nested["permissionDecision"] == "deny" {
+                self.answer.refusal = Some(nested["permissionDecisionReason"].text().into());
+            }
+        }
+        if self.role == Role::AnswersApproval && nested["decision"]["behavior"] == "deny" {
+            self.answer.refusal = Some(nested["decision"]["message"].text().into());
+        }
+    }
+
+    fn read_changes_to_the_call(&mut self, nested: &Value) {
+        let rewrite = nested
+            .get("updatedInput")
+            .or(nested["decision"].get("updatedInput"));
+        self.answer.rewrite = rewrite.cloned();
+
+        let texts = nested["updatedToolOutput"].strings();
+        if let Some(longest) = texts.into_iter().max_by_key(|text| text.len())
+            && !longest.trim().is_empty()
+            && longest.len() < LONG_REPLACEMENT
+        {
+            self.answer.replacement = Some(longest.into());
+        }
+    }
+
+    fn read_context(&mut self, nested: &Value) {
+        match filled_text(&nested["additionalContext"]) {
+            Some(_) if !self.can.context => self.flaw(AnswerFlaw::ContextIgnored),
+            context => self.answer.context = context,
+        }
+    }
+
+    fn read_halt(&mut self, object: &Value) {
+        if object["continue"] != false {
+            return;
+        }
+        if self.can.halt {
+            self.answer.halt = Some(object["stopReason"].text().into());
+        } else {
+            self.flaw(AnswerFlaw::HaltIgnored);
+        }
+    }
+
+    fn read_message(&mut self, object: &Value) {
+        match filled_text(&object["systemMessage"]) {
+            Some(_) if !self.can.message => self.answer.unseen = Some(Unseen::SystemMessage),
+            message => self.answer.message = message,
+        }
+        // Text in an object with no known field was meant for somebody.
+        if !has_any(object, &TOP_FIELDS)
+            && let Some((key, _)) = object
+                .fields()
+                .find(|(_, value)| filled_text(value).is_some())
+        {
+            self.answer.unseen = Some(Unseen::UnknownField(key.clone()));
+        }
+    }
+}
+
+fn begins_with_an_answer(text: &str) -> bool {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let Some(Ok(first)) = values.next() else {
+        return false;
+    };
+    has_any(&first, &TOP_FIELDS) || has_any(&first, &NESTED_FIELDS)
+}
+
+fn has_any(object: &Value, fields: &[&str]) -> bool {
+    fields.iter().any(|field| object.get(field).is_some())
+}
+
+fn is_given(object: &Value, field: &str) -> bool {
+    object.get(field).is_some_and(|value| value != "")
+}
+
+fn filled_text(value: &Value) -> Option<String> {
+    let text = value.text();
+    (!text.trim().is_empty()).then(|| text.into())
+}

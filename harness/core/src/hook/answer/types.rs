@@ -1,0 +1,95 @@
+//! A hook's answer, and the ways in which one is lost.
+
+use serde_json::Value;
+
+/// What a hook gave when it ended.
+#[derive(Clone, Copy, Debug)]
+pub struct HookOutput<'a> {
+    /// The name of the event that fired it.
+    pub event: &'a str,
+    pub exit: i32,
+    pub stdout: &'a str,
+    pub stderr: &'a str,
+}
+
+/// Each field is set only if the hook said it in a form that counts on its event.
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    /// It refuses, for this reason.
+    pub refusal: Option<String>,
+    /// It asks the client to stop altogether, for this reason.
+    pub halt: Option<String>,
+    /// It sends the call to the user for approval.
+    pub asks_user: bool,
+    /// New input for the call.
+    pub rewrite: Option<Value>,
+    /// The longest text of what it puts in place of a tool's output.
+    pub replacement: Option<String>,
+    /// Text for the model.
+    pub context: Option<String>,
+    /// Text for the user.
+    pub message: Option<String>,
+    pub unseen: Option<Unseen>,
+    /// The most telling first.
+    pub flaws: Vec<AnswerFlaw>,
+    /// Its first line asked the client not to wait for it.
+    pub is_detached: bool,
+}
+
+/// Output that neither the user nor the model sees.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unseen {
+    PlainOutput,
+    SystemMessage,
+    UnknownField(String),
+}
+
+/// Why a client ignores an answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AnswerFlaw {
+    /// Exit 2 refuses nothing on this event.
+    Exit2Ignored,
+    /// It counts only with a reason on stderr.
+    Exit2WithoutReason,
+    TextAroundJson,
+    /// With the parser's message.
+    InvalidJson(String),
+    /// A field of `hookSpecificOutput` stands outside it.
+    FieldAtTopLevel {
+        written: &'static str,
+        field: &'static str,
+    },
+    /// A top-level field stands inside `hookSpecificOutput`.
+    FieldNested(&'static str),
+    MisspeltField {
+        written: String,
+        meant: &'static str,
+    },
+    /// `hookEventName` is missing, or names this other event.
+    WrongEventName(Option<String>),
+    BlockIgnored,
+    UnknownDecision(String),
+    PermissionDecisionIgnored,
+    UnknownPermissionDecision(Value),
+    ContextIgnored,
+    HaltIgnored,
+    /// The client's own schema refuses the whole answer, at this path of keys.
+    AgainstSchema {
+        path: Vec<String>,
+        problem: SchemaProblem,
+    },
+    /// The client said this against it.
+    ClientComplained(String),
+    /// The model got the tool's own output, and not the hook's replacement.
+    ReplacementIgnored,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SchemaProblem {
+    UnknownField(String),
+    MissingField(String),
+    /// With the types that are allowed.
+    WrongType(Vec<String>),
+    /// With the values that are allowed.
+    WrongValue(Vec<Value>),
+}

@@ -1,0 +1,222 @@
+//! A client's events, as a table.
+//!
+//! Each client's folder has one [`EventTable`], and only that folder spells an event's name. All
+//! other code asks the table what an event is for (its [`Role`]), how to fire it (its
+//! [`Trigger`]s), and which answers the client acts on (its [`Capabilities`]).
+
+/// All that is known of one client's events, as measured on its default version.
+#[derive(Debug)]
+pub struct EventTable {
+    pub events: &'static [Event],
+    /// What is assumed of an event that is not listed, such as one that a later version adds.
+    pub unlisted: Event,
+    /// Events that plugins declare for other clients, and that this one drops. They are listed
+    /// here, and not looked up in those clients' tables, so that adding a client changes no verdict.
+    pub foreign: &'static [&'static str],
+}
+
+#[derive(Debug)]
+pub struct Event {
+    pub name: &'static str,
+    pub role: Role,
+    /// The ways to fire it, in order of preference.
+    pub firings: &'static [Firing],
+    /// Whether those are known to fire it every time. If not, a hook's silence may be the
+    /// harness's doing, and is not held against it.
+    pub fires_reliably: bool,
+    pub matcher: MatcherTarget,
+    pub capabilities: Capabilities,
+    pub announced: Announced,
+}
+
+/// What a hook on an event is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    OpensSession,
+    /// Sees the project's instructions being loaded, as a session opens.
+    SeesInstructions,
+    ClosesSession,
+    /// Sees each prompt, and may stop it.
+    GatesPrompt,
+    /// Sees a typed command before it becomes a prompt, and may stop it.
+    GatesCommand,
+    /// Sees each tool call before it runs, and may stop it.
+    GatesTool,
+    /// May answer in the user's place when a tool call needs approval.
+    AnswersApproval,
+    /// Sees the input with which a tool ran.
+    FollowsTool,
+    /// Runs when the model has finished, and may make it go on.
+    MayContinueTurn,
+    /// The same, for a subagent.
+    MayContinueSubagent,
+    GatesCompaction,
+    /// Is told that the client waits for the user.
+    Notifies,
+    /// Nothing that the gate judges turns on it.
+    Observes,
+}
+
+/// One way to fire an event.
+#[derive(Debug)]
+pub struct Firing {
+    pub trigger: Trigger,
+    /// What the matcher is then compared with, where the trigger alone decides that.
+    pub matched_value: Option<&'static str>,
+}
+
+/// Something that a scenario can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    /// Starting the client.
+    Launch,
+    /// Starting it in a workspace that holds this file of instructions.
+    LaunchWithFile(&'static str),
+    /// Stopping it.
+    Exit,
+    Clear,
+    Compaction,
+    /// Any prompt that reaches the model.
+    Prompt,
+    /// Typing `/NAME`. A project keeps its commands in this folder.
+    TypedCommand(&'static str),
+    /// Calling a tool that the matcher selects.
+    ToolCall,
+    /// The same, with a call that fails.
+    FailingToolCall,
+    /// Calling any tool.
+    AnyToolCall,
+    /// Leaving a request for approval unanswered.
+    HeldApproval,
+    Subagent,
+}
+
+/// What an event's matchers are compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatcherTarget {
+    ToolName,
+    OneOf(&'static [&'static str]),
+    /// Nothing, or nothing that could be listed.
+    Unknown,
+}
+
+/// Whether the client's frames tell of a hook's run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Announced {
+    Always,
+    UnlessAsync,
+    Never,
+}
+
+/// The answers that a client acts on, for one event.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// Plain stdout reaches the model.
+    pub plain_is_context: bool,
+    /// Plain stdout is the answer itself, such as a path.
+    pub plain_is_data: bool,
+    /// `hookSpecificOutput.additionalContext` reaches the model.
+    pub context: bool,
+    /// Exit 2 refuses.
+    pub exit_2: bool,
+    /// Exit 2 refuses even with nothing on stderr.
+    pub silent_exit_2: bool,
+    /// `decision: "block"` refuses.
+    pub block: bool,
+    /// `continue: false` stops something.
+    pub halt: bool,
+    /// The user sees a `systemMessage`.
+    pub message: bool,
+}
+
+impl EventTable {
+    pub fn find(&self, name: &str) -> Option<&Event> {
+        self.events.iter().find(|event| event.name == name)
+    }
+
+    /// The event of this name, or what is assumed of an unlisted one.
+    pub fn get(&self, name: &str) -> &Event {
+        self.find(name).unwrap_or(&self.unlisted)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.events.iter().map(|event| event.name)
+    }
+
+    pub fn names_with(&self, role: Role) -> impl Iterator<Item = &'static str> + use<> {
+        self.events
+            .iter()
+            .filter(move |event| event.role == role)
+            .map(|event| event.name)
+    }
+
+    pub fn is_foreign(&self, name: &str) -> bool {
+        self.foreign.contains(&name)
+    }
+}
+
+impl Event {
+    /// Whether a hook on this event must show in the frames.
+    pub fn is_announced(&self, is_async: bool) -> bool {
+        match self.announced {
+            Announced::Always => true,
+            Announced::UnlessAsync => !is_async,
+            Announced::Never => false,
+        }
+    }
+
+    /// Whether it fires a few times in a session, and not for each prompt or call.
+    pub fn is_occasional(&self) -> bool {
+        use Trigger::{Compaction, Exit, HeldApproval, Launch};
+
+        let usual_trigger = self.firings.first().map(|firing| firing.trigger);
+        matches!(
+            usual_trigger,
+            Some(Launch | Exit | Compaction | HeldApproval)
+        )
+    }
+}
+
+impl Role {
+    pub fn can_stop_a_call(self) -> bool {
+        matches!(self, Self::GatesTool | Self::AnswersApproval)
+    }
+
+    pub fn can_stop_a_prompt(self) -> bool {
+        matches!(self, Self::GatesPrompt | Self::GatesCommand)
+    }
+
+    /// Whether a refusal here means "go on".
+    pub fn can_continue(self) -> bool {
+        matches!(self, Self::MayContinueTurn | Self::MayContinueSubagent)
+    }
+}
+
+impl Firing {
+    pub const fn by(trigger: Trigger) -> Self {
+        Self {
+            trigger,
+            matched_value: None,
+        }
+    }
+
+    pub const fn matching(self, value: &'static str) -> Self {
+        Self {
+            matched_value: Some(value),
+            ..self
+        }
+    }
+}
+
+impl Capabilities {
+    pub const NONE: Self = Self {
+        plain_is_context: false,
+        plain_is_data: false,
+        context: false,
+        exit_2: false,
+        silent_exit_2: false,
+        block: false,
+        halt: false,
+        message: false,
+    };
+}

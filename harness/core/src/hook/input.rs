@@ -1,0 +1,69 @@
+//! The JSON that a client gives a hook on its stdin.
+
+use serde_json::Value;
+
+use crate::util::json::Lenient;
+
+/// A hook's input. A field that is missing reads as empty.
+#[derive(Clone, Copy, Debug)]
+pub struct HookInput<'a>(pub &'a Value);
+
+impl<'a> HookInput<'a> {
+    /// Stands for the input of a hook that neither the recorder nor a marker saw.
+    pub const UNOBSERVED: Self = Self(&Value::Null);
+
+    pub fn is_observed(self) -> bool {
+        !self.0.is_null()
+    }
+
+    pub fn event(self) -> &'a str {
+        self.0["hook_event_name"].text()
+    }
+
+    pub fn session(self) -> Option<&'a str> {
+        self.0["session_id"].as_str()
+    }
+
+    pub fn cwd(self) -> &'a str {
+        self.0["cwd"].text()
+    }
+
+    pub fn prompt(self) -> &'a str {
+        self.0["prompt"].text()
+    }
+
+    pub fn permission_mode(self) -> Option<&'a str> {
+        let mode = &self.0["permission_mode"];
+        (!mode.is_null()).then(|| mode.text())
+    }
+
+    pub fn tool_input(self) -> &'a Value {
+        &self.0["tool_input"]
+    }
+
+    pub fn is_for_call(self, id: &str) -> bool {
+        self.0["tool_use_id"] == id
+    }
+
+    /// Whether it is for a call made within this one, such as a patch in a shell command.
+    pub fn is_within_call(self, id: &str) -> bool {
+        self.0["parent_tool_use_id"] == id
+    }
+
+    /// What the client compared the hook's matcher with. Each event has its own field for that.
+    pub fn matched_value(self) -> &'a str {
+        let fields = [
+            "tool_name",
+            "source",
+            "trigger",
+            "notification_type",
+            "agent_type",
+            "command_name",
+            "reason",
+        ];
+        fields
+            .iter()
+            .find_map(|field| self.0[field].as_str())
+            .unwrap_or_default()
+    }
+}

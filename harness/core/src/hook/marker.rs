@@ -1,0 +1,58 @@
+//! The hook that leaves a marker: its command, and what it prints.
+//!
+//! The synthetic plugin's hooks and the harness's own blocker all run it. It puts a `marker` row
+//! in the journal, and prints words that the client repeats in its frames, so each run has two
+//! witnesses. The guest prints these words and the gate looks for them, so they are frozen.
+
+use serde_json::json;
+
+use super::input::HookInput;
+use crate::format::layout::EMITTER;
+
+/// The label of the harness's own hook, which stops each probe before it reaches the model. A
+/// hook of the synthetic plugin has its build's name as its label.
+pub const BLOCKER: &str = "blocker";
+const PROBE_PREFIX: &str = "tenterhook probe ";
+
+pub fn probe_prompt(nonce: &str, step: usize) -> String {
+    format!("{PROBE_PREFIX}{nonce}-{step}")
+}
+
+pub fn command(label: &str) -> String {
+    format!("{EMITTER} {label}")
+}
+
+/// The words that tie a frame to a marker: its label, its event, and its probe or session.
+pub fn words_for(label: &str, event: &str, probe_or_session: &str) -> String {
+    format!("{label} ran on {event} for {probe_or_session}")
+}
+
+/// Whether some marker's words are in this text.
+pub fn has_words(text: &str) -> bool {
+    text.contains(" ran on ")
+}
+
+/// The words for this input. The blocker has none unless it is stopping a probe.
+pub fn words(label: &str, input: HookInput<'_>) -> Option<String> {
+    if input.prompt().starts_with(PROBE_PREFIX) {
+        return Some(words_for(label, input.event(), input.prompt()));
+    }
+    if label == BLOCKER {
+        return None;
+    }
+    Some(words_for(
+        label,
+        input.event(),
+        input.session().unwrap_or_default(),
+    ))
+}
+
+pub fn stdout(label: &str, input: HookInput<'_>) -> String {
+    match words(label, input) {
+        Some(reason) if label == BLOCKER => {
+            format!("{}\n", json!({ "decision": "block", "reason": reason }))
+        }
+        Some(words) => format!("{words}\n"),
+        None => String::new(),
+    }
+}

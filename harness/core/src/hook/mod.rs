@@ -1,0 +1,16 @@
+//! What a hook is, on any client: how it is declared, the event that fires it, the input that it
+//! gets and the answer that it gives.
+
+pub mod answer;
+mod declaration;
+pub mod declarations;
+mod event;
+mod input;
+pub mod marker;
+pub mod matcher;
+#[cfg(test)]
+mod tests;
+
+pub use declaration::{Declaration, HookForm, fills_template};
+pub use event::{Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, Role, Trigger};
+pub use input::HookInput;

@@ -1,0 +1,31 @@
+//! A list of reasons to reject a receipt.
+//!
+//! This is all that the code which checks the evidence can write to, so that code cannot fail a
+//! plugin or excuse it.
+
+use crate::format::journal::RowIndex;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rejection<Breach> {
+    pub breach: Breach,
+    /// The rows that show it.
+    pub rows: Vec<RowIndex>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rejections<Breach>(pub Vec<Rejection<Breach>>);
+
+impl<Breach> Rejections<Breach> {
+    pub fn add(&mut self, breach: Breach, rows: impl IntoIterator<Item = RowIndex>) {
+        self.0.push(Rejection {
+            breach,
+            rows: rows.into_iter().collect(),
+        });
+    }
+}
+
+impl<Breach> Default for Rejections<Breach> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
