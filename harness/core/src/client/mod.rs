@@ -1,0 +1,36 @@
+//! The seam between the harness and a vendor's client.
+//!
+//! A client is a [`Profile`] of plain facts, and a few pure parts that the [`Client`] trait hands
+//! out. The guest supplies their I/O, and the gate runs the same parts over a journal. This module
+//! also holds the values that cross the seam: a [`RunSpec`] goes in, and [`Op`]s and
+//! [`FrameFacts`] come out. The implementations are in `clients`.
+
+mod facts;
+mod frame_breach;
+mod frame_checks;
+mod model_api;
+mod op;
+mod planner;
+mod profile;
+mod run_spec;
+mod seam;
+mod timeline;
+mod wire;
+
+pub use facts::{
+    AnnouncedRun, CallEnd, CallFacts, Cited, ClientTrouble, FrameFacts, HookName, ListedHook,
+    Loaded, LoggedRun, ModelSign, RequestPurpose, RunStatus, TurnFacts,
+};
+pub use frame_breach::{FrameBreach, Identity};
+pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
+pub use model_api::{ModelApi, Route, Say};
+pub use op::{Call, Op, Phase, PhaseIndex, Turn, TurnKind};
+pub use planner::{Inability, Planner, harness_hooks, model_turn, probe_turn};
+pub use profile::{
+    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, Places, Profile,
+    Releases, TextFile,
+};
+pub use run_spec::{BadInputs, Plugin, RunSpec};
+pub use seam::Client;
+pub use timeline::{ClientProcess, ProcessExit, ProcessIndex, Timeline};
+pub use wire::{Delay, Question, Transcript, Wire};

@@ -1,0 +1,133 @@
+//! The facts about a client that hold for every run: where it is published, its events, and how
+//! it reads a plugin's files and a hook's answers.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use serde_json::Value;
+
+use crate::format::build::{Build, SubjectKind};
+use crate::format::journal::Schemas;
+use crate::hook::answer::{Answer, HookOutput};
+use crate::hook::declarations::Declarations;
+use crate::hook::{EventTable, HookForm};
+use crate::scenario::{Action, Install};
+
+pub struct Profile {
+    /// As `--client` takes it.
+    pub name: &'static str,
+    pub default_version: &'static str,
+    pub oldest_version: &'static str,
+    pub releases: Releases,
+    pub conventions: Conventions,
+    pub events: &'static EventTable,
+    /// The forms of hook that it runs.
+    pub hook_forms: &'static [HookForm],
+    pub variables: HookVariables,
+    pub dialect: &'static dyn Dialect,
+    pub footprint: Footprint,
+    /// Calls of the tools that no kind of step stands for, in order of preference. `check` fires a
+    /// hook with the first that its matcher selects.
+    pub harmless_calls: fn() -> Vec<HarmlessCall>,
+    /// What it needs in a sandbox with these places, where the subject has this name.
+    pub setup: fn(places: &Places, plugin: &str, install: Install) -> ClientSetup,
+}
+
+/// Where a client's releases are published.
+pub struct Releases {
+    /// The npm package whose versions are the client's releases.
+    pub index: &'static str,
+    /// The npm package, as `name@version`, that holds the executable.
+    pub package: fn(version: &str, platform: &str) -> String,
+    /// The executable's path in that package's archive.
+    pub member: fn(platform: &str) -> String,
+}
+
+/// Where a client looks for things, relative to a plugin's or a project's folder.
+pub struct Conventions {
+    pub manifests: &'static [&'static str],
+    pub marketplaces: &'static [&'static str],
+    /// The files in which a project declares hooks.
+    pub project_files: &'static [&'static str],
+    /// A user's own files in a project, which are never read.
+    pub private_files: &'static [&'static str],
+}
+
+/// The names of the variables by which a hook finds its folders.
+pub struct HookVariables {
+    pub plugin_root: &'static str,
+    pub plugin_data: &'static str,
+    pub project_dir: &'static str,
+}
+
+/// What the client does by itself, and so is not held against a plugin.
+pub struct Footprint {
+    /// Whether it writes this file, given relative to the home.
+    pub owns_file: fn(path: &str) -> bool,
+    /// The user's settings, relative to the home.
+    pub settings_file: &'static str,
+    /// The keys of those that the client or the harness writes.
+    pub settings_keys: &'static [&'static str],
+    /// Hosts and paths that it may try to reach.
+    pub hosts: &'static [&'static str],
+    /// The tools whose job is to reach the network. A `*` stands for anything.
+    pub network_tools: &'static [&'static str],
+}
+
+/// How a client reads what a plugin's author wrote.
+pub trait Dialect: Sync {
+    /// The manifest that this client reads, or null.
+    fn manifest(&self, build: &Build) -> Value;
+
+    fn declarations(&self, build: &Build, kind: SubjectKind) -> Declarations;
+
+    /// The names by which a matcher can select the tool that this action calls.
+    fn tool_names(&self, action: &Action) -> Vec<String>;
+
+    /// `schemas` are those that [`Self::answer_schemas`] found in this run's client.
+    fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer;
+
+    /// The JSON Schemas for answers that the client's executable carries.
+    fn answer_schemas(&self, _executable: &mut dyn Read) -> Schemas {
+        Schemas::new()
+    }
+}
+
+pub struct HarmlessCall {
+    pub tool: &'static str,
+    pub input: Value,
+    /// What the workspace must hold for the call to work.
+    pub files: Vec<TextFile>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TextFile {
+    pub path: String,
+    pub text: String,
+}
+
+impl TextFile {
+    pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            text: text.into(),
+        }
+    }
+}
+
+/// The folders of one run, inside the sandbox.
+pub struct Places {
+    pub home: String,
+    pub workspace: String,
+    /// Holds a folder for each inline plugin.
+    pub plugins: String,
+}
+
+/// What a client needs in one run's sandbox.
+pub struct ClientSetup {
+    pub environment: BTreeMap<String, String>,
+    /// Read-only files for the image.
+    pub image_files: Vec<TextFile>,
+    /// Patterns for the folders from which a plugin under test may run its hooks.
+    pub plugin_roots: Vec<String>,
+}

@@ -1,0 +1,213 @@
+//! From a run's inputs to its plan: the exact list of things that the guest does.
+//!
+//! The guest performs the plan, and the gate holds the journal to it. So a lost, extra or altered
+//! step needs no rule of its own, and a change to the plan of an existing scenario needs a new
+//! `Format`. This file has what is the same on every client; the rest is the client's `Planner`.
+
+use std::collections::BTreeMap;
+
+use crate::client::{Client, Inability, Op, Phase, Planner, RunSpec};
+use crate::format::frozen::PhaseLabel;
+use crate::format::inputs::CheckPart;
+use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
+use crate::scenario::{Act, Action, Step, Variation};
+
+/// So that a scenario's `setup`, and a hook, can commit.
+const GIT_CONFIG: &str = "[user]\n\tname = tenterhook\n\temail = tenterhook@example.invalid\n\
+                          [init]\n\tdefaultBranch = main\n";
+
+/// A step that this client cannot take.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unsupported {
+    pub step: usize,
+    pub inability: Inability,
+}
+
+pub fn derive(client: &dyn Client, spec: &RunSpec<'_>) -> Result<Vec<Phase>, Unsupported> {
+    let mut plan = PlanBuilder {
+        spec,
+        planner: client.planner(spec),
+        phases: Vec::new(),
+        processes: 0,
+    };
+    plan.add_start();
+    for step in spec.steps() {
+        plan.add_step(step).map_err(|inability| Unsupported {
+            step: step.index,
+            inability,
+        })?;
+    }
+    plan.add_finish();
+    name_calls(&mut plan.phases);
+    Ok(plan.phases)
+}
+
+struct PlanBuilder<'a> {
+    spec: &'a RunSpec<'a>,
+    planner: Box<dyn Planner + 'a>,
+    phases: Vec<Phase>,
+    /// How many have been started.
+    processes: usize,
+}
+
+impl PlanBuilder<'_> {
+    fn add_start(&mut self) {
+        let mut ops = prepare_workspace(self.spec);
+        ops.extend(self.planner.configure());
+        ops.extend(self.survey());
+        ops.extend(self.planner.install());
+        ops.extend(self.start_process());
+        self.add_own_phase(PhaseLabel::Start, ops);
+        self.add_move_to_subfolder();
+    }
+
+    fn add_step(&mut self, step: &Step) -> Result<(), Inability> {
+        let mut ops = self.ops_for_action(step)?;
+        // The snapshot just before a turn tells whose files its hooks ran.
+        if let Some(turn) = ops.iter().position(|op| op.as_turn().is_some()) {
+            ops.insert(turn, Op::Copies);
+        }
+        ops.extend(look_for_expected_files(self.spec, step));
+        self.phases.push(Phase {
+            label: step.to_string(),
+            step: Some(step.index),
+            ops,
+        });
+
+        if matches!(step.action, Action::Do(Act::Restart | Act::Clear)) {
+            self.add_move_to_subfolder();
+        }
+        Ok(())
+    }
+
+    fn ops_for_action(&mut self, step: &Step) -> Result<Vec<Op>, Inability> {
+        if step.action == Action::Do(Act::Restart) {
+            return Ok([vec![Op::Stop], self.start_process()].concat());
+        }
+        if let Action::Update(build) = &step.action
+            && self.spec.is_project()
+        {
+            let folder = self.spec.folder_of_build(build);
+            return Ok(vec![Op::Stage {
+                folder,
+                root: self.spec.places.workspace.clone(),
+            }]);
+        }
+        self.planner.take(step)
+    }
+
+    fn add_finish(&mut self) {
+        let mut ops = vec![Op::Stop];
+        ops.extend(self.survey());
+        self.add_own_phase(PhaseLabel::Finish, ops);
+    }
+
+    fn add_move_to_subfolder(&mut self) {
+        if self.spec.moves_to_subfolder()
+            && let Some(turn) = self.planner.turn_to_subfolder()
+        {
+            self.add_own_phase(
+                PhaseLabel::MoveToSubfolder,
+                vec![Op::Copies, Op::Turn(turn)],
+            );
+        }
+    }
+
+    fn add_own_phase(&mut self, label: PhaseLabel, ops: Vec<Op>) {
+        self.phases.push(Phase {
+            label: label.to_string(),
+            step: None,
+            ops,
+        });
+    }
+
+    fn start_process(&mut self) -> Vec<Op> {
+        self.processes += 1;
+        [
+            vec![Op::Copies],
+            self.planner.start(process_name(self.processes)),
+        ]
+        .concat()
+    }
+
+    /// `check` compares the home before the install with the home after the uninstall.
+    fn survey(&self) -> Option<Op> {
+        (self.spec.inputs.check_part() == Some(&CheckPart::Hooks)).then_some(Op::Survey)
+    }
+}
+
+fn prepare_workspace(spec: &RunSpec<'_>) -> Vec<Op> {
+    let inputs = spec.inputs;
+    let workspace = &spec.places.workspace;
+    let mut ops = Vec::new();
+
+    if spec.is_project() {
+        ops.push(Op::Stage {
+            folder: spec.subject.folder,
+            root: workspace.clone(),
+        });
+    }
+    let first_dependency = inputs.builds.len() + inputs.alongside.len();
+    for (dependency, folder) in inputs.dependencies.iter().zip(first_dependency..) {
+        ops.push(Op::Stage {
+            folder,
+            root: format!("{SCRATCH}/deps/{}", dependency.name),
+        });
+    }
+    if !spec.needs_no_tools() {
+        ops.push(Op::write(
+            format!("{}/.gitconfig", spec.places.home),
+            GIT_CONFIG,
+        ));
+    }
+    for (path, text) in &spec.scenario.file.files {
+        ops.push(Op::write(format!("{workspace}/{path}"), text));
+    }
+
+    let lacks_bash = spec.variation == Some(Variation::Without("bash".into()));
+    let shell = if lacks_bash { REAL_SH } else { REAL_BASH };
+    for command in spec.scenario.file.setup.iter() {
+        ops.push(Op::exec(&[shell, "-c", command], workspace));
+    }
+    if spec.moves_to_subfolder() {
+        ops.push(Op::exec(&["mkdir", "-p", SUBFOLDER], workspace));
+    }
+    ops
+}
+
+fn look_for_expected_files(spec: &RunSpec<'_>, step: &Step) -> Option<Op> {
+    let mut patterns = BTreeMap::new();
+    for expect in spec.expectations(step) {
+        for path in expect.paths() {
+            let needs_text = expect
+                .file_contains
+                .iter()
+                .any(|files| files.contains_key(path));
+            for pattern in spec.places_of(path) {
+                *patterns.entry(pattern).or_default() |= needs_text;
+            }
+        }
+    }
+    (!patterns.is_empty()).then_some(Op::Look(patterns))
+}
+
+fn name_calls(phases: &mut [Phase]) {
+    for (index, phase) in phases.iter_mut().enumerate() {
+        for op in &mut phase.ops {
+            let Op::Turn(turn) = op else {
+                continue;
+            };
+            for (place, call) in turn.calls.iter_mut().enumerate() {
+                call.id = format!("toolu_tenterhook_{index}_{place}_call");
+            }
+        }
+    }
+}
+
+/// A, B, … Z, P27, P28, …
+fn process_name(number: usize) -> String {
+    match ('A'..='Z').nth(number - 1) {
+        Some(letter) => letter.into(),
+        None => format!("P{number}"),
+    }
+}
