@@ -165,6 +165,14 @@ impl Event {
         }
     }
 
+    /// What its matchers are compared with when this fires it.
+    pub fn matched_value_on(&self, trigger: Trigger) -> Option<&'static str> {
+        self.firings
+            .iter()
+            .find(|firing| firing.trigger == trigger)?
+            .matched_value
+    }
+
     /// Whether it fires a few times in a session, and not for each prompt or call.
     pub fn is_occasional(&self) -> bool {
         use Trigger::{Compaction, Exit, HeldApproval, Launch};

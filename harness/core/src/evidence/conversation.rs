@@ -1,0 +1,77 @@
+//! What the model was shown in a step, and how often it was asked.
+
+use super::facts::{Facts, RequestView};
+use super::hook_run::HookRun;
+use crate::client::PhaseIndex;
+use crate::format::journal::{Reply, RequestClass};
+use crate::hook::Role;
+
+impl<'a> Facts<'a> {
+    pub fn requests_of_class(
+        &self,
+        phase: PhaseIndex,
+        class: RequestClass,
+    ) -> impl DoubleEndedIterator<Item = &RequestView<'a>> {
+        self.requests_in(phase)
+            .iter()
+            .filter(move |view| view.request.class == class)
+    }
+
+    pub fn reached_the_model(&self, phase: PhaseIndex) -> bool {
+        self.requests_of_class(phase, RequestClass::Main)
+            .next()
+            .is_some()
+    }
+
+    /// How often the model was asked again after it had finished, in conversations of this class.
+    pub fn continuations(&self, phase: PhaseIndex, class: RequestClass) -> usize {
+        let requests = self.requests_of_class(phase, class);
+        requests
+            .skip_while(|view| view.request.reply != Reply::Done)
+            .skip(1)
+            .count()
+    }
+
+    /// Whether the step's own requests add `text` to a conversation, letter for letter.
+    pub fn step_added(&self, phase: PhaseIndex, text: &str) -> bool {
+        self.added_texts(phase).any(|added| added.contains(text))
+    }
+
+    /// Whether `text` reached the model during the step.
+    ///
+    /// Under the `cd` variation a hidden turn comes first, and the client sends the session's
+    /// opening context with that turn. The user thinks of it as part of the first step, so it
+    /// counts here. What the hidden turn's own hooks said does not.
+    pub fn model_saw(&self, phase: PhaseIndex, text: &str) -> bool {
+        if self.model_read(phase, text) {
+            return true;
+        }
+        self.lead_in(phase)
+            .any(|hidden| self.model_read(hidden, text) && !self.turn_hooks_said(hidden, text))
+    }
+
+    /// A hook's own question to a model is no part of a conversation.
+    fn added_texts(&self, phase: PhaseIndex) -> impl Iterator<Item = &'a str> {
+        self.requests_in(phase)
+            .iter()
+            .filter(|view| view.request.class != RequestClass::Hook)
+            .flat_map(|view| view.new_texts.iter().copied())
+    }
+
+    fn model_read(&self, phase: PhaseIndex, text: &str) -> bool {
+        self.added_texts(phase)
+            .any(|added| added.contains(text) || self.model_api.unescape(added).contains(text))
+    }
+
+    fn turn_hooks_said(&self, phase: PhaseIndex, text: &str) -> bool {
+        self.runs_in(phase)
+            .iter()
+            .any(|run| run.role != Role::OpensSession && says(run, text))
+    }
+}
+
+/// In JSON the text may be escaped, so the context is searched as well as the output.
+fn says(run: &HookRun<'_>, text: &str) -> bool {
+    let context = run.answer.context.as_deref();
+    run.stdout.contains(text) || context.is_some_and(|context| context.contains(text))
+}

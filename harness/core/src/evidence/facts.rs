@@ -1,0 +1,174 @@
+//! All that the evidence shows of one run, and the questions that the verdict asks of it by phase.
+
+use std::ops::Range;
+
+use super::hook_run::{HookRun, Owner};
+use crate::client::{
+    CallFacts, FrameFacts, ModelApi, PhaseIndex, RunSpec, Timeline, Turn, TurnFacts, TurnKind,
+};
+use crate::format::journal::{ModelRequest, RowIndex};
+use crate::hook::Role;
+use crate::scenario::Step;
+
+pub struct Facts<'a> {
+    pub spec: &'a RunSpec<'a>,
+    pub model_api: &'static dyn ModelApi,
+    pub timeline: Timeline<'a>,
+    pub frames: FrameFacts,
+    /// In the journal's order.
+    pub requests: Vec<RequestView<'a>>,
+    /// In the order of their phases, then of their first rows.
+    pub runs: Vec<HookRun<'a>>,
+}
+
+/// One model request, and what it showed the model for the first time.
+pub struct RequestView<'a> {
+    pub row: RowIndex,
+    pub phase: PhaseIndex,
+    pub request: &'a ModelRequest,
+    pub new_texts: Vec<&'a str>,
+}
+
+/// What a phase was meant to do.
+impl<'a> Facts<'a> {
+    pub fn label(&self, phase: PhaseIndex) -> &'a str {
+        &self.timeline.plan[phase].label
+    }
+
+    pub fn step(&self, phase: PhaseIndex) -> Option<&'a Step> {
+        let index = self.timeline.plan.get(phase)?.step?;
+        self.spec.scenario.steps.get(index)
+    }
+
+    pub fn turn(&self, phase: PhaseIndex) -> Option<&'a Turn> {
+        self.timeline.plan.get(phase)?.turn()
+    }
+
+    pub fn turn_kind(&self, phase: PhaseIndex) -> Option<TurnKind> {
+        Some(self.turn(phase)?.kind)
+    }
+
+    pub fn is_probe(&self, phase: PhaseIndex) -> bool {
+        self.turn_kind(phase) == Some(TurnKind::Probe)
+    }
+
+    pub fn clears(&self, phase: PhaseIndex) -> bool {
+        self.turn_kind(phase) == Some(TurnKind::Clear)
+    }
+
+    /// The earlier phases that count to this one.
+    ///
+    /// A user thinks of a session's start as part of its first prompt. So where this is the first
+    /// step to prompt in its session, these are the phases from that session's start up to it.
+    pub fn lead_in(&self, phase: PhaseIndex) -> Range<PhaseIndex> {
+        if self.is_prompting_step(phase) {
+            for earlier in (0..phase).rev() {
+                if self.is_prompting_step(earlier) {
+                    break;
+                }
+                if self.clears(earlier) || self.timeline.plan[earlier].starts_a_process() {
+                    return earlier..phase;
+                }
+            }
+        }
+        phase..phase
+    }
+
+    fn is_prompting_step(&self, phase: PhaseIndex) -> bool {
+        self.step(phase).is_some() && self.turn(phase).is_some() && !self.clears(phase)
+    }
+}
+
+/// What happened in it.
+impl<'a> Facts<'a> {
+    pub fn first_row(&self, phase: PhaseIndex) -> RowIndex {
+        self.timeline.rows_of(phase).start
+    }
+
+    pub fn turn_facts(&self, phase: PhaseIndex) -> Option<&TurnFacts> {
+        self.frames.turns.get(&phase)
+    }
+
+    pub fn was_compacted(&self, phase: PhaseIndex) -> bool {
+        self.turn_facts(phase).is_some_and(|turn| turn.compacted)
+    }
+
+    /// What became of the call that the step's expectations are about.
+    pub fn own_call(&self, phase: PhaseIndex) -> Option<&CallFacts> {
+        let call = self.turn(phase)?.own_call()?;
+        self.turn_facts(phase)?.calls.get(&call.id)
+    }
+
+    pub fn requests_in(&self, phase: PhaseIndex) -> &[RequestView<'a>] {
+        part_in_phase(&self.requests, phase, |view| view.phase)
+    }
+
+    /// The runs of anybody's hooks.
+    pub fn runs_in(&self, phase: PhaseIndex) -> &[HookRun<'a>] {
+        part_in_phase(&self.runs, phase, |run| run.phase)
+    }
+
+    /// The runs under test that a step caused, but for those of a call that only supports its own.
+    pub fn own_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
+        let runs = self.runs_in(phase).iter();
+        runs.filter(|run| run.is_under_test() && !self.is_for_supporting_call(run))
+            .collect()
+    }
+
+    /// The runs under test as the session opened, if that counts to this step.
+    pub fn startup_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
+        self.lead_in(phase)
+            .flat_map(|earlier| self.runs_in(earlier))
+            .filter(|run| run.is_under_test())
+            .filter(|run| matches!(run.role, Role::OpensSession | Role::SeesInstructions))
+            .collect()
+    }
+
+    pub fn own_and_startup_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
+        [self.own_runs(phase), self.startup_runs(phase)].concat()
+    }
+
+    /// The runs by which a step tells whose build is in force.
+    pub fn telling_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
+        let mut runs = self.own_runs(phase);
+        if self.is_probe(phase) {
+            runs.retain(|run| run.role == Role::GatesPrompt);
+        } else if runs.is_empty() {
+            runs = self.startup_runs(phase);
+        }
+        // A restart is asked about the process that it starts, and not the one that it ends.
+        if runs.iter().any(|run| run.role == Role::OpensSession) {
+            runs.retain(|run| run.role != Role::ClosesSession);
+        }
+        runs
+    }
+
+    /// Whether a run of unknown owner might have been one of the [`Self::telling_runs`].
+    pub fn has_doubtful_run(&self, phase: PhaseIndex) -> bool {
+        let mut unknown = self
+            .runs_in(phase)
+            .iter()
+            .filter(|run| run.owner == Owner::Unknown);
+        unknown.any(|run| run.role == Role::GatesPrompt || !self.is_probe(phase))
+    }
+
+    fn is_for_supporting_call(&self, run: &HookRun<'_>) -> bool {
+        let Some(turn) = self.turn(run.phase) else {
+            return false;
+        };
+        turn.calls
+            .iter()
+            .any(|call| call.is_supporting && run.input.is_for_call(&call.id))
+    }
+}
+
+/// The items of one phase, out of a list that is in the order of phases.
+pub(super) fn part_in_phase<T>(
+    items: &[T],
+    phase: PhaseIndex,
+    phase_of: impl Fn(&T) -> PhaseIndex,
+) -> &[T] {
+    let start = items.partition_point(|item| phase_of(item) < phase);
+    let end = items.partition_point(|item| phase_of(item) <= phase);
+    &items[start..end]
+}

@@ -1,0 +1,52 @@
+//! From rows to facts, in order: each stage rests on those before it.
+
+use std::sync::Arc;
+
+use super::breach::Breach;
+use super::facts::Facts;
+use super::{conform, join, probes, processes, requests};
+use crate::client::{Client, FrameFacts, Phase, RunSpec, Timeline};
+use crate::format::journal::Row;
+use crate::rules::Rejections;
+
+pub fn gather<'a>(
+    client: &dyn Client,
+    spec: &'a RunSpec<'a>,
+    plan: &'a [Phase],
+    rows: &'a [Arc<Row>],
+    rejections: &mut Rejections<Breach>,
+) -> Facts<'a> {
+    let timeline = conform::lay_out(client, spec, plan, rows, rejections);
+    let frames = client.read_frames(spec, &timeline);
+    for rejection in &frames.rejections.0 {
+        rejections.add(
+            Breach::Frame(rejection.breach.clone()),
+            rejection.rows.clone(),
+        );
+    }
+    complete(client, spec, timeline, frames, rejections)
+}
+
+/// The stages that follow the client's own reader, and are the same for every client.
+pub fn complete<'a>(
+    client: &dyn Client,
+    spec: &'a RunSpec<'a>,
+    timeline: Timeline<'a>,
+    frames: FrameFacts,
+    rejections: &mut Rejections<Breach>,
+) -> Facts<'a> {
+    let mut facts = Facts {
+        spec,
+        model_api: client.model_api(),
+        timeline,
+        frames,
+        requests: Vec::new(),
+        runs: Vec::new(),
+    };
+    facts.requests = requests::rebuild(&facts, rejections);
+    requests::check_replies_were_heard(&facts, rejections);
+    facts.runs = join::hook_runs(&facts, rejections);
+    processes::check(&facts, rejections);
+    probes::check(&facts, rejections);
+    facts
+}

@@ -1,0 +1,113 @@
+//! One run of one hook, as all its witnesses together tell it.
+
+use std::sync::Arc;
+
+use crate::client::PhaseIndex;
+use crate::format::frozen::Witness;
+use crate::format::inputs::FolderIndex;
+use crate::format::journal::RowIndex;
+use crate::hook::answer::Answer;
+use crate::hook::{Declaration, HookForm, HookInput, Role};
+
+#[derive(Clone, Debug)]
+pub struct HookRun<'a> {
+    pub phase: PhaseIndex,
+    /// The rows of each witness, in the order of `witnesses`. Never empty.
+    pub rows: Vec<RowIndex>,
+    pub witnesses: Vec<Witness>,
+    pub event: String,
+    pub role: Role,
+    /// What the matcher was compared with.
+    pub matched_value: String,
+    /// Empty where no witness names the hook.
+    pub command: String,
+    /// The plugin's folder, from the recorder.
+    pub root: Option<&'a str>,
+    /// The plugin's name, from the client.
+    pub plugin: Option<String>,
+    /// The label of the marker that it left: a build's name, or the blocker's.
+    pub marker: Option<&'a str>,
+    pub input: HookInput<'a>,
+    pub stdout: Arc<str>,
+    pub stderr: Arc<str>,
+    pub exit: Option<i32>,
+    pub duration_ms: Option<u64>,
+    pub ending: RunEnding,
+    /// What the client said against a hook that exited 0.
+    pub complaint: String,
+    pub owner: Owner,
+    pub source: Attribution<'a>,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunEnding {
+    Ended,
+    TimedOut,
+    /// The client would not run it.
+    Refused,
+    /// It was still running in the background.
+    Unfinished,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Subject,
+    Harness,
+    OtherPlugin(String),
+    /// The user's settings, where a plugin may have copied it.
+    Settings,
+    Unknown,
+}
+
+/// Which declaration a run answers to, and whose files it had.
+#[derive(Clone, Debug, Default)]
+pub struct Attribution<'a> {
+    /// All in one folder. There are several where a command is repeated, since it then runs once.
+    pub declarations: Vec<&'a Declaration>,
+    /// Each of the subject's builds that holds such a declaration.
+    pub declared_by: Vec<FolderIndex>,
+    /// The build whose files were in place, and the digest of that copy.
+    pub files_of: Option<FolderIndex>,
+    pub files_digest: Option<&'a str>,
+}
+
+impl<'a> HookRun<'a> {
+    pub fn first_row(&self) -> RowIndex {
+        self.rows[0]
+    }
+
+    pub fn declaration(&self) -> Option<&'a Declaration> {
+        self.source.declarations.first().copied()
+    }
+
+    /// The folder of its declaration, or else the subject's first build.
+    pub fn folder(&self) -> FolderIndex {
+        self.declaration().map_or(0, |hook| hook.folder)
+    }
+
+    pub fn has_form(&self, form: HookForm) -> bool {
+        self.declaration().is_some_and(|hook| hook.form == form)
+    }
+
+    pub fn is_under_test(&self) -> bool {
+        self.owner == Owner::Subject
+    }
+
+    /// Whether it is a run of this very declaration, and not of an equal one.
+    pub fn is_of(&self, hook: &Declaration) -> bool {
+        self.source
+            .declarations
+            .iter()
+            .any(|own| std::ptr::eq(*own, hook))
+    }
+
+    /// Whether the client goes on without waiting for it.
+    pub fn is_async(&self) -> bool {
+        self.answer.is_detached || self.source.declarations.iter().any(|hook| hook.is_async())
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.exit == Some(0)
+    }
+}

@@ -1,0 +1,162 @@
+//! Joins the witnesses of one event in one step: first each trace with its partners, then the
+//! frames that are left, then the log lines that are left.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::pairing::{self, Closeness};
+use super::traces::{Trace, blank_run};
+use super::untraced;
+use crate::client::{AnnouncedRun, LoggedRun};
+use crate::evidence::attribution;
+use crate::evidence::breach::Breach;
+use crate::evidence::facts::Facts;
+use crate::evidence::hook_run::{HookRun, RunEnding};
+use crate::format::frozen::Witness;
+use crate::hook::HookForm;
+use crate::rules::Rejections;
+
+#[derive(Default)]
+pub struct Group<'a, 'f> {
+    pub traces: Vec<Trace<'a>>,
+    pub announced: Vec<&'f AnnouncedRun>,
+    pub logged: Vec<&'f LoggedRun>,
+}
+
+pub struct Joiner<'a, 'f> {
+    facts: &'f Facts<'a>,
+    rejections: &'f mut Rejections<Breach>,
+    /// By event and then command: how many traced runs have no line in the debug log yet.
+    awaiting_log: BTreeMap<String, BTreeMap<String, usize>>,
+}
+
+impl<'a, 'f> Joiner<'a, 'f> {
+    pub fn new(facts: &'f Facts<'a>, rejections: &'f mut Rejections<Breach>) -> Self {
+        Self {
+            facts,
+            rejections,
+            awaiting_log: BTreeMap::new(),
+        }
+    }
+
+    pub fn join(&mut self, group: Group<'a, 'f>) -> Vec<HookRun<'a>> {
+        let Group {
+            mut traces,
+            mut announced,
+            mut logged,
+        } = group;
+        pair_with_frames(&mut traces, &mut announced);
+
+        let mut runs = Vec::new();
+        for trace in traces {
+            runs.push(self.finish_traced(trace.run, &mut logged));
+        }
+        // Log lines come in the order of completions.
+        announced.sort_by_key(|frames| frames.answered.unwrap_or(usize::MAX));
+        for frames in announced {
+            let run = untraced::run(self.facts, frames, &mut logged, &runs);
+            if untraced::should_have_a_trace(self.facts, frames, &run) {
+                let breach = Breach::AnnouncedButNotRecorded {
+                    event: run.event.clone(),
+                };
+                self.rejections.add(breach, run.rows.clone());
+            }
+            runs.push(run);
+        }
+        for line in logged {
+            runs.extend(self.only_logged(line));
+        }
+        runs
+    }
+
+    fn finish_traced(&mut self, mut run: HookRun<'a>, logged: &mut Vec<&LoggedRun>) -> HookRun<'a> {
+        match logged
+            .iter()
+            .position(|line| pairing::line_names(line, &run.command))
+        {
+            Some(index) => pairing::add_log_line(&mut run, logged.remove(index)),
+            None => {
+                let commands = self.awaiting_log.entry(run.event.clone()).or_default();
+                *commands.entry(run.command.clone()).or_default() += 1;
+            }
+        }
+        attribution::find_owner(self.facts, &mut run);
+
+        let event = self.facts.spec.event(&run.event);
+        let needs_frames = run.marker.is_some() || event.is_announced(run.is_async());
+        if needs_frames && !run.witnesses.contains(&Witness::Frames) {
+            let breach = Breach::NotInFrames {
+                event: run.event.clone(),
+                witness: run.witnesses[0],
+            };
+            self.rejections.add(breach, run.rows.clone());
+        }
+        run
+    }
+
+    /// On an event that gives no frames, an exec-form hook has only its log line.
+    fn only_logged(&mut self, line: &LoggedRun) -> Option<HookRun<'a>> {
+        let mut run = HookRun {
+            command: line.name.command.clone(),
+            plugin: line.name.plugin.clone(),
+            exit: line.exit,
+            duration_ms: line.duration_ms,
+            ending: if line.timed_out {
+                RunEnding::TimedOut
+            } else {
+                RunEnding::Ended
+            },
+            ..blank_run(self.facts, line.row, &line.event, Witness::DebugLog)
+        };
+        attribution::find_owner(self.facts, &mut run);
+        let form = run.declaration()?.form;
+        if self.facts.spec.event(&run.event).is_announced(false) {
+            return None;
+        }
+        if form == HookForm::Shell {
+            if self.take_late_line(line) {
+                return None;
+            }
+            if run.succeeded() {
+                let breach = Breach::LoggedButNotRecorded {
+                    event: run.event.clone(),
+                };
+                self.rejections.add(breach, [line.row]);
+            }
+        }
+        Some(run)
+    }
+
+    /// A client does not wait for some hooks, and may log their end a step later. This says whether
+    /// the line is that of a run traced earlier.
+    fn take_late_line(&mut self, line: &LoggedRun) -> bool {
+        for (command, runs) in self.awaiting_log.get_mut(&line.event).into_iter().flatten() {
+            if *runs > 0 && pairing::line_names(line, command) {
+                *runs -= 1;
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Moves each trace's frames out of `announced` and into its run.
+fn pair_with_frames(traces: &mut [Trace<'_>], announced: &mut Vec<&AnnouncedRun>) {
+    // The frames of silent hooks look alike, and a marker must come before its own completion. So
+    // markers choose first, and the latest of them, which has the fewest to choose from, before all.
+    traces.sort_by_key(|trace| Reverse(trace.run.marker.map(|_| trace.run.first_row())));
+
+    for closeness in [Closeness::Exact, Closeness::Loose] {
+        for trace in traces.iter_mut() {
+            if trace.run.witnesses.contains(&Witness::Frames) {
+                continue;
+            }
+            let partner = announced
+                .iter()
+                .position(|frames| pairing::frames_fit(frames, trace, closeness));
+            if let Some(index) = partner {
+                pairing::add_frames(&mut trace.run, announced.remove(index));
+            }
+        }
+    }
+}

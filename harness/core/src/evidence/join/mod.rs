@@ -1,0 +1,14 @@
+//! Joins the witnesses of each hook run into one `HookRun`.
+//!
+//! A run has up to three witnesses: a trace on the hook's own side (its marker, or the recorder),
+//! the client's frames, and the client's debug log. No id is common to them, so they are paired by
+//! event, step and content. A witness that should have a partner and has none is a breach.
+
+mod group;
+mod model_hooks;
+mod pairing;
+mod runs;
+mod traces;
+mod untraced;
+
+pub use runs::hook_runs;

@@ -1,0 +1,140 @@
+//! Whether a client's frames, or a line of its log, tell of the same run as a trace.
+
+use super::traces::Trace;
+use crate::client::{AnnouncedRun, LoggedRun, RunStatus};
+use crate::evidence::hook_run::{HookRun, RunEnding};
+use crate::format::frozen::Witness;
+use crate::hook::fills_template;
+use crate::hook::marker::{self, BLOCKER};
+
+/// How closely two accounts of a run must agree. All exact pairs are made first, so that a loose
+/// one cannot take another run's frames.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Closeness {
+    Exact,
+    /// Allows for the ways in which clients are known to change a hook's output.
+    Loose,
+}
+
+pub fn frames_fit(frames: &AnnouncedRun, trace: &Trace<'_>, closeness: Closeness) -> bool {
+    let run = &trace.run;
+    let names_another = frames
+        .name
+        .as_ref()
+        .is_some_and(|name| name.command != run.command);
+    if names_another || frames.status == RunStatus::Refused {
+        return false;
+    }
+    match (run.marker, closeness) {
+        (Some(label), _) => fit_marker(frames, run, label),
+        (None, Closeness::Exact) => fit_exactly(frames, run),
+        (None, Closeness::Loose) => fit_loosely(frames, trace),
+    }
+}
+
+/// A marker's words are known, so nothing is ever allowed for.
+fn fit_marker(frames: &AnnouncedRun, run: &HookRun<'_>, label: &str) -> bool {
+    // The hook waits for its marker to be written before it ends.
+    if frames
+        .answered
+        .is_none_or(|answered| answered <= run.first_row())
+    {
+        return false;
+    }
+    if let Some(stdout) = &frames.stdout {
+        return *stdout == *run.stdout
+            && frames.exit == Some(0)
+            && frames.status == RunStatus::Success
+            && frames.said.is_empty();
+    }
+    let words = marker::words(label, run.input);
+    let blocks = label == BLOCKER && words.is_some();
+    let status = if blocks {
+        RunStatus::Stopped
+    } else {
+        RunStatus::Success
+    };
+    frames.said == words.unwrap_or_default() && frames.status == status
+}
+
+fn fit_exactly(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
+    if frames.stdout.is_some() {
+        return repeat_exit_and_stdout(frames, run) && tidy(&frames.said) == tidy(&run.stderr);
+    }
+    // This client gives only a status, which must be one that the exit code can lead to.
+    match frames.status {
+        RunStatus::Success => run.exit == Some(0),
+        RunStatus::Stopped => matches!(run.exit, Some(0 | 2)),
+        RunStatus::Error => run.exit.is_some(),
+        RunStatus::Pending | RunStatus::Cancelled | RunStatus::Refused => false,
+    }
+}
+
+fn fit_loosely(frames: &AnnouncedRun, trace: &Trace<'_>) -> bool {
+    let run = &trace.run;
+    if repeat_exit_and_stdout(frames, run) {
+        // A client may add to stderr or replace it, but not a refusal's reason.
+        let keeps_reason = run.exit != Some(2) || tidy(&frames.said).contains(&tidy(&run.stderr));
+        return keeps_reason || trace.is_partial();
+    }
+    if let Some(stdout) = &frames.stdout
+        && run.exit.is_some()
+        && frames.status == RunStatus::Error
+        && frames.exit == Some(1)
+    {
+        // A client that fails over a JSON answer puts its own words in place of the hook's.
+        let is_its_answer = run.stdout.trim_start().starts_with('{')
+            && (stdout.is_empty() || tidy(stdout) == tidy(&run.stdout));
+        let complains = !frames.said.is_empty() && !frames.said.contains("spawn");
+        return (is_its_answer && complains) || trace.is_partial();
+    }
+    // One side did not see the run to its end, so there is nothing to compare.
+    matches!(frames.status, RunStatus::Pending | RunStatus::Cancelled)
+        || run.exit.is_none()
+        || trace.is_partial()
+}
+
+fn repeat_exit_and_stdout(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
+    run.exit.is_some()
+        && frames.exit == run.exit
+        && frames
+            .stdout
+            .as_ref()
+            .is_some_and(|stdout| tidy(stdout) == tidy(&run.stdout))
+}
+
+/// The recorder and the client decode bytes that are not UTF-8, and a BOM, each in its own way.
+fn tidy(text: &str) -> String {
+    text.trim().replace(['\u{fffd}', '\u{feff}'], "")
+}
+
+/// The log has the command with its variables filled in.
+pub fn line_names(line: &LoggedRun, command: &str) -> bool {
+    command == line.name.command || fills_template(command, &line.name.command)
+}
+
+/// Adds what only the client knows of a run: whether it gave up on it, refused it or complained.
+pub fn add_frames(run: &mut HookRun<'_>, frames: &AnnouncedRun) {
+    run.rows.push(frames.started);
+    run.rows.extend(frames.answered);
+    run.witnesses.push(Witness::Frames);
+    match frames.status {
+        RunStatus::Cancelled => {
+            if run.ending != RunEnding::Unfinished && run.exit.is_none() {
+                run.ending = RunEnding::TimedOut;
+            }
+        }
+        RunStatus::Error => {
+            if run.succeeded() {
+                run.complaint = frames.said.clone();
+            }
+        }
+        RunStatus::Refused => run.ending = RunEnding::Refused,
+        RunStatus::Pending | RunStatus::Success | RunStatus::Stopped => {}
+    }
+}
+
+pub fn add_log_line(run: &mut HookRun<'_>, line: &LoggedRun) {
+    run.rows.push(line.row);
+    run.witnesses.push(Witness::DebugLog);
+}

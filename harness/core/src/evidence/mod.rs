@@ -1,0 +1,24 @@
+//! The first half of the gate: is this record whole, and at one with itself?
+//!
+//! It turns a journal's rows into [`Facts`], and on the way notes each [`Breach`]: a place where
+//! the record is incomplete, altered, or where its witnesses disagree. It can only reject. Whether
+//! the facts are good news for the plugin is for `verdict`.
+
+mod attribution;
+mod breach;
+mod conform;
+mod conversation;
+mod facts;
+mod gather;
+mod hook_run;
+mod join;
+pub mod probes;
+pub mod processes;
+pub mod provenance;
+mod requests;
+
+pub use attribution::{RunsBuild, build_of};
+pub use breach::{Breach, ModelUse, ReportClaim};
+pub use facts::{Facts, RequestView};
+pub use gather::{complete, gather};
+pub use hook_run::{Attribution, HookRun, Owner, RunEnding};
