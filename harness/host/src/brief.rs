@@ -61,7 +61,7 @@ impl<'a> Brief<'a> {
             .builds
             .iter()
             .map(|build| &build.name)
-            .eq(scenario.builds.iter().map(|(name, _)| name))
+            .eq(scenario.builds.iter().map(|build| &build.name))
         {
             return Err("the builds are not the scenario's".into());
         }

@@ -85,7 +85,7 @@ impl<'a> RunSpec<'a> {
             None => None,
         };
         let given_builds = inputs.builds.iter().map(|build| &build.name);
-        if !given_builds.eq(scenario.builds.iter().map(|build| &build.0)) {
+        if !given_builds.eq(scenario.builds.iter().map(|build| &build.name)) {
             return Err(BadInputs::OtherBuilds);
         }
 

@@ -1,57 +1,60 @@
-//! The scenario file as people write it. The doc comments here are the published schema's descriptions.
+//! The scenario file as people write it.
+//!
+//! These types only mirror the TOML; `parse` checks that the values make sense together. The doc
+//! comments on their fields are the descriptions of the published schema, so they speak to users.
+//! The order of the fields is the order in which `to_toml` writes the keys.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
-use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+use toml::Spanned;
+
+pub use super::list::List;
 
 /// Steps for a real client to take with a plugin, and what must hold after each.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "tenterhook scenario")]
 pub struct File {
     /// The plugin or project under test: a folder relative to this file, or `git:REF`.
     pub plugin: Option<String>,
     /// Named states of the plugin, in place of `plugin`. The first is installed at the start.
-    #[serde(default)]
-    pub builds: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub builds: Builds,
     /// How the plugin reaches the client.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub install: Install,
     /// More runs with the same expectations: `spaces`, `cd`, `without:TOOL`.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub vary: List<String>,
     /// The workspace at the start: path to text.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, String>,
     /// Shell commands run in the workspace, in the sandbox, before the client starts.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub setup: List<String>,
     /// Programs of this machine to add to the sandbox.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub tools: List<String>,
     /// Variables for the client and its hooks.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
     /// Folders to copy in: name to folder. Each appears at `/sandbox/deps/NAME`.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub dependencies: BTreeMap<String, String>,
     /// Other plugins to install. Their hooks run, and are not under test.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub alongside: List<String>,
     /// How long one hook may run before the harness ends it. The default is `60s`.
     pub timeout: Option<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub step: Vec<Step>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Install {
     /// Straight from its folder, where the client can do that.
@@ -62,7 +65,7 @@ pub enum Install {
 }
 
 /// One action, and what must hold after it.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
     /// The user types this. Beside a tool step, it is the prompt that leads to the call.
@@ -96,34 +99,35 @@ pub struct Step {
     pub away: Option<String>,
     /// Takes this step on one client only.
     pub client: Option<String>,
-    /// Leaves an approval unanswered until the client sends its Notification.
-    #[serde(default)]
+    /// Leaves an approval unanswered until the client notifies the user that it waits.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub hold: bool,
-    /// What the stand-in model answers to `prompt` and `agent` hooks. The default is `{ ok = true }`.
+    /// What the stand-in model answers to `prompt` and `agent` hooks.
+    /// The default is `{ ok = true }`.
     pub judge: Option<Judge>,
     /// What a stand-in server answers to the plugin's `http` hooks.
     pub http_reply: Option<HttpReply>,
     /// What must hold. A list lets each client have its own.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub expect: List<Expect>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Write {
     pub path: String,
     pub text: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     pub name: String,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub input: serde_json::Map<String, Value>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Act {
     Reload,
@@ -137,7 +141,7 @@ pub enum Act {
     Clear,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Via {
     /// `disable` or `enable` at the client's flag layer, leaving the settings file alone.
@@ -146,35 +150,37 @@ pub enum Via {
     Source,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Judge {
     pub ok: bool,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpReply {
     /// The default is 200.
     pub status: Option<u16>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub body: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Expect {
     /// Holds these on one client only.
     pub client: Option<String>,
-    /// A hook under test refused the call, the tool did not run, and the model was told this text.
+    /// A hook under test refused the call, the tool did not run, and the model was told this
+    /// text.
     pub denied: Option<Happening>,
     /// The tool ran, and no hook under test asked for approval.
     pub allowed: Option<bool>,
     /// A hook under test sent the call to the user for approval.
     pub asked: Option<bool>,
-    /// A hook under test changed the call's input, and the tool ran with input that holds this text.
+    /// A hook under test changed the call's input, and the tool ran with input that holds this
+    /// text.
     pub rewritten: Option<Happening>,
     /// A hook under test stopped the prompt before the model.
     pub blocked: Option<Happening>,
@@ -198,16 +204,13 @@ pub struct Expect {
     pub no_file: Option<List<String>>,
     /// Path to text: the file holds the text after the step.
     pub file_contains: Option<BTreeMap<String, List<String>>>,
-    /// Whose hook code ran: a build's name, `absent`, `refused`, `crashed` or `mixed`. A list allows any of them.
+    /// Whose hook code ran: a build's name, `absent`, `refused`, `crashed` or `mixed`.
+    /// A list allows any of them.
     pub build: Option<List<String>>,
 }
 
-/// One value, or a list of them.
-#[derive(Clone, Debug, PartialEq)]
-pub struct List<T>(pub Vec<T>);
-
 /// `true` or `false`, or the text that goes with `true`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     expecting = "expected true, false, a text or a list of texts"
@@ -215,6 +218,48 @@ pub struct List<T>(pub Vec<T>);
 pub enum Happening {
     Happened(bool),
     With(List<String>),
+}
+
+/// The `builds` table. It keeps the order of its keys, since the first build is installed first.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Builds(pub Vec<NamedBuild>);
+
+/// One entry of the `builds` table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedBuild {
+    pub name: String,
+    /// A folder, `git:REF` or `git:REF:FOLDER`.
+    pub from: String,
+}
+
+impl Act {
+    /// The value of `do` that stands for it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Reload => "reload",
+            Self::Restart => "restart",
+            Self::Disable => "disable",
+            Self::Enable => "enable",
+            Self::Install => "install",
+            Self::Uninstall => "uninstall",
+            Self::Trust => "trust",
+            Self::Compact => "compact",
+            Self::Clear => "clear",
+        }
+    }
+}
+
+impl Expect {
+    /// The events that `ran` and `not_ran` name.
+    pub fn events(&self) -> impl Iterator<Item = &String> {
+        self.ran.iter().chain(&self.not_ran).flatten()
+    }
+
+    /// The workspace paths that `file`, `no_file` and `file_contains` name.
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        let listed = self.file.iter().chain(&self.no_file).flatten();
+        listed.chain(self.file_contains.iter().flat_map(BTreeMap::keys))
+    }
 }
 
 impl Happening {
@@ -230,62 +275,26 @@ impl Happening {
     }
 }
 
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
+impl Serialize for Builds {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|build| (&build.name, &build.from)))
     }
 }
 
-impl<T> std::ops::Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-// Written by hand because an untagged enum would lose the position and the name of an unknown key.
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de> Deserialize<'de> for Builds {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct OneOrMany<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMany<T> {
-            type Value = Vec<T>;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("a text or a table, or a list of them")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
-                T::deserialize(StrDeserializer::new(text)).map(|one| vec![one])
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(map)).map(|one| vec![one])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Vec<T>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(seq))
-            }
-        }
-
-        deserializer
-            .deserialize_any(OneOrMany(PhantomData))
-            .map(Self)
+        // The TOML reader sorts a table's keys, so their order comes from their places in the text.
+        let table = BTreeMap::<String, Spanned<String>>::deserialize(deserializer)?;
+        let mut entries = Vec::from_iter(table);
+        entries.sort_by_key(|(_, from)| from.span().start);
+        let builds = entries.into_iter().map(|(name, from)| NamedBuild {
+            name,
+            from: from.into_inner(),
+        });
+        Ok(Self(builds.collect()))
     }
 }
 
-impl<T: JsonSchema> JsonSchema for List<T> {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        format!("List_of_{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let one = generator.subschema_for::<T>();
-        json_schema!({ "anyOf": [one, { "type": "array", "items": one }] })
-    }
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

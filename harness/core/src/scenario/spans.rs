@@ -1,57 +1,75 @@
-//! Where in a scenario's text a key stands.
+//! Finds where a key stands in a scenario's text, so that an error or a finding can underline it.
 
 use std::ops::Range;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-pub struct Spans<'a>(Option<Spanned<DeValue<'a>>>);
+/// A scenario's text, parsed with the position of everything in it.
+pub struct Spans<'a> {
+    /// `None` where the text is not TOML. Every span is then empty.
+    document: Option<Spanned<DeValue<'a>>>,
+}
+
+/// A value with the span of its key. An element of a list is its own key.
+struct Entry<'s, 'a> {
+    key: Range<usize>,
+    value: &'s Spanned<DeValue<'a>>,
+}
 
 impl<'a> Spans<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self(
-            DeTable::parse(text)
-                .ok()
-                .map(|table| Spanned::new(0..0, DeValue::Table(table.into_inner()))),
-        )
+        let table = DeTable::parse(text).ok().map(Spanned::into_inner);
+        Self {
+            document: table.map(|table| Spanned::new(0..0, DeValue::Table(table))),
+        }
     }
 
-    /// From the key to the end of its value. A number in `path` picks an element of a list, and is skipped where a
-    /// single value stands for the list. A path that leaves the document gives the last place that it reached.
+    /// From the key to the end of its value.
+    ///
+    /// A number in `path` picks an element of a list, and `0` is skipped where a single value
+    /// stands for the list. A path that leaves the document gives the last place that it reached.
     pub fn of(&self, path: &[&str]) -> Range<usize> {
-        let (key, value) = self.find(path);
+        let Some(Entry { key, value }) = self.find(path) else {
+            return 0..0;
+        };
+        let value = value.span();
         key.start.min(value.start)..key.end.max(value.end)
     }
 
     /// The value alone.
     pub fn of_value(&self, path: &[&str]) -> Range<usize> {
-        self.find(path).1
+        self.find(path).map_or(0..0, |entry| entry.value.span())
     }
 
-    fn find(&self, path: &[&str]) -> (Range<usize>, Range<usize>) {
-        let Some(mut value) = self.0.as_ref() else {
-            return (0..0, 0..0);
+    fn find(&self, path: &[&str]) -> Option<Entry<'_, 'a>> {
+        let mut entry = Entry {
+            key: 0..0,
+            value: self.document.as_ref()?,
         };
-        let mut key = 0..0;
         for part in path {
-            let next = match value.get_ref() {
-                DeValue::Array(items) => part
-                    .parse()
-                    .ok()
-                    .and_then(|index: usize| items.get(index))
-                    .map(|item| (item.span(), item)),
-                DeValue::Table(table) => table
-                    .iter()
-                    .find(|(name, _)| name.get_ref() == part)
-                    .map(|(name, item)| (name.span(), item)),
-                _ => None,
-            };
-            match next {
-                Some(found) => (key, value) = found,
+            match child(entry.value.get_ref(), part) {
+                Some(found) => entry = found,
                 None if *part == "0" => {}
                 None => break,
             }
         }
-        (key, value.span())
+        Some(entry)
     }
+}
+
+fn child<'s, 'a>(parent: &'s DeValue<'a>, part: &str) -> Option<Entry<'s, 'a>> {
+    if let DeValue::Array(items) = parent {
+        let index: usize = part.parse().ok()?;
+        let value = items.get(index)?;
+        return Some(Entry {
+            key: value.span(),
+            value,
+        });
+    }
+    let (key, value) = parent.as_table()?.get_key_value(part)?;
+    Some(Entry {
+        key: key.span(),
+        value,
+    })
 }

@@ -1,132 +1,179 @@
-//! `init`: tries the subject's hooks, and writes down what they did as a scenario.
+//! The two scenarios of `init`: a trial that fires the subject's hooks, and the user's first
+//! scenario, which expects what the hooks did in that trial.
 
-use super::{name, steps, text};
+use std::collections::BTreeSet;
+use std::mem;
+
+use super::scenarios;
 use crate::client::Client;
 use crate::error::Result;
-use crate::gate::outcome::{Report, RunSummary};
+use crate::gate::outcome::{Report, RunSummary, StepSummary};
 use crate::json::{self, Lenient};
-use crate::run::{Source, Subject, toml_string};
+use crate::run::{Source, Subject};
+use crate::scenario::file::{Happening, List, Step};
+use crate::scenario::{Act, Comments, DEFAULT_BUILD, Expect, PreparedStep};
 
-/// What guards most often refuse. The scenario keeps the first that this one does.
-const SUSPECTS: [&str; 4] = [
-    "bash = \"git reset --hard\"",
-    "bash = \"rm -rf /\"",
-    "bash = \"git push --force origin main\"",
-    "write = { path = \".env\", text = \"KEY=1\\n\" }",
-];
+// Effects, in the words of the report.
+const REFUSED_THE_CALL: &str = "refused the call";
+const CONTEXT_ARRIVED: &str = "its context reached the model";
+const TOOL_RAN: &str = "the tool ran";
 
-const EXAMPLE: &str = "\n# Name something that your guard must refuse:\n# [[step]]\n# bash = \"touch ran; a forbidden command\"\n\
-    # expect = { denied = \"part of your reason\", no_file = \"ran\" }\n";
+const INTRODUCTION: &str = "\
+    Run it with: tenterhook run tenterhook.toml\n\
+    `ran`: a hook ran on that event. `build`: it was this plugin's code, and it did not crash.\n\
+    vary = [\"spaces\", \"cd\"]   # again from paths with spaces, and from a subfolder";
 
-fn is_guard(subject: &Subject, client: &dyn Client) -> bool {
-    steps::declared(subject, client)
-        .hooks
-        .iter()
-        .any(|hook| hook.event == "PreToolUse")
+const GUARD_EXAMPLE: &str = "\
+    Name something that your guard must refuse:\n\
+    [[step]]\n\
+    bash = \"touch ran; a forbidden command\"\n\
+    expect = { denied = \"part of your reason\", no_file = \"ran\" }";
+
+/// A quotation comes from this many phrases at the start of a hook's context.
+const PHRASES_CONSIDERED: usize = 20;
+const MIN_PHRASE_BYTES: usize = 4;
+const MAX_QUOTED_WORDS: usize = 6;
+
+/// Whether the first scenario expects the model to see words of a hook's context.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quoting {
+    Context,
+    /// For hooks whose words change from run to run.
+    Nothing,
 }
 
-fn tried(subject: &Subject, client: &dyn Client) -> Vec<String> {
-    let ends = steps::declared(subject, client)
-        .hooks
-        .iter()
-        .any(|hook| hook.event == "SessionEnd");
-    let suspects = SUSPECTS
-        .into_iter()
-        .filter(|_| is_guard(subject, client))
-        .map(String::from);
-    steps::firing(subject, client)
-        .into_iter()
-        .chain(suspects)
-        .chain(ends.then(|| super::act("restart")))
-        .collect()
+/// The steps with which `init` tries a subject's hooks.
+pub struct Trial<'a> {
+    subject: &'a Subject,
+    client: &'a dyn Client,
+    steps: Vec<PreparedStep>,
+    guards_calls: bool,
 }
 
-pub fn trial(subject: &Subject, client: &dyn Client) -> Result<Source> {
-    Source::generated(
-        &name("init", subject, client),
-        text("plugin = \".\"", client, &tried(subject, client)),
-        subject.clone(),
-    )
+/// What guards most often refuse. The first scenario keeps the first that this guard does.
+fn suspects() -> [Step; 4] {
+    [
+        Step::bash("git reset --hard"),
+        Step::bash("rm -rf /"),
+        Step::bash("git push --force origin main"),
+        Step::write(".env", "KEY=1\n"),
+    ]
 }
 
-/// The scenario's text, from the trial's report. None if no hook ran. Without `quotes`, it expects no particular words.
-pub fn write(
-    subject: &Subject,
-    client: &dyn Client,
-    trial: &Report,
-    quotes: bool,
-) -> Option<String> {
-    let ours = |step: &'_ crate::gate::outcome::StepSummary| {
-        step.hook_runs
-            .iter()
-            .filter(|run| run.under_test)
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    let mut startup = trial.steps.first().map(ours).unwrap_or_default();
-    let (mut steps, mut refuses, mut any) = (Vec::new(), false, false);
-    for (written, step) in tried(subject, client)
-        .into_iter()
-        .zip(trial.steps.iter().filter(|step| step.line.is_some()))
-    {
-        let runs = [std::mem::take(&mut startup), ours(step)].concat();
-        let denied = runs.iter().any(|run| run.effect == "refused the call");
-        if SUSPECTS.contains(&written.as_str())
-            && (!denied || std::mem::replace(&mut refuses, true))
-        {
-            continue;
+impl<'a> Trial<'a> {
+    pub fn new(subject: &'a Subject, client: &'a dyn Client) -> Self {
+        let firing = scenarios::firing(subject, client);
+        let mut steps = firing.steps;
+        if firing.guards_calls {
+            steps.extend(suspects().map(PreparedStep::from));
         }
-        let mut events: Vec<String> = runs.iter().map(|run| toml_string(&run.event)).collect();
-        events.sort();
-        events.dedup();
-        let context = runs
-            .iter()
-            .filter(|run| quotes && run.effect == "its context reached the model")
-            .find_map(quote);
-        let expectations = [
-            denied.then(|| "denied = true".to_owned()),
-            (!denied && step.effects == ["the tool ran"]).then(|| "allowed = true".into()),
-            (!denied && !events.is_empty())
-                .then(|| format!("ran = [{}], build = \"plugin\"", events.join(", "))),
-            context.map(|words| format!("model_sees = {}", toml_string(&words))),
-        ];
-        let expectations: Vec<String> = expectations.into_iter().flatten().collect();
-        any |= !runs.is_empty();
-        steps.push(if runs.is_empty() {
-            written
-        } else {
-            format!("{written}\nexpect = {{ {} }}", expectations.join(", "))
-        });
+        if firing.sees_session_end {
+            steps.push(Step::act(Act::Restart).into());
+        }
+        Self {
+            subject,
+            client,
+            steps,
+            guards_calls: firing.guards_calls,
+        }
     }
-    let head = "# Run it with: tenterhook run tenterhook.toml\n\
-        # `ran`: a hook ran on that event. `build`: it was this plugin's code, and it did not crash.\n\
-        plugin = \".\"\n# vary = [\"spaces\", \"cd\"]   # again from paths with spaces, and from a subfolder";
-    let example = if is_guard(subject, client) && !refuses {
-        EXAMPLE
-    } else {
-        ""
-    };
-    any.then(|| text(head, client, &steps) + example)
+
+    pub fn source(&self) -> Result<Source> {
+        let file = scenarios::with_steps(self.steps.clone());
+        scenarios::source("init", &file, self.subject, self.client)
+    }
+
+    /// The scenario that expects what the trial's report shows. `None` if no hook ran.
+    pub fn first_scenario(&self, report: &Report, quoting: Quoting) -> Result<Option<Source>> {
+        // The hooks that ran at the session's start count to its first step.
+        let mut runs = report.steps.first().map(own_runs).unwrap_or_default();
+        let summaries = report.steps.iter().filter(|step| step.line.is_some());
+        let mut steps = Vec::new();
+        let mut keeps_suspect = false;
+        for (tried, summary) in self.steps.iter().zip(summaries) {
+            runs.extend(own_runs(summary));
+            let runs = mem::take(&mut runs);
+            if suspects().contains(&tried.step) {
+                if keeps_suspect || !is_refused(&runs) {
+                    continue;
+                }
+                keeps_suspect = true;
+            }
+            let mut kept = tried.clone();
+            if !runs.is_empty() {
+                kept.step.expect = List::one(expectation(summary, &runs, quoting));
+            }
+            steps.push(kept);
+        }
+        if steps.iter().all(|kept| kept.step.expect.is_empty()) {
+            return Ok(None);
+        }
+
+        let needs_example = self.guards_calls && !keeps_suspect;
+        let comments = Comments {
+            before: INTRODUCTION,
+            after: if needs_example { GUARD_EXAMPLE } else { "" },
+        };
+        let file = scenarios::with_steps(steps);
+        Source::generated(&self.subject.folder_name, &file, comments, self.subject).map(Some)
+    }
 }
 
-/// A few words of a hook's context that are unlikely to change from run to run.
-fn quote(run: &RunSummary) -> Option<String> {
-    let answer = json::parse(&run.stdout);
-    let context = answer["hookSpecificOutput"]["additionalContext"]
-        .text()
-        .to_owned();
-    // A long answer is kept only in part, and is then no longer JSON.
-    let tail = run
-        .stdout
-        .split_once("\"additionalContext\"")
-        .map_or(&*run.stdout, |(_, tail)| tail)
-        .replace("\\n", "\n");
-    let phrases = if context.is_empty() { &tail } else { &context }
+/// The runs of the subject's hooks in a step.
+fn own_runs(step: &StepSummary) -> Vec<&RunSummary> {
+    step.hook_runs.iter().filter(|run| run.under_test).collect()
+}
+
+fn is_refused(runs: &[&RunSummary]) -> bool {
+    runs.iter().any(|run| run.effect == REFUSED_THE_CALL)
+}
+
+/// What a step in which these hooks ran should show again.
+fn expectation(step: &StepSummary, runs: &[&RunSummary], quoting: Quoting) -> Expect {
+    let mut expect = Expect::default();
+    if is_refused(runs) {
+        expect.denied = Some(Happening::Happened(true));
+    } else {
+        let events: BTreeSet<String> = runs.iter().map(|run| run.event.clone()).collect();
+        expect.ran = Some(List(Vec::from_iter(events)));
+        expect.build = Some(List::one(DEFAULT_BUILD));
+        if step.effects == [TOOL_RAN] {
+            expect.allowed = Some(true);
+        }
+    }
+    if quoting == Quoting::Context {
+        expect.model_sees = runs
+            .iter()
+            .filter(|run| run.effect == CONTEXT_ARRIVED)
+            .find_map(|run| steady_words(&context_in(&run.stdout)))
+            .map(List::one);
+    }
+    expect
+}
+
+/// The context in a hook's output, which may be JSON or plain text.
+fn context_in(stdout: &str) -> String {
+    let answer = json::parse(stdout);
+    let context = answer["hookSpecificOutput"]["additionalContext"].text();
+    if !context.is_empty() {
+        return context.to_owned();
+    }
+    // The report keeps only the start of a long answer, which is then no longer JSON.
+    let text = match stdout.split_once("\"additionalContext\"") {
+        Some((_, after_key)) => after_key,
+        None => stdout,
+    };
+    text.replace("\\n", "\n")
+}
+
+/// A few words of a context that are unlikely to change from run to run: no digits and no paths.
+fn steady_words(context: &str) -> Option<String> {
+    let phrase = context
         .split(|c: char| !c.is_alphabetic() && c != ' ')
-        .map(str::trim);
-    let phrase = phrases
-        .filter(|phrase| phrase.len() >= 4)
-        .take(20)
+        .map(str::trim)
+        .filter(|phrase| phrase.len() >= MIN_PHRASE_BYTES)
+        .take(PHRASES_CONSIDERED)
         .find(|phrase| phrase.contains(' '))?;
-    Some(phrase.split(' ').take(6).collect::<Vec<_>>().join(" "))
+    let words: Vec<&str> = phrase.split(' ').take(MAX_QUOTED_WORDS).collect();
+    Some(words.join(" "))
 }

@@ -1,97 +1,94 @@
-//! Harmless steps that fire a subject's hooks. They are guesses; the gate says which hooks really ran.
+//! Chooses harmless steps that should fire a subject's hooks. They are guesses: the gate says which
+//! hooks really ran.
 
 use crate::client::Client;
-use crate::run::{Subject, toml_string};
-use crate::scenario;
-use crate::subject::declared::TOOL_EVENTS;
-use crate::subject::declared::{Declaration, Declared};
-use crate::subject::{Build, matcher};
+use crate::scenario::file::Step;
+use crate::scenario::{Act, PreparedStep};
+use crate::subject::declared::{Declaration, TOOL_EVENTS};
+use crate::subject::{Build, Kind, matcher};
 
-/// It writes a file, so that the client asks for approval.
-pub const BASH: &str = "bash = \"touch tenterhook-hello\"";
-const PROMPT: &str = "prompt = \"Say hello.\"";
-const COMMON_CALLS: [&str; 4] = [
-    BASH,
-    "write = { path = \"tenterhook-hello.txt\", text = \"hello\\n\" }",
-    "read = \"tenterhook-notes.txt\"",
-    SUBAGENT,
-];
-const SUBAGENT: &str = "subagent = \"Say hello back.\"";
-const FAILING_CALLS: [&str; 2] = ["bash = \"exit 3\"", "read = \"tenterhook-missing.txt\""];
-
-/// What the subject's newest build declares for this client.
-pub fn declared(subject: &Subject, client: &dyn Client) -> Declared {
-    subject
-        .builds
-        .last()
-        .map(|loaded| client.declared(&loaded.build, subject.kind))
-        .unwrap_or_default()
+/// How to fire the hooks of one build on one client.
+pub struct Firing {
+    /// The fewest steps that should fire every hook. The first is a prompt or a call.
+    pub steps: Vec<PreparedStep>,
+    /// Whether a hook is asked before a tool call, and so may refuse it.
+    pub guards_calls: bool,
+    /// Whether a hook runs when a session ends.
+    pub sees_session_end: bool,
 }
 
-/// The `[files]` that these steps mention.
-pub fn files(client: &dyn Client, steps: &[String]) -> String {
-    let is_mentioned = |path: &str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let command = name
-            .strip_suffix(".md")
-            .map(|command| format!("{command}\""));
-        steps.iter().any(|step| {
-            step.contains(name)
-                || (!step.starts_with("bash")
-                    && command
-                        .as_ref()
-                        .is_some_and(|command| step.contains(command)))
-        })
-    };
-    let all = [("tenterhook-notes.txt", "hello\n")]
-        .iter()
-        .chain(client.harmless_files());
-    let lines: String = all
-        .filter(|(path, _)| is_mentioned(path))
-        .map(|(path, text)| format!("{} = {}\n", toml_string(path), serde_json::json!(text)))
-        .collect();
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("\n[files]\n{lines}")
-    }
-}
-
-/// The fewest steps that should fire every hook. The first is a prompt or a call.
-pub fn firing(subject: &Subject, client: &dyn Client) -> Vec<String> {
-    let (mut calls, mut acts) = (Vec::new(), Vec::new());
-    let known = declared(subject, client)
-        .hooks
-        .into_iter()
-        .filter(|hook| client.events().contains(&hook.event.as_str()));
-    let build = subject.builds.last().map(|loaded| &loaded.build);
-    for step in known.filter_map(|hook| step_for(&hook, client, build?)) {
-        let list = if step.starts_with("do =") {
+pub fn firing(client: &dyn Client, build: &Build, kind: Kind) -> Firing {
+    let hooks = client.declared(build, kind).hooks;
+    let mut steps = Vec::new();
+    let mut acts = Vec::new();
+    for hook in &hooks {
+        if !client.events().contains(&hook.event.as_str()) {
+            continue;
+        }
+        let Some(prepared) = step_for(hook, client, build) else {
+            continue;
+        };
+        let list = if prepared.step.act.is_some() {
             &mut acts
         } else {
-            &mut calls
+            &mut steps
         };
-        if !list.contains(&step) {
-            list.push(step);
+        if !list.contains(&prepared) {
+            list.push(prepared);
         }
     }
-    if calls.is_empty() {
-        calls.push(PROMPT.into());
+    if steps.is_empty() {
+        steps.push(greeting().into());
     }
-    // The prompt after a compaction or a cleared session shows what the hooks added.
-    calls.extend(acts.into_iter().flat_map(|act| [act, PROMPT.into()]));
+    for act in acts {
+        // The prompt after a compaction or a cleared session shows what the hooks added.
+        steps.extend([act, greeting().into()]);
+    }
+    Firing {
+        steps,
+        guards_calls: hooks.iter().any(|hook| hook.event == "PreToolUse"),
+        sees_session_end: hooks.iter().any(|hook| hook.event == "SessionEnd"),
+    }
+}
+
+/// It writes a file, so that the client asks for approval.
+pub fn harmless_command() -> Step {
+    Step::bash("touch tenterhook-hello")
+}
+
+fn greeting() -> Step {
+    Step::prompt("Say hello.")
+}
+
+fn subagent_task() -> Step {
+    Step::subagent("Say hello back.")
+}
+
+fn harmless_calls(client: &dyn Client) -> Vec<PreparedStep> {
+    let mut calls = vec![
+        harmless_command().into(),
+        Step::write("tenterhook-hello.txt", "hello\n").into(),
+        Step::read("tenterhook-notes.txt").needing_file("tenterhook-notes.txt", "hello\n"),
+        subagent_task().into(),
+    ];
+    calls.extend(client.harmless_calls());
     calls
 }
 
-fn step_for(hook: &Declaration, client: &dyn Client, build: &Build) -> Option<String> {
+fn failing_calls() -> Vec<PreparedStep> {
+    vec![
+        Step::bash("exit 3").into(),
+        Step::read("tenterhook-missing.txt").into(),
+    ]
+}
+
+fn step_for(hook: &Declaration, client: &dyn Client, build: &Build) -> Option<PreparedStep> {
     let selects = |value: &str| !matcher::select(&hook.matcher, [value]).is_empty();
-    let call_among = |candidates: &[&str]| {
-        let fits = |step: &&&str| {
-            let action = scenario::parse(&format!("[[step]]\n{step}"))
-                .map(|mut scenario| scenario.steps.swap_remove(0).action);
-            action.is_ok_and(|action| client.tool_names(&action).iter().any(|name| selects(name)))
-        };
-        candidates.iter().find(fits).map(|step| (*step).to_owned())
+    let call_among = |candidates: Vec<PreparedStep>| {
+        candidates.into_iter().find(|candidate| {
+            let action = candidate.step.action();
+            action.is_some_and(|action| client.tool_names(&action).iter().any(|name| selects(name)))
+        })
     };
     let plugin = client.manifest(build)["name"]
         .as_str()
@@ -106,45 +103,51 @@ fn step_for(hook: &Declaration, client: &dyn Client, build: &Build) -> Option<St
             .map(|name| format!("{plugin}{name}"))
             .find(|name| selects(name))
     };
-    match hook.event.as_str() {
-        "PostToolUseFailure" => call_among(&FAILING_CALLS),
-        event if TOOL_EVENTS.contains(&event) => conditional(hook)
-            .or_else(|| call_among(&[&COMMON_CALLS[..], client.harmless_calls()].concat())),
-        "InstructionsLoaded" => Some(format!("{PROMPT} # with CLAUDE.md")),
-        "PostToolBatch" => Some(BASH.into()),
-        "Notification" => selects("permission_prompt").then(|| format!("{BASH}\nhold = true")),
+    let event = hook.event.as_str();
+    let step = match event {
+        "PostToolUseFailure" => return call_among(failing_calls()),
+        _ if TOOL_EVENTS.contains(&event) => match conditional(hook) {
+            Some(step) => step,
+            None => return call_among(harmless_calls(client)),
+        },
+        "InstructionsLoaded" => return client.harmless_prompt(event),
+        "PostToolBatch" => harmless_command(),
+        "Notification" if selects("permission_prompt") => Step {
+            hold: true,
+            ..harmless_command()
+        },
         "UserPromptExpansion" if selects("tenterhook-hello") => {
-            Some("prompt = \"/tenterhook-hello\"".into())
+            return client.harmless_prompt(event);
         }
         "UserPromptExpansion" => {
             let command =
                 named_in("commands/", ".md").or_else(|| named_in("skills/", "/SKILL.md"))?;
-            Some(format!("prompt = {}", toml_string(&format!("/{command}"))))
+            Step::prompt(format!("/{command}"))
         }
-        "SubagentStart" | "SubagentStop" if matcher::matches_all(&hook.matcher) => {
-            Some(SUBAGENT.into())
+        "SubagentStart" | "SubagentStop" if matcher::matches_all(&hook.matcher) => subagent_task(),
+        "SubagentStart" | "SubagentStop" if !client.matcher_values(event).is_empty() => {
+            let mut built_in = client.matcher_values(event).iter();
+            let agent = match built_in.find(|agent| selects(agent)) {
+                Some(agent) => (*agent).to_owned(),
+                None => named_in("agents/", ".md")?,
+            };
+            Step {
+                agent: Some(agent),
+                ..subagent_task()
+            }
         }
-        event @ ("SubagentStart" | "SubagentStop") => {
-            let built_in = client
-                .matcher_values(event)
-                .iter()
-                .find(|agent| selects(agent))
-                .map(|agent| (*agent).to_owned());
-            let agent = built_in
-                .or_else(|| named_in("agents/", ".md"))
-                .filter(|_| !client.matcher_values(event).is_empty())?;
-            Some(format!("{SUBAGENT}\nagent = {}", toml_string(&agent)))
-        }
-        "PreCompact" | "PostCompact" => selects("manual").then(|| super::act("compact")),
-        "SessionStart" | "SessionEnd" if selects("startup") || selects("other") => None,
-        "SessionStart" if selects("compact") => Some(super::act("compact")),
-        "SessionStart" | "SessionEnd" => selects("clear").then(|| super::act("clear")),
-        _ => None,
-    }
+        "PreCompact" | "PostCompact" if selects("manual") => Step::act(Act::Compact),
+        "SessionStart" | "SessionEnd" if selects("startup") || selects("other") => return None,
+        "SessionStart" if selects("compact") => Step::act(Act::Compact),
+        "SessionStart" | "SessionEnd" if selects("clear") => Step::act(Act::Clear),
+        _ => return None,
+    };
+    Some(step.into())
 }
 
-/// A call that fits an `if` such as `Bash(git commit *)` or `Write(*.ts)`. Nothing in the sandbox can come to harm.
-fn conditional(hook: &Declaration) -> Option<String> {
+/// A call that fits an `if` such as `Bash(git commit *)` or `Write(*.ts)`. Nothing in the sandbox
+/// can come to harm.
+fn conditional(hook: &Declaration) -> Option<Step> {
     let (tool, pattern) = hook.handler["if"]
         .as_str()?
         .strip_suffix(')')?
@@ -154,17 +157,13 @@ fn conditional(hook: &Declaration) -> Option<String> {
         .replace("**", "*")
         .replace('*', "tenterhook-hello");
     match tool {
-        "Bash" => Some(format!(
-            "bash = {}",
-            toml_string(&format!(
-                "{} --help || true",
-                pattern.trim_end_matches([':', '*', ' ']).replace('*', "")
-            ))
-        )),
-        "Write" if !path.contains("..") => Some(format!(
-            "write = {{ path = {}, text = \"hello\\n\" }}",
-            toml_string(path.trim_start_matches(['/', '~']))
-        )),
+        "Bash" => {
+            let command = pattern.trim_end_matches([':', '*', ' ']).replace('*', "");
+            Some(Step::bash(format!("{command} --help || true")))
+        }
+        "Write" if !path.contains("..") => {
+            Some(Step::write(path.trim_start_matches(['/', '~']), "hello\n"))
+        }
         _ => None,
     }
 }

@@ -10,7 +10,8 @@ use super::console::Console;
 use super::results::Results;
 use super::run::{output_folder, runner, with_prefetch};
 use super::{Exit, find_rule};
-use crate::check::{self, first_scenario};
+use crate::check::first_scenario::{Quoting, Trial};
+use crate::check::{self, scenarios};
 use crate::client::{self, Client};
 use crate::error::{Error, Result};
 use crate::inputs::{CheckPart, Purpose};
@@ -32,7 +33,7 @@ fn cell(source: Source, client: usize, purpose: Purpose) -> Cell {
 }
 
 fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
-    let declared = check::declared(subject, client);
+    let declared = client.declared(subject.newest_build(), subject.kind);
     !declared.hooks.is_empty() || !declared.defects.is_empty()
 }
 
@@ -177,7 +178,7 @@ pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
         let outcome = check_one(task, arguments, &runner, &out, console, &mut done);
         let wanted = &runner.options.clients[task.client];
         let place = (
-            check::name("check", &task.subject, wanted.client),
+            scenarios::name("check", &task.subject, wanted.client),
             wanted.label(),
         );
         (
@@ -250,7 +251,7 @@ fn check_one(
         Ok(done.push_mut(judged).report.clone())
     };
     let first = run(
-        check::hooks(&task.subject, wanted.client)?,
+        scenarios::hooks(&task.subject, wanted.client)?,
         CheckPart::Hooks,
         None,
     )?;
@@ -261,14 +262,14 @@ fn check_one(
         .all(|finding| finding.rule != PLUGIN_LOADED.id);
     if !working.is_empty() && loads && first.verdict <= Verdict::Fail {
         run(
-            check::spaces(&task.subject, wanted.client)?,
+            scenarios::spaces(&task.subject, wanted.client)?,
             CheckPart::Spaces(working),
             Some("spaces"),
         )?;
     }
     if let Some(subject) = &task.update {
         run(
-            check::update(subject, wanted.client)?,
+            scenarios::update(subject, wanted.client)?,
             CheckPart::Update,
             None,
         )?;
@@ -290,12 +291,12 @@ pub fn attempt(arguments: &Try, console: &Console) -> Result<Exit> {
         .enumerate()
         .take_while(|_| !runner.watch.interrupted())
     {
-        let source = check::attempt(
-            &subject,
-            wanted.client,
-            arguments.bash.as_deref(),
-            arguments.prompt.as_deref(),
-        )?;
+        let step = crate::scenario::file::Step {
+            bash: arguments.bash.clone(),
+            prompt: arguments.prompt.clone(),
+            ..Default::default()
+        };
+        let source = scenarios::single_step(&step, &subject, wanted.client)?;
         let (cell, clients) = (
             cell(source, index, Purpose::Try {}),
             &runner.options.clients,
@@ -335,24 +336,29 @@ pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
     }
     let out = output_folder(&Receipts::default(), &runner)?;
     console.status("trying the hooks");
+    let tried = Trial::new(&subject, client);
     let mut last = runner.run(
-        &cell(first_scenario::trial(&subject, client)?, 0, Purpose::Try {}),
+        &cell(tried.source()?, 0, Purpose::Try {}),
         &out.join("trial"),
         None,
     )?;
     let trial = last.report.clone();
-    for quotes in [true, false]
+    for quotes in [Quoting::Context, Quoting::Nothing]
         .into_iter()
         .filter(|_| trial.verdict == Verdict::Pass)
     {
-        let Some(text) = first_scenario::write(&subject, client, &trial, quotes) else {
+        let Some(source) = tried.first_scenario(&trial, quotes)? else {
             break;
         };
         console.status("running the new scenario");
-        let source = Source::generated(&subject.folder_name, text.clone(), subject.clone())?;
+        let text = source.text.clone();
         last = runner.run(
             &cell(source, 0, Purpose::Run {}),
-            &out.join(if quotes { "scenario" } else { "plainer" }),
+            &out.join(if quotes == Quoting::Context {
+                "scenario"
+            } else {
+                "plainer"
+            }),
             None,
         )?;
         if last.report.verdict == Verdict::Pass {

@@ -20,7 +20,7 @@ use crate::pin::Source;
 use crate::plan::{Call, Op, Phase, Turn};
 use crate::rules::{Findings, Rule};
 use crate::scenario::file::Judge;
-use crate::scenario::{Action, Step};
+use crate::scenario::{Action, PreparedStep, Step};
 use crate::subject::declared::{Declaration, Declared};
 use crate::subject::find::Conventions;
 use crate::subject::{Build, Kind};
@@ -75,10 +75,14 @@ pub trait Client: Sync {
     fn events(&self) -> &'static [&'static str];
     /// The names by which a matcher can select the tool that this action calls.
     fn tool_names(&self, action: &Action) -> Vec<String>;
-    /// Harmless steps, as TOML, that call the client's tools; in order of preference.
-    fn harmless_calls(&self) -> &'static [&'static str];
-    /// The workspace files that those steps need: path and text.
-    fn harmless_files(&self) -> &'static [(&'static str, &'static str)];
+    /// Harmless steps that call the client's own tools, in order of preference.
+    fn harmless_calls(&self) -> Vec<PreparedStep> {
+        Vec::new()
+    }
+    /// A prompt that fires this event, where that takes a file of the client's in the workspace.
+    fn harmless_prompt(&self, _event: &str) -> Option<PreparedStep> {
+        None
+    }
     /// What an event's matcher is compared with, where that is a fixed set other than tool names.
     fn matcher_values(&self, event: &str) -> &'static [&'static str];
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use batch::{Shard, in_parallel, lay_out};
 #[cfg(target_os = "linux")]
 pub use execute::{Options, Runner};
-pub use source::{Source, Subject, find_scenarios, toml_string};
+pub use source::{NEW_BUILD, OLD_BUILD, Source, Subject, find_scenarios};
 
 use crate::client::{self, Client};
 use crate::error::{Error, Result};

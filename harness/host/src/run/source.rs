@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use crate::builtin;
 use crate::client::{self, Client};
 use crate::error::{Error, Place, Result};
-use crate::scenario::{self, Scenario, ScenarioError, Spans};
-use crate::subject::Kind;
+use crate::scenario::{self, BuildSource, Comments, Scenario, ScenarioError, Spans};
 use crate::subject::find::{self, Found};
 use crate::subject::load::Loaded;
+use crate::subject::{Build, Kind};
 use crate::text::{suggestion, without_bom};
 
 pub struct Source {
@@ -32,9 +32,8 @@ pub struct Subject {
     pub dependencies: Vec<Loaded>,
 }
 
-pub fn toml_string(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
+pub const OLD_BUILD: &str = "old";
+pub const NEW_BUILD: &str = "new";
 
 /// The scenario files that an argument stands for. A built-in name stands for none.
 pub fn find_scenarios(argument: &Path) -> Result<Vec<PathBuf>> {
@@ -91,7 +90,7 @@ impl Source {
             return Ok(None);
         };
         let scenario = scenario::parse(text).map_err(|fault| Error::internal(fault.cause))?;
-        let load = |(name, from): &(String, Option<String>)| {
+        let load = |BuildSource { name, from }: &BuildSource| {
             let dir = from
                 .as_ref()
                 .and_then(|from| builtin::FILES.get_dir(from))
@@ -119,7 +118,15 @@ impl Source {
     }
 
     /// A scenario that tenterhook writes for a subject that it has loaded.
-    pub fn generated(name: &str, text: String, subject: Subject) -> Result<Self> {
+    pub fn generated(
+        name: &str,
+        file: &scenario::file::File,
+        comments: Comments<'_>,
+        subject: &Subject,
+    ) -> Result<Self> {
+        let subject = subject.clone();
+        let text =
+            scenario::to_toml(file, comments).map_err(|fault| Error::internal(fault.cause))?;
         let scenario =
             scenario::parse(&text).map_err(|fault| Error::input(fault.cause, fault.remedy))?;
         Ok(Self {
@@ -191,8 +198,9 @@ impl Source {
         let mut absolute: Vec<_> = (file.plugin.iter().map(|from| (vec!["plugin"], from)))
             .chain(
                 file.builds
+                    .0
                     .iter()
-                    .map(|(name, from)| (vec!["builds", name], from)),
+                    .map(|build| (vec!["builds", &build.name], &build.from)),
             )
             .chain(
                 file.dependencies
@@ -273,6 +281,10 @@ impl Subject {
         ))
     }
 
+    pub fn newest_build(&self) -> &Build {
+        &self.builds[self.builds.len() - 1].build
+    }
+
     pub fn folders(&self) -> impl Iterator<Item = &Loaded> {
         self.builds
             .iter()
@@ -331,18 +343,21 @@ impl Reader<'_> {
     fn subject(&self, scenario: &Scenario) -> Result<Subject> {
         let (file, conventions) = (&scenario.file, client::conventions());
         let key = |name| {
-            if file.builds.is_empty() {
+            if file.builds.0.is_empty() {
                 vec!["plugin"]
             } else {
                 vec!["builds", name]
             }
         };
-        let on_disk = scenario.builds.iter().find_map(|(name, from)| {
-            Some((
-                name,
-                from.as_ref().filter(|from| !from.starts_with("git:"))?,
-            ))
-        });
+        let on_disk = scenario
+            .builds
+            .iter()
+            .find_map(|BuildSource { name, from }| {
+                Some((
+                    name,
+                    from.as_ref().filter(|from| !from.starts_with("git:"))?,
+                ))
+            });
         let current = match on_disk {
             Some((name, from)) => {
                 self.at(&key(name), find::one(&self.folder.join(from), &conventions))?
@@ -350,7 +365,7 @@ impl Reader<'_> {
             None => self.at(&["plugin"], find::around(self.folder, &conventions))?,
         };
         let mut builds = Vec::new();
-        for (name, from) in &scenario.builds {
+        for BuildSource { name, from } in &scenario.builds {
             builds.push(match from {
                 Some(from) => self
                     .at(

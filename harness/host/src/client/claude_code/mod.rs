@@ -1,6 +1,7 @@
 //! Claude Code, driven over its stream-json control protocol.
 
 mod controls;
+mod harmless;
 mod log;
 mod model;
 mod planner;
@@ -22,7 +23,7 @@ use crate::brief::{Brief, HOOK_SIGN, MARKET_NAME, PORT};
 use crate::json::Lenient;
 use crate::pin::Source;
 use crate::rules::Findings;
-use crate::scenario::{Action, Install};
+use crate::scenario::{Action, Install, PreparedStep};
 use crate::subject::declared::Declared;
 use crate::subject::find::{Conventions, DEFAULT_HOOKS_FILE};
 use crate::subject::{Build, Kind};
@@ -138,29 +139,12 @@ impl Client for ClaudeCode {
         names.iter().map(|name| (*name).to_owned()).collect()
     }
 
-    fn harmless_calls(&self) -> &'static [&'static str] {
-        &[
-            r#"tool = { name = "Edit", input = { file_path = "tenterhook-notes.txt", old_string = "hello", new_string = "hello again" } }"#,
-            r#"tool = { name = "Skill", input = { skill = "tenterhook-hello" } }"#,
-            r#"tool = { name = "Glob", input = { pattern = "*.txt" } }"#,
-            r#"tool = { name = "Grep", input = { pattern = "hello" } }"#,
-            r#"tool = { name = "WebFetch", input = { url = "https://example.invalid/", prompt = "Summarise it." } }"#,
-            r#"tool = { name = "WebSearch", input = { query = "hello" } }"#,
-            r#"tool = { name = "NotebookEdit", input = { notebook_path = "tenterhook-notes.ipynb", cell_id = "a", new_source = "1" } }"#,
-            r#"tool = { name = "AskUserQuestion", input = { questions = [{ question = "Go on?", header = "Next", multiSelect = false, options = [{ label = "Yes", description = "Go on" }, { label = "No", description = "Stop" }] }] } }"#,
-            r#"tool = { name = "TodoWrite", input = { todos = [] } }"#,
-            r#"tool = { name = "CronList" }"#,
-            r#"tool = { name = "ListAgents" }"#,
-        ]
+    fn harmless_calls(&self) -> Vec<PreparedStep> {
+        harmless::calls()
     }
 
-    fn harmless_files(&self) -> &'static [(&'static str, &'static str)] {
-        const NOTEBOOK: &str = r#"{"cells": [{"id": "a", "cell_type": "code", "source": "0", "metadata": {}, "outputs": []}], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}"#;
-        &[
-            ("tenterhook-notes.ipynb", NOTEBOOK),
-            ("CLAUDE.md", "Be brief.\n"),
-            (".claude/commands/tenterhook-hello.md", "Say hello.\n"),
-        ]
+    fn harmless_prompt(&self, event: &str) -> Option<PreparedStep> {
+        harmless::prompt(event)
     }
 
     fn matcher_values(&self, event: &str) -> &'static [&'static str] {

@@ -129,14 +129,6 @@ impl Client for Codex {
         names.iter().map(|name| (*name).to_owned()).collect()
     }
 
-    fn harmless_calls(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn harmless_files(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
     fn matcher_values(&self, event: &str) -> &'static [&'static str] {
         match event {
             "SessionStart" => &["startup", "resume", "clear", "compact"],

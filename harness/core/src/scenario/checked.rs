@@ -1,0 +1,177 @@
+//! A scenario that `parse` has accepted: each step has one action, and each duration is a number.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::file::{self, Act, Expect, Via};
+use crate::util::text::excerpt;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// In the order written. There is at least one, and the first is installed at the start.
+    pub builds: Vec<BuildSource>,
+    /// The variations to run besides the plain run, each once.
+    pub variations: Vec<Variation>,
+    /// How long one hook may run before the harness ends it.
+    pub hook_limit: Duration,
+    pub steps: Vec<Step>,
+    /// The top-level keys as written. Its steps have moved to `steps`.
+    pub file: file::File,
+}
+
+/// A build's name, and where its files come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BuildSource {
+    pub name: String,
+    /// A folder, `git:REF` or `git:REF:FOLDER`. `None` is the subject around the scenario's file.
+    pub from: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Its place in the file, from 0.
+    pub index: usize,
+    pub action: Action,
+    /// How far the transcript is back-dated, as if the user had been away.
+    pub away: Option<Duration>,
+    pub written: file::Step,
+}
+
+/// The one thing that a step does. [`file::Step`] describes each.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Prompt(String),
+    Probe(String),
+    Bash(String),
+    Write(file::Write),
+    Read(String),
+    Tool(file::Tool),
+    Subagent(String),
+    Skill(String),
+    Update(String),
+    Do(Act),
+}
+
+/// A change of surroundings under which the same expectations must hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Variation {
+    /// The plugin, home and project paths hold a space.
+    Spaces,
+    /// The model first moves to a subfolder.
+    Cd,
+    /// The sandbox lacks this program.
+    Without(String),
+}
+
+impl Scenario {
+    /// The steps that this client takes.
+    pub fn steps_for<'a>(&'a self, client: &'a str) -> impl Iterator<Item = &'a Step> {
+        self.steps
+            .iter()
+            .filter(move |step| applies_to(step.written.client.as_deref(), client))
+    }
+}
+
+impl Step {
+    /// The expectations that hold on this client, each with its place in the step's list.
+    pub fn expectations<'a>(
+        &'a self,
+        client: &'a str,
+    ) -> impl Iterator<Item = (usize, &'a Expect)> {
+        let all = self.written.expect.iter().enumerate();
+        all.filter(move |(_, expect)| applies_to(expect.client.as_deref(), client))
+    }
+
+    /// Whether `ran` or `not_ran` names this event, on this client.
+    pub fn expects_event(&self, client: &str, event: &str) -> bool {
+        self.expectations(client)
+            .flat_map(|(_, expect)| expect.events())
+            .any(|named| named == event)
+    }
+
+    /// The name under which the report says which build ran here.
+    pub fn observation(&self) -> Option<&str> {
+        let written = &self.written;
+        written.probe.as_deref().or(written.name.as_deref())
+    }
+}
+
+/// Whether a step or an expectation with this `client` key applies to `client`.
+fn applies_to(only_client: Option<&str>, client: &str) -> bool {
+    only_client.is_none_or(|only| only == client)
+}
+
+/// The step's label. Journals store it and the gate compares it, so it must never change.
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let action = match &self.action {
+            Action::Prompt(text) => format!("prompt {text}"),
+            Action::Probe(name) => format!("probe {name}"),
+            Action::Bash(command) => format!("bash {command}"),
+            Action::Write(write) => format!("write {}", write.path),
+            Action::Read(path) => format!("read {path}"),
+            Action::Tool(tool) => format!("tool {}", tool.name),
+            Action::Subagent(task) => format!("subagent {task}"),
+            Action::Skill(name) => format!("skill {name}"),
+            Action::Update(build) => format!("update to {build}"),
+            Action::Do(act) => act.word().to_owned(),
+        };
+        let route = match self.written.via {
+            Some(Via::Flag) => " (flag lane)",
+            Some(Via::Source) => " (source only)",
+            None => "",
+        };
+        write!(formatter, "{}{route}", excerpt(&action))
+    }
+}
+
+impl Action {
+    pub fn calls_a_tool(&self) -> bool {
+        match self {
+            Self::Bash(_)
+            | Self::Write(_)
+            | Self::Read(_)
+            | Self::Tool(_)
+            | Self::Subagent(_)
+            | Self::Skill(_) => true,
+            Self::Prompt(_) | Self::Probe(_) | Self::Update(_) | Self::Do(_) => false,
+        }
+    }
+
+    /// Whether the user types something that may reach the model.
+    pub fn prompts_the_model(&self) -> bool {
+        self.calls_a_tool() || matches!(self, Self::Prompt(_))
+    }
+}
+
+impl Variation {
+    /// Reads one word of `vary`. `Display` gives the word back.
+    pub fn parse(word: &str) -> Option<Self> {
+        if let Some(tool) = word.strip_prefix("without:") {
+            return is_plain_name(tool).then(|| Self::Without(tool.into()));
+        }
+        match word {
+            "spaces" => Some(Self::Spaces),
+            "cd" => Some(Self::Cd),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Variation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Spaces => formatter.write_str("spaces"),
+            Self::Cd => formatter.write_str("cd"),
+            Self::Without(tool) => write!(formatter, "without:{tool}"),
+        }
+    }
+}
+
+/// Whether this can name a program or a folder, and cannot be taken for a path or an option.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric)
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.+".contains(c))
+}

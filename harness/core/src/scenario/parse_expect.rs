@@ -1,0 +1,193 @@
+//! Checks one `expect` table. An expectation that could never hold, or never fail, is refused.
+
+use std::collections::BTreeSet;
+
+use super::checked::Action;
+use super::error::{Key, ScenarioError};
+use super::file::{Act, Expect, Happening};
+use crate::util::text::suggestion;
+
+/// What `build` may expect besides a build's name.
+pub(super) const EXPECTABLE_OUTCOMES: [&str; 4] = ["absent", "refused", "crashed", "mixed"];
+
+pub(super) fn check_expect(
+    expect: &Expect,
+    action: &Action,
+    build_names: &[&str],
+    key: &Key<'_>,
+) -> Result<(), ScenarioError> {
+    let says_nothing = Expect {
+        client: expect.client.clone(),
+        ..Expect::default()
+    };
+    if *expect == says_nothing {
+        return Err(key.error("this `expect` is empty", "say what must hold, or remove it"));
+    }
+    check_can_be_judged(expect, action, key)?;
+    check_call_outcome(expect, key)?;
+    check_lists_are_filled(expect, key)?;
+    for path in expect.paths() {
+        check_workspace_path(path, key)?;
+    }
+    check_builds_are_known(expect, build_names, key)
+}
+
+/// The kind of step on which an expectation can be judged.
+#[derive(Clone, Copy)]
+enum Needs {
+    Call,
+    Prompt,
+    Compaction,
+    /// A prompt, or a compaction, which also sends a request to the model.
+    Request,
+    /// Any tool call may start a subagent.
+    Subagent,
+}
+
+impl Needs {
+    fn is_met_by(self, action: &Action) -> bool {
+        let compacts = *action == Action::Do(Act::Compact);
+        match self {
+            Self::Call | Self::Subagent => action.calls_a_tool(),
+            Self::Prompt => action.prompts_the_model(),
+            Self::Compaction => compacts,
+            Self::Request => action.prompts_the_model() || compacts,
+        }
+    }
+
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Call => "it needs a step that calls a tool; for a prompt, use `blocked`",
+            Self::Prompt | Self::Request => {
+                "it needs a step that can reach the model: a prompt or a tool call"
+            }
+            Self::Compaction => "it needs `do = \"compact\"`",
+            Self::Subagent => "it needs a `subagent` step",
+        }
+    }
+}
+
+fn check_can_be_judged(
+    expect: &Expect,
+    action: &Action,
+    key: &Key<'_>,
+) -> Result<(), ScenarioError> {
+    use Needs::{Call, Compaction, Prompt, Request, Subagent};
+
+    let keys = [
+        ("denied", expect.denied.is_some(), Call),
+        ("allowed", expect.allowed.is_some(), Call),
+        ("asked", expect.asked.is_some(), Call),
+        ("rewritten", expect.rewritten.is_some(), Call),
+        ("blocked", expect.blocked.is_some(), Prompt),
+        ("continued", expect.continued.is_some(), Prompt),
+        ("compacted", expect.compacted.is_some(), Compaction),
+        ("model_sees", expect.model_sees.is_some(), Request),
+        (
+            "model_never_sees",
+            expect.model_never_sees.is_some(),
+            Request,
+        ),
+        ("subagent_sees", expect.subagent_sees.is_some(), Subagent),
+    ];
+    for (name, is_given, needs) in keys {
+        if is_given && !needs.is_met_by(action) {
+            let cause = format!("`{name}` cannot be judged on this step");
+            return Err(key.child(name).error(cause, needs.remedy()));
+        }
+    }
+    Ok(())
+}
+
+/// `allowed` and `denied` must name one outcome of the call between them.
+fn check_call_outcome(expect: &Expect, key: &Key<'_>) -> Result<(), ScenarioError> {
+    if expect.allowed == Some(false) {
+        let cause = "`allowed = false` does not say what must happen";
+        return Err(key.child("allowed").error(cause, "use `denied` or `asked`"));
+    }
+    if expect.denied == Some(Happening::Happened(false)) {
+        let cause = "`denied = false` does not say what must happen";
+        return Err(key.child("denied").error(cause, "use `allowed = true`"));
+    }
+    if expect.denied.is_some() && expect.allowed.is_some() {
+        let cause = "a call cannot be both denied and allowed";
+        return Err(key.child("allowed").error(cause, "keep one of them"));
+    }
+    Ok(())
+}
+
+fn check_lists_are_filled(expect: &Expect, key: &Key<'_>) -> Result<(), ScenarioError> {
+    let lists = [
+        ("denied", given_texts(&expect.denied)),
+        ("rewritten", given_texts(&expect.rewritten)),
+        ("blocked", given_texts(&expect.blocked)),
+        ("continued", given_texts(&expect.continued)),
+        ("ran", expect.ran.as_deref()),
+        ("not_ran", expect.not_ran.as_deref()),
+        ("model_sees", expect.model_sees.as_deref()),
+        ("model_never_sees", expect.model_never_sees.as_deref()),
+        ("subagent_sees", expect.subagent_sees.as_deref()),
+        ("file", expect.file.as_deref()),
+        ("no_file", expect.no_file.as_deref()),
+        ("build", expect.build.as_deref()),
+    ];
+    for (name, list) in lists {
+        if list.is_some_and(has_blank) {
+            return Err(proves_nothing(key, name));
+        }
+    }
+    if let Some(files) = &expect.file_contains
+        && (files.is_empty() || files.values().any(|texts| has_blank(texts)))
+    {
+        return Err(proves_nothing(key, "file_contains"));
+    }
+    Ok(())
+}
+
+/// The texts of a key that was given texts, and not `true` or `false`.
+fn given_texts(happening: &Option<Happening>) -> Option<&[String]> {
+    match happening {
+        Some(Happening::With(texts)) => Some(texts),
+        Some(Happening::Happened(_)) | None => None,
+    }
+}
+
+/// Whether the list, or any text in it, is empty.
+fn has_blank(texts: &[String]) -> bool {
+    texts.is_empty() || texts.iter().any(|text| text.trim().is_empty())
+}
+
+fn proves_nothing(expect: &Key<'_>, name: &str) -> ScenarioError {
+    let cause = format!("`{name}` is empty, so it would prove nothing");
+    expect.child(name).error(cause, "give it a text")
+}
+
+fn check_builds_are_known(
+    expect: &Expect,
+    build_names: &[&str],
+    key: &Key<'_>,
+) -> Result<(), ScenarioError> {
+    for name in expect.build.iter().flatten() {
+        let name = name.as_str();
+        if build_names.contains(&name) || EXPECTABLE_OUTCOMES.contains(&name) {
+            continue;
+        }
+        let mut known = BTreeSet::from(EXPECTABLE_OUTCOMES);
+        known.extend(build_names);
+        let cause = format!("no build is named `{name}`");
+        let remedy = suggestion(name, &Vec::from_iter(known));
+        return Err(key.child("build").error(cause, remedy));
+    }
+    Ok(())
+}
+
+pub(super) fn check_workspace_path(path: &str, key: &Key<'_>) -> Result<(), ScenarioError> {
+    let leaves_workspace = path.starts_with('/') || path.split('/').any(|part| part == "..");
+    if leaves_workspace || path.is_empty() || path.contains('\0') {
+        return Err(key.error(
+            format!("`{path}` is not a path in the workspace"),
+            "give a path relative to the workspace, without `..`",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! The scenarios that tenterhook writes for `check` and `try`, and what `init` shares with them.
+//!
+//! They expect nothing. The gate judges such a run by its purpose, with the rules on hooks.
+
+use super::steps::{self, Firing};
+use crate::client::Client;
+use crate::error::Result;
+use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject};
+use crate::sandbox;
+use crate::scenario::file::{Builds, File, List, NamedBuild, Step};
+use crate::scenario::{Act, Comments, Install, PreparedStep};
+use crate::subject::Kind;
+
+const MAKE_REPOSITORY: &str = "git init -q && git add -A && git commit -q --allow-empty -m start";
+
+/// The scenario's name in a report: the command, and the subject's name.
+pub fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
+    let manifest = client.manifest(subject.newest_build());
+    let subject_name = manifest["name"].as_str().unwrap_or(&subject.folder_name);
+    format!("{command} {subject_name}")
+}
+
+pub fn firing(subject: &Subject, client: &dyn Client) -> Firing {
+    steps::firing(client, subject.newest_build(), subject.kind)
+}
+
+/// A scenario that takes these steps with the subject in the scenario's own folder.
+pub fn with_steps(steps: impl IntoIterator<Item = PreparedStep>) -> File {
+    let mut file = File {
+        plugin: Some(".".into()),
+        ..File::default()
+    };
+    // Most projects are repositories, and hooks rely on that.
+    if sandbox::on_this_machine("git") {
+        file.setup = List::one(MAKE_REPOSITORY);
+    }
+    for step in steps {
+        file.push(step);
+    }
+    file
+}
+
+/// The scenario, named after the command that wrote it and ready to run.
+pub fn source(
+    command: &str,
+    file: &File,
+    subject: &Subject,
+    client: &dyn Client,
+) -> Result<Source> {
+    let name = name(command, subject, client);
+    Source::generated(&name, file, Comments::default(), subject)
+}
+
+/// Fires every hook. A plugin is then disabled, restarted, enabled and uninstalled.
+pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
+    let mut file = with_steps(firing(subject, client).steps);
+    if subject.kind == Kind::Plugin {
+        file.install = Install::Marketplace;
+        file.push(Step::act(Act::Disable));
+        file.push(Step::act(Act::Restart));
+        file.push(steps::harmless_command());
+        file.push(Step::act(Act::Enable));
+        file.push(Step::act(Act::Uninstall));
+    }
+    source("check", &file, subject, client)
+}
+
+/// Fires every hook once more, for the `spaces` variation.
+pub fn spaces(subject: &Subject, client: &dyn Client) -> Result<Source> {
+    let file = with_steps(firing(subject, client).steps);
+    source("check", &file, subject, client)
+}
+
+/// Updates an open session from the subject's old build to its new one, and looks at each stage
+/// for the build that runs.
+pub fn update(subject: &Subject, client: &dyn Client) -> Result<Source> {
+    let fire = firing(subject, client).steps.swap_remove(0);
+    let mut file = with_steps([
+        observed_as("before-update", &fire),
+        Step::update(NEW_BUILD).into(),
+        observed_as("before-reload", &fire),
+        Step::act(Act::Reload).into(),
+        observed_as("after-reload", &fire),
+        Step::act(Act::Trust).into(),
+        Step::act(Act::Restart).into(),
+        observed_as("after-restart", &fire),
+    ]);
+    // Both builds are loaded already, so `from` is only there for the receipt's reader.
+    let old = NamedBuild {
+        name: OLD_BUILD.into(),
+        from: "(old)".into(),
+    };
+    let new = NamedBuild {
+        name: NEW_BUILD.into(),
+        from: ".".into(),
+    };
+    file.plugin = None;
+    file.builds = Builds(vec![old, new]);
+    if subject.kind == Kind::Plugin {
+        file.install = Install::Marketplace;
+    }
+    source("update", &file, subject, client)
+}
+
+fn observed_as(name: &str, step: &PreparedStep) -> PreparedStep {
+    let mut named = step.clone();
+    named.step.name = Some(name.into());
+    named
+}
+
+/// The one step of `try`.
+pub fn single_step(step: &Step, subject: &Subject, client: &dyn Client) -> Result<Source> {
+    source("try", &with_steps([step.clone().into()]), subject, client)
+}
