@@ -4,6 +4,7 @@
 #![warn(clippy::wildcard_enum_match_arm)]
 
 pub mod client;
+pub mod clients;
 pub mod format;
 pub mod hook;
 pub mod plan;

@@ -1,0 +1,76 @@
+//! How Claude Code reads a plugin's files and a hook's answers.
+
+use serde_json::Value;
+
+use super::events::EVENTS;
+use super::paths::{MANIFEST, SETTINGS};
+use crate::client::Dialect;
+use crate::format::build::{Build, SubjectKind};
+use crate::format::journal::Schemas;
+use crate::hook::Role;
+use crate::hook::answer::{self, Answer, AnswerFlaw, HookOutput};
+use crate::hook::declarations::{DEFAULT_HOOKS_FILE, DeclarationReader, Declarations};
+use crate::scenario::Action;
+use crate::util::json::Lenient;
+
+const ROOT_VARIABLES: &[&str] = &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"];
+const PERMISSION_DECISIONS: [&str; 4] = ["allow", "deny", "ask", "defer"];
+/// The top-level fields that people put inside `hookSpecificOutput`.
+const OFTEN_NESTED: [&str; 3] = ["systemMessage", "continue", "decision"];
+
+pub struct ClaudeDialect;
+
+impl Dialect for ClaudeDialect {
+    fn manifest(&self, build: &Build) -> Value {
+        build.json(MANIFEST)
+    }
+
+    fn declarations(&self, build: &Build, kind: SubjectKind) -> Declarations {
+        let mut reader = DeclarationReader::new(build, ROOT_VARIABLES);
+        match kind {
+            SubjectKind::Plugin => {
+                reader.read_hooks_file(DEFAULT_HOOKS_FILE);
+                reader.read_hooks_key(MANIFEST);
+            }
+            SubjectKind::Project => reader.read_hooks_key(SETTINGS),
+        }
+        reader.finish()
+    }
+
+    fn tool_names(&self, action: &Action) -> Vec<String> {
+        let names: &[&str] = match action {
+            Action::Bash(_) => &["Bash"],
+            Action::Write(_) => &["Write"],
+            Action::Read(_) => &["Read"],
+            Action::Subagent(_) => &["Agent", "Task"],
+            Action::Skill(_) => &["Skill"],
+            Action::Tool(tool) => &[&tool.name],
+            Action::Prompt(_) | Action::Probe(_) | Action::Update(_) | Action::Do(_) => &[],
+        };
+        names.iter().map(ToString::to_string).collect()
+    }
+
+    fn answer(&self, output: HookOutput<'_>, _schemas: &Schemas) -> Answer {
+        let event = EVENTS.get(output.event);
+        answer::read(output, event, |object| own_flaws(object, event.role))
+    }
+}
+
+fn own_flaws(object: &Value, role: Role) -> Vec<AnswerFlaw> {
+    let nested = &object["hookSpecificOutput"];
+    let mut flaws = Vec::new();
+    if let Some(decision) = nested.get("permissionDecision") {
+        if role != Role::GatesTool {
+            flaws.push(AnswerFlaw::PermissionDecisionIgnored);
+        } else if !PERMISSION_DECISIONS.contains(&decision.text()) {
+            flaws.push(AnswerFlaw::UnknownPermissionDecision(decision.clone()));
+        }
+    }
+    for field in OFTEN_NESTED {
+        let belongs_there = field == "decision" && role == Role::AnswersApproval;
+        if nested.get(field).is_some() && object.get(field).is_none() && !belongs_there {
+            flaws.push(AnswerFlaw::FieldNested(field));
+        }
+    }
+    flaws
+}

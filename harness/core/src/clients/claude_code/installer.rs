@@ -1,0 +1,116 @@
+//! The ops that put a plugin where Claude Code finds it: in a folder of its own, or in a
+//! marketplace from which the client's installer takes it.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::paths::{MANIFEST, MARKETPLACE, inline_root, plugin_id, subject_id, user_settings};
+use crate::client::{Op, Plugin, RunSpec};
+use crate::format::inputs::FolderIndex;
+use crate::format::layout::{MARKET, MARKET_NAME};
+use crate::scenario::{Act, Via};
+use crate::util::text::file_name;
+
+/// Only a git marketplace goes through the versioned cache. git maps this address to the local
+/// repository.
+const MARKET_URL: &str = "https://shop.invalid/shop.git";
+
+pub fn install_all(spec: &RunSpec<'_>) -> Vec<Op> {
+    let mut ops = Vec::new();
+    for plugin in spec.plugins_to_install() {
+        ops.push(stage(spec, plugin, plugin.folder));
+    }
+    if spec.is_inline() || ops.is_empty() {
+        return ops;
+    }
+
+    ops.extend(create_marketplace(spec));
+    ops.push(installer(spec, &["marketplace", "add", MARKET_URL]));
+    ops.push(read_settings(spec));
+    for plugin in spec.plugins_to_install() {
+        ops.push(installer(
+            spec,
+            &["install", &plugin_id(spec, &plugin.name)],
+        ));
+        ops.push(read_settings(spec));
+    }
+    if spec.inputs.builds[0].json(MANIFEST)["defaultEnabled"] == false {
+        ops.extend(apply_to_subject(spec, Act::Enable));
+    }
+    ops
+}
+
+pub fn update(spec: &RunSpec<'_>, build: &str, via: Option<Via>) -> Vec<Op> {
+    let mut ops = vec![stage(spec, &spec.subject, spec.folder_of_build(build))];
+    if spec.is_inline() {
+        return ops;
+    }
+    ops.extend(commit_marketplace());
+    if via.is_none() {
+        ops.push(installer(spec, &["marketplace", "update", MARKET_NAME]));
+        ops.push(installer(spec, &["update", &subject_id(spec)]));
+        ops.push(read_settings(spec));
+    }
+    ops
+}
+
+/// Has the installer enable, disable, install or uninstall the subject.
+pub fn apply_to_subject(spec: &RunSpec<'_>, act: Act) -> Vec<Op> {
+    vec![
+        installer(spec, &[act.word(), &subject_id(spec)]),
+        read_settings(spec),
+    ]
+}
+
+fn stage(spec: &RunSpec<'_>, plugin: &Plugin, folder: FolderIndex) -> Op {
+    let root = if spec.is_inline() {
+        inline_root(&spec.places, &plugin.name)
+    } else {
+        plugin.market_folder()
+    };
+    Op::Stage { folder, root }
+}
+
+fn create_marketplace(spec: &RunSpec<'_>) -> Vec<Op> {
+    let mut plugins = Vec::new();
+    for plugin in spec.plugins_to_install() {
+        let source = format!("./{}", file_name(&plugin.name));
+        plugins.push(json!({ "name": plugin.name, "source": source }));
+    }
+    let owner = json!({ "name": "tenterhook" });
+    let listing = json!({ "name": MARKET_NAME, "owner": owner, "plugins": plugins });
+    let mapping = format!("url.file://{MARKET}.insteadOf");
+
+    let mut ops = vec![
+        Op::write(format!("{MARKET}/{MARKETPLACE}"), listing),
+        Op::exec(&["git", "init", "-q"], MARKET),
+        Op::exec(&["git", "config", "--global", &mapping, MARKET_URL], MARKET),
+    ];
+    ops.extend(commit_marketplace());
+    ops
+}
+
+fn commit_marketplace() -> [Op; 2] {
+    [
+        Op::exec(&["git", "add", "--all", "--force"], MARKET),
+        Op::exec(
+            &["git", "commit", "-q", "--allow-empty", "-m", "build"],
+            MARKET,
+        ),
+    ]
+}
+
+/// Runs `claude plugin` with these arguments.
+fn installer(spec: &RunSpec<'_>, arguments: &[&str]) -> Op {
+    let executable = spec.executable();
+    let mut argv = vec![executable.as_str(), "plugin"];
+    argv.extend(arguments);
+    Op::exec(&argv, &spec.places.workspace)
+}
+
+/// The installer rewrites the settings, so they are read again for the gate to compare the
+/// client's replies with.
+fn read_settings(spec: &RunSpec<'_>) -> Op {
+    Op::Look(BTreeMap::from([(user_settings(&spec.places), true)]))
+}

@@ -1,0 +1,41 @@
+//! Claude Code, driven over its stream-json control protocol.
+
+mod calls;
+mod dialect;
+mod events;
+mod frames;
+mod harmless_calls;
+mod installer;
+mod log;
+mod model_api;
+mod paths;
+mod planner;
+mod profile;
+mod versions;
+mod wire;
+
+use crate::client::{Client, FrameFacts, ModelApi, Planner, Profile, RunSpec, Timeline, Wire};
+
+pub struct ClaudeCode;
+
+impl Client for ClaudeCode {
+    fn profile(&self) -> &'static Profile {
+        &profile::PROFILE
+    }
+
+    fn planner<'a>(&self, spec: &'a RunSpec<'a>) -> Box<dyn Planner + 'a> {
+        Box::new(planner::StepPlanner::new(spec))
+    }
+
+    fn wire(&self, spec: &RunSpec<'_>, process: &str) -> Box<dyn Wire> {
+        Box::new(wire::StreamJson::new(spec, process))
+    }
+
+    fn model_api(&self) -> &'static dyn ModelApi {
+        &model_api::MessagesApi
+    }
+
+    fn read_frames(&self, spec: &RunSpec<'_>, timeline: &Timeline<'_>) -> FrameFacts {
+        frames::read(spec, timeline)
+    }
+}

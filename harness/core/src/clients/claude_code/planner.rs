@@ -1,0 +1,215 @@
+//! Turns steps into Claude Code's settings, command line, control requests and prompts.
+
+use serde_json::{Map, json};
+
+use super::paths::{MANIFEST, inline_root, plugin_id, subject_id, user_settings};
+use super::versions::HOOKS_LISTING;
+use super::{calls, installer};
+use crate::client::{
+    Inability, Op, Planner, RunSpec, Turn, TurnKind, harness_hooks, model_turn, probe_turn,
+};
+use crate::format::layout::SUBFOLDER;
+use crate::hook::Role;
+use crate::scenario::{Act, Action, Step, Via};
+use crate::util::json::Lenient;
+
+const CLEAR: &str = "/clear";
+const COMPACT: &str = "/compact";
+
+pub struct StepPlanner<'a> {
+    spec: &'a RunSpec<'a>,
+    /// An inline plugin is uninstalled by leaving it off the next command line.
+    leaves_subject_out: bool,
+}
+
+impl Planner for StepPlanner<'_> {
+    fn unmet_need(&self) -> Option<Inability> {
+        let manifest = self.spec.inputs.builds[0].json(MANIFEST);
+        for dependency in manifest["dependencies"].items() {
+            let Some(id) = dependency.as_str().or(dependency["name"].as_str()) else {
+                continue;
+            };
+            let name = id.split_once('@').map_or(id, |(name, _source)| name);
+            if !self.spec.has_plugin(name) {
+                return Some(Inability::MissingPlugin(id.into()));
+            }
+        }
+        None
+    }
+
+    fn configure(&mut self) -> Vec<Op> {
+        let spec = self.spec;
+        // The client asks for approval before it announces its PermissionRequest hooks. With one
+        // of the harness's own, there is always such an announcement to wait for.
+        let mut roles = Vec::new();
+        if spec.has_hook_with_role(Role::AnswersApproval) {
+            roles.push(Role::AnswersApproval);
+        }
+        let mut enabled = Map::new();
+        if spec.is_inline() {
+            for plugin in spec.plugins_to_install() {
+                enabled.insert(plugin_id(spec, &plugin.name), json!(true));
+            }
+        }
+        let settings = json!({ "enabledPlugins": enabled, "hooks": harness_hooks(spec, &roles) });
+        vec![Op::write(user_settings(&spec.places), settings)]
+    }
+
+    fn install(&mut self) -> Vec<Op> {
+        installer::install_all(self.spec)
+    }
+
+    fn start(&mut self, process: String) -> Vec<Op> {
+        let mut ops = vec![
+            Op::Start {
+                process,
+                argv: self.command_line(),
+                cwd: self.spec.places.workspace.clone(),
+            },
+            Op::control("initialize", json!({})),
+            get_settings(),
+        ];
+        ops.extend(self.list_hooks());
+        ops
+    }
+
+    fn turn_to_subfolder(&self) -> Option<Turn> {
+        let command = format!("cd \"{}/{SUBFOLDER}\"", self.spec.places.workspace);
+        Some(Turn {
+            prompt: "Move to the subfolder.".into(),
+            calls: vec![calls::bash(&command, "Move to a subfolder")],
+            ..Turn::default()
+        })
+    }
+
+    fn take(&mut self, step: &Step) -> Result<Vec<Op>, Inability> {
+        let spec = self.spec;
+        let via = step.written.via;
+        Ok(match &step.action {
+            Action::Update(build) => installer::update(spec, build, via),
+            Action::Do(act) => self.act(*act, via),
+            Action::Probe(_) => vec![Op::Turn(probe_turn(spec, step))],
+            Action::Prompt(typed) if typed.trim() == CLEAR => self.act(Act::Clear, None),
+            Action::Prompt(typed) if typed.trim() == COMPACT => self.act(Act::Compact, None),
+            // Only a command that the user types is expanded.
+            Action::Skill(name) if spec.step_names_role(step, Role::GatesCommand) => {
+                let mut turn = model_turn(spec, step, Vec::new());
+                turn.prompt = format!("/{}", calls::qualified_name(spec, name));
+                vec![Op::Turn(turn)]
+            }
+            Action::Prompt(_)
+            | Action::Bash(_)
+            | Action::Write(_)
+            | Action::Read(_)
+            | Action::Tool(_)
+            | Action::Subagent(_)
+            | Action::Skill(_) => {
+                let calls = calls::for_step(spec, step);
+                vec![Op::Turn(model_turn(spec, step, calls))]
+            }
+        })
+    }
+}
+
+impl<'a> StepPlanner<'a> {
+    pub fn new(spec: &'a RunSpec<'a>) -> Self {
+        Self {
+            spec,
+            leaves_subject_out: false,
+        }
+    }
+
+    fn command_line(&self) -> Vec<String> {
+        let spec = self.spec;
+        let executable = spec.executable();
+        let sources = if spec.is_synthetic {
+            "user"
+        } else {
+            "user,project"
+        };
+
+        let mut words = vec![executable.as_str()];
+        words.extend(["--input-format", "stream-json"]);
+        words.extend(["--output-format", "stream-json"]);
+        words.extend(["--verbose", "--include-hook-events"]);
+        words.extend(["--setting-sources", sources]);
+        words.extend(["--permission-mode", "default"]);
+        if spec.uses_the_model() {
+            words.extend(["--permission-prompt-tool", "stdio"]);
+        } else {
+            words.extend(["--strict-mcp-config", "--tools", ""]);
+        }
+        if !spec.is_synthetic {
+            words.push("--debug-to-stderr");
+        }
+
+        let mut argv: Vec<String> = words.into_iter().map(String::from).collect();
+        for plugin in spec.plugins_to_install() {
+            let is_left_out = self.leaves_subject_out && *plugin == spec.subject;
+            if spec.is_inline() && !is_left_out {
+                argv.push("--plugin-dir".into());
+                argv.push(inline_root(&spec.places, &plugin.name));
+            }
+        }
+        argv
+    }
+
+    fn act(&mut self, act: Act, via: Option<Via>) -> Vec<Op> {
+        match act {
+            Act::Reload => {
+                let mut ops = vec![get_settings(), Op::control("reload_plugins", json!({}))];
+                ops.extend(self.list_hooks());
+                ops
+            }
+            Act::Disable | Act::Enable => self.switch_subject(act, via),
+            Act::Install | Act::Uninstall if self.spec.is_inline() => {
+                self.leaves_subject_out = act == Act::Uninstall;
+                Vec::new()
+            }
+            Act::Install | Act::Uninstall => installer::apply_to_subject(self.spec, act),
+            Act::Compact => vec![typed_command(TurnKind::Compact, COMPACT)],
+            Act::Clear => vec![typed_command(TurnKind::Clear, CLEAR)],
+            // Installing is all the trust that this client asks for.
+            Act::Trust | Act::Restart => Vec::new(),
+        }
+    }
+
+    /// Enables or disables it.
+    fn switch_subject(&self, act: Act, via: Option<Via>) -> Vec<Op> {
+        let id = subject_id(self.spec);
+        let is_enabled = act == Act::Enable;
+        if via == Some(Via::Flag) {
+            let flags = json!({ "settings": { "enabledPlugins": { id: is_enabled } } });
+            return vec![Op::control("apply_flag_settings", flags), get_settings()];
+        }
+        if !self.spec.is_inline() {
+            return installer::apply_to_subject(self.spec, act);
+        }
+        let edit = Op::Set {
+            path: user_settings(&self.spec.places),
+            key: vec!["enabledPlugins".into(), id],
+            value: is_enabled,
+        };
+        vec![edit, get_settings()]
+    }
+
+    fn list_hooks(&self) -> Option<Op> {
+        HOOKS_LISTING
+            .is_in(&self.spec.version)
+            .then(|| Op::control("get_hooks_listing", json!({})))
+    }
+}
+
+/// This is also a barrier: until it is sent, a reload may use settings that the client cached
+/// before the last write.
+fn get_settings() -> Op {
+    Op::control("get_settings", json!({}))
+}
+
+fn typed_command(kind: TurnKind, command: &str) -> Op {
+    Op::Turn(Turn {
+        kind,
+        prompt: command.into(),
+        ..Turn::default()
+    })
+}

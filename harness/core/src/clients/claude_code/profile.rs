@@ -1,0 +1,126 @@
+//! The facts about Claude Code that hold for every run.
+
+use std::collections::BTreeMap;
+
+use super::dialect::ClaudeDialect;
+use super::events::EVENTS;
+use super::harmless_calls::harmless_calls;
+use super::paths::{MANIFEST, MARKETPLACE, SETTINGS, config_folder, inline_root};
+use crate::client::{
+    ClientSetup, Conventions, Footprint, HookVariables, Places, Profile, Releases,
+};
+use crate::format::layout::{HOOK_SIGN, MARKET_NAME, PORT};
+use crate::hook::HookForm;
+use crate::scenario::Install;
+
+pub static PROFILE: Profile = Profile {
+    name: "claude-code",
+    default_version: "2.1.296",
+    oldest_version: "2.1.143",
+    releases: Releases {
+        index: "@anthropic-ai/claude-code",
+        package: |version, platform| format!("@anthropic-ai/claude-code-{platform}@{version}"),
+        member: |_platform| "package/claude".into(),
+    },
+    conventions: Conventions {
+        manifests: &[MANIFEST],
+        marketplaces: &[MARKETPLACE],
+        project_files: &[SETTINGS],
+        private_files: &[".claude/settings.local.json", ".claude/.credentials.json"],
+    },
+    events: &EVENTS,
+    hook_forms: &[
+        HookForm::Shell,
+        HookForm::Exec,
+        HookForm::Http,
+        HookForm::Model,
+        HookForm::McpTool,
+    ],
+    variables: HookVariables {
+        plugin_root: "CLAUDE_PLUGIN_ROOT",
+        plugin_data: "CLAUDE_PLUGIN_DATA",
+        project_dir: "CLAUDE_PROJECT_DIR",
+    },
+    dialect: &ClaudeDialect,
+    footprint: Footprint {
+        owns_file,
+        settings_file: SETTINGS,
+        settings_keys: &["enabledPlugins", "extraKnownMarketplaces"],
+        hosts: &["api.anthropic.com", "downloads.claude.ai"],
+        network_tools: &["Web*"],
+    },
+    harmless_calls,
+    setup,
+};
+
+/// How the paths of its own files begin, under `~/.claude`.
+const OWN_FILES: &[&str] = &[
+    ".claude.json",
+    ".last-cleanup",
+    "backups/",
+    "cache/",
+    "debug/",
+    "file-history/",
+    "history.jsonl",
+    "mcp-needs-auth-cache.json",
+    "plans/",
+    "plugins/",
+    "projects/",
+    "session-env/",
+    "sessions/",
+    "shell-snapshots/",
+    "state/",
+    "tasks/",
+    "todos/",
+];
+
+fn owns_file(path: &str) -> bool {
+    match path.strip_prefix(".claude/") {
+        Some(inner) => OWN_FILES.iter().any(|own| inner.starts_with(own)),
+        None => path.starts_with(".cache/claude"),
+    }
+}
+
+fn setup(places: &Places, plugin: &str, install: Install) -> ClientSetup {
+    let root = match install {
+        Install::Inline => inline_root(places, plugin),
+        Install::Marketplace => cached_roots(places, plugin),
+    };
+    ClientSetup {
+        environment: environment(places),
+        image_files: Vec::new(),
+        plugin_roots: vec![root],
+    }
+}
+
+fn environment(places: &Places) -> BTreeMap<String, String> {
+    let config = config_folder(places);
+    let stand_in = format!("http://127.0.0.1:{PORT}");
+    let variables = [
+        ("ANTHROPIC_API_KEY", "fake-offline-key"),
+        ("ANTHROPIC_BASE_URL", &stand_in),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "1"),
+        ("CLAUDE_CODE_GATEWAY_HINT_HEADERS", "1"),
+        ("CLAUDE_CONFIG_DIR", &config),
+        ("DISABLE_AUTOUPDATER", "1"),
+        ("ENABLE_TOOL_SEARCH", "false"),
+        (HOOK_SIGN, "CLAUDE_PROJECT_DIR"),
+    ];
+    variables
+        .map(|(name, value)| (name.into(), value.into()))
+        .into()
+}
+
+/// A pattern for the plugin's folders in the cache, which has one for each version.
+fn cached_roots(places: &Places, plugin: &str) -> String {
+    // The cache spells a name's other characters in its own way.
+    let folder = plugin.replace(
+        |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_',
+        "*",
+    );
+    format!(
+        "{}/plugins/cache/{MARKET_NAME}/{folder}/*",
+        config_folder(places)
+    )
+}
