@@ -5,6 +5,7 @@
 
 pub mod client;
 pub mod evidence;
+pub mod clients;
 pub mod format;
 pub mod hook;
 pub mod plan;
