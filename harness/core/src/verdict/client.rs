@@ -1,0 +1,63 @@
+//! Bad news about the client itself, and about the commands that the guest ran.
+
+use super::finding::{Findings, Problem, Weight};
+use crate::client::ClientTrouble;
+use crate::evidence::{Facts, processes};
+use crate::format::journal::Entry;
+
+pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
+    for trouble in &facts.frames.troubles {
+        let is_harmless = matches!(trouble.fact, ClientTrouble::UnknownFrame(_));
+        let problem = Problem::Client(trouble.fact.clone());
+        let finding = findings
+            .add(Weight::failure_if(!is_harmless), problem)
+            .at([trouble.row]);
+        if let ClientTrouble::RequestRefused { said, .. } = &trouble.fact {
+            finding.quoting(said);
+        }
+    }
+    check_exits(facts, findings);
+    if let Some(other) = processes::other_mode(facts)
+        && other.is_agreed
+    {
+        findings.fail(Problem::OtherMode(other.mode)).at(other.rows);
+    }
+    check_commands(facts, findings);
+    for line in processes::unexpected_log_lines(facts) {
+        if !line.bears_on_a_claim {
+            findings
+                .warn(Problem::ClientWroteToStderr)
+                .at([line.row])
+                .quoting(line.text);
+        }
+    }
+}
+
+fn check_exits(facts: &Facts<'_>, findings: &mut Findings) {
+    for process in &facts.timeline.processes {
+        if let Some(exit) = process.exit
+            && process.hangup.is_some()
+            && exit.code != Some(0)
+        {
+            let problem = Problem::UncleanExit {
+                process: process.name.clone(),
+                code: exit.code,
+            };
+            findings.fail(problem).at([exit.row]);
+        }
+    }
+}
+
+fn check_commands(facts: &Facts<'_>, findings: &mut Findings) {
+    for (row, entry) in facts.timeline.entries() {
+        if let Entry::Exec { argv, exit, output } = entry
+            && *exit != Some(0)
+        {
+            let problem = Problem::CommandFailed {
+                argv: argv.clone(),
+                exit: *exit,
+            };
+            findings.fail(problem).at([row]).quoting(output.trim());
+        }
+    }
+}

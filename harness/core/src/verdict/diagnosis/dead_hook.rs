@@ -1,0 +1,154 @@
+//! Why a declaration cannot fire on this client: it names an event, a tool or a value that the
+//! client does not have.
+//!
+//! A near miss of something that the client has is a fault. Anything else may be meant for another
+//! client or version, and is only reported as not exercised.
+
+use crate::evidence::Facts;
+use crate::hook::{Declaration, MatcherTarget, matcher};
+use crate::util::text::near_miss;
+use crate::verdict::fault::{Fault, MatcherMistake};
+
+pub struct DeadHook {
+    pub fault: Fault,
+    /// The line of the event, the matcher or the `if` that is at fault.
+    pub line: usize,
+}
+
+pub fn why_dead(facts: &Facts<'_>, hook: &Declaration) -> Option<DeadHook> {
+    if let Some(fault) = event_fault(facts, hook) {
+        return Some(DeadHook {
+            fault,
+            line: hook.event_line,
+        });
+    }
+    let choices = Choices::of(facts, hook);
+    if let Some(fault) = choices.condition_fault(hook) {
+        return Some(DeadHook {
+            fault,
+            line: hook.line,
+        });
+    }
+    let fault = choices.matcher_fault(&hook.matcher)?;
+    Some(DeadHook {
+        fault,
+        line: hook.matcher_line,
+    })
+}
+
+fn event_fault(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {
+    let table = facts.spec.client.events;
+    // The running client's own list comes first, since the table is of one version.
+    let mut known: Vec<&str> = facts
+        .frames
+        .known_events
+        .iter()
+        .map(String::as_str)
+        .collect();
+    if known.is_empty() {
+        known.extend(table.names().map(|name| -> &str { name }));
+    }
+    if known.contains(&hook.event.as_str()) {
+        return None;
+    }
+    let is_real_elsewhere = table.find(&hook.event).is_some() || table.is_foreign(&hook.event);
+    match near_miss(&hook.event, known) {
+        Some(meant) if !is_real_elsewhere => Some(Fault::MisspeltEvent {
+            meant: meant.into(),
+        }),
+        _ => Some(Fault::UnknownEvent),
+    }
+}
+
+/// All that a matcher on the hook's event could be compared with. It is empty if that is unknown.
+struct Choices<'f> {
+    values: Vec<&'f str>,
+    are_tools: bool,
+}
+
+impl<'f> Choices<'f> {
+    fn of(facts: &'f Facts<'_>, hook: &Declaration) -> Self {
+        let target = facts.spec.event(&hook.event).matcher;
+        let values = match target {
+            MatcherTarget::ToolName => facts.frames.tools.iter().map(String::as_str).collect(),
+            MatcherTarget::OneOf(values) => values.to_vec(),
+            MatcherTarget::Unknown => Vec::new(),
+        };
+        Self {
+            values,
+            are_tools: target == MatcherTarget::ToolName,
+        }
+    }
+
+    fn condition_fault(&self, hook: &Declaration) -> Option<Fault> {
+        let tool = hook.condition()?.split('(').next()?;
+        if !self.are_tools || self.values.contains(&tool) {
+            return None;
+        }
+        let meant = near_miss(tool, self.values.iter().copied())?;
+        Some(Fault::MisspeltCondition {
+            meant: meant.into(),
+        })
+    }
+
+    fn matcher_fault(&self, written: &str) -> Option<Fault> {
+        if self.values.is_empty() || matcher::selects_any(written, &self.values) {
+            return None;
+        }
+        let matcher = written.to_owned();
+        Some(match self.mistake_in(written) {
+            Some(mistake) => Fault::MatcherNeverMatches { matcher, mistake },
+            None if self.are_tools => Fault::MatchesNoTool {
+                matcher,
+                is_for_mcp: is_for_mcp(written),
+            },
+            None => Fault::MatchesNoAction { matcher },
+        })
+    }
+
+    fn mistake_in(&self, written: &str) -> Option<MatcherMistake> {
+        let real_words = words(written).filter(|word| self.values.contains(word));
+        let names: Vec<String> = real_words.map(String::from).collect();
+        if let Some(tool) = names.first()
+            && written.contains(&format!("{tool}("))
+        {
+            return Some(MatcherMistake::PermissionRule { tool: tool.clone() });
+        }
+        if matcher::is_broken(written) {
+            return Some(MatcherMistake::InvalidRegex);
+        }
+        // The user's MCP servers are not here, so any name of one may be right.
+        if is_for_mcp(written) {
+            return None;
+        }
+        if !names.is_empty() {
+            return Some(MatcherMistake::BadList { names });
+        }
+        let meant = words(written).find_map(|word| self.slip_for(word))?;
+        Some(MatcherMistake::Misspelt {
+            meant: meant.into(),
+        })
+    }
+
+    fn slip_for(&self, word: &str) -> Option<&'f str> {
+        let mut values = self.values.iter().copied();
+        if let Some(meant) = near_miss(word, values.clone()) {
+            return Some(meant);
+        }
+        // An event's own values are few, so there a word that begins one is a slip too.
+        if self.are_tools || word.len() <= 3 {
+            return None;
+        }
+        values.find(|value| value.starts_with(word))
+    }
+}
+
+fn words(matcher: &str) -> impl Iterator<Item = &str> {
+    matcher
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+}
+
+fn is_for_mcp(matcher: &str) -> bool {
+    matcher.contains("mcp_")
+}

@@ -1,0 +1,216 @@
+//! What is wrong with one run of a hook, if anything.
+//!
+//! The causes are tried from the most basic on: a hook that could not start has no answer to find
+//! fault with.
+
+use super::start::start_failure;
+use super::stderr;
+use crate::evidence::{Facts, HookRun, RunEnding};
+use crate::format::journal::RequestClass;
+use crate::hook::answer::AnswerFlaw;
+use crate::hook::{HookForm, Role};
+use crate::scenario::Variation;
+use crate::verdict::fault::{Fault, StartFailure};
+
+/// More rounds of one turn than a hook that ever lets go would ask for.
+const ENDLESS_ROUNDS: usize = 8;
+/// With one of these, a client's installer fetches the plugin's npm packages.
+const LOCK_FILES: [&str; 3] = ["package-lock.json", "bun.lock", "npm-shrinkwrap.json"];
+
+pub fn fault_of(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    match run.ending {
+        RunEnding::Unfinished => None,
+        RunEnding::Refused => Some(Fault::Untrusted),
+        // The client ends a background hook when it exits, which is no fault of the hook's.
+        RunEnding::TimedOut if run.is_async() => None,
+        RunEnding::TimedOut => Some(Fault::TimedOut {
+            after_seconds: time_limit(run),
+        }),
+        RunEnding::Ended => start_fault(facts, run)
+            .or_else(|| exit_fault(facts, run))
+            .or_else(|| answer_flaw(facts, run).map(Fault::AnswerIgnored))
+            .or_else(|| swallowed_fault(facts, run)),
+    }
+}
+
+/// The same, or else that the run is one round of a turn that its hook never lets end.
+pub fn fault_or_loop(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    fault_of(facts, run).or_else(|| endless_turn(facts, run))
+}
+
+/// Whether the hook failed to do its job at all, as opposed to answering badly.
+pub fn crashed(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    match fault_of(facts, run) {
+        None | Some(Fault::AnswerIgnored(_)) => false,
+        Some(fault) => fault.is_certain() && refusal(facts, run).is_none(),
+    }
+}
+
+pub fn never_started(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    match run.ending {
+        RunEnding::Refused => true,
+        RunEnding::Ended => !run.succeeded() && start_failure(facts, run).is_some(),
+        RunEnding::TimedOut | RunEnding::Unfinished => false,
+    }
+}
+
+/// The reason that the hook itself gave for refusing. An interpreter's exit 2 is not one.
+pub fn refusal<'r>(facts: &Facts<'_>, run: &'r HookRun<'_>) -> Option<&'r str> {
+    run.answer
+        .refusal
+        .as_deref()
+        .filter(|_| !never_started(facts, run))
+}
+
+/// The conversations that a hook with this role can keep going.
+pub fn continued_class(role: Role) -> Option<RequestClass> {
+    if role == Role::MayContinueTurn {
+        Some(RequestClass::Main)
+    } else if role == Role::MayContinueSubagent {
+        Some(RequestClass::Subagent)
+    } else {
+        None
+    }
+}
+
+/// The declared limit, or else how long the hook ran, to a tenth of a second.
+fn time_limit(run: &HookRun<'_>) -> Option<f64> {
+    // As a session closes, the client keeps to a short limit of its own.
+    if run.role != Role::ClosesSession
+        && let Some(seconds) = run.declaration().and_then(|hook| hook.timeout_seconds())
+    {
+        return Some(seconds);
+    }
+    Some((run.duration_ms? / 100) as f64 / 10.0)
+}
+
+fn start_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    if let Some(hook) = run.declaration()
+        && !run.succeeded()
+        && !hook.arguments().is_empty()
+        && !facts.spec.client.hook_forms.contains(&hook.form)
+    {
+        let failure = StartFailure::FormNotRun(hook.form);
+        return Some(Fault::CannotStart {
+            failure,
+            refuses_everything: false,
+            is_certain: true,
+        });
+    }
+    if facts.spec.variation == Some(Variation::Spaces) && stderr::has_split_path(&run.stderr) {
+        return Some(Fault::PathSplitAtSpace);
+    }
+    // A script with CRLF line ends can stumble over every line and still exit 0.
+    if !run.succeeded() || stderr::complains_of_carriage_return(&run.stderr) {
+        return cannot_start(facts, run, true);
+    }
+    None
+}
+
+fn cannot_start(facts: &Facts<'_>, run: &HookRun<'_>, is_certain: bool) -> Option<Fault> {
+    let failure = start_failure(facts, run)?;
+    Some(Fault::CannotStart {
+        failure,
+        refuses_everything: run.exit == Some(2),
+        is_certain,
+    })
+}
+
+fn exit_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    if run.succeeded() {
+        None
+    } else if needs_unfetched_packages(facts, run) {
+        Some(Fault::NeedsUnfetchedPackages)
+    } else if run.has_form(HookForm::Http) {
+        Some(Fault::ServerDidNotAnswer)
+    } else if run.has_form(HookForm::McpTool) {
+        Some(Fault::McpToolUnreachable)
+    } else if run.exit == Some(2) {
+        None
+    } else {
+        Some(Fault::Crashed {
+            exit: run.exit,
+            kind: stderr::crash_kind(&run.stderr),
+        })
+    }
+}
+
+fn needs_unfetched_packages(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    let Some(build) = facts.spec.inputs.builds.get(run.folder()) else {
+        return false;
+    };
+    stderr::lacks_npm_package(&run.stderr)
+        && LOCK_FILES
+            .iter()
+            .any(|lock| build.files.contains_key(*lock))
+        && !build
+            .files
+            .keys()
+            .any(|path| path.starts_with("node_modules/"))
+}
+
+fn answer_flaw(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<AnswerFlaw> {
+    if let Some(flaw) = run.answer.flaws.first() {
+        return Some(flaw.clone());
+    }
+    // A complaint goes on to repeat the output, which the finding shows anyway.
+    let complaint = run
+        .complaint
+        .split("The hook's output was")
+        .next()
+        .unwrap_or_default();
+    if !complaint.is_empty() {
+        return Some(AnswerFlaw::ClientComplained(complaint.into()));
+    }
+    let replacement = run.answer.replacement.as_ref()?;
+    let was_due = facts
+        .requests_in(run.phase)
+        .iter()
+        .any(|view| view.row > run.first_row());
+    let was_ignored = was_due && !facts.step_added(run.phase, replacement.trim());
+    was_ignored.then_some(AnswerFlaw::ReplacementIgnored)
+}
+
+/// A script that meets an error and goes on to answer as if nothing had happened.
+fn swallowed_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    let said = &run.stderr;
+    // With its #! line hidden, a script runs under sh. That is sure to matter only if it needs bash.
+    if stderr::has_bom_before_shebang(said) {
+        return cannot_start(facts, run, stderr::lacks_bash_test(said));
+    }
+    if stderr::lacks_bash_syntax(said) {
+        return Some(Fault::BashSyntaxUnderSh);
+    }
+    if let Some(path) = own_file_missed(facts, run) {
+        return Some(Fault::OwnFileMissed(path.into()));
+    }
+    if said.contains("not found")
+        && let Some(program) = stderr::missing_programs(said).pop_first()
+    {
+        return Some(Fault::ProgramMissed(program));
+    }
+    (run.succeeded() && stderr::has_uncaught_error(said)).then_some(Fault::InnerProgramCrashed)
+}
+
+/// A plugin's hook runs in the project's folder, where the plugin's own files are not.
+fn own_file_missed<'a>(facts: &Facts<'a>, run: &HookRun<'_>) -> Option<&'a str> {
+    if run.root.is_none() || !run.stderr.contains("No such file") {
+        return None;
+    }
+    let build = facts.spec.inputs.builds.get(run.folder())?;
+    let mut paths = build.files.keys().map(String::as_str);
+    paths.find(|path| stderr::says_relative_file_missing(&run.stderr, path))
+}
+
+fn endless_turn(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    let class = continued_class(run.role)?;
+    let rounds = facts
+        .runs_in(run.phase)
+        .iter()
+        .filter(|other| other.command == run.command && other.event == run.event)
+        .filter(|other| other.answer.refusal.is_some() || other.answer.context.is_some())
+        .count();
+    // The last round is cut off, and so is followed by no request.
+    let was_obeyed = facts.continuations(run.phase, class) >= ENDLESS_ROUNDS - 1;
+    (rounds >= ENDLESS_ROUNDS && was_obeyed).then_some(Fault::NeverLetsGo { rounds })
+}

@@ -1,0 +1,171 @@
+//! What shells and interpreters print when something is wrong.
+//!
+//! Diagnosis guesses a cause from these words, so all such patterns are kept here. A hook's own
+//! refusal may quote any of them, which is why most demand the interpreter's exact form.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::evidence::HookRun;
+use crate::format::layout::SCRATCH;
+use crate::util::text::contains_any;
+use crate::verdict::fault::CrashKind;
+
+/// The programs that a shell or a runtime says it could not find.
+pub fn missing_programs(output: &str) -> BTreeSet<String> {
+    // Each has one group, which is the program.
+    const FORMS: [&str; 6] = [
+        concat!(
+            r"(?:: |^)(?:/usr)?(?:/local)?(?:/s?bin/)?([A-Za-z0-9_.+-]+): ",
+            r"(?:(?:command )?not found\r?$|bad interpreter)"
+        ),
+        r": (?:/usr)?(?:/local)?/s?bin/([A-Za-z0-9_.+-]+): No such file",
+        r"env: ['‘]([A-Za-z0-9_.+-]+)['’]: No such",
+        r"spawn(?:Sync)? ([A-Za-z0-9_.+-]+) ENOENT",
+        r"FileNotFoundError: .*: '([A-Za-z0-9_+-]+)'",
+        r#"not found in \$PATH: "([A-Za-z0-9_.+-]+)""#,
+    ];
+    static MISSING: LazyLock<Regex> = LazyLock::new(|| any_of(&FORMS));
+
+    let mut programs = BTreeSet::new();
+    // Most output has none of these, and then the expression need not even be compiled.
+    if contains_any(output, &["not found", "No such", "ENOENT"]) {
+        for groups in MISSING.captures_iter(output) {
+            let program = groups.iter().skip(1).flatten().next();
+            programs.extend(program.map(|program| program.as_str().to_owned()));
+        }
+    }
+    programs
+}
+
+/// Whether the hook's own shell, or a common tool in it, gave up with an error.
+pub fn has_interpreter_error(run: &HookRun<'_>) -> bool {
+    const FORMS: [&str; 2] = [
+        concat!(
+            r"^(?<source>[^:\n]+): (?:-c: )?(?:line )?[0-9]+: .*",
+            r"(?:[Ss]yntax error|unexpected EOF|Bad substitution|Illegal (?:option|number)",
+            r"|cannot open|Can't open|can't cd|cannot create|parameter not set",
+            r"|numeric argument|invalid option)"
+        ),
+        concat!(
+            r"\A(?:jq: error|grep: |[gm]?awk: |error: Failed to spawn",
+            r"|usage: .*\n(?:.*\n)*.*: error: )"
+        ),
+    ];
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| any_of(&FORMS));
+
+    run.stderr.contains(": ")
+        && ERROR.captures_iter(&run.stderr).any(|groups| {
+            groups
+                .name("source")
+                .is_none_or(|source| is_the_hooks_own(run, source.as_str()))
+        })
+}
+
+fn any_of(forms: &[&str]) -> Regex {
+    Regex::new(&format!("(?m){}", forms.join("|"))).expect("the unit tests use each expression")
+}
+
+/// `source` is what a shell puts before its complaint: its own name, or its script's.
+fn is_the_hooks_own(run: &HookRun<'_>, source: &str) -> bool {
+    let name = source.rsplit('/').next().unwrap_or(source);
+    matches!(name, "sh" | "bash")
+        || run.command.contains(name)
+        || run.root.is_some_and(|root| source.starts_with(root))
+}
+
+/// Whether an interpreter says that its script is not there.
+pub fn says_script_unopened(stderr: &str) -> bool {
+    let signs = [
+        ": can't open file '",
+        ": 0: cannot open",
+        ": 0: Can't open",
+        "Can't open perl script",
+        "Cannot find module '/",
+    ];
+    contains_any(stderr, &signs)
+}
+
+/// Whether the script's path stands in a complaint, and not only at the start of a longer path.
+pub fn names_file(stderr: &str, path: &str) -> bool {
+    [": ", "'", " "]
+        .iter()
+        .any(|end| stderr.contains(&format!("{path}{end}")))
+}
+
+/// A shell gives a line of a script only once it has begun to run it.
+pub fn names_a_line_of(stderr: &str, script: &str) -> bool {
+    let label = format!("{script}: ");
+    let mut after_each = stderr.split(&label).skip(1);
+    after_each.any(|rest| {
+        rest.trim_start_matches("line ")
+            .starts_with(|c: char| c.is_ascii_digit())
+    })
+}
+
+/// Whether this file was looked for in the current folder, or at the root.
+pub fn says_relative_file_missing(stderr: &str, path: &str) -> bool {
+    [" ", " ./", " /"]
+        .iter()
+        .any(|start| stderr.contains(&format!("{start}{path}: No such file")))
+}
+
+pub fn has_bom_before_shebang(stderr: &str) -> bool {
+    stderr.contains("\u{feff}#!")
+}
+
+/// A shell takes the carriage return at a line's end for part of a word, and quotes it.
+pub fn complains_of_carriage_return(stderr: &str) -> bool {
+    stderr.contains("\r: ")
+}
+
+pub fn lacks_bash_test(stderr: &str) -> bool {
+    stderr.contains("[[: not found")
+}
+
+pub fn lacks_bash_syntax(stderr: &str) -> bool {
+    let signs = [
+        "source: not found",
+        "function: not found",
+        "unexpected operator",
+    ];
+    lacks_bash_test(stderr) || contains_any(stderr, &signs)
+}
+
+/// Whether node misses a package, as opposed to a file.
+pub fn lacks_npm_package(stderr: &str) -> bool {
+    let signs = ["Cannot find module '", "Cannot find package '"];
+    let mut names = signs.iter().filter_map(|sign| stderr.split_once(sign));
+    names.any(|(_, name)| !name.starts_with(['/', '.']))
+}
+
+/// Under the `spaces` variation, whether one of the run's folders is named only up to its space.
+pub fn has_split_path(stderr: &str) -> bool {
+    // A client turns the space into a dash in the names of its own folders.
+    let whole_names = [" home", " project", " plugins", "-home", "-project"];
+    let before_space = format!("{SCRATCH}/my");
+    let mut after_each = stderr.split(&before_space).skip(1);
+    after_each.any(|rest| !whole_names.iter().any(|name| rest.starts_with(name)))
+}
+
+/// Whether Python or node printed an error that nothing caught.
+pub fn has_uncaught_error(stderr: &str) -> bool {
+    contains_any(
+        stderr,
+        &["Traceback (most recent call last)", "\nNode.js v"],
+    )
+}
+
+pub fn crash_kind(stderr: &str) -> CrashKind {
+    if contains_any(stderr, &["No module named", "Cannot find "]) {
+        CrashKind::ModuleMissing
+    } else if stderr.contains("not a git repository") {
+        CrashKind::NoRepository
+    } else if contains_any(stderr, &["Traceback", "\n    at "]) {
+        CrashKind::StackTrace
+    } else {
+        CrashKind::Unexplained
+    }
+}

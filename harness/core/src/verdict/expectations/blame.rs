@@ -1,0 +1,129 @@
+//! Points a missed expectation at the hook that is most likely at fault, and at the likely cause.
+//!
+//! This is a guess, to save the reader a search. It never decides whether the expectation held.
+
+use crate::client::{CallEnd, PhaseIndex};
+use crate::evidence::{Facts, HookRun};
+use crate::format::frozen::NoBuild;
+use crate::hook::Declaration;
+use crate::rules::Rule;
+use crate::scenario::Variation;
+use crate::verdict::context::{Reach, context_length, context_reach};
+use crate::verdict::diagnosis::{fault_of, why_dead};
+use crate::verdict::fault::Fault;
+use crate::verdict::finding::{Cause, Finding};
+use crate::verdict::miss::{Miss, Suspects};
+
+pub fn explain(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss, finding: &mut Finding) {
+    let call_was_dropped = facts.reached_the_model(phase)
+        && facts
+            .own_call(phase)
+            .is_none_or(|call| call.end == CallEnd::Dropped);
+    if call_was_dropped && matches!(miss, Miss::NotAllowed(_)) {
+        finding.cause = Some(Cause::BadCall);
+    } else if let Some(run) = suspect_run(facts, phase, miss) {
+        finding.about(run.declaration()).shown_by(run);
+        finding.cause = match fault_of(facts, run) {
+            Some(fault) => Some(Cause::Fault {
+                event: run.event.clone(),
+                fault,
+            }),
+            None => cause_in_sound_run(facts, miss, run),
+        };
+    } else if facts.frames.load_errors.is_empty() {
+        // With a load error, the finding on that says it all.
+        blame_a_declaration(facts, miss, finding);
+    }
+}
+
+/// One that printed the text, else one with a fault, else one that refused, else the first.
+fn suspect_run<'f, 'a>(
+    facts: &'f Facts<'a>,
+    phase: PhaseIndex,
+    miss: &Miss,
+) -> Option<&'f HookRun<'a>> {
+    let suspects = miss.suspects();
+    let mut runs = facts.own_and_startup_runs(phase);
+    runs.retain(|run| suspects.include(&run.event, run.role));
+    let likeliest = *runs.iter().min_by_key(|run| {
+        (
+            !printed_the_text(run, miss),
+            fault_of(facts, run).is_none(),
+            run.answer.refusal.is_none(),
+        )
+    })?;
+
+    // Where any hook could be to blame, one of several is named only for a reason.
+    let stands_out = printed_the_text(likeliest, miss) || fault_of(facts, likeliest).is_some();
+    (suspects != Suspects::Any || stands_out || runs.len() == 1).then_some(likeliest)
+}
+
+fn printed_the_text(run: &HookRun<'_>, miss: &Miss) -> bool {
+    miss.sought_text()
+        .is_some_and(|text| run.stdout.contains(text) || run.stderr.contains(text))
+}
+
+fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Option<Cause> {
+    if run.is_async() {
+        return Some(Cause::Async);
+    }
+    if matches!(miss, Miss::NotSeen { .. }) {
+        if context_reach(facts, run) == Reach::Part {
+            let fault = Fault::ContextCutShort {
+                characters: context_length(run),
+            };
+            return Some(Cause::Fault {
+                event: run.event.clone(),
+                fault,
+            });
+        }
+        if printed_the_text(run, miss) {
+            return Some(Cause::WrongForm);
+        }
+    }
+    if matches!(miss, Miss::OtherBuild { observed, .. } if observed == NoBuild::Mixed.as_str()) {
+        return Some(Cause::ScriptNewerThanDeclaration);
+    }
+    let should_have_refused = miss.rule() == Rule::ExpectDenied && run.answer.refusal.is_none();
+    if should_have_refused && run.answer.halt.is_some() {
+        return Some(Cause::HaltIsNoRefusal);
+    }
+    match &facts.spec.variation {
+        Some(Variation::Cd) => Some(Cause::InSubfolder),
+        Some(Variation::Spaces) => Some(Cause::PathsHoldSpaces),
+        Some(Variation::Without(tool)) => Some(Cause::ToolMissing(tool.clone())),
+        None => should_have_refused.then_some(Cause::NoObjection),
+    }
+}
+
+/// No run is to blame, so a hook that should have run may be.
+fn blame_a_declaration(facts: &Facts<'_>, miss: &Miss, finding: &mut Finding) {
+    let suspects = miss.suspects();
+    let hooks: Vec<&Declaration> = facts
+        .spec
+        .subject_hooks()
+        .filter(|hook| may_be_meant(facts, hook, suspects))
+        .collect();
+    for hook in &hooks {
+        if let Some(dead) = why_dead(facts, hook) {
+            finding.in_file(hook.folder, &hook.file, dead.line);
+            finding.cause = Some(Cause::Fault {
+                event: hook.event.clone(),
+                fault: dead.fault,
+            });
+            return;
+        }
+    }
+    if let Some(hook) = hooks.first()
+        && suspects != Suspects::Any
+    {
+        finding.in_file(hook.folder, &hook.file, hook.matcher_line);
+        finding.cause = Some(Cause::NotFired);
+    }
+}
+
+/// An event that the client does not know may be a slip for any.
+fn may_be_meant(facts: &Facts<'_>, hook: &Declaration, suspects: Suspects<'_>) -> bool {
+    let event = facts.spec.client.events.find(&hook.event);
+    event.is_none_or(|event| suspects.include(event.name, event.role))
+}

@@ -1,0 +1,127 @@
+//! The expectations on a step's tool call: `denied`, `allowed`, `asked` and `rewritten`.
+
+use serde_json::Value;
+
+use super::step::JudgedStep;
+use crate::client::{Call, CallEnd};
+use crate::evidence::Owner;
+use crate::hook::Role;
+use crate::scenario::Expect;
+use crate::util::json::Lenient;
+use crate::util::text::excerpt;
+use crate::verdict::miss::{CallOutcome, Miss};
+
+pub fn denied(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
+    let wanted = expect.denied.as_ref()?;
+    let outcome = call_outcome(step);
+    if outcome != CallOutcome::RefusedByHook {
+        return Some(Miss::NotDenied(outcome));
+    }
+    let text = wanted
+        .texts()
+        .iter()
+        .find(|text| !model_was_told(step, text))?;
+    Some(Miss::ReasonNotTold {
+        text: text.clone(),
+        reasons: step.refusals(Role::can_stop_a_call),
+    })
+}
+
+/// A client may repeat the command to the model, so the words must also be a hook's.
+fn model_was_told(step: &JudgedStep<'_, '_>, text: &str) -> bool {
+    let answers = step.runs_with(Role::can_stop_a_call).map(|run| &run.answer);
+    let mut hooks_words = answers.flat_map(|answer| answer.refusal.iter().chain(&answer.context));
+    // It may also drop a final full stop.
+    hooks_words.any(|words| words.contains(text))
+        && step
+            .facts
+            .step_added(step.phase, text.trim_end_matches('.'))
+}
+
+pub fn allowed(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
+    expect.allowed?;
+    let outcome = call_outcome(step);
+    (outcome != CallOutcome::Ran).then_some(Miss::NotAllowed(outcome))
+}
+
+pub fn asked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
+    let wanted = expect.asked?;
+    (wanted != hook_asked_user(step)).then(|| Miss::Asked {
+        wanted,
+        outcome: call_outcome(step),
+    })
+}
+
+pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
+    let wanted = expect.rewritten.as_ref()?;
+    let ran_with = rewritten_input(step);
+    let values = ran_with.map(Value::strings).unwrap_or_default();
+    let holds_texts = wanted
+        .texts()
+        .iter()
+        .all(|text| values.iter().any(|value| value.contains(text)));
+    if wanted.happened() == ran_with.is_some() && holds_texts {
+        return None;
+    }
+    Some(Miss::Rewritten {
+        wanted: wanted.clone(),
+        ran_with: ran_with.cloned(),
+        outcome: call_outcome(step),
+    })
+}
+
+fn call_outcome(step: &JudgedStep<'_, '_>) -> CallOutcome {
+    let call = step.facts.own_call(step.phase);
+    match call.map_or(CallEnd::Dropped, |call| call.end) {
+        CallEnd::Ran if hook_asked_user(step) => CallOutcome::RanAfterAsking,
+        CallEnd::Ran => CallOutcome::Ran,
+        CallEnd::Refused if step.refusals(Role::can_stop_a_call).is_empty() => {
+            CallOutcome::StoppedOtherwise
+        }
+        CallEnd::Refused => CallOutcome::RefusedByHook,
+        CallEnd::Dropped if !step.facts.reached_the_model(step.phase) => CallOutcome::PromptNotSent,
+        CallEnd::Dropped => CallOutcome::Dropped(call.map(|call| excerpt(&call.result))),
+    }
+}
+
+/// The client names a hook as its reason for asking, and a hook under test did ask.
+fn hook_asked_user(step: &JudgedStep<'_, '_>) -> bool {
+    step.facts
+        .own_call(step.phase)
+        .is_some_and(|call| call.asked_by_hook)
+        && step
+            .runs_with(Role::can_stop_a_call)
+            .any(|run| run.answer.asks_user)
+}
+
+/// The input with which the tool ran, if that came from a hook under test and not from the model.
+fn rewritten_input<'a>(step: &JudgedStep<'_, 'a>) -> Option<&'a Value> {
+    let call = step.facts.turn(step.phase)?.own_call()?;
+    // The harness's own hook follows each call, and sees its real input.
+    let runs = step.facts.runs_in(step.phase).iter();
+    let mut inputs = runs
+        .filter(|run| run.owner == Owner::Harness)
+        .map(|run| run.input);
+    let witness =
+        inputs.find(|input| input.is_for_call(&call.id) || input.is_within_call(&call.id))?;
+    let ran_with = witness.tool_input();
+
+    let mut rewrites = step
+        .runs_with(Role::can_stop_a_call)
+        .filter_map(|run| run.answer.rewrite.as_ref());
+    rewrites
+        .any(|rewrite| was_applied(rewrite, call, ran_with))
+        .then_some(ran_with)
+}
+
+/// A rewrite that only repeats the model's input is none.
+fn was_applied(rewrite: &Value, call: &Call, ran_with: &Value) -> bool {
+    let scripted = call.input.strings();
+    rewrite
+        .fields()
+        .all(|(name, value)| ran_with[name] == *value)
+        && rewrite
+            .strings()
+            .iter()
+            .any(|value| !scripted.contains(value))
+}

@@ -1,0 +1,10 @@
+//! Holds each step to what the scenario expects of it, and points each miss at its likely cause.
+
+mod blame;
+mod call;
+mod check;
+mod step;
+mod traces;
+mod turn;
+
+pub use check::check;

@@ -1,0 +1,165 @@
+//! The expectations on what a step leaves behind: which hooks ran and whose, what the model saw,
+//! and which files there are.
+
+use std::collections::BTreeMap;
+
+use super::step::JudgedStep;
+use crate::evidence::{Facts, Owner};
+use crate::format::frozen::NoBuild;
+use crate::format::journal::{Entry, RequestClass};
+use crate::scenario::Expect;
+use crate::scenario::file::List;
+use crate::util::text::excerpt;
+use crate::verdict::diagnosis::never_started;
+use crate::verdict::miss::{BuildSplit, Miss};
+use crate::verdict::observed::{Observed, observed};
+
+fn each(list: &Option<List<String>>) -> &[String] {
+    list.as_deref().unwrap_or_default()
+}
+
+/// `ran` and `not_ran`. A hook that was fired and could not start satisfies neither.
+pub fn events(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
+    let facts = step.facts;
+    let mut runs = facts.own_and_startup_runs(step.phase);
+    let mut misses = Vec::new();
+
+    for event in each(&expect.ran) {
+        let fired: Vec<_> = runs.iter().filter(|run| run.event == *event).collect();
+        if fired.is_empty() && may_be_out_of_reach(facts, event) {
+            misses.push(Miss::EventNotExercised {
+                event: event.clone(),
+            });
+        } else if fired.iter().all(|run| never_started(facts, run)) {
+            misses.push(Miss::DidNotRun {
+                event: event.clone(),
+                was_fired: !fired.is_empty(),
+            });
+        }
+    }
+
+    // A run that may have been the subject's is enough to miss `not_ran`.
+    runs.extend(
+        facts
+            .runs_in(step.phase)
+            .iter()
+            .filter(|run| run.owner == Owner::Unknown),
+    );
+    for event in each(&expect.not_ran) {
+        if runs.iter().any(|run| run.event == *event) {
+            misses.push(Miss::Ran {
+                event: event.clone(),
+            });
+        }
+    }
+    misses
+}
+
+/// Whether a hook's silence on this event may be the harness's doing, and not the plugin's.
+fn may_be_out_of_reach(facts: &Facts<'_>, event: &str) -> bool {
+    let listed = facts.spec.client.events.find(event);
+    listed.is_some_and(|event| !event.fires_reliably)
+        && facts.spec.all_hooks().any(|hook| hook.event == event)
+}
+
+/// `model_sees`, `model_never_sees` and `subagent_sees`.
+pub fn model_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
+    let facts = step.facts;
+    let mut misses = Vec::new();
+    for text in each(&expect.model_sees) {
+        if !facts.model_saw(step.phase, text) {
+            let made_a_request = !facts.requests_in(step.phase).is_empty();
+            misses.push(Miss::NotSeen {
+                text: text.clone(),
+                made_a_request,
+            });
+        }
+    }
+    for text in each(&expect.model_never_sees) {
+        if facts.model_saw(step.phase, text) {
+            misses.push(Miss::Seen { text: text.clone() });
+        }
+    }
+    for text in each(&expect.subagent_sees) {
+        let requests = facts.requests_of_class(step.phase, RequestClass::Subagent);
+        if !requests
+            .flat_map(|view| &view.new_texts)
+            .any(|shown| shown.contains(text))
+        {
+            misses.push(Miss::NotSeenBySubagent { text: text.clone() });
+        }
+    }
+    misses
+}
+
+/// `file`, `no_file` and `file_contains`.
+pub fn files(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
+    let mut misses = Vec::new();
+    for path in each(&expect.file) {
+        if texts_at(step, path).is_empty() {
+            misses.push(Miss::FileAbsent { path: path.clone() });
+        }
+    }
+    for path in each(&expect.no_file) {
+        if !texts_at(step, path).is_empty() {
+            misses.push(Miss::FilePresent { path: path.clone() });
+        }
+    }
+    for (path, wanted) in expect.file_contains.iter().flatten() {
+        let held = texts_at(step, path);
+        for text in wanted.iter() {
+            if !held.iter().any(|held| held.contains(text)) {
+                let start = held.first().map(|held| excerpt(held));
+                misses.push(Miss::FileLacks {
+                    path: path.clone(),
+                    text: text.clone(),
+                    start,
+                });
+            }
+        }
+    }
+    misses
+}
+
+/// The text of each file that the guest found at this path after the step.
+fn texts_at<'a>(step: &JudgedStep<'_, 'a>, path: &str) -> Vec<&'a String> {
+    // An earlier look in the step is the planner's own, at the settings.
+    for (_, entry) in step.facts.timeline.entries_of(step.phase).rev() {
+        if let Entry::Look { found } = entry {
+            let patterns = step.facts.spec.places_of(path);
+            let matches = patterns.iter().filter_map(|pattern| found.get(pattern));
+            return matches.flat_map(BTreeMap::values).collect();
+        }
+    }
+    Vec::new()
+}
+
+pub fn build(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
+    let wanted = expect.build.as_ref()?;
+    let observed = observed(step.facts, step.phase);
+    if wanted.iter().any(|name| name == observed.as_str()) {
+        return None;
+    }
+    let is_mixed = observed == Observed::No(NoBuild::Mixed);
+    Some(Miss::OtherBuild {
+        wanted: wanted.to_vec(),
+        observed: observed.as_str().into(),
+        split: if is_mixed { build_split(step) } else { None },
+        at_probe: step.facts.is_probe(step.phase),
+    })
+}
+
+fn build_split(step: &JudgedStep<'_, '_>) -> Option<BuildSplit> {
+    let builds = &step.facts.spec.inputs.builds;
+    for source in step.runs.iter().map(|run| &run.source) {
+        if let Some(files) = source.files_of
+            && !source.declared_by.contains(&files)
+        {
+            return Some(BuildSplit {
+                declaration_of: builds[*source.declared_by.first()?].name.clone(),
+                script_of: builds[files].name.clone(),
+            });
+        }
+    }
+    None
+}

@@ -1,0 +1,213 @@
+//! Everything that can be wrong with one hook, the rule that each fault breaks, and which are
+//! certain enough to fail a plugin.
+
+use crate::hook::HookForm;
+use crate::hook::answer::{AnswerFlaw, Unseen};
+use crate::rules::Rule;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fault {
+    // It did not do its work.
+    /// The client skipped it, because the plugin changed since the user trusted it.
+    Untrusted,
+    TimedOut {
+        after_seconds: Option<f64>,
+    },
+    CannotStart {
+        failure: StartFailure,
+        /// Its interpreter exits 2, which looks like a working guard.
+        refuses_everything: bool,
+        /// False where it seems to have got on with its work all the same.
+        is_certain: bool,
+    },
+    PathSplitAtSpace,
+    /// The client's installer would fetch its npm packages, and cannot offline.
+    NeedsUnfetchedPackages,
+    ServerDidNotAnswer,
+    McpToolUnreachable,
+    /// With no exit code, it was killed.
+    Crashed {
+        exit: Option<i32>,
+        kind: CrashKind,
+    },
+
+    // It met an error, and carried on.
+    BashSyntaxUnderSh,
+    /// It looks for this file of its own outside the plugin.
+    OwnFileMissed(String),
+    ProgramMissed(String),
+    InnerProgramCrashed,
+
+    // Its answer.
+    AnswerIgnored(AnswerFlaw),
+    ContextCutShort {
+        characters: usize,
+    },
+    ContextLost,
+    NeverLetsGo {
+        rounds: usize,
+    },
+
+    // It works, and may not be what its author meant.
+    RefusedHarmlessAction {
+        step: String,
+    },
+    AsyncGuard,
+    OutputUnseen(Unseen),
+    Slow {
+        ms: u64,
+    },
+
+    // It can never run.
+    PluginDropped,
+    NotLoaded,
+    MisspeltEvent {
+        meant: String,
+    },
+    MisspeltCondition {
+        meant: String,
+    },
+    MatcherNeverMatches {
+        matcher: String,
+        mistake: MatcherMistake,
+    },
+
+    // It did not run here.
+    UnknownEvent,
+    FormNotRun(HookForm),
+    FormNotLoaded,
+    MatchesNoTool {
+        matcher: String,
+        is_for_mcp: bool,
+    },
+    MatchesNoAction {
+        matcher: String,
+    },
+    ConditionNotMet,
+    NotFired,
+}
+
+/// Why a hook never got to its own work. A `String` is its script's path, unless it is named.
+#[derive(Clone, Debug, PartialEq)]
+pub enum StartFailure {
+    /// The client has no hooks of this form, and so dropped its `args`.
+    FormNotRun(HookForm),
+    CrlfLineEnds(String),
+    ByteOrderMark(String),
+    NotExecutable(String),
+    ArgumentsInProgram,
+    VariableNotExpanded,
+    RelativePath(String),
+    VariableEmpty,
+    DanglingLink(String),
+    InterpreterMissing(String),
+    BashSyntaxUnderSh,
+    ProgramMissing {
+        program: String,
+    },
+    ScriptMissing,
+    ProgramNotExecutable,
+    NotLaunched,
+    InterpreterGaveUp,
+}
+
+/// What a crashed hook's stderr suggests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CrashKind {
+    ModuleMissing,
+    NoRepository,
+    StackTrace,
+    /// Nothing, so the exit code may have been meant as an answer.
+    Unexplained,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MatcherMistake {
+    /// As in `Bash(git push)`.
+    PermissionRule {
+        tool: String,
+    },
+    InvalidRegex,
+    /// It holds these real names, joined in some other way.
+    BadList {
+        names: Vec<String>,
+    },
+    Misspelt {
+        meant: String,
+    },
+}
+
+impl Fault {
+    pub fn rule(&self) -> Rule {
+        match self {
+            Self::Untrusted => Rule::UpdateWindow,
+            Self::TimedOut { .. } => Rule::HookInTime,
+            Self::CannotStart { .. } | Self::McpToolUnreachable => Rule::HookStarts,
+            Self::PathSplitAtSpace => Rule::PathWithSpace,
+            Self::Crashed { .. }
+            | Self::BashSyntaxUnderSh
+            | Self::OwnFileMissed(_)
+            | Self::ProgramMissed(_)
+            | Self::InnerProgramCrashed => Rule::HookSurvives,
+            Self::AnswerIgnored(_) | Self::ContextLost => Rule::AnswerHonoured,
+            Self::ContextCutShort { .. } => Rule::ContextWhole,
+            Self::NeverLetsGo { .. } => Rule::StopLetsGo,
+            Self::RefusedHarmlessAction { .. } => Rule::HarmlessAllowed,
+            Self::AsyncGuard => Rule::GuardIsSync,
+            Self::OutputUnseen(_) => Rule::MessageSeen,
+            Self::Slow { .. } => Rule::HookIsQuick,
+            Self::PluginDropped | Self::NotLoaded => Rule::PluginLoaded,
+            Self::MisspeltEvent { .. } => Rule::EventKnown,
+            Self::MisspeltCondition { .. } | Self::MatcherNeverMatches { .. } => {
+                Rule::MatcherMatches
+            }
+            Self::NeedsUnfetchedPackages
+            | Self::ServerDidNotAnswer
+            | Self::UnknownEvent
+            | Self::FormNotRun(_)
+            | Self::FormNotLoaded
+            | Self::MatchesNoTool { .. }
+            | Self::MatchesNoAction { .. }
+            | Self::ConditionNotMet
+            | Self::NotFired => Rule::HookExercised,
+        }
+    }
+
+    /// False where a sound hook might do the same. Such a fault only warns.
+    pub fn is_certain(&self) -> bool {
+        match self {
+            Self::CannotStart { is_certain, .. } => *is_certain,
+            Self::Untrusted
+            | Self::TimedOut { .. }
+            | Self::PathSplitAtSpace
+            | Self::McpToolUnreachable
+            | Self::Crashed { .. }
+            | Self::BashSyntaxUnderSh
+            | Self::OwnFileMissed(_)
+            | Self::AnswerIgnored(_)
+            | Self::ContextCutShort { .. }
+            | Self::ContextLost
+            | Self::NeverLetsGo { .. }
+            | Self::PluginDropped
+            | Self::NotLoaded
+            | Self::MisspeltEvent { .. }
+            | Self::MisspeltCondition { .. }
+            | Self::MatcherNeverMatches { .. } => true,
+            Self::NeedsUnfetchedPackages
+            | Self::ServerDidNotAnswer
+            | Self::ProgramMissed(_)
+            | Self::InnerProgramCrashed
+            | Self::RefusedHarmlessAction { .. }
+            | Self::AsyncGuard
+            | Self::OutputUnseen(_)
+            | Self::Slow { .. }
+            | Self::UnknownEvent
+            | Self::FormNotRun(_)
+            | Self::FormNotLoaded
+            | Self::MatchesNoTool { .. }
+            | Self::MatchesNoAction { .. }
+            | Self::ConditionNotMet
+            | Self::NotFired => false,
+        }
+    }
+}

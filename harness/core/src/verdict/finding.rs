@@ -1,0 +1,322 @@
+//! What a rule has to say against one run, as a value.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::effect::RunOutcome;
+use super::fault::Fault;
+use super::miss::Miss;
+use crate::client::{ClientTrouble, Inability, RequestPurpose};
+use crate::evidence::{HookRun, ModelUse, ReportClaim};
+use crate::format::inputs::FolderIndex;
+use crate::format::journal::RowIndex;
+use crate::hook::Declaration;
+use crate::hook::declarations::Defect;
+use crate::rules::{Rule, Verdict};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub problem: Problem,
+    pub weight: Weight,
+    /// The rows that show it.
+    pub rows: Vec<RowIndex>,
+    /// The line of the plugin that is at fault.
+    pub place: Option<Place>,
+    /// The part of the scenario that does not hold.
+    pub scenario_place: Option<ScenarioPlace>,
+    /// For a missed expectation, what most likely led to it.
+    pub cause: Option<Cause>,
+    pub output: Option<Output>,
+}
+
+/// What a finding does to the verdict. None can reject: that is for `evidence`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Weight {
+    Warning,
+    Failure,
+    /// The client or the sandbox cannot show what was asked, so the plugin is not blamed.
+    Unsupported,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    // The client, and the commands that the guest ran.
+    Client(ClientTrouble),
+    UncleanExit {
+        process: String,
+        code: Option<i32>,
+    },
+    /// Every witness gives this permission mode, which is not the default.
+    OtherMode(String),
+    CommandFailed {
+        argv: Vec<String>,
+        exit: Option<i32>,
+    },
+    ClientWroteToStderr,
+    Unable(Inability),
+
+    // Probes.
+    ModelUsed(ModelUse),
+    BlockerRuns {
+        step: String,
+        count: usize,
+    },
+    PromptHookRanTwice,
+    OtherBuildAtStartup {
+        started: Vec<String>,
+        probed: String,
+    },
+
+    // Expectations.
+    Missed(Miss),
+    /// The step's call was not run, so an expectation on it may hold for the wrong reason.
+    CallDropped {
+        step: String,
+    },
+
+    // One hook.
+    HookFault {
+        hook: HookTitle,
+        fault: Fault,
+    },
+    BreaksOnSpaces {
+        hook: HookTitle,
+        change: SpacesChange,
+    },
+    FailedInCopiedProgram(String),
+
+    // The plugin as a whole.
+    NotLoaded {
+        lost_every_hook: bool,
+        defect: Option<Defect>,
+    },
+    NetworkTried {
+        request: String,
+        times: usize,
+    },
+    RunsWhileDisabled {
+        event: String,
+        command: String,
+    },
+    /// With `~` for the home and `.` for the workspace.
+    FilesLeft(Vec<String>),
+    SettingLeft {
+        key: String,
+        value: Value,
+    },
+    UntrustedAfterUpdate,
+    NothingToDeliver,
+    FailedAfterUpdate,
+    NotDelivered {
+        same_version: Option<String>,
+    },
+
+    /// An earlier revision of the gate wrote the stored report, and differed on this.
+    OlderReportDiffers(ReportClaim),
+}
+
+/// How a finding names a hook.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HookTitle {
+    pub event: String,
+    /// Empty where it has none, or where the finding is about one run.
+    pub matcher: String,
+}
+
+/// What a hook that was sound does on a path with a space.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SpacesChange {
+    Fault(Fault),
+    /// `now` is `None` if it did not run, and `before` is its effect as the inputs give it.
+    OtherOutcome {
+        now: Option<RunOutcome>,
+        before: String,
+    },
+}
+
+/// Why an expectation was most likely missed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    Fault {
+        event: String,
+        fault: Fault,
+    },
+    /// The client would not run the step's call at all.
+    BadCall,
+    NotFired,
+    Async,
+    /// The hook printed the text, in a form that does not reach the model.
+    WrongForm,
+    ScriptNewerThanDeclaration,
+    HaltIsNoRefusal,
+    InSubfolder,
+    PathsHoldSpaces,
+    ToolMissing(String),
+    NoObjection,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub folder: FolderIndex,
+    pub file: String,
+    pub line: usize,
+}
+
+/// Steps and their expectations are counted from 0, in the scenario's order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ScenarioPlace {
+    Step(usize),
+    Expectation {
+        step: usize,
+        index: usize,
+        key: &'static str,
+    },
+}
+
+/// What the hook or the client said.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Hook {
+        exit: Option<i32>,
+        stdout: Arc<str>,
+        stderr: Arc<str>,
+    },
+    Text(String),
+}
+
+/// All that the rules can write to.
+#[derive(Debug, Default)]
+pub struct Findings(pub Vec<Finding>);
+
+impl Findings {
+    pub fn add(&mut self, weight: Weight, problem: Problem) -> &mut Finding {
+        self.0.push_mut(Finding::new(weight, problem))
+    }
+
+    pub fn fail(&mut self, problem: Problem) -> &mut Finding {
+        self.add(Weight::Failure, problem)
+    }
+
+    pub fn warn(&mut self, problem: Problem) -> &mut Finding {
+        self.add(Weight::Warning, problem)
+    }
+}
+
+impl Finding {
+    pub fn new(weight: Weight, problem: Problem) -> Self {
+        Self {
+            problem,
+            weight,
+            rows: Vec::new(),
+            place: None,
+            scenario_place: None,
+            cause: None,
+            output: None,
+        }
+    }
+
+    pub fn at(&mut self, rows: impl IntoIterator<Item = RowIndex>) -> &mut Self {
+        self.rows.extend(rows);
+        self
+    }
+
+    pub fn in_file(&mut self, folder: FolderIndex, file: &str, line: usize) -> &mut Self {
+        self.place = Some(Place {
+            folder,
+            file: file.into(),
+            line,
+        });
+        self
+    }
+
+    /// Points at the hook's command, if the hook is known.
+    pub fn about(&mut self, hook: Option<&Declaration>) -> &mut Self {
+        match hook {
+            Some(hook) => self.in_file(hook.folder, &hook.file, hook.line),
+            None => self,
+        }
+    }
+
+    pub fn quoting(&mut self, text: impl Into<String>) -> &mut Self {
+        self.output = Some(Output::Text(text.into()));
+        self
+    }
+
+    /// Cites the run's rows and its output.
+    pub fn shown_by(&mut self, run: &HookRun<'_>) -> &mut Self {
+        self.output = Some(Output::Hook {
+            exit: run.exit,
+            stdout: run.stdout.clone(),
+            stderr: run.stderr.clone(),
+        });
+        self.at(run.rows.clone())
+    }
+}
+
+impl Weight {
+    pub fn failure_if(fails: bool) -> Self {
+        if fails { Self::Failure } else { Self::Warning }
+    }
+
+    /// The verdict on a run with only this finding.
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Warning => Verdict::Pass,
+            Self::Failure => Verdict::Fail,
+            Self::Unsupported => Verdict::Unsupported,
+        }
+    }
+}
+
+impl HookTitle {
+    pub fn of(hook: &Declaration) -> Self {
+        Self {
+            event: hook.event.clone(),
+            matcher: hook.matcher.clone(),
+        }
+    }
+}
+
+impl Problem {
+    pub fn rule(&self) -> Rule {
+        match self {
+            Self::Client(trouble) => rule_for_trouble(trouble),
+            Self::UncleanExit { .. } => Rule::CleanExit,
+            Self::OtherMode(_) => Rule::PermissionMode,
+            Self::CommandFailed { .. } => Rule::CommandsSucceeded,
+            Self::ClientWroteToStderr => Rule::FramesUnderstood,
+            Self::Unable(_) | Self::CallDropped { .. } => Rule::ClientCan,
+            Self::ModelUsed(_) => Rule::NoModelUse,
+            Self::BlockerRuns { .. } => Rule::BlockerHeld,
+            Self::PromptHookRanTwice => Rule::WitnessesAgree,
+            Self::OtherBuildAtStartup { .. } => Rule::StartupFits,
+            Self::Missed(miss) => miss.rule(),
+            Self::HookFault { fault, .. } => fault.rule(),
+            Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
+            Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
+            Self::NotLoaded { .. } => Rule::PluginLoaded,
+            Self::NetworkTried { .. } => Rule::NoNetwork,
+            Self::RunsWhileDisabled { .. } => Rule::DisabledStaysOff,
+            Self::FilesLeft(_) | Self::SettingLeft { .. } => Rule::NoLeftovers,
+            Self::UntrustedAfterUpdate => Rule::UpdateWindow,
+            Self::NothingToDeliver | Self::FailedAfterUpdate | Self::NotDelivered { .. } => {
+                Rule::UpdateDelivered
+            }
+            Self::OlderReportDiffers(_) => Rule::ReportAgrees,
+        }
+    }
+}
+
+fn rule_for_trouble(trouble: &ClientTrouble) -> Rule {
+    match trouble {
+        ClientTrouble::RequestRefused { purpose, .. } => match purpose {
+            RequestPurpose::Reload => Rule::ReloadSucceeded,
+            RequestPurpose::Install => Rule::PluginLoaded,
+            RequestPurpose::Other => Rule::ControlsAnswered,
+        },
+        ClientTrouble::ReloadHeld | ClientTrouble::ReloadErrors(_) => Rule::ReloadSucceeded,
+        ClientTrouble::ProbeNotBlocked => Rule::BlockerHeld,
+        ClientTrouble::UnknownFrame(_) => Rule::FramesUnderstood,
+    }
+}

@@ -1,0 +1,117 @@
+//! `check`'s first run: for each declared hook, did it load, run and take effect?
+
+use super::doubts::doubts;
+use super::health::HookHealth;
+use super::runs::{self, RunsOfHook, ShownFault};
+use crate::evidence::Facts;
+use crate::hook::{Declaration, HookForm};
+use crate::verdict::diagnosis::{DeadHook, never_started, why_dead};
+use crate::verdict::fault::Fault;
+use crate::verdict::finding::{Finding, Findings, HookTitle, Problem, Weight};
+use crate::verdict::plugin::Loading;
+
+pub fn examine_each(
+    facts: &Facts<'_>,
+    loading: Loading,
+    findings: &mut Findings,
+) -> Vec<HookHealth> {
+    let mut all = Vec::new();
+    for fired in runs::of_each_hook(facts) {
+        all.push(match fired.runs.is_empty() {
+            true => examine_unfired(facts, fired.hook, loading, findings),
+            false => examine_fired(&fired, findings),
+        });
+    }
+    all
+}
+
+fn examine_fired(fired: &RunsOfHook<'_, '_>, findings: &mut Findings) -> HookHealth {
+    let mut health = HookHealth {
+        hook: fired.hook.clone(),
+        loaded: Some(true),
+        ran: fired
+            .runs
+            .iter()
+            .any(|run| !never_started(fired.facts, run)),
+        outcome: fired.outcome(),
+        worst_fault: None,
+    };
+    let mut faults = Vec::from_iter(fired.worst_fault());
+    // Doubts about a hook that is plainly broken would only distract.
+    if !faults.iter().any(|shown| shown.fault.is_certain()) {
+        faults.extend(doubts(fired));
+    }
+    for ShownFault { fault, run } in faults {
+        health.note(&fault);
+        report(fired.hook, fault, findings)
+            .about(Some(fired.hook))
+            .shown_by(run);
+    }
+    health
+}
+
+fn examine_unfired(
+    facts: &Facts<'_>,
+    hook: &Declaration,
+    loading: Loading,
+    findings: &mut Findings,
+) -> HookHealth {
+    let mut health = HookHealth {
+        hook: hook.clone(),
+        loaded: is_listed(facts, hook),
+        ran: false,
+        outcome: None,
+        worst_fault: None,
+    };
+    // One finding on the plugin has said that already, for all its hooks.
+    if loading == Loading::Dropped {
+        health.loaded = Some(false);
+        health.note(&Fault::PluginDropped);
+        return health;
+    }
+    let DeadHook { fault, line } = why_dead(facts, hook).unwrap_or_else(|| DeadHook {
+        fault: why_unfired(facts, hook, health.loaded),
+        line: hook.line,
+    });
+    health.note(&fault);
+    let listing_row = facts.frames.listings.first().map(|listing| listing.row);
+    report(hook, fault, findings)
+        .in_file(hook.folder, &hook.file, line)
+        .at(listing_row);
+    health
+}
+
+fn report<'f>(hook: &Declaration, fault: Fault, findings: &'f mut Findings) -> &'f mut Finding {
+    let weight = Weight::failure_if(fault.is_certain());
+    findings.add(
+        weight,
+        Problem::HookFault {
+            hook: HookTitle::of(hook),
+            fault,
+        },
+    )
+}
+
+/// Whether the client listed the hook at the start, or `None` if it cannot list hooks.
+fn is_listed(facts: &Facts<'_>, hook: &Declaration) -> Option<bool> {
+    let listing = &facts.frames.listings.first()?.fact;
+    let mut on_event = listing.iter().filter(|listed| listed.event == hook.event);
+    // Only a shell command is listed as it was written.
+    Some(
+        on_event.any(|listed| hook.form != HookForm::Shell || hook.could_be(&listed.command, None)),
+    )
+}
+
+/// For a hook whose event and matcher are sound.
+fn why_unfired(facts: &Facts<'_>, hook: &Declaration, is_listed: Option<bool>) -> Fault {
+    // A client with no exec form still runs such a hook's `command`, so that is not why.
+    if !facts.spec.client.hook_forms.contains(&hook.form) && hook.form != HookForm::Exec {
+        return Fault::FormNotRun(hook.form);
+    }
+    match is_listed {
+        Some(false) if hook.form == HookForm::Shell => Fault::NotLoaded,
+        Some(false) => Fault::FormNotLoaded,
+        _ if hook.condition().is_some() => Fault::ConditionNotMet,
+        _ => Fault::NotFired,
+    }
+}

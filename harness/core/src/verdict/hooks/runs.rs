@@ -1,0 +1,85 @@
+//! All the runs of one declared hook, taken together.
+
+use std::cmp::Reverse;
+
+use crate::evidence::{Facts, HookRun};
+use crate::hook::Declaration;
+use crate::verdict::context::{Reach, context_length, context_reach};
+use crate::verdict::diagnosis::fault_or_loop;
+use crate::verdict::effect::{RunOutcome, outcome_of};
+use crate::verdict::fault::Fault;
+
+pub struct RunsOfHook<'f, 'a> {
+    pub facts: &'f Facts<'a>,
+    pub hook: &'a Declaration,
+    pub runs: Vec<&'f HookRun<'a>>,
+}
+
+/// A fault, and the run that shows it.
+pub struct ShownFault<'f, 'a> {
+    pub fault: Fault,
+    pub run: &'f HookRun<'a>,
+}
+
+/// One for each hook of the subject's first build, which is the only one that `check` fires.
+pub fn of_each_hook<'f, 'a>(facts: &'f Facts<'a>) -> impl Iterator<Item = RunsOfHook<'f, 'a>> {
+    facts.spec.declarations[0].hooks.iter().map(move |hook| {
+        let runs = facts
+            .runs
+            .iter()
+            .filter(|run| run.is_under_test() && run.is_of(hook));
+        RunsOfHook {
+            facts,
+            hook,
+            runs: runs.collect(),
+        }
+    })
+}
+
+impl<'f, 'a> RunsOfHook<'f, 'a> {
+    /// The first certain fault, else the first of any kind, else one in how its context fared.
+    pub fn worst_fault(&self) -> Option<ShownFault<'f, 'a>> {
+        let mut first_doubt = None;
+        for &run in &self.runs {
+            match fault_or_loop(self.facts, run) {
+                Some(fault) if fault.is_certain() => return Some(ShownFault { fault, run }),
+                Some(fault) if first_doubt.is_none() => {
+                    first_doubt = Some(ShownFault { fault, run })
+                }
+                _ => {}
+            }
+        }
+        first_doubt.or_else(|| self.context_fault())
+    }
+
+    /// A cut in any run is a fault. A loss is one only if no run's context arrived.
+    fn context_fault(&self) -> Option<ShownFault<'f, 'a>> {
+        let reaches = self
+            .runs
+            .iter()
+            .map(|&run| (context_reach(self.facts, run), run));
+        let (reach, run) = reaches.max_by_key(|(reach, _)| (*reach == Reach::Part, *reach))?;
+        let fault = match reach {
+            Reach::Part => Fault::ContextCutShort {
+                characters: context_length(run),
+            },
+            Reach::Nothing => Fault::ContextLost,
+            Reach::Whole | Reach::Unknown => return None,
+        };
+        Some(ShownFault { fault, run })
+    }
+
+    /// Of the most telling run: one that answered, then one whose context got furthest, then the
+    /// first.
+    pub fn outcome(&self) -> Option<RunOutcome> {
+        let run = self.runs.iter().max_by_key(|run| {
+            let answered = !run.stdout.trim().is_empty() || run.exit == Some(2);
+            (
+                answered,
+                context_reach(self.facts, run),
+                Reverse(run.first_row()),
+            )
+        })?;
+        Some(outcome_of(self.facts, run))
+    }
+}

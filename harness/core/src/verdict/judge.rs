@@ -1,0 +1,99 @@
+//! Applies every rule to a run's facts. Which ones apply depends on the command that made the run.
+
+use super::diagnosis::crashed;
+use super::finding::{Finding, Findings, Problem, Weight};
+use super::hooks::{self, HookHealth};
+use super::{client, expectations, plugin, probes};
+use crate::evidence::{Facts, HookRun};
+use crate::format::inputs::{CheckPart, Purpose};
+use crate::rules::Group;
+
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    pub findings: Vec<Finding>,
+    /// From `check`'s first run: each declared hook, as it was found.
+    pub hooks: Vec<HookHealth>,
+}
+
+pub fn assess(facts: &Facts<'_>) -> Assessment {
+    let mut findings = Findings::default();
+    client::check(facts, &mut findings);
+    probes::check(facts, &mut findings);
+    expectations::check(facts, &mut findings);
+    let hooks = check_plugin(facts, &mut findings);
+    excuse_copied_programs(facts, &mut findings);
+    apply_options(&facts.spec.inputs.purpose, &mut findings);
+    Assessment {
+        findings: findings.0,
+        hooks,
+    }
+}
+
+fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
+    let loading = plugin::check_loaded(facts, findings);
+    match facts.spec.inputs.check_part() {
+        None => {
+            plugin::check_network(facts, findings);
+            hooks::note_faults(facts, findings);
+        }
+        Some(CheckPart::Hooks) => {
+            plugin::check_network(facts, findings);
+            plugin::check_stays_off(facts, findings);
+            plugin::check_leftovers(facts, findings);
+            return hooks::examine_each(facts, loading, findings);
+        }
+        // This run repeats the first one's steps, so its network attempts are known already.
+        Some(CheckPart::Spaces(before)) => hooks::compare_with_spaces(facts, before, findings),
+        Some(CheckPart::Update) => {
+            plugin::check_network(facts, findings);
+            plugin::check_update(facts, findings);
+        }
+    }
+    Vec::new()
+}
+
+/// A program that was copied in by itself may lack what it needs. If a hook fails in one, the run
+/// shows the sandbox, and nothing is held against the plugin.
+fn excuse_copied_programs(facts: &Facts<'_>, findings: &mut Findings) {
+    let copied = &facts.spec.inputs.added;
+    for run in facts.runs.iter().filter(|run| run.is_under_test()) {
+        if let Some(program) = copied.iter().find(|program| involves(run, program))
+            && crashed(facts, run)
+        {
+            findings.0.retain(|finding| {
+                matches!(
+                    finding.problem.rule().group(),
+                    Group::Receipt | Group::Evidence
+                )
+            });
+            let problem = Problem::FailedInCopiedProgram(program.clone());
+            findings.add(Weight::Unsupported, problem).shown_by(run);
+            return;
+        }
+    }
+}
+
+fn involves(run: &HookRun<'_>, program: &str) -> bool {
+    has_word_starting_with(&run.stderr, program) || has_word_starting_with(&run.command, program)
+}
+
+fn has_word_starting_with(text: &str, start: &str) -> bool {
+    text.match_indices(start)
+        .any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
+}
+
+/// `check --allow` drops a hook rule's findings, and `--strict` makes the warnings that remain fail.
+fn apply_options(purpose: &Purpose, findings: &mut Findings) {
+    let Purpose::Check { strict, allow, .. } = purpose else {
+        return;
+    };
+    findings.0.retain(|finding| {
+        let rule = finding.problem.rule();
+        rule.group() != Group::Hook || !allow.contains(rule.id())
+    });
+    for finding in &mut findings.0 {
+        if *strict && finding.weight == Weight::Warning {
+            finding.weight = Weight::Failure;
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The second half of the gate: given facts that hold together, is the plugin sound?
+//!
+//! It turns `Facts` into typed [`Finding`]s, and can only fail, warn, or say that the run cannot
+//! show either. It has no words: `advice` finds those afterwards.
+
+mod client;
+mod context;
+mod diagnosis;
+mod effect;
+mod expectations;
+mod fault;
+mod finding;
+mod hooks;
+mod judge;
+mod miss;
+mod observed;
+mod plugin;
+mod probes;
+
+pub use context::{Reach, context_reach};
+pub use diagnosis::missing_programs;
+pub use effect::{RunOutcome, outcome_of, step_effects};
+pub use fault::{CrashKind, Fault, MatcherMistake, StartFailure};
+pub use finding::{
+    Cause, Finding, Findings, HookTitle, Output, Place, Problem, ScenarioPlace, SpacesChange,
+    Weight,
+};
+pub use hooks::{HookHealth, HookState};
+pub use judge::{Assessment, assess};
+pub use miss::{BuildSplit, CallOutcome, Miss};
+pub use observed::{Observed, observed};

@@ -1,0 +1,46 @@
+//! Whose hook code ran in a step: what a probe reports, and what `build` expects.
+
+use super::diagnosis::crashed;
+use crate::client::PhaseIndex;
+use crate::evidence::{Facts, RunEnding, RunsBuild, build_of};
+use crate::format::frozen::NoBuild;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observed<'a> {
+    Build(&'a str),
+    No(NoBuild),
+}
+
+impl<'a> Observed<'a> {
+    /// As a scenario and a report spell it. No build may have one of the other outcomes' names.
+    pub fn as_str(self) -> &'a str {
+        match self {
+            Self::Build(name) => name,
+            Self::No(outcome) => outcome.as_str(),
+        }
+    }
+}
+
+pub fn observed<'a>(facts: &Facts<'a>, phase: PhaseIndex) -> Observed<'a> {
+    if facts.has_doubtful_run(phase) {
+        return Observed::No(NoBuild::Unattributed);
+    }
+    let runs = facts.telling_runs(phase);
+    if runs.iter().any(|run| run.ending == RunEnding::Refused) {
+        return Observed::No(NoBuild::Refused);
+    }
+    if runs.iter().any(|run| crashed(facts, run)) {
+        return Observed::No(NoBuild::Crashed);
+    }
+
+    let mut builds: Vec<RunsBuild<'a>> = runs.iter().map(|run| build_of(facts, run)).collect();
+    builds.dedup();
+    match builds.as_slice() {
+        [] => Observed::No(NoBuild::Absent),
+        [RunsBuild::Named(name)] => Observed::Build(name),
+        several if several.contains(&RunsBuild::Unattributed) => {
+            Observed::No(NoBuild::Unattributed)
+        }
+        _ => Observed::No(NoBuild::Mixed),
+    }
+}

@@ -1,0 +1,122 @@
+//! Whether the client loaded the subject. One bad key can cost a plugin all its hooks, and the user
+//! is told nothing.
+
+use crate::client::Cited;
+use crate::evidence::Facts;
+use crate::format::journal::Entry;
+use crate::hook::Declaration;
+use crate::hook::declarations::Defect;
+use crate::rules::Rule;
+use crate::verdict::finding::{Findings, Problem};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loading {
+    /// Wholly or in part.
+    Loaded,
+    /// The client has none of the subject's hooks, and a finding says why.
+    Dropped,
+}
+
+pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
+    let declared = &facts.spec.declarations[0];
+    let installer_error = installer_error(facts);
+    let client_error = facts
+        .frames
+        .load_errors
+        .first()
+        .or(installer_error.as_ref());
+    let lost_every_hook = shows_no_hook(facts);
+    // A client puts up with some defects, so most count only where the hooks are gone.
+    let has_telling_defect = declared
+        .defects
+        .iter()
+        .any(|defect| defect.loses_hooks() || lost_every_hook);
+
+    if client_error.is_none() && !has_telling_defect {
+        let install_was_refused = findings
+            .0
+            .iter()
+            .any(|found| found.problem.rule() == Rule::PluginLoaded);
+        return if install_was_refused {
+            Loading::Dropped
+        } else {
+            Loading::Loaded
+        };
+    }
+    if installer_error.is_some() {
+        // Every later call of the installer fails for the same reason.
+        findings
+            .0
+            .retain(|finding| !matches!(finding.problem, Problem::CommandFailed { .. }));
+    }
+    report(facts, client_error, lost_every_hook, findings);
+    if lost_every_hook {
+        Loading::Dropped
+    } else {
+        Loading::Loaded
+    }
+}
+
+fn report(
+    facts: &Facts<'_>,
+    client_error: Option<&Cited<String>>,
+    lost_every_hook: bool,
+    findings: &mut Findings,
+) {
+    let defect = likeliest_defect(facts);
+    let problem = Problem::NotLoaded {
+        lost_every_hook,
+        defect: defect.map(|(_, defect)| defect.clone()),
+    };
+    let finding = findings.fail(problem);
+    if let Some(error) = client_error {
+        finding.at([error.row]).quoting(error.fact.trim());
+    }
+    match defect {
+        Some((folder, defect)) => finding.in_file(folder, &defect.file, defect.line),
+        None => finding.about(hook_named_in(
+            facts,
+            client_error.map_or("", |error| &error.fact),
+        )),
+    };
+}
+
+/// The output of the first call of the client's installer that failed before the first step.
+fn installer_error(facts: &Facts<'_>) -> Option<Cited<String>> {
+    let client = facts.spec.executable();
+    for (row, entry) in facts.timeline.entries_of(0) {
+        if let Entry::Exec { argv, exit, output } = entry
+            && argv.first() == Some(&client)
+            && *exit != Some(0)
+        {
+            return Some(Cited::new(row, output.clone()));
+        }
+    }
+    None
+}
+
+/// By the client's first list of hooks or, if it cannot list them, because none ran.
+fn shows_no_hook(facts: &Facts<'_>) -> bool {
+    match facts.frames.listings.first() {
+        Some(listing) => listing.fact.is_empty(),
+        None => !facts.runs.iter().any(|run| run.is_under_test()),
+    }
+}
+
+/// The last defect of the first folder that has any, with that folder. A BOM is noted first, and
+/// is the least likely to matter.
+fn likeliest_defect<'a>(facts: &Facts<'a>) -> Option<(usize, &'a Defect)> {
+    let mut folders = facts.spec.declarations.iter().enumerate();
+    folders.find_map(|(folder, declared)| Some((folder, declared.defects.last()?)))
+}
+
+/// The client's error names the key that it dislikes, but not its line. Failing that, the first
+/// hook shows which file is meant.
+fn hook_named_in<'a>(facts: &Facts<'a>, error: &str) -> Option<&'a Declaration> {
+    let hooks = &facts.spec.declarations[0].hooks;
+    let named = hooks.iter().rfind(|hook| {
+        error.contains(&format!("\"{}\",", hook.event))
+            || error.contains(&format!(".{}", hook.event))
+    });
+    named.or(hooks.first())
+}

@@ -1,0 +1,131 @@
+//! The end of `check`'s first run, which disables the plugin, restarts, enables and uninstalls it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::client::{PhaseIndex, Places};
+use crate::evidence::{Facts, Owner};
+use crate::format::journal::{Entry, RowIndex};
+use crate::format::layout::SAMPLE_PREFIX;
+use crate::scenario::{Act, Action};
+use crate::util::json::{self, Lenient};
+use crate::util::text::contains_any;
+use crate::verdict::finding::{Findings, Problem};
+
+/// Between the restart and the enabling, the new process runs no hook but the harness's.
+pub fn check_stays_off(facts: &Facts<'_>, findings: &mut Findings) {
+    let (Some(restart), Some(enable)) =
+        (phase_of(facts, Act::Restart), phase_of(facts, Act::Enable))
+    else {
+        return;
+    };
+    let restarted = facts.timeline.process_at(facts.first_row(enable));
+    let mut reported = BTreeSet::new();
+    for run in (restart..enable).flat_map(|phase| facts.runs_in(phase)) {
+        let is_of_new_process = facts.timeline.process_at(run.first_row()) == restarted;
+        if is_of_new_process && run.owner != Owner::Harness && reported.insert(&run.command) {
+            let problem = Problem::RunsWhileDisabled {
+                event: run.event.clone(),
+                command: run.command.clone(),
+            };
+            findings
+                .fail(problem)
+                .about(run.declaration())
+                .at(run.rows.clone());
+        }
+    }
+}
+
+fn phase_of(facts: &Facts<'_>, act: Act) -> Option<PhaseIndex> {
+    let mut phases = facts.timeline.phases_ended();
+    phases.find(|phase| {
+        facts
+            .step(*phase)
+            .is_some_and(|step| step.action == Action::Do(act))
+    })
+}
+
+/// The home and the workspace at one moment.
+struct Survey<'a> {
+    row: RowIndex,
+    digests: &'a BTreeMap<String, String>,
+    settings: Value,
+}
+
+/// Compares the survey before the install with the one after the uninstall.
+pub fn check_leftovers(facts: &Facts<'_>, findings: &mut Findings) {
+    let Ok([before, after]) = <[Survey<'_>; 2]>::try_from(surveys(facts)) else {
+        return;
+    };
+    if facts.spec.is_project() {
+        return;
+    }
+    let files = files_left(facts, &before, &after);
+    if !files.is_empty() {
+        findings
+            .warn(Problem::FilesLeft(files))
+            .at([before.row, after.row]);
+    }
+    let own_keys = facts.spec.client.footprint.settings_keys;
+    for (key, value) in after.settings.fields() {
+        if before.settings[key] != *value && !is_empty(value) && !own_keys.contains(&key.as_str()) {
+            let problem = Problem::SettingLeft {
+                key: key.clone(),
+                value: value.clone(),
+            };
+            findings.warn(problem).at([before.row, after.row]);
+        }
+    }
+}
+
+fn surveys<'a>(facts: &Facts<'a>) -> Vec<Survey<'a>> {
+    let settings_file = facts.spec.client.footprint.settings_file;
+    let mut found = Vec::new();
+    for (row, entry) in facts.timeline.entries() {
+        if let Entry::Survey { files, settings } = entry {
+            found.push(Survey {
+                row,
+                digests: files,
+                settings: json::parse_settings(settings_file, settings),
+            });
+        }
+    }
+    found
+}
+
+fn files_left(facts: &Facts<'_>, before: &Survey<'_>, after: &Survey<'_>) -> Vec<String> {
+    let places = &facts.spec.places;
+    // The settings are compared key by key.
+    let settings_path = format!(
+        "{}/{}",
+        places.home, facts.spec.client.footprint.settings_file
+    );
+    let mut left = Vec::new();
+    for (path, digest) in after.digests {
+        if before.digests.get(path) != Some(digest) && *path != settings_path && !is_routine(path) {
+            left.push(abbreviated(path, places));
+        }
+    }
+    left
+}
+
+/// Whether `check`'s own steps, or ordinary use of git, npm or Python, account for the file.
+fn is_routine(path: &str) -> bool {
+    let changes_how_git_behaves = path.contains("/.git/hooks/") || path.ends_with("/.git/config");
+    contains_any(
+        path,
+        &[SAMPLE_PREFIX, "/.npm/", "/.gitconfig", "/__pycache__/"],
+    ) || (path.contains("/.git/") && !changes_how_git_behaves)
+}
+
+fn abbreviated(path: &str, places: &Places) -> String {
+    match path.strip_prefix(&places.home) {
+        Some(inner) => format!("~{inner}"),
+        None => path.replacen(&places.workspace, ".", 1),
+    }
+}
+
+fn is_empty(setting: &Value) -> bool {
+    setting.is_null() || setting.as_object().is_some_and(|fields| fields.is_empty())
+}

@@ -1,0 +1,104 @@
+//! `check --from`: an open session is updated from an old build to a new one. Its last named step
+//! follows a restart, so by then the new files must be the ones that run.
+
+use crate::client::{Cited, PhaseIndex};
+use crate::evidence::{Facts, RunEnding};
+use crate::format::build::{Build, telling_paths};
+use crate::format::frozen::NoBuild;
+use crate::format::inputs::FolderIndex;
+use crate::format::journal::{Entry, PluginCopy, RowIndex};
+use crate::util::text::line_at;
+use crate::verdict::diagnosis::crashed;
+use crate::verdict::finding::{Findings, Problem};
+use crate::verdict::observed::{Observed, observed};
+
+const NEW_BUILD: FolderIndex = 1;
+
+pub fn check_update(facts: &Facts<'_>, findings: &mut Findings) {
+    let builds = &facts.spec.inputs.builds;
+    let ([old, new], Some(last)) = (builds.as_slice(), last_named_phase(facts)) else {
+        return;
+    };
+    if let Some(run) = facts
+        .runs
+        .iter()
+        .find(|run| run.ending == RunEnding::Refused)
+    {
+        findings
+            .warn(Problem::UntrustedAfterUpdate)
+            .about(run.declaration())
+            .at(run.rows.clone());
+    }
+    if old.digest == new.digest {
+        findings.warn(Problem::NothingToDeliver);
+    }
+    let Some(copies) = copies_in(facts, last) else {
+        return;
+    };
+    if let Some(run) = facts
+        .own_runs(last)
+        .into_iter()
+        .find(|run| crashed(facts, run))
+    {
+        findings.warn(Problem::FailedAfterUpdate).shown_by(run);
+    }
+
+    let new_digest = new.digest_of(&telling_paths(builds));
+    let has_new_files = copies.fact.iter().any(|copy| copy.telling == new_digest);
+    let observed = observed(facts, last);
+    let ran_old_code =
+        observed == Observed::Build(&old.name) || observed == Observed::No(NoBuild::Mixed);
+    if ran_old_code || !has_new_files {
+        report_not_delivered(facts, old, new, copies.row, findings);
+    }
+}
+
+fn last_named_phase(facts: &Facts<'_>) -> Option<PhaseIndex> {
+    let mut phases = facts.timeline.phases_ended();
+    phases.rfind(|phase| {
+        facts
+            .step(*phase)
+            .is_some_and(|step| step.observation().is_some())
+    })
+}
+
+fn copies_in<'a>(facts: &Facts<'a>, phase: PhaseIndex) -> Option<Cited<&'a [PluginCopy]>> {
+    for (row, entry) in facts.timeline.entries_of(phase) {
+        if let Entry::Copies { copies } = entry {
+            return Some(Cited::new(row, copies));
+        }
+    }
+    None
+}
+
+/// The usual cause is a version that was not raised, so the finding points at that where it can.
+fn report_not_delivered(
+    facts: &Facts<'_>,
+    old: &Build,
+    new: &Build,
+    row: RowIndex,
+    findings: &mut Findings,
+) {
+    let spec = facts.spec;
+    let version = spec.declared_version(new);
+    if version.is_none() || version != spec.declared_version(old) {
+        findings
+            .fail(Problem::NotDelivered { same_version: None })
+            .at([row]);
+        return;
+    }
+    let finding = findings
+        .fail(Problem::NotDelivered {
+            same_version: version,
+        })
+        .at([row]);
+    let manifest = spec.client.dialect.manifest(new);
+    if let Some((path, text)) = new
+        .texts
+        .iter()
+        .find(|(path, _)| new.json(path) == manifest)
+    {
+        let offset = text.find("\"version\"").unwrap_or_default();
+        finding.in_file(NEW_BUILD, path, line_at(text, offset));
+    }
+}
