@@ -27,6 +27,8 @@ pub mod evidence;
 
 pub mod verdict;
 
+pub mod gate;
+
 pub mod clients;
 
 #[cfg(test)]

@@ -235,6 +235,14 @@ impl Receipt {
         Ok(receipt)
     }
 
+    /// How many requests came to the model's address, whether they were answered or refused.
+    pub fn model_requests(&self) -> usize {
+        self.rows
+            .iter()
+            .filter(|row| row.entry.is_model_request())
+            .count()
+    }
+
     /// Parses these lines of the journal, up to the first that cannot be read.
     pub fn append_rows(&mut self, lines: &[u8]) {
         for bytes in lines.split_inclusive(|&byte| byte == b'\n') {

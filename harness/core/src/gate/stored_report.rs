@@ -1,0 +1,112 @@
+//! Holds a receipt's own `report.json` to the judgement.
+//!
+//! The stored report is never evidence, but people read it without replaying. So it must agree on
+//! the fields that they rely on. Its sentences are never compared.
+
+use serde_json::{Value, json};
+
+use super::judgement::Judgement;
+use crate::evidence::{Breach, ReportClaim};
+use crate::format::inputs::Inputs;
+use crate::format::receipt::Receipt;
+use crate::rules::{Rule, Verdict};
+use crate::util::json::Lenient;
+use crate::verdict::{Finding, Problem, Weight};
+
+/// Raised when the gate's reading of the same evidence is corrected. A report from an earlier
+/// revision may then differ, and only earns a warning.
+pub const REVISION: u32 = 1;
+
+pub fn check(receipt: &Receipt, judgement: &mut Judgement) {
+    let (Some(stored), Some(inputs)) = (&receipt.stored_report, &receipt.inputs) else {
+        return;
+    };
+    let revision = stored["gate_revision"].as_u64();
+    let is_older = revision.is_some_and(|revision| (1..u64::from(REVISION)).contains(&revision));
+    for claim in false_claims(stored, inputs, receipt, judgement) {
+        if is_older {
+            judgement.findings.push(Finding::new(
+                Weight::Warning,
+                Problem::OlderReportDiffers(claim),
+            ));
+        } else {
+            judgement.rejections.add(Breach::ReportDisagrees(claim), []);
+        }
+    }
+}
+
+fn false_claims(
+    stored: &Value,
+    inputs: &Inputs,
+    receipt: &Receipt,
+    judgement: &Judgement,
+) -> Vec<ReportClaim> {
+    let probes = json!(judgement.probes);
+    let client = json!({ "name": inputs.pin.client, "version": inputs.pin.version });
+    let names_the_run = stored["scenario"] == inputs.scenario.name
+        && stored["variation"] == json!(inputs.variation);
+
+    // A report may be cut down to its essentials, so some fields need agree only if they are there.
+    let claims = [
+        (
+            ReportClaim::Verdict,
+            stored["verdict"] == verdict_when_written(judgement).word(),
+        ),
+        (
+            ReportClaim::Probes,
+            stored["probes"].is_array() && listed_probes(stored) == probes,
+        ),
+        (ReportClaim::Scenario, names_the_run),
+        (
+            ReportClaim::Steps,
+            stored["steps"].is_null() || probes_of_steps(stored) == probes,
+        ),
+        (
+            ReportClaim::BuiltIn,
+            stored["built_in"].is_null() || stored["built_in"] == inputs.scenario.built_in,
+        ),
+        (
+            ReportClaim::OwnControl,
+            stored["control"].is_null() || stored["control"]["caught"] == true,
+        ),
+        (ReportClaim::Client, stored["client"] == client),
+        (
+            ReportClaim::ModelRequests,
+            stored["model_requests"] == receipt.model_requests(),
+        ),
+    ];
+    claims
+        .into_iter()
+        .filter(|(_, is_true)| !is_true)
+        .map(|(claim, _)| claim)
+        .collect()
+}
+
+/// Who signed is the replayer's question, and was not asked when the report was written.
+fn verdict_when_written(judgement: &Judgement) -> Verdict {
+    let mut rules = judgement
+        .rejections
+        .0
+        .iter()
+        .map(|rejection| rejection.breach.rule());
+    if rules.any(|rule| rule != Rule::ReceiptSigned) {
+        return Verdict::Rejected;
+    }
+    judgement.verdict_of_findings()
+}
+
+/// Without any fields that a later release has added.
+fn listed_probes(stored: &Value) -> Value {
+    let probes = stored["probes"].items().iter();
+    probes
+        .map(|probe| json!({ "name": probe["name"], "observed": probe["observed"] }))
+        .collect()
+}
+
+fn probes_of_steps(stored: &Value) -> Value {
+    let probes = stored["steps"]
+        .items()
+        .iter()
+        .map(|step| step["probe"].clone());
+    probes.filter(|probe| !probe.is_null()).collect()
+}
