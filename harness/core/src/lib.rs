@@ -29,7 +29,13 @@ pub mod verdict;
 
 pub mod gate;
 
+pub mod advice;
+
+pub mod report;
+
 pub mod clients;
+
+pub mod replay;
 
 #[cfg(test)]
 mod testing;

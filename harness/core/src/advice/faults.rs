@@ -1,0 +1,228 @@
+//! Words for each fault of a hook. "It" is the hook, which the finding names first.
+
+use super::answers;
+use super::start_failures::{
+    MEND_THE_ERROR, USE_BASH, of_form_not_run, of_start_failure, quoted_path,
+};
+use super::words::Diagnosis;
+use crate::client::Profile;
+use crate::hook::{MatcherTarget, Role};
+use crate::verdict::{CrashKind, Fault, MatcherMistake};
+
+const KEEP_FOR_OTHERS: &str = "keep it only if another client or version has it";
+const FIRE_IN_SCENARIO: &str = "fire it in a scenario";
+
+pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
+    let name = client.name;
+    match fault {
+        Fault::Untrusted => Diagnosis::new(
+            "the client skipped it, because the plugin changed since the user trusted it",
+            "the user must trust the plugin again; in a scenario, `do = \"trust\"`",
+        ),
+        Fault::TimedOut { after_seconds } => {
+            timed_out(*after_seconds, client.events.get(event).role)
+        }
+        Fault::CannotStart {
+            failure,
+            refuses_everything,
+            ..
+        } => {
+            let Diagnosis { mut what, fix } = of_start_failure(failure, client);
+            if *refuses_everything {
+                what += "; its exit 2 refuses every call, which only looks like a working guard";
+            }
+            Diagnosis::new(format!("it cannot start: {what}"), fix)
+        }
+        Fault::PathSplitAtSpace => Diagnosis::new(
+            "a path with a space in it was split in two",
+            format!(
+                "put the path in double quotes, as in {}",
+                quoted_path(client, "script")
+            ),
+        ),
+        Fault::NeedsUnfetchedPackages => Diagnosis::new(
+            "it needs npm packages that the installer could not fetch offline",
+            "run `npm install` in the plugin's folder first",
+        ),
+        Fault::ServerDidNotAnswer => Diagnosis::new(
+            "its server did not answer with success",
+            "answer it in a scenario with `http_reply`",
+        ),
+        Fault::McpToolUnreachable => Diagnosis::new(
+            "its MCP tool could not be called",
+            "name the server as plugin:PLUGIN:SERVER",
+        ),
+        Fault::Crashed { exit, kind } => crashed(*exit, *kind),
+
+        Fault::BashSyntaxUnderSh => Diagnosis::new(
+            "it uses bash syntax under /bin/sh, so its tests fail whatever the input",
+            USE_BASH,
+        ),
+        Fault::OwnFileMissed(path) => Diagnosis::new(
+            format!("it looks for its own {path} outside the plugin, and carries on without it"),
+            format!("write {}", quoted_path(client, path)),
+        ),
+        Fault::ProgramMissed(program) => Diagnosis::new(
+            format!("it calls `{program}`, which is not installed, and carries on"),
+            format!("test for `{program}` first"),
+        ),
+        Fault::InnerProgramCrashed => {
+            Diagnosis::new("a program in it crashed, and it carries on", MEND_THE_ERROR)
+        }
+
+        Fault::AnswerIgnored(flaw) => {
+            let Diagnosis { what, fix } = answers::of_flaw(flaw, event, client);
+            Diagnosis::new(format!("its answer is ignored: {what}"), fix)
+        }
+        Fault::ContextCutShort { characters } => Diagnosis::new(
+            format!(
+                "its context of {characters} characters is past the client's limit, and reaches \
+                 the model cut short"
+            ),
+            "shorten it; put the rest in a file or a skill, and point to that \
+             (docs/clients.md has the limit)",
+        ),
+        Fault::ContextLost => Diagnosis::new(
+            "its context is in no model request",
+            "see docs/clients.md for the events that add context",
+        ),
+        Fault::NeverLetsGo { rounds } => Diagnosis::new(
+            format!("it never lets the turn end, and was cut off after {rounds} rounds"),
+            "exit 0 with no output when `stop_hook_active` is true in its input",
+        ),
+
+        Fault::RefusedHarmlessAction { step } => Diagnosis::new(
+            format!("it objected to a harmless action: {step}"),
+            "if that is meant, pass --allow harmless-allowed",
+        ),
+        Fault::AsyncGuard => Diagnosis::new(
+            "it is async, so the call goes ahead whatever it answers",
+            "remove \"async\" if it is a guard",
+        ),
+        Fault::OutputUnseen(unseen) => answers::of_unseen(unseen, event),
+        Fault::Slow { ms } => {
+            let is_per_call = client.events.get(event).matcher == MatcherTarget::ToolName;
+            let occasion = if is_per_call { "call" } else { event };
+            Diagnosis::new(
+                format!("it adds {:.1} s to each {occasion}", *ms as f64 / 1000.0),
+                "narrow its matcher, or move slow work to an async hook",
+            )
+        }
+
+        Fault::PluginDropped => Diagnosis::new(
+            "the client dropped the plugin's hooks",
+            "correct what the client names",
+        ),
+        Fault::NotLoaded => Diagnosis::new(
+            format!("{name} did not load it"),
+            "check its \"type\" and \"command\"",
+        ),
+        Fault::MisspeltEvent { meant } => Diagnosis::new(
+            format!("there is no event `{event}`, so the hook is dropped in silence"),
+            format!("write `{meant}`"),
+        ),
+        Fault::MisspeltCondition { meant } => Diagnosis::new(
+            "its `if` never matches: names are exact, and case counts",
+            format!("write `{meant}`"),
+        ),
+        Fault::MatcherNeverMatches { matcher, mistake } => {
+            let Diagnosis { what, fix } = of_matcher_mistake(mistake);
+            Diagnosis::new(
+                format!("the matcher `{matcher}` never matches: {what}"),
+                fix,
+            )
+        }
+
+        Fault::UnknownEvent => Diagnosis::new(
+            format!("{name} does not know the event `{event}`, and drops it"),
+            KEEP_FOR_OTHERS,
+        ),
+        Fault::FormNotRun(form) => of_form_not_run(*form, client),
+        Fault::FormNotLoaded => Diagnosis::new(
+            format!("{name} does not load this type of hook"),
+            "keep it only for a client that does",
+        ),
+        Fault::MatchesNoTool {
+            matcher,
+            is_for_mcp,
+        } => {
+            let fix = if *is_for_mcp {
+                "call it in a scenario, with a `tool` step"
+            } else {
+                KEEP_FOR_OTHERS
+            };
+            Diagnosis::new(
+                format!("`{matcher}` matches no tool that {name} has here"),
+                fix,
+            )
+        }
+        Fault::MatchesNoAction { matcher } => Diagnosis::new(
+            format!("nothing that `check` does matches `{matcher}`"),
+            FIRE_IN_SCENARIO,
+        ),
+        Fault::ConditionNotMet => {
+            Diagnosis::new("no harmless action fits its `if`", FIRE_IN_SCENARIO)
+        }
+        Fault::NotFired => Diagnosis::new(
+            "no harmless action that `check` knows fires it",
+            "fire it in a scenario, if a step can; else pass --allow hook-exercised",
+        ),
+    }
+}
+
+fn timed_out(seconds: Option<f64>, role: Role) -> Diagnosis {
+    let after = seconds
+        .map(|seconds| format!(" after {seconds} s"))
+        .unwrap_or_default();
+    let fix = if role == Role::ClosesSession {
+        "finish within a second, or detach the work"
+    } else {
+        "make it faster, or raise its `timeout`"
+    };
+    Diagnosis::new(
+        format!("it timed out{after}, so the client went ahead without its answer"),
+        fix,
+    )
+}
+
+fn crashed(exit: Option<i32>, kind: CrashKind) -> Diagnosis {
+    let ending = match exit {
+        Some(exit) => format!("it exited {exit}"),
+        None => "it was killed, or never started".into(),
+    };
+    let fix = match kind {
+        CrashKind::ModuleMissing => {
+            "ship the module with the plugin; a scenario can add it with `dependencies`"
+        }
+        CrashKind::NoRepository => {
+            "exit 0 outside a repository; a scenario can make one with `setup = [\"git init -q\"]`"
+        }
+        CrashKind::StackTrace => MEND_THE_ERROR,
+        CrashKind::Unexplained => "to refuse, exit 2 with the reason on stderr; to allow, exit 0",
+    };
+    Diagnosis::new(
+        format!("{ending}, which the client takes for a broken hook, and goes ahead"),
+        fix,
+    )
+}
+
+fn of_matcher_mistake(mistake: &MatcherMistake) -> Diagnosis {
+    match mistake {
+        MatcherMistake::PermissionRule { tool } => Diagnosis::new(
+            "a matcher selects a tool by name, and is not a permission rule",
+            format!(r#"write "matcher": "{tool}", and test the input in the hook or with "if""#),
+        ),
+        MatcherMistake::InvalidRegex => Diagnosis::new(
+            "it is not a valid regular expression",
+            "write exact names joined by |, or mend the expression",
+        ),
+        MatcherMistake::BadList { names } => Diagnosis::new(
+            "it is neither exact names nor an expression that fits one",
+            format!("write \"{}\"", names.join("|")),
+        ),
+        MatcherMistake::Misspelt { meant } => Diagnosis::new(
+            "names are exact, and case counts",
+            format!("write `{meant}`"),
+        ),
+    }
+}

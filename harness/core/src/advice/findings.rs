@@ -1,0 +1,248 @@
+//! Words for each finding: on the client, on one hook, or on the plugin as a whole.
+
+use super::faults::of_fault;
+use super::start_failures::quoted_path;
+use super::words::{Advice, Diagnosis};
+use super::{frames, misses, output, probes, receipts};
+use crate::client::Profile;
+use crate::hook::declarations::{Defect, DefectKind};
+use crate::rules::Rule;
+use crate::util::text::{count, excerpt};
+use crate::verdict::{Finding, HookTitle, Problem, RunOutcome, SpacesChange};
+
+/// Up to this many leftover files fit in a message. More are listed under it.
+const FILES_IN_A_MESSAGE: usize = 3;
+const MAX_FILES_LISTED: usize = 12;
+
+pub fn of_finding(finding: &Finding, client: &Profile) -> Advice {
+    let advice = of_problem(finding, client);
+    match &finding.output {
+        Some(said) => advice.showing(output::shown(said)),
+        None => advice,
+    }
+}
+
+fn of_problem(finding: &Finding, client: &Profile) -> Advice {
+    let name = client.name;
+    // Some fixes make sense only beside the line that they are about.
+    let has_place = finding.place.is_some();
+    match &finding.problem {
+        Problem::Client(trouble) => Advice::new(frames::of_trouble(trouble)),
+        Problem::UncleanExit { process, code } => {
+            Advice::new(format!("process {process} {}", ending(*code)))
+        }
+        Problem::OtherMode(mode) => Advice::new(probes::of_other_mode(mode)),
+        Problem::CommandFailed { argv, exit } => {
+            Advice::new(format!("`{}` {}", command_line(argv), ending(*exit)))
+        }
+        Problem::ClientWroteToStderr => Advice::new(probes::WROTE_TO_STDERR),
+        Problem::Unable(inability) => {
+            Advice::new(receipts::of_inability(inability, name)).fix(Rule::ClientCan.note())
+        }
+
+        Problem::ModelUsed(seen) => Advice::new(probes::of_model_use(seen)),
+        Problem::BlockerRuns { step, count } => Advice::new(probes::of_blocker_runs(step, *count)),
+        Problem::PromptHookRanTwice => {
+            Advice::new("the plugin's one prompt hook ran more than once")
+        }
+        Problem::OtherBuildAtStartup { started, probed } => {
+            let started = if started.is_empty() {
+                "no hook".into()
+            } else {
+                started.join(" and ")
+            };
+            Advice::new(format!(
+                "{started} ran at startup, and the first probe found {probed}"
+            ))
+        }
+
+        Problem::Missed(miss) => misses::of_miss(miss, finding.cause.as_ref(), client),
+        Problem::CallDropped { step } => {
+            Advice::new(format!("the client did not run the call of step `{step}`"))
+        }
+
+        Problem::HookFault { hook, fault } => {
+            let Diagnosis { what, fix } = of_fault(fault, &hook.event, client);
+            Advice::new(format!("{}: {what}", title(hook))).fix(fix)
+        }
+        Problem::BreaksOnSpaces { hook, change } => breaks_on_spaces(hook, change, client),
+        Problem::FailedInCopiedProgram(program) => Advice::new(format!(
+            "a hook failed while using `{program}`, which the sandbox has only as a lone copy \
+             from the machine"
+        ))
+        .fix("give --image a Docker image that has it installed"),
+
+        Problem::NotLoaded {
+            lost_every_hook,
+            defect,
+        } => not_loaded(name, *lost_every_hook, defect.as_ref(), has_place),
+        Problem::NetworkTried { request, times } => network_tried(request, *times, has_place),
+        Problem::RunsWhileDisabled { event, command } => Advice::new(format!(
+            "a {} hook still runs after disable and restart: {}",
+            excerpt(event),
+            excerpt(command)
+        ))
+        .fix("declare hooks only in the plugin, and never copy them into the user's settings"),
+        Problem::FilesLeft(files) => files_left(files, client),
+        Problem::SettingLeft { key, value } => Advice::new(format!(
+            "the setting `{}` in ~/{} is left changed after uninstall",
+            excerpt(key),
+            client.footprint.settings_file
+        ))
+        .showing(excerpt(&value.to_string()))
+        .fix("leave the user's settings alone"),
+        Problem::UntrustedAfterUpdate => Advice::new(format!(
+            "after the update, {name} skips the plugin's hooks until the user trusts them again, \
+             so a guard fails open"
+        ))
+        .fix("tell users to review the hooks right after updating"),
+        Problem::NothingToDeliver => {
+            Advice::new("the two builds are the same, so there was nothing to deliver")
+                .fix("give --from the last release")
+        }
+        Problem::FailedAfterUpdate => {
+            Advice::new("a hook failed after the update, so its code is not shown to run")
+        }
+        Problem::NotDelivered { same_version } => not_delivered(same_version.as_deref()),
+
+        Problem::OlderReportDiffers(claim) => Advice::new(receipts::of_false_claim(*claim)),
+    }
+}
+
+fn ending(exit: Option<i32>) -> String {
+    match exit {
+        Some(exit) => format!("exited {exit}"),
+        None => "was killed by a signal".into(),
+    }
+}
+
+/// A setup command is shown as the scenario has it, without the shell around it.
+fn command_line(argv: &[String]) -> String {
+    match argv {
+        [_shell, flag, command @ ..] if flag == "-c" => excerpt(&command.join(" ")),
+        words => excerpt(&words.join(" ")),
+    }
+}
+
+fn title(hook: &HookTitle) -> String {
+    let event = excerpt(&hook.event);
+    if hook.matcher.is_empty() {
+        return format!("{event} hook");
+    }
+    format!("{event} ({}) hook", excerpt(&hook.matcher))
+}
+
+fn breaks_on_spaces(hook: &HookTitle, change: &SpacesChange, client: &Profile) -> Advice {
+    let what = match change {
+        SpacesChange::Fault(fault) => of_fault(fault, &hook.event, client).what,
+        SpacesChange::OtherOutcome { now, before } => {
+            let now = match now {
+                Some(RunOutcome::Effect(effect)) => effect.to_string(),
+                Some(RunOutcome::Fault(fault)) => of_fault(fault, &hook.event, client).what,
+                None => "it did not run".into(),
+            };
+            format!("{now}, where before {before}")
+        }
+    };
+    Advice::new(format!(
+        "{}: it breaks on a path with a space: {what}",
+        title(hook)
+    ))
+    .fix(format!(
+        "put every path in double quotes, as in {}",
+        quoted_path(client, "script")
+    ))
+}
+
+fn not_loaded(
+    client: &str,
+    lost_every_hook: bool,
+    defect: Option<&Defect>,
+    has_place: bool,
+) -> Advice {
+    let loss = if lost_every_hook {
+        "dropped the plugin's hooks"
+    } else {
+        "could not load part of the plugin"
+    };
+    if let Some(defect) = defect {
+        let Diagnosis { what, fix } = of_defect(&defect.kind);
+        return Advice::new(format!("{client} {loss}: in {}, {what}", defect.file)).fix(fix);
+    }
+    let advice = Advice::new(format!("{client} {loss}"));
+    if has_place {
+        advice.fix("correct what the client names")
+    } else {
+        advice
+    }
+}
+
+fn of_defect(kind: &DefectKind) -> Diagnosis {
+    match kind {
+        DefectKind::ByteOrderMark => Diagnosis::new(
+            "there is a byte order mark before the JSON",
+            "save it as UTF-8 with no BOM",
+        ),
+        DefectKind::InvalidJson(error) => {
+            Diagnosis::new(format!("it is not valid JSON: {error}"), "correct the JSON")
+        }
+        DefectKind::NoHooksKey => Diagnosis::new(
+            r#"the events stand at the top level, with no "hooks" key around them"#,
+            r#"wrap the events: {"hooks": { … }}"#,
+        ),
+        DefectKind::MissingFile(path) => Diagnosis::new(
+            format!("it names the hooks file {path}, which is not in the plugin"),
+            "correct the path, or add the file",
+        ),
+        DefectKind::EventListedTwice(event) => Diagnosis::new(
+            format!("{event} is listed twice, and only the last counts"),
+            "merge the two lists",
+        ),
+        DefectKind::EventIsNoList(event) => Diagnosis::new(
+            format!("{event} is not a list"),
+            format!(r#"write "{event}": [{{"hooks": [{{"type": "command", …}}]}}]"#),
+        ),
+        DefectKind::HandlerWithoutGroup(event) => Diagnosis::new(
+            format!("a {event} handler stands where a group belongs"),
+            r#"wrap it: {"hooks": [ … ]}"#,
+        ),
+    }
+}
+
+fn network_tried(request: &str, times: usize, is_by_a_hook: bool) -> Advice {
+    let advice = Advice::new(format!(
+        "the tripwire refused `{}`, {}",
+        excerpt(request),
+        count(times, "time")
+    ));
+    if is_by_a_hook {
+        advice.fix("make sure that the hook works offline, and soon gives up")
+    } else {
+        advice
+    }
+}
+
+fn files_left(files: &[String], client: &Profile) -> Advice {
+    let message = format!(
+        "{} left after uninstall: {}",
+        count(files.len(), "file"),
+        excerpt(&files.join(", "))
+    );
+    let data = client.variables.plugin_data;
+    let advice = Advice::new(message).fix(format!(
+        "keep state in ${{{data}}}, which is removed with the plugin"
+    ));
+    if files.len() <= FILES_IN_A_MESSAGE {
+        return advice;
+    }
+    advice.showing(files[..files.len().min(MAX_FILES_LISTED)].join("\n"))
+}
+
+fn not_delivered(same_version: Option<&str>) -> Advice {
+    let message = "the update does not deliver the new files, even after a restart";
+    match same_version.map(excerpt) {
+        Some(version) => Advice::new(format!("{message}: both builds declare version {version}"))
+            .fix("raise \"version\" in the manifest"),
+        None => Advice::new(message),
+    }
+}

@@ -1,0 +1,60 @@
+//! What a receipt does not prove. Each report ends with this.
+
+use std::collections::BTreeSet;
+
+use crate::evidence::Facts;
+use crate::format::container::Container;
+use crate::format::inputs::Inputs;
+use crate::format::pin::Origin;
+
+/// The limits that follow from how the run was made.
+pub fn of_receipt(inputs: &Inputs, container: Option<&Container>) -> Vec<String> {
+    let pin = &inputs.pin;
+    let mut limits = vec![format!(
+        "It shows {} {} on {}, headless, and no other client, version or platform.",
+        pin.client, pin.version, pin.platform
+    )];
+    if inputs.pinned == Origin::FirstUse {
+        limits.push("This version was pinned on first use, by the registry's word alone.".into());
+    }
+    if let Some(container) = container.filter(|container| !container.not_enforced.is_empty()) {
+        let gaps = container.not_enforced.join(", ");
+        limits.push(format!(
+            "The {} sandbox could not enforce: {gaps}.",
+            container.sandbox
+        ));
+    }
+    limits.push("Unsigned digests show damage, not authorship.".into());
+    limits.push("A hostile plugin, client or engine can lie from inside.".into());
+    limits
+}
+
+/// Those that follow from what happened in it.
+pub fn of_facts(facts: &Facts<'_>) -> Vec<String> {
+    let spec = facts.spec;
+    let mut limits = Vec::new();
+    if !facts.frames.blind_spots.is_empty() {
+        let unseen = facts.frames.blind_spots.join("; ");
+        limits.push(format!(
+            "{} {} cannot witness: {unseen}.",
+            spec.client.name, spec.version
+        ));
+    }
+    let lone_runs = facts.runs.iter().filter(|run| run.witnesses.len() == 1);
+    let events: BTreeSet<&str> = lone_runs.map(|run| run.event.as_str()).collect();
+    if !events.is_empty() {
+        limits.push(format!(
+            "Some runs rest on one witness: {}.",
+            Vec::from_iter(events).join(", ")
+        ));
+    }
+    let model = if spec.uses_the_model() {
+        "The model is a scripted stand-in, so nothing here shows what a real one would do with a \
+         text."
+    } else {
+        "Skill and command discovery is supplementary: skill activation is not shown by this \
+         experiment."
+    };
+    limits.push(model.into());
+    limits
+}

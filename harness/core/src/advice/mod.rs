@@ -1,0 +1,24 @@
+//! Words for what the gate found: what happened, and what to do about it.
+//!
+//! The gate has finished before any of this runs, and nothing compares or stores these sentences
+//! as evidence. So any of them may be reworded: that changes snapshots, and no verdict. Words that
+//! may never change are in `format::frozen`.
+
+mod answers;
+mod breaches;
+mod faults;
+mod findings;
+mod frames;
+pub mod isolation;
+pub mod limits;
+mod misses;
+mod output;
+mod probes;
+mod receipts;
+mod start_failures;
+mod words;
+
+pub use breaches::{of_absent_receipt, of_breach, of_unsupported_cell};
+pub use faults::of_fault;
+pub use findings::of_finding;
+pub use words::{Advice, Diagnosis};

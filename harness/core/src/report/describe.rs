@@ -1,0 +1,110 @@
+//! Makes the report on a receipt from the gate's judgement.
+
+use super::findings::{self, ScenarioIndex};
+use super::steps;
+use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report};
+use crate::advice::{self, limits};
+use crate::client::{Profile, RunSpec};
+use crate::evidence::Facts;
+use crate::format::build::Build;
+use crate::format::receipt::{Authorship, Receipt};
+use crate::gate::{Judgement, REVISION};
+use crate::verdict::HookHealth;
+
+/// `facts` are those that the gate gave with the judgement.
+pub fn describe(receipt: &Receipt, judgement: &Judgement, facts: Option<&Facts<'_>>) -> Report {
+    let mut report = Report {
+        verdict: judgement.verdict(),
+        probes: judgement.probes.clone(),
+        gate_revision: REVISION,
+        ..heading(receipt)
+    };
+    for rejection in &judgement.rejections.0 {
+        report
+            .findings
+            .push(findings::of_rejection(rejection, &report.client.name));
+    }
+    if let Some(facts) = facts {
+        add_details(&mut report, judgement, facts);
+    }
+    findings::put_in_order(&mut report.findings);
+    report
+}
+
+/// What can be said even of a receipt that the gate could not get far with.
+fn heading(receipt: &Receipt) -> Report {
+    let Some(inputs) = &receipt.inputs else {
+        return Report::default();
+    };
+    let container = receipt.sandbox.as_ref().map(|sandbox| &sandbox.container);
+    Report {
+        scenario: inputs.scenario.name.clone(),
+        variation: inputs.variation.clone(),
+        client: ClientId {
+            name: inputs.pin.client.clone(),
+            version: inputs.pin.version.clone(),
+        },
+        model_requests: receipt.model_requests(),
+        built_in: inputs.scenario.built_in,
+        signed_by: match &receipt.authorship {
+            Authorship::SignedBy(principal) => Some(principal.clone()),
+            Authorship::Unchecked | Authorship::Refused(_) => None,
+        },
+        limits: limits::of_receipt(inputs, container),
+        ..Report::default()
+    }
+}
+
+fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
+    let spec = facts.spec;
+    let scenario = ScenarioIndex::new(&spec.inputs.scenario.text);
+    for finding in &judgement.findings {
+        report
+            .findings
+            .push(findings::of_finding(finding, spec.client, &scenario));
+    }
+    report.builds = spec
+        .inputs
+        .builds
+        .iter()
+        .map(|build| build_summary(spec, build))
+        .collect();
+    report.hooks = judgement
+        .hooks
+        .iter()
+        .map(|health| hook_line(health, spec.client))
+        .collect();
+    report.steps = steps::summaries(facts, &scenario);
+    report.discovered = facts.frames.discovered.iter().cloned().collect();
+    report.limits.extend(limits::of_facts(facts));
+}
+
+fn build_summary(spec: &RunSpec<'_>, build: &Build) -> BuildSummary {
+    BuildSummary {
+        name: build.name.clone(),
+        sha256: build.digest.clone(),
+        declared_version: spec.declared_version(build),
+    }
+}
+
+fn hook_line(health: &HookHealth, client: &Profile) -> HookLine {
+    let hook = &health.hook;
+    HookLine {
+        file: hook.file.clone(),
+        line: hook.line,
+        event: hook.event.clone(),
+        matcher: hook.matcher.clone(),
+        command: hook.command.clone(),
+        loaded: health.loaded,
+        ran: health.ran,
+        state: health.state(),
+        effect: match &health.outcome {
+            Some(outcome) => steps::outcome_summary(outcome, &hook.event, client),
+            None => OutcomeSummary::NeverRan,
+        },
+        problem: health
+            .worst_fault
+            .as_ref()
+            .map(|fault| advice::of_fault(fault, &hook.event, client).what),
+    }
+}

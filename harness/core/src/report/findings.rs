@@ -1,0 +1,113 @@
+//! Puts breaches and findings into the one list that a report has, each with its words and lines.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::types::ReportedFinding;
+use crate::advice::{self, Advice};
+use crate::client::Profile;
+use crate::evidence::Breach;
+use crate::rules::{Rejection, Rule, Severity, Verdict};
+use crate::scenario::Spans;
+use crate::verdict::{Finding, ScenarioPlace};
+
+/// A damaged journal can break a rule on every row.
+const MAX_FINDINGS_OF_A_RULE: usize = 100;
+
+/// Finds places in a scenario's text.
+pub struct ScenarioIndex<'a> {
+    spans: Spans<'a>,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> ScenarioIndex<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Self {
+            spans: Spans::new(text),
+            line_ends,
+        }
+    }
+
+    pub fn span_of(&self, place: ScenarioPlace) -> Range<usize> {
+        match place {
+            ScenarioPlace::Step(step) => self.spans.of(&["step", &step.to_string()]),
+            ScenarioPlace::Expectation { step, index, key } => {
+                self.spans
+                    .of(&["step", &step.to_string(), "expect", &index.to_string(), key])
+            }
+        }
+    }
+
+    pub fn line_of(&self, place: ScenarioPlace) -> usize {
+        let start = self.span_of(place).start;
+        1 + self.line_ends.partition_point(|end| *end < start)
+    }
+}
+
+pub fn from_advice(rule: Rule, verdict: Verdict, advice: Advice) -> ReportedFinding {
+    ReportedFinding {
+        rule: rule.id(),
+        severity: if verdict == Verdict::Pass {
+            Severity::Warning
+        } else {
+            Severity::Error
+        },
+        message: advice.message,
+        rows: Vec::new(),
+        file: None,
+        line: None,
+        scenario_line: None,
+        cause: advice.cause,
+        evidence: advice.evidence,
+        fix: advice.fix,
+        verdict,
+        span: None,
+        folder: 0,
+    }
+}
+
+pub fn of_rejection(rejection: &Rejection<Breach>, client: &str) -> ReportedFinding {
+    let advice = advice::of_breach(&rejection.breach, client);
+    ReportedFinding {
+        rows: rejection.rows.clone(),
+        ..from_advice(rejection.breach.rule(), Verdict::Rejected, advice)
+    }
+}
+
+pub fn of_finding(
+    finding: &Finding,
+    client: &Profile,
+    scenario: &ScenarioIndex<'_>,
+) -> ReportedFinding {
+    let advice = advice::of_finding(finding, client);
+    let mut reported = from_advice(finding.problem.rule(), finding.weight.verdict(), advice);
+    reported.rows = finding.rows.clone();
+    if let Some(place) = &finding.place {
+        reported.folder = place.folder;
+        reported.file = Some(place.file.clone());
+        reported.line = Some(place.line);
+    }
+    if let Some(place) = finding.scenario_place {
+        reported.span = Some(scenario.span_of(place));
+        reported.scenario_line = Some(scenario.line_of(place));
+    }
+    reported
+}
+
+/// The gravest first, and only so many of one rule.
+pub fn put_in_order(findings: &mut Vec<ReportedFinding>) {
+    findings.sort_by_key(|finding| {
+        (
+            finding.verdict != Verdict::Rejected,
+            Reverse(finding.verdict),
+        )
+    });
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    findings.retain(|finding| {
+        let count = counts.entry(finding.rule).or_default();
+        *count += 1;
+        *count <= MAX_FINDINGS_OF_A_RULE
+    });
+}

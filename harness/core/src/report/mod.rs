@@ -1,0 +1,16 @@
+//! The report: a judgement with its words, and a summary of the facts behind it.
+//!
+//! It is `report.json`, each line that `--json` prints, and what the host renders for people.
+
+mod describe;
+mod findings;
+mod steps;
+mod types;
+mod without_receipt;
+
+pub use describe::describe;
+pub use types::{
+    BuildSummary, ClientId, HookLine, OutcomeSummary, OwnControl, Report, ReportedFinding,
+    RunSummary, StepSummary, title,
+};
+pub use without_receipt::{absent_receipt, unsupported, unsupported_cell};

@@ -1,0 +1,267 @@
+//! The report's fields. Their names and values in JSON are released, and so are the fields that
+//! the `tenterhook` library documents. Those marked `doc(hidden)` are public only for the host.
+
+use std::fmt;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
+use crate::format::frozen::{Effect, StepEffect, Witness};
+use crate::format::inputs::{FolderIndex, hook_key};
+use crate::gate::Probe;
+use crate::rules::{Severity, Verdict};
+use crate::verdict::HookState;
+
+/// The verdict on one run, and all that is derived from its evidence.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// Only `pass` opens a gate.
+    pub verdict: Verdict,
+    /// The scenario's name.
+    pub scenario: String,
+    /// The variation, such as `spaces`.
+    pub variation: Option<String>,
+    /// The client that ran.
+    pub client: ClientId,
+    /// Requests to the model API, whether the stand-in or the tripwire got them.
+    pub model_requests: usize,
+    /// Whose hook code ran at each probe or named step.
+    pub probes: Vec<Probe>,
+    /// Everything that a rule found, the gravest first.
+    pub findings: Vec<ReportedFinding>,
+    /// Whether the scenario is one that tenterhook ships.
+    #[doc(hidden)]
+    pub built_in: bool,
+    /// The principal whose signature was checked. Null means that nothing shows who made the
+    /// receipt.
+    #[doc(hidden)]
+    pub signed_by: Option<String>,
+    /// The revision of the gate that wrote this.
+    #[doc(hidden)]
+    pub gate_revision: u32,
+    /// The run's own negative control.
+    #[doc(hidden)]
+    pub control: Option<OwnControl>,
+    #[doc(hidden)]
+    pub builds: Vec<BuildSummary>,
+    /// Each declared hook, as `check` found it.
+    #[doc(hidden)]
+    pub hooks: Vec<HookLine>,
+    #[doc(hidden)]
+    pub steps: Vec<StepSummary>,
+    /// The plugin's skills and commands that the client listed. Supplementary: a listing shows no
+    /// activation.
+    #[doc(hidden)]
+    pub discovered: Vec<String>,
+    /// What this receipt does not prove.
+    #[doc(hidden)]
+    pub limits: Vec<String>,
+}
+
+/// One thing that a rule found.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(rename = "Finding")]
+#[non_exhaustive]
+pub struct ReportedFinding {
+    /// The rule's stable id, as `tenterhook explain` takes it.
+    pub rule: &'static str,
+    /// Whether it decides the verdict.
+    pub severity: Severity,
+    /// What happened.
+    pub message: String,
+    /// The `seq` of the journal rows that show it.
+    pub rows: Vec<usize>,
+    /// The declaration at fault, relative to the plugin or project.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// The scenario's line that was missed.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario_line: Option<usize>,
+    /// What is wrong with that declaration, where the message is about an expectation.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// What the hook or the client said.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    /// The verdict on a run with only this finding.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub verdict: Verdict,
+    /// The bytes of the scenario's text that were missed.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub span: Option<Range<usize>>,
+    /// The folder that `file` is in.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub folder: FolderIndex,
+}
+
+/// A client at one version.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ClientId {
+    /// As `--client` takes it.
+    pub name: String,
+    /// The pinned version.
+    pub version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct OwnControl {
+    pub name: &'static str,
+    pub rule: &'static str,
+    pub caught: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct BuildSummary {
+    pub name: String,
+    pub sha256: String,
+    /// What its manifest says, which need not be what runs.
+    pub declared_version: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct HookLine {
+    pub file: String,
+    pub line: usize,
+    pub event: String,
+    pub matcher: String,
+    pub command: String,
+    /// Null where the client cannot list its hooks and this one did not run.
+    pub loaded: Option<bool>,
+    pub ran: bool,
+    pub state: HookState,
+    /// What came of its answer.
+    #[schemars(with = "String")]
+    pub effect: OutcomeSummary,
+    /// The worst thing found against it.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct StepSummary {
+    pub label: String,
+    /// The client process at the step's end.
+    pub process: Option<String>,
+    /// The step's first row.
+    pub row: usize,
+    /// Its line in the scenario.
+    pub line: Option<usize>,
+    /// Its entry among the probes.
+    pub probe: Option<Probe>,
+    /// The version of the plugin that the client listed.
+    pub listed_version: Option<String>,
+    /// What the client did.
+    pub effects: Vec<StepEffect>,
+    pub hook_runs: Vec<RunSummary>,
+}
+
+/// One run of one hook, as far as it could be observed.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct RunSummary {
+    pub event: String,
+    /// The plugin or project under test, another plugin, `settings`, `tenterhook` or
+    /// `unattributed`.
+    pub owner: String,
+    pub under_test: bool,
+    /// `FILE:LINE`.
+    pub declared_at: Option<String>,
+    pub command: String,
+    pub command_sha256: String,
+    /// The builds that hold this declaration.
+    pub declared_by: Vec<String>,
+    /// The build whose files were in place, and their digest.
+    pub files_of: Option<String>,
+    pub files_sha256: Option<String>,
+    pub input: Option<String>,
+    pub stdout: String,
+    pub stderr: String,
+    pub exit: Option<i32>,
+    pub duration_ms: Option<u64>,
+    /// What it answered and what came of that.
+    #[schemars(with = "String")]
+    pub effect: OutcomeSummary,
+    /// With only one, the claim rests on it alone.
+    pub witnesses: Vec<Witness>,
+    pub rows: Vec<usize>,
+}
+
+/// What came of a hook. In JSON it is one string.
+#[derive(Clone, Debug, PartialEq)]
+pub enum OutcomeSummary {
+    NeverRan,
+    Effect(Effect),
+    /// A fault, in words that may change.
+    Fault(String),
+}
+
+impl OutcomeSummary {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::NeverRan => "",
+            Self::Effect(effect) => effect.as_str(),
+            Self::Fault(words) => words,
+        }
+    }
+
+    pub fn is(&self, effect: Effect) -> bool {
+        *self == Self::Effect(effect)
+    }
+}
+
+impl fmt::Display for OutcomeSummary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.as_str())
+    }
+}
+
+impl Serialize for OutcomeSummary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl ClientId {
+    /// `NAME@VERSION`.
+    #[doc(hidden)]
+    pub fn label(&self) -> String {
+        format!("{}@{}", self.name, self.version)
+    }
+}
+
+impl Report {
+    /// The row of a matrix that this run is in.
+    #[doc(hidden)]
+    pub fn title(&self) -> String {
+        title(&self.scenario, self.variation.as_deref())
+    }
+}
+
+/// A scenario's name with its variation in brackets, as a receipt's `Matrix` stores it.
+pub fn title(scenario: &str, variation: Option<&str>) -> String {
+    match variation {
+        Some(variation) => format!("{scenario} [{variation}]"),
+        None => scenario.into(),
+    }
+}
+
+impl HookLine {
+    /// The same as its declaration's.
+    pub fn key(&self) -> String {
+        hook_key(&self.file, self.line, &self.event, &self.command)
+    }
+}
