@@ -1,149 +1,273 @@
-//! afk: each client's Stop contract, and afk.toml.
+//! `afk`: when each client's stop is continued, and what afk.toml changes.
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
 
-use super::*;
+use crate::project::{AFK_FILE, Project, sole_system_message, with_fields};
 
-fn ago(minutes: i64) -> String {
+fn minutes_ago(minutes: i64) -> String {
     (Timestamp::now() - SignedDuration::from_mins(minutes)).to_string()
 }
 
-fn prompt(minutes: i64) -> Value {
-    json!({ "type": "user", "timestamp": ago(minutes), "message": { "role": "user", "content": "a private plan" } })
+fn prompt(age_in_minutes: i64) -> Value {
+    json!({
+        "type": "user",
+        "timestamp": minutes_ago(age_in_minutes),
+        "message": { "role": "user", "content": "a private plan" },
+    })
 }
 
-fn call(name: &str, input: Value) -> Value {
-    json!({ "type": "assistant", "message": { "content": [{ "type": "tool_use", "name": name, "input": input }] } })
+fn queued_prompt(age_in_minutes: i64) -> Value {
+    json!({
+        "type": "attachment",
+        "timestamp": minutes_ago(age_in_minutes),
+        "attachment": { "type": "queued_command", "commandMode": "prompt" },
+    })
+}
+
+fn tool_call(name: &str, input: Value) -> Value {
+    json!({
+        "type": "assistant",
+        "message": { "content": [{ "type": "tool_use", "name": name, "input": input }] },
+    })
 }
 
 fn work() -> Value {
-    call("Bash", json!({ "command": "make" }))
+    tool_call("Bash", json!({ "command": "make" }))
 }
 
-fn stop(project: &Project, client: &str, rows: &[Value], changes: Value) -> Value {
-    let path = project.write("t.jsonl", rows.iter().map(|row| format!("{row}\n")).collect::<String>());
-    let mut event = match client {
-        "cursor" => {
-            json!({ "hook_event_name": "stop", "status": "completed", "loop_count": 0, "conversation_id": "c" })
-        }
-        _ => json!({ "hook_event_name": "Stop", "stop_hook_active": false }),
-    };
-    event["transcript_path"] = json!(path);
-    event.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    project.hook(&format!("afk --client {client}"), event)
+/// A project whose nudge is the number of hours alone.
+pub fn project_that_reports_hours() -> Project {
+    let project = Project::new();
+    project.write(AFK_FILE, "message = '{hours}'");
+    project
 }
 
-fn claude(project: &Project, rows: &[Value]) -> Value {
-    stop(project, "claude-code", rows, json!({}))
+/// Writes `rows` as the transcript, and returns afk's answer to `event`.
+pub fn run_afk(project: &Project, client: &str, rows: &[Value], event: Value) -> Value {
+    let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
+    let transcript = project.write("transcript.jsonl", lines);
+    let event = with_fields(json!({ "transcript_path": transcript }), event);
+    project.run_hook(&format!("afk --client {client}"), event)
+}
+
+fn stop_event() -> Value {
+    json!({ "hook_event_name": "Stop", "stop_hook_active": false })
+}
+
+pub fn cursor_stop_event(conversation_id: &str) -> Value {
+    json!({
+        "hook_event_name": "stop",
+        "status": "completed",
+        "loop_count": 0,
+        "conversation_id": conversation_id,
+    })
+}
+
+fn stop_claude(project: &Project, rows: &[Value]) -> Value {
+    run_afk(project, "claude-code", rows, stop_event())
+}
+
+fn block(reason: &str) -> Value {
+    json!({ "decision": "block", "reason": reason })
 }
 
 #[test]
 fn the_nudge_holds_the_hours_and_nothing_of_the_transcript() {
-    let answer = claude(&Project::new(), &[prompt(150), work()]);
-    assert_eq!(answer["decision"], "block");
-    assert_holds(answer["reason"].as_str().unwrap(), "2.5 hours");
-    assert!(!answer.to_string().contains("private"));
+    let answer = stop_claude(&Project::new(), &[prompt(150), work()]);
+    let reason = answer["reason"].as_str().unwrap();
+    assert_eq!(answer, block(reason));
+    insta::assert_snapshot!(reason);
 }
 
 #[test]
-fn it_is_quiet_unless_every_condition_holds() {
+fn a_nudge_needs_an_old_prompt_work_and_no_hand_off() {
     let project = Project::new();
-    let mut typed_skill = prompt(1);
-    typed_skill["message"]["content"] = json!("<command-message>review</command-message>");
-    typed_skill["turnOrigin"] = json!("human");
-    let note = json!({ "type": "queued_command", "commandMode": "prompt", "prompt": "and the docs" });
-    let typed_mid_turn = json!({ "type": "attachment", "timestamp": ago(1), "attachment": note });
+    let hand_off = tool_call("Skill", json!({ "skill": "afk:hand-off" }));
     for rows in [
         vec![],
         vec![prompt(59), work()],
         vec![prompt(-120), work()],
         vec![prompt(120)],
-        vec![prompt(120), work(), call("Skill", json!({ "skill": "afk:hand-off" }))],
-        vec![prompt(120), work(), typed_skill, work()],
-        vec![prompt(120), work(), typed_mid_turn, work()],
+        vec![prompt(120), work(), hand_off],
     ] {
-        assert_eq!(claude(&project, &rows), json!({}), "{rows:?}");
+        assert_eq!(stop_claude(&project, &rows), json!({}), "{rows:?}");
     }
+}
+
+#[test]
+fn a_typed_skill_or_a_prompt_during_the_turn_shows_that_the_user_is_back() {
+    let project = Project::new();
+    let mut typed_skill = prompt(1);
+    typed_skill["message"]["content"] = json!("<command-message>review</command-message>");
+    typed_skill["turnOrigin"] = json!("human");
+    for recent_row in [typed_skill, queued_prompt(1)] {
+        let rows = [prompt(120), work(), recent_row, work()];
+        assert_eq!(stop_claude(&project, &rows), json!({}), "{rows:?}");
+    }
+}
+
+#[test]
+fn only_a_first_stop_with_a_transcript_is_continued() {
+    let project = Project::new();
     for change in [
         json!({ "stop_hook_active": true }),
         json!({ "hook_event_name": "SubagentStop" }),
         json!({ "transcript_path": null }),
         json!({ "transcript_path": project.root }),
     ] {
-        assert_eq!(stop(&project, "claude-code", &[prompt(120), work()], change), json!({}));
+        let event = with_fields(stop_event(), change.clone());
+        let answer = run_afk(&project, "claude-code", &[prompt(120), work()], event);
+        assert_eq!(answer, json!({}), "{change}");
     }
 }
 
 #[test]
 fn a_prompt_queued_before_the_turn_began_is_not_time_going_backwards() {
-    let note = json!({ "type": "queued_command", "commandMode": "prompt" });
-    let queued = json!({ "type": "attachment", "timestamp": ago(121), "attachment": note });
-    assert_eq!(claude(&Project::new(), &[prompt(120), queued, work()])["decision"], "block");
+    let project = project_that_reports_hours();
+    let rows = [prompt(120), queued_prompt(150), work()];
+    assert_eq!(stop_claude(&project, &rows), block("2.0"));
 }
 
 #[test]
-fn the_settings_change_threshold_wording_and_sharing() {
+fn the_settings_change_the_threshold_the_wording_and_what_is_a_hand_off() {
     let project = Project::new();
-    let settings =
-        "\u{feff}after = \"20m\"\r\nmessage = \"Gone {hours} h\"\r\nshared = '^gh pr comment|notes/\\d+'\r\n";
-    project.write(".tenterhook/afk.toml", settings);
-    assert_eq!(claude(&project, &[prompt(30), work()]), json!({ "decision": "block", "reason": "Gone 0.5 h" }));
-    assert_eq!(claude(&project, &[prompt(30), call("Bash", json!({ "command": "gh pr comment 1" }))]), json!({}));
-    let result =
-        json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "content": "notes/12" }] } });
-    assert_eq!(claude(&project, &[prompt(30), work(), result]), json!({}));
+    let settings = [
+        "\u{feff}after = '20m'",
+        "message = 'Gone {hours} h'",
+        r"shared = '^gh pr comment|notes/\d+'",
+    ];
+    project.write(AFK_FILE, settings.join("\r\n"));
+    assert_eq!(
+        stop_claude(&project, &[prompt(30), work()]),
+        block("Gone 0.5 h")
+    );
+
+    let matching_call = tool_call("Bash", json!({ "command": "gh pr comment 1" }));
+    let matching_result = json!({
+        "type": "user",
+        "message": { "content": [{ "type": "tool_result", "content": "notes/12" }] },
+    });
+    for hand_off in [matching_call, matching_result] {
+        let rows = [prompt(30), work(), hand_off];
+        assert_eq!(stop_claude(&project, &rows), json!({}), "{rows:?}");
+    }
 }
 
 #[test]
 fn broken_settings_are_reported_with_their_line() {
     let project = Project::new();
-    for line in ["after = 60", "after = \"-1h\"", "afer = \"1h\"", "shared = \"(\"", "shared = \"\"", "message = \" \""]
-    {
-        project.write(".tenterhook/afk.toml", format!("# mine\n{line}\n"));
-        let answer = claude(&project, &[prompt(120), work()]);
-        assert_holds(answer["systemMessage"].as_str().unwrap(), "afk.toml, line 2");
-        assert_eq!(answer.get("decision"), None);
+    let mut report = String::new();
+    for line in [
+        "after = 60",
+        "after = '-1h'",
+        "afer = '1h'",
+        "shared = '('",
+        "shared = ''",
+        "message = ' '",
+    ] {
+        project.write(AFK_FILE, format!("# mine\n{line}\n"));
+        let answer = stop_claude(&project, &[prompt(120), work()]);
+        report += &format!("{line}\n{}\n\n", sole_system_message(&answer));
     }
+    insta::assert_snapshot!(project.mask(&report));
 }
 
 #[test]
-fn codex_needs_its_anchor() {
-    let project = Project::new();
+fn a_codex_transcript_counts_only_with_its_session_row() {
+    let project = project_that_reports_hours();
     let rows = [
         json!({ "type": "session_meta", "payload": { "id": "t" } }),
-        json!({ "type": "event_msg", "timestamp": ago(120), "payload": { "type": "user_message", "message": "go" } }),
-        json!({ "type": "response_item", "payload": { "type": "custom_tool_call", "name": "apply_patch" } }),
+        json!({
+            "type": "event_msg",
+            "timestamp": minutes_ago(120),
+            "payload": { "type": "user_message", "message": "go" },
+        }),
+        json!({
+            "type": "response_item",
+            "payload": { "type": "custom_tool_call", "name": "apply_patch" },
+        }),
     ];
-    assert_eq!(stop(&project, "codex", &rows, json!({}))["decision"], "block");
-    assert_eq!(stop(&project, "codex", &rows[1..], json!({})), json!({}));
+    assert_eq!(
+        run_afk(&project, "codex", &rows, stop_event()),
+        block("2.0")
+    );
+    assert_eq!(
+        run_afk(&project, "codex", &rows[1..], stop_event()),
+        json!({})
+    );
 }
 
-#[test]
-fn cursor_follows_up_once_on_a_completed_and_orderly_turn() {
-    let project = Project::new();
-    let user =
-        json!({ "event": "user_message", "timestamp": Timestamp::now().as_millisecond() - 7_200_000, "text": "go" });
-    let tool = |minutes| json!({ "event": "tool_call", "timestamp": ago(minutes), "name": "shell", "args": {} });
-    let rows = [user.clone(), tool(5)];
-    assert_holds(stop(&project, "cursor", &rows, json!({}))["followup_message"].as_str().unwrap(), "2.0 hours");
-    for change in [json!({ "status": "aborted" }), json!({ "loop_count": 1 }), json!({ "hook_event_name": "Stop" })] {
-        assert_eq!(stop(&project, "cursor", &rows, change), json!({}));
-    }
-    for last in [tool(200), json!({ "event": "unheard_of" })] {
-        assert_eq!(stop(&project, "cursor", &[user.clone(), tool(5), last], json!({})), json!({}));
-    }
+fn cursor_tool_call(age_in_minutes: i64) -> Value {
+    json!({
+        "event": "tool_call",
+        "timestamp": minutes_ago(age_in_minutes),
+        "name": "shell",
+        "args": {},
+    })
 }
 
-#[test]
-fn cursors_untimed_transcript_needs_the_prompt_hooks_stamp() {
-    let project = Project::new();
-    project.write(".tenterhook/afk.toml", "after = \"0s\"");
-    let rows = [
+/// A prompt two hours ago, dated in epoch milliseconds, and some work since.
+fn timed_cursor_rows() -> Vec<Value> {
+    let prompted_at = Timestamp::now() - SignedDuration::from_hours(2);
+    vec![
+        json!({ "event": "user_message", "timestamp": prompted_at.as_millisecond(), "text": "go" }),
+        cursor_tool_call(5),
+    ]
+}
+
+pub fn untimed_cursor_rows() -> Vec<Value> {
+    vec![
         json!({ "role": "user", "message": { "content": [{ "type": "text", "text": "go" }] } }),
         json!({ "role": "assistant", "message": work()["message"] }),
-    ];
-    assert_eq!(stop(&project, "cursor", &rows, json!({})), json!({}));
-    assert_eq!(stop(&project, "cursor", &[], json!({ "hook_event_name": "beforeSubmitPrompt" })), json!({}));
-    assert!(stop(&project, "cursor", &rows, json!({}))["followup_message"].is_string());
-    assert_eq!(stop(&project, "cursor", &rows, json!({ "conversation_id": "other" })), json!({}));
+    ]
+}
+
+#[test]
+fn cursor_follows_up_once_on_a_completed_turn() {
+    let project = project_that_reports_hours();
+    let rows = timed_cursor_rows();
+    let answer = run_afk(&project, "cursor", &rows, cursor_stop_event("c"));
+    assert_eq!(answer, json!({ "followup_message": "2.0" }));
+
+    for change in [
+        json!({ "status": "aborted" }),
+        json!({ "loop_count": 1 }),
+        json!({ "hook_event_name": "Stop" }),
+    ] {
+        let event = with_fields(cursor_stop_event("c"), change.clone());
+        assert_eq!(
+            run_afk(&project, "cursor", &rows, event),
+            json!({}),
+            "{change}"
+        );
+    }
+}
+
+#[test]
+fn an_unknown_or_backdated_row_makes_a_cursor_transcript_unreadable() {
+    let project = Project::new();
+    for last_row in [cursor_tool_call(200), json!({ "event": "unheard_of" })] {
+        let mut rows = timed_cursor_rows();
+        rows.push(last_row);
+        let answer = run_afk(&project, "cursor", &rows, cursor_stop_event("c"));
+        assert_eq!(answer, json!({}), "{rows:?}");
+    }
+}
+
+#[test]
+fn an_untimed_cursor_transcript_needs_its_conversations_stamp() {
+    let project = Project::new();
+    project.write(AFK_FILE, "after = '0s'\nmessage = '{hours}'");
+    let rows = untimed_cursor_rows();
+    let without_stamp = run_afk(&project, "cursor", &rows, cursor_stop_event("c"));
+    assert_eq!(without_stamp, json!({}));
+
+    let prompt_event = json!({ "hook_event_name": "beforeSubmitPrompt", "conversation_id": "c" });
+    assert_eq!(run_afk(&project, "cursor", &[], prompt_event), json!({}));
+
+    let with_stamp = run_afk(&project, "cursor", &rows, cursor_stop_event("c"));
+    assert_eq!(with_stamp, json!({ "followup_message": "0.0" }));
+    let other_conversation = run_afk(&project, "cursor", &rows, cursor_stop_event("other"));
+    assert_eq!(other_conversation, json!({}));
 }

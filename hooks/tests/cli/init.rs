@@ -1,78 +1,81 @@
-//! init and doctor.
+//! `init`: what it adds to a client's hooks file, and what it leaves alone.
 
-use super::*;
+use serde_json::json;
 
-const HOOKS: &str = ".codex/hooks.json";
-
-#[test]
-fn init_registers_every_event_keeps_the_rest_and_is_safe_to_repeat() {
-    for (client, file, events) in [("codex", HOOKS, 14), ("claude-code", ".claude/settings.json", 11)] {
-        let project = Project::new();
-        let theirs = json!({ "hooks": [{ "type": "command", "command": "./mine.sh" }] });
-        project.write(file, format!("\u{feff}{{\"zeta\": 1.50,\r\n\"hooks\": {{\"Stop\": [{theirs}]}}}}"));
-        assert_eq!(project.run(&format!("init --client {client}")).code, 0);
-        let (written, hooks) = (project.read(file), project.json(file)["hooks"].take());
-        assert!(written.starts_with("{\r\n  \"zeta\": 1.50,"), "{written}");
-        assert_eq!((hooks.as_object().unwrap().len(), &hooks["Stop"][0]), (events, &theirs));
-        assert_holds(hooks["Stop"][1]["hooks"][0]["command"].as_str().unwrap(), &format!("rules --client {client}"));
-
-        project.write(".tenterhook/rules.toml", "# mine");
-        assert_eq!(project.run(&format!("init --client {client}")).code, 0);
-        assert_eq!((project.read(file), project.read(".tenterhook/rules.toml")), (written, "# mine".into()));
-    }
-}
+use crate::project::{
+    CLAUDE_HOOKS_FILE, CODEX_HOOKS_FILE, EXECUTABLE, Project, RULES_FILE, hook_group,
+};
 
 #[test]
-fn init_leaves_a_file_that_it_cannot_understand() {
-    let project = Project::new();
-    for text in ["{,", "[]", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":{}}}"#] {
-        project.write(HOOKS, text);
-        let outcome = project.run("init --client codex");
-        assert_holds(&outcome.err, "hooks.json");
-        assert_eq!((outcome.code, project.read(HOOKS).as_str()), (2, text));
-    }
-}
-
-#[test]
-fn doctor_names_what_is_missing_and_init_mends_it() {
-    let project = Project::new();
-    assert_holds(&project.run("doctor").out, "the rules hook is missing");
-    let moved = json!([{ "hooks": [{ "type": "command", "command": "gone rules --client claude-code" }] }]);
-    project.write(".claude/settings.json", json!({ "hooks": { "Stop": moved } }).to_string());
-    let before = finish(project.command("doctor").env("PATH", &project.root).spawn().unwrap());
-    assert_eq!(before.code, 1);
-    assert_holds(&before.out, "SessionStart, UserPromptSubmit");
-    assert_holds(&before.out, "the program gone is missing");
-
-    finish(project.command("init --client claude-code").env("PATH", &project.root).spawn().unwrap());
-    project.write(".tenterhook/rules.toml", "[[rule]]\nevent = 'SubagentStart'\nmessage = 'M'\nblock = true");
-    let after = finish(project.command("doctor").env("PATH", &project.root).spawn().unwrap());
-    assert_eq!(after.code, 0, "{}", after.out);
-    assert_holds(&after.out, "line 2: claude-code cannot block SubagentStart");
-}
-
-#[test]
-fn doctor_reads_codexs_trust() {
-    let project = Project::new();
-    let ours = json!([{ "hooks": [{ "type": "command", "command": "tenterhook-hooks rules --client codex" }] }]);
-    let hooks = json!({ "PreToolUse": ours, "SessionEnd": ours, "Stop": ours, "Interrupt": ours, "PreCompact": ours });
-    let file = project.write(HOOKS, json!({ "hooks": hooks }).to_string());
-    assert_holds(&project.run("doctor").out, "is untrusted; open it in Codex");
-
-    let mut config = format!("[projects.'{}']\ntrust_level = 'trusted'\n", project.root.display());
-    // The two digests are those that Codex 0.177.3 lists for this command.
-    for (event, state) in [
-        ("pre_tool_use", "trusted_hash = 'sha256:18694350ececb0fabb7baeb894078ca57fae36f21d07301336b72dd370add48f'"),
-        ("session_end", "trusted_hash = 'sha256:c173ad838228b54825311c4b7164aeec00ca821fbad29cb15678d8d5f816a077'"),
-        ("stop", "trusted_hash = 'sha256:00'"),
-        ("interrupt", "enabled = false"),
+fn every_event_is_registered_after_the_users_own_hooks() {
+    for (client, file, event_count) in [
+        ("codex", CODEX_HOOKS_FILE, 14),
+        ("claude-code", CLAUDE_HOOKS_FILE, 11),
     ] {
-        config += &format!("[hooks.state.'{}:{event}:0:0']\n{state}\n", file.display());
+        let project = Project::new();
+        let users_hook = hook_group("./mine.sh");
+        project.write(
+            file,
+            json!({ "hooks": { "Stop": [users_hook] } }).to_string(),
+        );
+
+        assert_eq!(project.run(&format!("init --client {client}")).code, 0);
+
+        let hooks = &project.read_json(file)["hooks"];
+        assert_eq!(hooks.as_object().unwrap().len(), event_count);
+        assert_eq!(hooks["Stop"][0], users_hook);
+        let command = hooks["Stop"][1]["hooks"][0]["command"].as_str().unwrap();
+        let words = shlex::split(command).unwrap();
+        assert_eq!(words, [EXECUTABLE, "rules", "--client", client]);
     }
-    project.write(project.home.path().join("config.toml"), config);
-    let report = project.run("doctor").out;
-    for line in ["codex: untrusted: PreCompact;", "so untrusted: Stop;", "codex: disabled: Interrupt;"] {
-        assert_holds(&report, line);
+}
+
+#[test]
+fn order_spelling_and_line_ends_are_kept_but_not_a_byte_order_mark() {
+    for (client, file) in [
+        ("codex", CODEX_HOOKS_FILE),
+        ("claude-code", CLAUDE_HOOKS_FILE),
+    ] {
+        let project = Project::new();
+        project.write(file, "\u{feff}{\"zeta\": 1.50,\r\n\"hooks\": {}}");
+
+        assert_eq!(project.run(&format!("init --client {client}")).code, 0);
+
+        let written = project.read(file);
+        let first_lines: Vec<&str> = written.split("\r\n").take(3).collect();
+        assert_eq!(first_lines, ["{", "  \"zeta\": 1.50,", "  \"hooks\": {"]);
     }
-    assert!(!report.contains("open it in Codex"), "{report}");
+}
+
+#[test]
+fn a_second_run_changes_nothing() {
+    for (client, file) in [
+        ("codex", CODEX_HOOKS_FILE),
+        ("claude-code", CLAUDE_HOOKS_FILE),
+    ] {
+        let project = Project::new();
+        let init = format!("init --client {client}");
+        assert_eq!(project.run(&init).code, 0);
+        let after_first_run = project.read(file);
+        project.write(RULES_FILE, "# mine");
+
+        assert_eq!(project.run(&init).code, 0);
+
+        assert_eq!(project.read(file), after_first_run);
+        assert_eq!(project.read(RULES_FILE), "# mine");
+    }
+}
+
+#[test]
+fn a_hooks_file_of_the_wrong_shape_is_refused_and_left_unchanged() {
+    let project = Project::new();
+    let mut report = String::new();
+    for text in ["{,", "[]", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":{}}}"#] {
+        project.write(CODEX_HOOKS_FILE, text);
+        let outcome = project.run("init --client codex");
+        assert_eq!(outcome.code, 2, "{text}");
+        assert_eq!(project.read(CODEX_HOOKS_FILE), text);
+        report += &format!("{text}\n{}\n", outcome.stderr);
+    }
+    insta::assert_snapshot!(project.mask(&report));
 }

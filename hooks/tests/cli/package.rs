@@ -1,101 +1,140 @@
-//! package: drift, reproducibility and refusals.
+//! `package`: the files of each plugin, the archive, and refusals.
 
-use std::io::Read;
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::process::Command;
 
-use super::*;
+use flate2::read::GzDecoder;
+use serde_json::json;
 
-fn project() -> Project {
+use crate::project::Project;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Holds stand-ins for executables, which are much quicker to compress than a real one.
+fn project_with_executables() -> Project {
     let project = Project::new();
     project.write("linux", b"\x7fELF");
     project.write("windows.exe", b"MZ");
     project
 }
 
-/// `UPDATE_PACKAGES=1` accepts a change; read it in the diff.
+/// Names every file in `folder`, with the content of those that are text. JSON is on one line.
+fn listing(project: &Project, folder: &str) -> String {
+    let mut listing = String::new();
+    for file in project.files_under(folder) {
+        listing += &format!("==> {file}\n");
+        let path = Path::new(folder).join(&file);
+        if file.ends_with(".json") {
+            listing += &format!("{}\n", project.read_json(path));
+        } else if file.ends_with(".md") {
+            listing += &project.read(path);
+        }
+    }
+    listing.replace(VERSION, "VERSION")
+}
+
+/// Packages afk into `out`, and returns the archive.
+fn package_afk(project: &Project) -> Vec<u8> {
+    assert_eq!(
+        project.run("package afk --out out --executable linux").code,
+        0
+    );
+    fs::read(project.root.join(format!("out/afk-{VERSION}.tar.gz"))).unwrap()
+}
+
 #[test]
-fn the_packages_have_not_drifted() {
-    let project = project();
+fn each_plugin_holds_its_released_files() {
+    let project = project_with_executables();
     for hook in ["afk", "ui-flag", "rules"] {
-        assert_eq!(project.run(&format!("package {hook} --out {hook} --executable linux")).code, 0);
-        let mut listing = String::new();
-        for file in project.files(hook) {
-            listing += &format!("==> {file}\n");
-            if file.ends_with(".json") {
-                listing += &format!("{}\n", project.json(format!("{hook}/{file}")));
-            } else if file.ends_with(".md") {
-                listing += &project.read(format!("{hook}/{file}"));
-            }
-        }
-        let listing = listing.replace(env!("CARGO_PKG_VERSION"), "VERSION");
-        let recorded = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/packages/{hook}.txt"));
-        if std::env::var_os("UPDATE_PACKAGES").is_some() {
-            fs::write(&recorded, &listing).unwrap();
-        }
-        assert_eq!(listing, project.read(recorded).replace("\r\n", "\n"), "UPDATE_PACKAGES=1 accepts the change");
+        let outcome = project.run(&format!("package {hook} --out {hook} --executable linux"));
+        assert_eq!(outcome.code, 0);
+        insta::assert_snapshot!(format!("{hook}_plugin"), listing(&project, hook));
     }
 }
 
 #[test]
-fn the_archive_is_reproducible_and_holds_the_plugin() {
-    let name = format!("afk-{}", env!("CARGO_PKG_VERSION"));
-    let [first, second] = [project(), project()];
-    let [bytes, again] = [&first, &second].map(|project| {
-        project.run("package afk --out out --executable linux");
-        fs::read(project.root.join(format!("out/{name}.tar.gz"))).unwrap()
-    });
-    assert_eq!(bytes, again);
-    assert_eq!(bytes[4..8], [0; 4], "the gzip header holds a time");
+fn the_archive_is_reproducible() {
+    let archive = package_afk(&project_with_executables());
+    assert_eq!(archive, package_afk(&project_with_executables()));
+    assert_eq!(GzDecoder::new(&archive[..]).header().unwrap().mtime(), 0);
+}
 
-    let mut count = 0;
-    for mut entry in tar::Archive::new(flate2::read::GzDecoder::new(&bytes[..])).entries().unwrap().map(Result::unwrap)
-    {
-        let path = entry.path().unwrap().strip_prefix(&name).unwrap().to_owned();
-        let (header, mode) = (entry.header(), if path.starts_with("bin") { 0o755 } else { 0o644 });
-        assert_eq!((header.mtime().unwrap(), header.uid().unwrap(), header.mode().unwrap()), (946_684_800, 0, mode));
-        let mut content = String::new();
-        entry.read_to_string(&mut content).unwrap();
-        assert_eq!(content, first.read(Path::new("out").join(path)));
-        count += 1;
+#[test]
+fn the_archive_holds_every_other_file_with_a_fixed_time_owner_and_mode() {
+    let project = project_with_executables();
+    let bytes = package_afk(&project);
+    let mut archive = tar::Archive::new(GzDecoder::new(&bytes[..]));
+    let mut entry_count = 0;
+    for entry in archive.entries().unwrap() {
+        let entry = entry.unwrap();
+        let full_path = entry.path().unwrap().into_owned();
+        let path = full_path.strip_prefix(format!("afk-{VERSION}")).unwrap();
+        let expected_mode = if path.starts_with("bin") {
+            0o755
+        } else {
+            0o644
+        };
+        assert_eq!(entry.header().mode().unwrap(), expected_mode);
+        assert_eq!(entry.header().mtime().unwrap(), 946_684_800);
+        assert_eq!(entry.header().uid().unwrap(), 0);
+        let content = io::read_to_string(entry).unwrap();
+        assert_eq!(content, project.read(Path::new("out").join(path)));
+        entry_count += 1;
     }
-    assert_eq!(count + 1, first.files("out").len());
+    assert_eq!(entry_count, project.files_under("out").len() - 1);
 }
 
 #[test]
 fn the_packaged_executable_runs() {
-    let project = project();
+    let project = Project::new();
     assert_eq!(project.run("package rules --out out").code, 0);
-    let output = Command::new(project.root.join("out/bin/tenterhook-hooks")).arg("--version").output().unwrap();
-    assert_eq!(String::from_utf8(output.stdout).unwrap(), project.run("--version").out);
+    let packaged = project.root.join("out/bin/tenterhook-hooks");
+    let output = Command::new(packaged).arg("--version").output().unwrap();
+    assert_eq!(output.stdout, project.run("--version").stdout.as_bytes());
 }
 
 #[test]
-fn a_windows_executable_and_an_mcp_server_are_wired_in() {
-    let project = project();
+fn a_windows_executable_gets_windows_command_lines() {
+    let project = project_with_executables();
+    let outcome = project.run("package afk --out out --executable windows.exe");
+    assert_eq!(outcome.code, 0);
+    assert_eq!(project.read("out/bin/tenterhook-hooks.exe"), "MZ");
+    insta::assert_snapshot!(listing(&project, "out/hooks"));
+}
+
+#[test]
+fn mcp_servers_are_copied_and_named_in_the_manifest() {
+    let project = project_with_executables();
     let servers = json!({ "mcpServers": { "notes": { "command": "notes-server" } } });
     project.write("mcp.json", servers.to_string());
-    assert_eq!(project.run("package afk --out out --executable windows.exe --mcp mcp.json").code, 0);
-    assert_eq!(project.read("out/bin/tenterhook-hooks.exe"), "MZ");
-    for file in ["hooks", "codex", "cursor"] {
-        assert_holds(&project.read(format!("out/hooks/{file}.json")), "tenterhook-hooks.exe");
-    }
-    assert_eq!(project.json("out/.mcp.json"), servers);
-    assert_eq!(project.json("out/.codex-plugin/plugin.json")["mcpServers"], "./.mcp.json");
+
+    let outcome = project.run("package afk --out out --executable linux --mcp mcp.json");
+
+    assert_eq!(outcome.code, 0);
+    assert_eq!(project.read_json("out/.mcp.json"), servers);
+    let manifest = project.read_json("out/.codex-plugin/plugin.json");
+    assert_eq!(manifest["mcpServers"], "./.mcp.json");
 }
 
 #[test]
 fn bad_input_is_refused_before_anything_is_written() {
-    let project = project();
+    let project = project_with_executables();
     project.write("used/mine.txt", "{}");
-    let before = project.files(".");
-    for (options, cause) in [
-        ("--out used", "new or empty"),
-        ("--out linux", "new or empty"),
-        ("--out new --executable absent", "cannot read absent"),
-        ("--out new --executable used/mine.txt", "not a Linux, macOS or Windows executable"),
-        ("--out new --executable linux --mcp used/mine.txt", "mcpServers"),
+    let files_before = project.files_under(".");
+    let mut report = String::new();
+    for options in [
+        "--out used",
+        "--out linux",
+        "--out new --executable absent",
+        "--out new --executable used/mine.txt",
+        "--out new --executable linux --mcp used/mine.txt",
     ] {
         let outcome = project.run(&format!("package afk {options}"));
-        assert_holds(&outcome.err, cause);
-        assert_eq!((outcome.code, &project.files(".")), (2, &before));
+        assert_eq!(outcome.code, 2, "{options}");
+        assert_eq!(project.files_under("."), files_before, "{options}");
+        report += &format!("{options}\n{}\n", outcome.stderr);
     }
+    insta::assert_snapshot!(report);
 }
