@@ -5,6 +5,7 @@
 
 mod afk;
 mod doctor;
+mod format_1;
 mod init;
 mod input;
 mod package;
