@@ -1,11 +1,13 @@
-//! The one error type: a sentence for a person, with the place, the cause and the remedy.
+//! The crate's error type: one sentence for a person, with the place, the cause and the remedy.
+//!
+//! No caller branches on an error, so it has no variants.
 
-use std::fmt;
+use std::fmt::{self, Display};
+use std::io;
 use std::path::Path;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// No caller branches on an error, so it is only its message.
 #[derive(Debug)]
 pub struct Error(String);
 
@@ -14,34 +16,38 @@ impl Error {
         Self(message.into())
     }
 
-    pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
+    pub fn in_file(path: &Path, message: impl Display) -> Self {
         Self(format!("{}: {message}", path.display()))
     }
 
-    pub fn at_line(path: &Path, line: usize, message: impl fmt::Display) -> Self {
+    pub fn at_line(path: &Path, line: usize, message: impl Display) -> Self {
         Self(format!("{}, line {line}: {message}", path.display()))
     }
 
-    pub fn io(verb: &str, path: &Path, cause: std::io::Error) -> Self {
-        Self(format!("cannot {verb} {}: {cause}; check the path and its permissions", path.display()))
+    /// A failed file operation. `verb` follows "cannot", as in "cannot read".
+    pub fn io(verb: &str, path: &Path, cause: io::Error) -> Self {
+        let path = path.display();
+        Self(format!(
+            "cannot {verb} {path}: {cause}; check the path and its permissions"
+        ))
     }
 }
 
-impl fmt::Display for Error {
+impl Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&printable(&self.0))
+        formatter.write_str(&escape_controls(&self.0))
     }
 }
 
-/// Messages quote paths and file contents, which must not act on a terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
+/// Escapes control characters. Messages quote paths and files, which must not act on a terminal.
+pub fn escape_controls(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() {
-            shown.extend(character.escape_default());
+            escaped.extend(character.escape_default());
         } else {
-            shown.push(character);
+            escaped.push(character);
         }
     }
-    shown
+    escaped
 }

@@ -1,7 +1,8 @@
 //! A borrowed view of JSON text that decodes only what is asked for.
 //!
-//! Rows and events can hold megabytes of tool output that no hook needs, and JavaScript clients write unpaired
-//! surrogates when they cut a string. `serde_json::Value` would copy the first and refuse the second.
+//! Events and transcript rows are read through [`Object`] and [`Json`]. They can hold megabytes of
+//! tool output that no hook needs, and JavaScript clients write unpaired surrogates when they cut a
+//! string. `serde_json::Value` would copy the first and refuse the second.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,21 +10,19 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// One well-formed value. A missing member reads as `null`.
+/// The text of one well-formed JSON value.
 #[derive(Clone, Copy, Debug)]
 pub struct Json<'a>(&'a str);
-
-/// An object's members, in the order they were written.
-#[derive(Debug, Default)]
-pub struct Object<'a>(Vec<(Cow<'a, str>, Json<'a>)>);
 
 impl<'a> Json<'a> {
     pub const NULL: Self = Self("null");
 
     pub fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str::<&RawValue>(text).ok().map(|raw| Self(raw.get()))
+        let raw: &RawValue = serde_json::from_str(text).ok()?;
+        Some(Self(raw.get()))
     }
 
+    /// The value as it was written, with its quotes and escapes.
     pub fn raw(self) -> &'a str {
         self.0
     }
@@ -36,43 +35,83 @@ impl<'a> Json<'a> {
         self.0 == "true"
     }
 
-    /// Whether this is the given string, which must need no escapes.
-    pub fn is(self, word: &str) -> bool {
-        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) == Some(word)
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
     }
 
+    /// Whether this is the string `word`. Nothing is decoded, so `word` must need no escapes.
+    pub fn is(self, word: &str) -> bool {
+        self.is_string() && &self.0[1..self.0.len() - 1] == word
+    }
+
+    /// The decoded string, if this is one.
     pub fn text(self) -> Option<Cow<'a, str>> {
-        self.0.starts_with('"').then(|| serde_json::from_str::<Text>(self.0).ok()).flatten().map(|text| text.0)
+        if !self.is_string() {
+            return None;
+        }
+        let LossyString(text) = serde_json::from_str(self.0).ok()?;
+        Some(text)
     }
 
     pub fn object(self) -> Option<Object<'a>> {
-        self.0.starts_with('{').then(|| Object::parse(self.0).ok()).flatten()
-    }
-
-    pub fn get(self, key: &str) -> Self {
-        self.object().map_or(Self::NULL, |object| object.get(key))
+        if !self.0.starts_with('{') {
+            return None;
+        }
+        Object::parse(self.0).ok()
     }
 
     pub fn array(self) -> Option<Vec<Self>> {
-        let items: Vec<&RawValue> = self.0.starts_with('[').then(|| serde_json::from_str(self.0).ok())??;
+        if !self.0.starts_with('[') {
+            return None;
+        }
+        let items: Vec<&RawValue> = serde_json::from_str(self.0).ok()?;
         Some(items.into_iter().map(|raw| Self(raw.get())).collect())
     }
 
-    /// Every string value at any depth, in one pass over the text. Keys are left out.
-    pub fn strings(self) -> impl Iterator<Item = Cow<'a, str>> {
-        let mut rest = self.0;
-        std::iter::from_fn(move || {
-            loop {
-                rest = &rest[rest.find('"')?..];
-                let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Text>();
-                let text = values.next()?.ok()?;
-                rest = rest[values.byte_offset()..].trim_start();
-                if !rest.starts_with(':') {
-                    return Some(text.0);
-                }
-            }
-        })
+    /// A member of this object, or `null` if there is none or this is not an object.
+    ///
+    /// Each call scans the text again. To read several members, take [`Self::object`] once.
+    pub fn get(self, key: &str) -> Self {
+        match self.object() {
+            Some(object) => object.get(key),
+            None => Self::NULL,
+        }
     }
+
+    /// Every string value at any depth, decoded. Keys are left out.
+    pub fn strings(self) -> impl Iterator<Item = Cow<'a, str>> {
+        StringValues { unread: self.0 }
+    }
+}
+
+/// Scans from quote to quote, so the time is linear however deeply the JSON nests.
+struct StringValues<'a> {
+    unread: &'a str,
+}
+
+impl<'a> Iterator for StringValues<'a> {
+    type Item = Cow<'a, str>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let opening_quote = self.unread.find('"')?;
+            let from_quote = &self.unread[opening_quote..];
+            let mut parser = serde_json::Deserializer::from_str(from_quote).into_iter();
+            let LossyString(text) = parser.next()?.ok()?;
+            self.unread = from_quote[parser.byte_offset()..].trim_start();
+
+            let is_key = self.unread.starts_with(':');
+            if !is_key {
+                return Some(text);
+            }
+        }
+    }
+}
+
+/// An object's members, in the order in which they were written.
+#[derive(Debug, Default)]
+pub struct Object<'a> {
+    members: Vec<(Cow<'a, str>, Json<'a>)>,
 }
 
 impl<'a> Object<'a> {
@@ -80,68 +119,77 @@ impl<'a> Object<'a> {
         serde_json::from_str(text)
     }
 
-    /// Of repeated keys the last counts, as it does in the clients.
+    /// A member, or `null` if there is none. Of repeated keys the last counts, as in the clients.
     pub fn get(&self, key: &str) -> Json<'a> {
-        self.0.iter().rfind(|(name, _)| name == key).map_or(Json::NULL, |(_, value)| *value)
+        match self.members.iter().rfind(|(name, _)| name == key) {
+            Some((_, value)) => *value,
+            None => Json::NULL,
+        }
     }
 
+    /// Whether the member is present, even as `null`.
     pub fn has(&self, key: &str) -> bool {
-        self.0.iter().any(|(name, _)| name == key)
+        self.members.iter().any(|(name, _)| name == key)
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&str, Json<'a>)> {
-        self.0.iter().map(|(key, value)| (&**key, *value))
+        self.members
+            .iter()
+            .map(|(key, value)| (key.as_ref(), *value))
     }
 }
 
 impl<'de> Deserialize<'de> for Object<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members;
-
-        impl<'de> Visitor<'de> for Members {
-            type Value = Object<'de>;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut members = Vec::with_capacity(16);
-                while let Some((key, value)) = map.next_entry::<Text, &RawValue>()? {
-                    members.push((key.0, Json(value.get())));
-                }
-                Ok(Object(members))
-            }
-        }
-
-        deserializer.deserialize_map(Members)
+        deserializer.deserialize_map(ObjectVisitor)
     }
 }
 
-/// A string, read as bytes because serde_json lets an unpaired surrogate through only that way.
-struct Text<'a>(Cow<'a, str>);
+struct ObjectVisitor;
 
-impl<'de> Deserialize<'de> for Text<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Lossy;
+impl<'de> Visitor<'de> for ObjectVisitor {
+    type Value = Object<'de>;
 
-        impl<'de> Visitor<'de> for Lossy {
-            type Value = Text<'de>;
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
 
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a string")
-            }
-
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-                Ok(Text(String::from_utf8_lossy(bytes)))
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(Text(String::from_utf8_lossy(bytes).into_owned().into()))
-            }
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        // Room for a typical event or transcript row.
+        let mut members = Vec::with_capacity(16);
+        while let Some((LossyString(key), value)) = map.next_entry::<_, &RawValue>()? {
+            members.push((key, Json(value.get())));
         }
+        Ok(Object { members })
+    }
+}
 
-        deserializer.deserialize_bytes(Lossy)
+/// A string in which an unpaired surrogate has become U+FFFD.
+struct LossyString<'a>(Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for LossyString<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // serde_json lets an unpaired surrogate through only when asked for bytes.
+        deserializer.deserialize_bytes(LossyStringVisitor)
+    }
+}
+
+struct LossyStringVisitor;
+
+impl<'de> Visitor<'de> for LossyStringVisitor {
+    type Value = LossyString<'de>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
+        Ok(LossyString(String::from_utf8_lossy(bytes)))
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+        let text = String::from_utf8_lossy(bytes).into_owned();
+        Ok(LossyString(Cow::Owned(text)))
     }
 }
 
@@ -152,12 +200,14 @@ mod tests {
     #[test]
     fn strings_are_the_decoded_values_without_the_keys() {
         let json = Json::parse(r#"{"a" : "x\"y", "b":[1,"z:",{"c":"\u00e9\\"}],"d":""}"#).unwrap();
-        assert_eq!(json.strings().collect::<Vec<_>>(), ["x\"y", "z:", "é\\", ""]);
+        let strings: Vec<_> = json.strings().collect();
+        assert_eq!(strings, ["x\"y", "z:", "é\\", ""]);
     }
 
     #[test]
     fn an_unpaired_surrogate_spoils_only_itself() {
-        let text = Json::parse(r#"{"cut":"rm -rf \ud83d"}"#).unwrap().get("cut").text().unwrap();
-        assert!(text.starts_with("rm -rf \u{fffd}"), "{text}");
+        let json = Json::parse(r#"{"cut":"rm -rf \ud83d"}"#).unwrap();
+        let text = json.get("cut").text().unwrap();
+        assert_eq!(text, "rm -rf \u{fffd}\u{fffd}\u{fffd}");
     }
 }

@@ -20,7 +20,7 @@ use clap::{Parser, Subcommand};
 use jiff::Timestamp;
 use serde_json::json;
 
-use client::{Client, EventClient};
+use client::{ClaudeOrCodex, Client};
 use error::{Error, Result};
 use event::Event;
 
@@ -44,25 +44,25 @@ enum Command {
     UiFlag {
         /// The client that sends the event
         #[arg(long, default_value = "claude-code")]
-        client: EventClient,
+        client: ClaudeOrCodex,
     },
     /// The hook for every event: apply the project's .tenterhook/rules.toml
     Rules {
         /// The client that sends the event
         #[arg(long)]
-        client: EventClient,
+        client: ClaudeOrCodex,
     },
     /// Register the rules hook in the current folder's project
     Init {
         /// The client to register with
         #[arg(long)]
-        client: EventClient,
+        client: ClaudeOrCodex,
     },
     /// Say what is missing, untrusted or broken in the current folder's project
     Doctor {
         /// The client to check [default: each one that the hook is registered with]
         #[arg(long)]
-        client: Option<EventClient>,
+        client: Option<ClaudeOrCodex>,
     },
     /// Write an installable plugin and its release archive
     Package {
@@ -97,7 +97,10 @@ fn run(command: Command) -> Result<ExitCode> {
             say(&answer.unwrap_or_else(|| json!({})).to_string());
         }
         Command::UiFlag { client } => {
-            hook(|event| ui_flag::record(client.into(), event)).iter().flatten().for_each(warn);
+            hook(|event| ui_flag::record(client.into(), event))
+                .iter()
+                .flatten()
+                .for_each(warn);
         }
         Command::Rules { client } => {
             // Silence, not `{}`: Claude Code copies whatever a PreCompact hook prints into the compaction request.
@@ -106,7 +109,9 @@ fn run(command: Command) -> Result<ExitCode> {
             }
         }
         Command::Init { client } => {
-            rules::init::run(client, &current_dir()?, &current_exe()?)?.iter().for_each(|line| tell(line));
+            rules::init::run(client, &current_dir()?, &current_exe()?)?
+                .iter()
+                .for_each(|line| tell(line));
         }
         Command::Doctor { client } => {
             let report = rules::doctor::examine(client, &current_dir()?);
@@ -115,7 +120,12 @@ fn run(command: Command) -> Result<ExitCode> {
                 return Ok(ExitCode::from(PROBLEMS_FOUND));
             }
         }
-        Command::Package { hook, out, executable, mcp } => {
+        Command::Package {
+            hook,
+            out,
+            executable,
+            mcp,
+        } => {
             let executable = executable.map_or_else(current_exe, Ok)?;
             let archive = package::write(hook, &out, &executable, mcp.as_deref())?;
             tell(&format!("plugin:  {}", out.display()));
@@ -129,19 +139,25 @@ fn run(command: Command) -> Result<ExitCode> {
 fn hook<T>(handle: impl FnOnce(&Event) -> Result<T>) -> Option<T> {
     let stdin = io::stdin();
     let text = if stdin.is_terminal() {
-        Err(Error::new("a hook reads its event on standard input; pipe the JSON in"))
+        Err(Error::new(
+            "a hook reads its event on standard input; pipe the JSON in",
+        ))
     } else {
-        event::read(stdin.lock())
+        event::read_bytes(stdin.lock())
     };
-    text.and_then(|text| handle(&Event::parse(&text)?)).inspect_err(warn).ok()
+    text.and_then(|bytes| handle(&Event::parse(&String::from_utf8_lossy(&bytes))?))
+        .inspect_err(warn)
+        .ok()
 }
 
 fn current_dir() -> Result<PathBuf> {
-    std::env::current_dir().map_err(|error| Error::new(format!("cannot find the current folder: {error}")))
+    std::env::current_dir()
+        .map_err(|error| Error::new(format!("cannot find the current folder: {error}")))
 }
 
 fn current_exe() -> Result<PathBuf> {
-    std::env::current_exe().map_err(|error| Error::new(format!("cannot find this executable: {error}")))
+    std::env::current_exe()
+        .map_err(|error| Error::new(format!("cannot find this executable: {error}")))
 }
 
 /// A closed pipe must not become a panic: the client may have stopped listening.
@@ -151,7 +167,7 @@ fn say(line: &str) {
 
 /// Prints a line for a person.
 fn tell(line: &str) {
-    say(&error::printable(line));
+    say(&error::escape_controls(line));
 }
 
 fn warn(error: &Error) {

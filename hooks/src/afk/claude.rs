@@ -5,8 +5,14 @@ use crate::event::Event;
 use crate::json::{Json, Object};
 
 /// How the client's own text begins when it is logged as the user's with no flag to say so.
-const ECHO_TAGS: [&str; 6] =
-    ["<command-name>", "<command-message>", "<command-args>", "<local-command-", "<bash-", "<task-notification>"];
+const ECHO_TAGS: [&str; 6] = [
+    "<command-name>",
+    "<command-message>",
+    "<command-args>",
+    "<local-command-",
+    "<bash-",
+    "<task-notification>",
+];
 
 #[derive(Default)]
 pub struct Claude {
@@ -21,8 +27,18 @@ pub struct Claude {
 
 impl Claude {
     pub fn awaiting(event: &Event) -> Self {
-        let field = |key| event.get(key).text().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-        Self { prompt_id: field("prompt_id"), closing_words: field("last_assistant_message"), ..Self::default() }
+        let field = |key| {
+            event
+                .get(key)
+                .text()
+                .map(|text| text.trim().to_owned())
+                .filter(|text| !text.is_empty())
+        };
+        Self {
+            prompt_id: field("prompt_id"),
+            closing_words: field("last_assistant_message"),
+            ..Self::default()
+        }
     }
 
     /// False while the file ends before the turn that is stopping, when its last prompt is an earlier one.
@@ -35,25 +51,42 @@ impl Claude {
     }
 
     fn closes_turn(&self, acts: &[Act]) -> bool {
-        let (Some(words), Some(Act::Output(last))) = (&self.closing_words, acts.last()) else { return false };
-        last.text().is_some_and(|text| !text.trim().is_empty() && words.ends_with(text.trim()))
+        let (Some(words), Some(Act::Output(last))) = (&self.closing_words, acts.last()) else {
+            return false;
+        };
+        last.text()
+            .is_some_and(|text| !text.trim().is_empty() && words.ends_with(text.trim()))
     }
 
     fn classify_user<'a>(&mut self, row: &Object<'a>, content: Json<'a>) -> Row<'a> {
         self.closed = false;
         let id = row.get("promptId");
         self.any_prompt_id |= !id.is_null();
-        self.saw_prompt_id |= self.prompt_id.as_ref().is_some_and(|current| id.is(current));
+        self.saw_prompt_id |= self
+            .prompt_id
+            .as_ref()
+            .is_some_and(|current| id.is(current));
 
         let blocks = content.array().unwrap_or_default();
         if row.has("toolUseResult")
             || row.has("sourceToolAssistantUUID")
-            || blocks.iter().any(|block| block.get("type").is("tool_result"))
+            || blocks
+                .iter()
+                .any(|block| block.get("type").is("tool_result"))
         {
-            return Row::Agent(acts_in(content).into_iter().filter(|act| matches!(act, Act::Output(_))).collect());
+            return Row::Agent(
+                acts_in(content)
+                    .into_iter()
+                    .filter(|act| matches!(act, Act::Output(_)))
+                    .collect(),
+            );
         }
         let opening = blocks.first().map_or(content, |block| block.get("text"));
-        if is_from_a_person(row) && !is_echo(row, opening) { Row::User(row.get("timestamp")) } else { Row::Ignore }
+        if is_from_a_person(row) && !is_echo(row, opening) {
+            Row::User(row.get("timestamp"))
+        } else {
+            Row::Ignore
+        }
     }
 }
 
@@ -63,9 +96,14 @@ impl Format for Claude {
         if kind.is("attachment") {
             // What the user types while the agent works joins the running turn, and gets no row of type `user`.
             let note = row.get("attachment").object().unwrap_or_default();
-            let typed = note.get("type").is("queued_command") && note.get("commandMode").is("prompt");
+            let typed =
+                note.get("type").is("queued_command") && note.get("commandMode").is("prompt");
             let human = typed && is_from_a_person(&note) && is_from_a_person(row);
-            return if human { Row::Interjection(row.get("timestamp")) } else { Row::Ignore };
+            return if human {
+                Row::Interjection(row.get("timestamp"))
+            } else {
+                Row::Ignore
+            };
         }
         if !kind.is("user") && !kind.is("assistant") {
             return Row::Ignore;
@@ -91,7 +129,9 @@ impl Format for Claude {
 fn is_from_a_person(row: &Object) -> bool {
     let origin = row.get("origin").get("kind");
     (origin.is_null() || origin.is("human"))
-        && !["isMeta", "isCompactSummary", "isSidechain"].iter().any(|flag| row.get(flag).is_true())
+        && !["isMeta", "isCompactSummary", "isSidechain"]
+            .iter()
+            .any(|flag| row.get(flag).is_true())
 }
 
 fn is_echo(row: &Object, opening: Json) -> bool {

@@ -20,12 +20,22 @@ impl Format for Codex {
         if kind.is("event_msg") {
             // A response item with the role `user` may be injected context or a hook's reason; these two never are.
             let legacy = item == "user_message";
-            let paginated = item == "item_completed" && payload.get("item").get("type").is("UserMessage");
-            return if legacy || paginated { Row::User(row.get("timestamp")) } else { Row::Ignore };
+            let paginated =
+                item == "item_completed" && payload.get("item").get("type").is("UserMessage");
+            return if legacy || paginated {
+                Row::User(row.get("timestamp"))
+            } else {
+                Row::Ignore
+            };
         }
         let act = if item.ends_with("_call") {
-            let input = ["arguments", "input", "action"].into_iter().find(|key| payload.has(key));
-            Act::Call { name: payload.get("name"), input: payload.get(input.unwrap_or_default()) }
+            let input = ["arguments", "input", "action"]
+                .into_iter()
+                .find(|key| payload.has(key));
+            Act::Call {
+                name: payload.get("name"),
+                input: payload.get(input.unwrap_or_default()),
+            }
         } else if item.ends_with("_call_output") {
             Act::Output(payload.get("output"))
         } else if item == "message" && payload.get("role").is("assistant") {

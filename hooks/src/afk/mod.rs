@@ -35,9 +35,13 @@ pub fn answer(client: Client, event: &Event, now: Timestamp) -> Result<Value> {
     if !event.name().is("Stop") || event.get("stop_hook_active").is_true() {
         return Ok(json!({}));
     }
-    let settings = match Settings::load(&event.project(client)) {
+    let settings = match Settings::load(&event.project_dir(client)) {
         Ok(settings) => settings,
-        Err(error) => return Ok(json!({ "systemMessage": format!("afk is off until this is fixed: {error}") })),
+        Err(error) => {
+            return Ok(
+                json!({ "systemMessage": format!("afk is off until this is fixed: {error}") }),
+            );
+        }
     };
     let turn = Lines::of(event).and_then(|mut lines| {
         if client == Client::ClaudeCode {
@@ -64,24 +68,39 @@ fn read_claude(
     let mut reducer = Reducer::new(claude::Claude::awaiting(event), &settings.shared);
     reducer.read(lines)?;
     let deadline = Instant::now() + FLUSH_DEADLINE;
-    while settings.absence(reducer.turn()?, now).is_some() && !reducer.format.caught_up() && Instant::now() < deadline {
+    while settings.absence(reducer.turn()?, now).is_some()
+        && !reducer.format.caught_up()
+        && Instant::now() < deadline
+    {
         std::thread::sleep(FLUSH_POLL);
         reducer.read(lines)?;
     }
-    reducer.turn().filter(|_| reducer.format.holds_current_prompt())
+    reducer
+        .turn()
+        .filter(|_| reducer.format.holds_current_prompt())
 }
 
 fn answer_cursor(event: &Event, now: Timestamp) -> Result<Value> {
-    let conversation = event.get("conversation_id").text().or_else(|| event.get("session_id").text());
-    if let Some(conversation) = conversation.as_ref().filter(|_| event.name().is("beforeSubmitPrompt")) {
+    let conversation = event
+        .get("conversation_id")
+        .text()
+        .or_else(|| event.get("session_id").text());
+    if let Some(conversation) = conversation
+        .as_ref()
+        .filter(|_| event.name().is("beforeSubmitPrompt"))
+    {
         stamp::write(conversation, now)?;
     }
-    if !event.name().is("stop") || !event.get("status").is("completed") || event.get("loop_count").raw() != "0" {
+    if !event.name().is("stop")
+        || !event.get("status").is("completed")
+        || event.get("loop_count").raw() != "0"
+    {
         return Ok(json!({}));
     }
-    let settings = Settings::load(&event.project(Client::Cursor))?;
+    let settings = Settings::load(&event.project_dir(Client::Cursor))?;
     let stamp = conversation.and_then(|conversation| stamp::read(&conversation));
-    let turn = Lines::of(event).and_then(|mut lines| cursor::read(&mut lines, stamp, &settings.shared));
+    let turn =
+        Lines::of(event).and_then(|mut lines| cursor::read(&mut lines, stamp, &settings.shared));
     Ok(match turn.and_then(|turn| settings.nudge(turn, now)) {
         Some(message) => json!({ "followup_message": message }),
         None => json!({}),

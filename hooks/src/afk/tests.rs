@@ -34,7 +34,11 @@ fn at(second: i64) -> Timestamp {
 }
 
 fn row(shape: Shape, step: Step, time: &str) -> Value {
-    let command = if matches!(step, Step::HandOff) { "cat skills/hand-off/SKILL.md" } else { "make café" };
+    let command = if matches!(step, Step::HandOff) {
+        "cat skills/hand-off/SKILL.md"
+    } else {
+        "make café"
+    };
     let call = json!([{ "type": "tool_use", "name": "Shell", "input": { "command": command } }]);
     let words = json!([{ "type": "text", "text": "see hand-off/SKILL.md" }]);
     let codex = |kind: &str, payload: Value| json!({ "type": kind, "payload": payload });
@@ -81,10 +85,18 @@ fn row(shape: Shape, step: Step, time: &str) -> Value {
 
 fn transcript(shape: Shape, steps: &[Step]) -> String {
     let is_codex = matches!(shape, Shape::CodexPaginated | Shape::CodexLegacy);
-    let mut text = String::from(if is_codex { "{\"type\":\"session_meta\"}\n" } else { "" });
+    let mut text = String::from(if is_codex {
+        "{\"type\":\"session_meta\"}\n"
+    } else {
+        ""
+    });
     let mut second = START;
     for &step in steps {
-        second += if let Step::Prompt(later) = step { later } else { 0 };
+        second += if let Step::Prompt(later) = step {
+            later
+        } else {
+            0
+        };
         text += &format!("{}\n", row(shape, step, &at(second).to_string()));
     }
     text
@@ -92,17 +104,33 @@ fn transcript(shape: Shape, steps: &[Step]) -> String {
 
 /// What the steps mean, worked out from the end.
 fn model(shape: Shape, steps: &[Step]) -> Option<Turn> {
-    let last = steps.iter().rposition(|step| matches!(step, Step::Prompt(_)))?;
-    let gaps: Vec<i64> =
-        steps.iter().filter_map(|step| if let Step::Prompt(gap) = step { Some(*gap) } else { None }).collect();
+    let last = steps
+        .iter()
+        .rposition(|step| matches!(step, Step::Prompt(_)))?;
+    let gaps: Vec<i64> = steps
+        .iter()
+        .filter_map(|step| {
+            if let Step::Prompt(gap) = step {
+                Some(*gap)
+            } else {
+                None
+            }
+        })
+        .collect();
     let prompted = match shape {
         Shape::CursorUntimed => START,
         _ if gaps[1..].iter().any(|gap| *gap < 0) => return None,
         _ => START + gaps.iter().sum::<i64>(),
     };
-    let shared = steps[last..].iter().any(|step| matches!(step, Step::HandOff));
+    let shared = steps[last..]
+        .iter()
+        .any(|step| matches!(step, Step::HandOff));
     let worked = shared || steps[last..].iter().any(|step| matches!(step, Step::Work));
-    Some(Turn { prompted: at(prompted), worked, shared })
+    Some(Turn {
+        prompted: at(prompted),
+        worked,
+        shared,
+    })
 }
 
 fn read(shape: Shape, bytes: &[u8]) -> Option<Turn> {
@@ -120,7 +148,13 @@ fn read(shape: Shape, bytes: &[u8]) -> Option<Turn> {
 
 fn shapes() -> impl Strategy<Value = Shape> {
     use Shape::*;
-    prop::sample::select(vec![Claude, CodexPaginated, CodexLegacy, CursorTimed, CursorUntimed])
+    prop::sample::select(vec![
+        Claude,
+        CodexPaginated,
+        CodexLegacy,
+        CursorTimed,
+        CursorUntimed,
+    ])
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
@@ -169,8 +203,13 @@ proptest! {
 
 #[test]
 fn a_row_over_the_limit_makes_it_unreadable() {
-    let rows = |size: usize| Lines::new(BufReader::new(io::repeat(b' ').take(size as u64))).each(|_| Some(()));
-    assert_eq!((rows(lines::MAX_ROW_BYTES), rows(lines::MAX_ROW_BYTES + 1)), (Some(()), None));
+    let rows = |size: usize| {
+        Lines::new(BufReader::new(io::repeat(b' ').take(size as u64))).each(|_| Some(()))
+    };
+    assert_eq!(
+        (rows(lines::MAX_ROW_BYTES), rows(lines::MAX_ROW_BYTES + 1)),
+        (Some(()), None)
+    );
 }
 
 /// A file that ends once, and has more to read afterwards.
@@ -178,7 +217,10 @@ struct Lagging<'a>(std::slice::Iter<'a, &'a str>);
 
 impl Read for Lagging<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.next().map_or(&b""[..], |piece| piece.as_bytes()).read(buffer)
+        self.0
+            .next()
+            .map_or(&b""[..], |piece| piece.as_bytes())
+            .read(buffer)
     }
 }
 
@@ -187,14 +229,34 @@ fn claude_codes_late_rows_are_waited_for() {
     let folder = tempfile::tempdir().unwrap();
     let settings = Settings::load(folder.path()).unwrap();
     let turn = |prompt_id: &str, late: &str| {
-        let event = json!({ "prompt_id": prompt_id, "last_assistant_message": "Done." }).to_string();
-        let early = format!(r#"{{"type":"user","promptId":"p1","timestamp":{START},"message":{{"content":"go"}}}}"#);
-        let closing = r#"{"type":"assistant","message":{"content":[{"type":"text","text":"Done."}]}}"#;
+        let event =
+            json!({ "prompt_id": prompt_id, "last_assistant_message": "Done." }).to_string();
+        let early = format!(
+            r#"{{"type":"user","promptId":"p1","timestamp":{START},"message":{{"content":"go"}}}}"#
+        );
+        let closing =
+            r#"{"type":"assistant","message":{"content":[{"type":"text","text":"Done."}]}}"#;
         let pieces = [&early, "\n", &late[..9], "", &late[9..], closing, "\n"];
         let mut lines = Lines::new(BufReader::new(Lagging(pieces.iter())));
-        read_claude(&mut lines, &Event::parse(&event).unwrap(), &settings, at(START + 7200))
+        read_claude(
+            &mut lines,
+            &Event::parse(&event).unwrap(),
+            &settings,
+            at(START + 7200),
+        )
     };
     let work = transcript(Shape::Claude, &[Step::Work]);
-    assert_eq!(turn("p1", &work), Some(Turn { prompted: at(START), worked: true, shared: false }));
-    assert_eq!(turn("p2", &work), None, "the prompt that began this turn never came");
+    assert_eq!(
+        turn("p1", &work),
+        Some(Turn {
+            prompted: at(START),
+            worked: true,
+            shared: false
+        })
+    );
+    assert_eq!(
+        turn("p2", &work),
+        None,
+        "the prompt that began this turn never came"
+    );
 }

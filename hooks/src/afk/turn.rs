@@ -42,13 +42,19 @@ pub trait Format {
 
 impl Turn {
     pub fn starting(prompted: Timestamp) -> Self {
-        Self { prompted, worked: false, shared: false }
+        Self {
+            prompted,
+            worked: false,
+            shared: false,
+        }
     }
 
     /// The turn that a prompt at this time begins. There is none if time has gone backwards.
     pub fn after(previous: Option<Self>, time: Json) -> Option<Self> {
         let time = parse_time(time)?;
-        previous.is_none_or(|turn| turn.prompted <= time).then(|| Self::starting(time))
+        previous
+            .is_none_or(|turn| turn.prompted <= time)
+            .then(|| Self::starting(time))
     }
 
     pub fn note(&mut self, act: &Act, shared: &Shared) {
@@ -65,7 +71,11 @@ pub struct Reducer<'s, F> {
 
 impl<'s, F: Format> Reducer<'s, F> {
     pub fn new(format: F, shared: &'s Shared) -> Self {
-        Self { format, shared, turn: None }
+        Self {
+            format,
+            shared,
+            turn: None,
+        }
     }
 
     /// Takes in the rows written so far. `None` means that the transcript cannot be trusted.
@@ -75,9 +85,13 @@ impl<'s, F: Format> Reducer<'s, F> {
                 (Row::User(time), turn) => *turn = Some(Turn::after(*turn, time)?),
                 (Row::Interjection(time), turn) => {
                     let time = parse_time(time)?;
-                    *turn = Some(Turn::starting(turn.map_or(time, |turn| turn.prompted.max(time))));
+                    *turn = Some(Turn::starting(
+                        turn.map_or(time, |turn| turn.prompted.max(time)),
+                    ));
                 }
-                (Row::Agent(acts), Some(turn)) => acts.iter().for_each(|act| turn.note(act, self.shared)),
+                (Row::Agent(acts), Some(turn)) => {
+                    acts.iter().for_each(|act| turn.note(act, self.shared))
+                }
                 (Row::Agent(_), None) | (Row::Ignore, _) => {}
             }
             Some(())
@@ -91,13 +105,21 @@ impl<'s, F: Format> Reducer<'s, F> {
 
 /// The acts in a list of content blocks, as Claude Code and Cursor write them.
 pub fn acts_in(content: Json) -> Vec<Act> {
-    let Some(blocks) = content.array() else { return vec![Act::Output(content)] };
-    let acts = blocks.into_iter().filter_map(Json::object).filter_map(|block| match &*block.get("type").text()? {
-        "tool_use" => Some(Act::Call { name: block.get("name"), input: block.get("input") }),
-        "tool_result" => Some(Act::Output(block.get("content"))),
-        "text" => Some(Act::Output(block.get("text"))),
-        _ => None,
-    });
+    let Some(blocks) = content.array() else {
+        return vec![Act::Output(content)];
+    };
+    let acts = blocks
+        .into_iter()
+        .filter_map(Json::object)
+        .filter_map(|block| match &*block.get("type").text()? {
+            "tool_use" => Some(Act::Call {
+                name: block.get("name"),
+                input: block.get("input"),
+            }),
+            "tool_result" => Some(Act::Output(block.get("content"))),
+            "text" => Some(Act::Output(block.get("text"))),
+            _ => None,
+        });
     acts.collect()
 }
 
@@ -106,9 +128,12 @@ pub fn parse_time(value: Json) -> Option<Timestamp> {
     const PLAUSIBLE_SECONDS: std::ops::Range<i64> = 946_684_800..4_102_444_800;
     let text = value.text().unwrap_or(value.raw().into());
     let time = match text.parse::<f64>() {
-        Ok(seconds) if seconds < PLAUSIBLE_SECONDS.end as f64 => Timestamp::from_millisecond((seconds * 1e3) as i64),
+        Ok(seconds) if seconds < PLAUSIBLE_SECONDS.end as f64 => {
+            Timestamp::from_millisecond((seconds * 1e3) as i64)
+        }
         Ok(milliseconds) => Timestamp::from_millisecond(milliseconds as i64),
         Err(_) => text.parse(),
     };
-    time.ok().filter(|time| PLAUSIBLE_SECONDS.contains(&time.as_second()))
+    time.ok()
+        .filter(|time| PLAUSIBLE_SECONDS.contains(&time.as_second()))
 }

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::{Tree, VERSION};
-use crate::client::{Client, EventClient, WINDOWS_LAUNCHER};
+use crate::client::{ClaudeOrCodex, Client, WINDOWS_LAUNCHER};
 use crate::rules::events;
 
 const PUBLISHER: &str = "tenterhook";
@@ -27,9 +27,15 @@ impl Hook {
 
     fn description(self) -> &'static str {
         match self {
-            Self::Afk => "Asks the agent for a short hand-off when it stops after you have been away",
-            Self::UiFlag => "Notes the UI files that each session changes, in .cyclaudes/pending-ui",
-            Self::Rules => "Adds context or blocks, by the rules in the project's .tenterhook/rules.toml",
+            Self::Afk => {
+                "Asks the agent for a short hand-off when it stops after you have been away"
+            }
+            Self::UiFlag => {
+                "Notes the UI files that each session changes, in .cyclaudes/pending-ui"
+            }
+            Self::Rules => {
+                "Adds context or blocks, by the rules in the project's .tenterhook/rules.toml"
+            }
         }
     }
 
@@ -40,8 +46,8 @@ impl Hook {
             (Self::Afk, _) => vec!["Stop"],
             (_, Client::Cursor) => Vec::new(),
             (Self::UiFlag, _) => vec!["PostToolUse"],
-            (Self::Rules, Client::ClaudeCode) => events::of(EventClient::ClaudeCode).collect(),
-            (Self::Rules, Client::Codex) => events::of(EventClient::Codex).collect(),
+            (Self::Rules, Client::ClaudeCode) => events::of(ClaudeOrCodex::ClaudeCode).collect(),
+            (Self::Rules, Client::Codex) => events::of(ClaudeOrCodex::Codex).collect(),
         }
     }
 }
@@ -59,7 +65,9 @@ impl Platform {
         if program.starts_with(b"MZ") {
             return Some(Self::Windows);
         }
-        unix.iter().any(|magic| program.starts_with(magic)).then_some(Self::Unix)
+        unix.iter()
+            .any(|magic| program.starts_with(magic))
+            .then_some(Self::Unix)
     }
 
     pub fn executable(self) -> &'static str {
@@ -111,7 +119,10 @@ pub fn tree(hook: Hook, platform: Platform, servers: Option<Value>) -> Tree {
         content.sort_all_objects();
         tree.insert(path.into(), format!("{content:#}\n").into_bytes());
     };
-    for &client in Client::value_variants().iter().filter(|&&client| !hook.events(client).is_empty()) {
+    for &client in Client::value_variants()
+        .iter()
+        .filter(|&&client| !hook.events(client).is_empty())
+    {
         let layout = layout(client);
         add(layout.manifest, manifest(hook, client, servers.is_some()));
         add(layout.hooks, declaration(hook, client, platform));
@@ -165,10 +176,16 @@ fn marketplace(hook: Hook, client: Client) -> Value {
 }
 
 fn declaration(hook: Hook, client: Client, platform: Platform) -> Value {
-    let program = format!("${{{}}}/{}", layout(client).root_variable, platform.executable());
+    let program = format!(
+        "${{{}}}/{}",
+        layout(client).root_variable,
+        platform.executable()
+    );
     let arguments = [hook.name(), "--client", client.name()];
     let mut handler = match (platform, client) {
-        (Platform::Unix, _) => json!({ "command": format!("\"{program}\" {}", arguments.join(" ")) }),
+        (Platform::Unix, _) => {
+            json!({ "command": format!("\"{program}\" {}", arguments.join(" ")) })
+        }
         // With `args` it needs no shell, and so no Git Bash.
         (Platform::Windows, Client::ClaudeCode) => json!({ "command": program, "args": arguments }),
         (Platform::Windows, _) => {

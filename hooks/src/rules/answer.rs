@@ -13,13 +13,18 @@ pub fn render(event: &str, abilities: Abilities, matched: &[Matched]) -> Option<
     // Where nothing can block, a blocking rule still delivers its message.
     let blocks = |rule: &Matched| rule.block && abilities.block != Block::Impossible;
     let joined = |blocking: bool| {
-        let messages: Vec<&str> =
-            matched.iter().filter(|rule| blocks(rule) == blocking).map(|rule| rule.message.as_str()).collect();
+        let messages: Vec<&str> = matched
+            .iter()
+            .filter(|rule| blocks(rule) == blocking)
+            .map(|rule| rule.message.as_str())
+            .collect();
         (!messages.is_empty()).then(|| messages.join("\n\n"))
     };
     let mut answer = match (joined(true), abilities.block) {
         (None, _) | (_, Block::Impossible) => json!({}),
-        (Some(reason), Block::Decision | Block::Continuation) => json!({ "decision": "block", "reason": reason }),
+        (Some(reason), Block::Decision | Block::Continuation) => {
+            json!({ "decision": "block", "reason": reason })
+        }
         (Some(reason), Block::Halt) => json!({ "continue": false, "stopReason": reason }),
         (Some(reason), Block::DenyTool) => {
             json!({ "hookSpecificOutput": { "permissionDecision": "deny", "permissionDecisionReason": reason } })

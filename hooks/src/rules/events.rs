@@ -2,7 +2,7 @@
 //!
 //! It describes Codex 0.177.3 and Claude Code 2.1.296.
 
-use crate::client::EventClient;
+use crate::client::ClaudeOrCodex;
 
 /// Where a rule's message goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,12 @@ const EVENTS: [(&str, Channel, Block, Option<Block>); 14] = [
     ("PreModelRequest", Nobody, Impossible, None),
     ("PostModelRequest", Nobody, Impossible, None),
     ("PreToolUse", Model, DenyTool, Some(DenyTool)),
-    ("PermissionRequest", User, DenyPermission, Some(DenyPermission)),
+    (
+        "PermissionRequest",
+        User,
+        DenyPermission,
+        Some(DenyPermission),
+    ),
     ("PostToolUse", Model, Decision, Some(Decision)),
     ("PreCompact", User, Halt, Some(Decision)),
     ("PostCompact", User, Halt, Some(Impossible)),
@@ -58,11 +63,11 @@ const EVENTS: [(&str, Channel, Block, Option<Block>); 14] = [
     ("SessionEnd", Nobody, Impossible, Some(Impossible)),
 ];
 
-pub fn abilities(client: EventClient, event: &str) -> Option<Abilities> {
+pub fn abilities(client: ClaudeOrCodex, event: &str) -> Option<Abilities> {
     let (_, channel, codex, claude) = EVENTS.into_iter().find(|(name, ..)| *name == event)?;
     let block = match client {
-        EventClient::Codex => codex,
-        EventClient::ClaudeCode => claude?,
+        ClaudeOrCodex::Codex => codex,
+        ClaudeOrCodex::ClaudeCode => claude?,
     };
     Some(Abilities { channel, block })
 }
@@ -72,6 +77,6 @@ pub fn all() -> impl Iterator<Item = &'static str> {
     EVENTS.into_iter().map(|(name, ..)| name)
 }
 
-pub fn of(client: EventClient) -> impl Iterator<Item = &'static str> {
+pub fn of(client: ClaudeOrCodex) -> impl Iterator<Item = &'static str> {
     all().filter(move |event| abilities(client, event).is_some())
 }

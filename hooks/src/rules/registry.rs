@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::client::{EventClient, WINDOWS_LAUNCHER};
+use crate::client::{ClaudeOrCodex, WINDOWS_LAUNCHER};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::json::Json;
@@ -17,7 +17,7 @@ use crate::json::Json;
 pub struct Registry {
     pub path: PathBuf,
     pub content: Value,
-    client: EventClient,
+    client: ClaudeOrCodex,
     text: String,
 }
 
@@ -30,37 +30,68 @@ pub struct Entry<'a> {
 }
 
 impl Registry {
-    pub fn open(client: EventClient, project: &Path) -> Result<Self> {
+    pub fn open(client: ClaudeOrCodex, project: &Path) -> Result<Self> {
         let path = match client {
-            EventClient::Codex => project.join(".codex").join("hooks.json"),
-            EventClient::ClaudeCode => project.join(".claude").join("settings.json"),
+            ClaudeOrCodex::Codex => project.join(".codex").join("hooks.json"),
+            ClaudeOrCodex::ClaudeCode => project.join(".claude").join("settings.json"),
         };
-        let text = files::read_text(&path)?.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| "{}".into());
-        let refuse = |cause: String| Error::in_file(&path, format!("{cause}; fix the file, which is unchanged"));
-        let content: Value = serde_json::from_str(&text).map_err(|error| refuse(format!("not JSON: {error}")))?;
+        let text = files::read_text(&path)?
+            .filter(|text| !text.trim().is_empty())
+            .unwrap_or_else(|| "{}".into());
+        let refuse = |cause: String| {
+            Error::in_file(&path, format!("{cause}; fix the file, which is unchanged"))
+        };
+        let content: Value =
+            serde_json::from_str(&text).map_err(|error| refuse(format!("not JSON: {error}")))?;
         if !content.is_object() || content.get("hooks").is_some_and(|hooks| !hooks.is_object()) {
-            return Err(refuse(r#"expected an object like {"hooks": {"Stop": […]}}"#.into()));
+            return Err(refuse(
+                r#"expected an object like {"hooks": {"Stop": […]}}"#.into(),
+            ));
         }
         let mut events = super::events::of(client);
-        if let Some(event) = events.find(|event| content["hooks"].get(event).is_some_and(|list| !list.is_array())) {
+        if let Some(event) = events.find(|event| {
+            content["hooks"]
+                .get(event)
+                .is_some_and(|list| !list.is_array())
+        }) {
             return Err(refuse(format!("hooks.{event} is not a list")));
         }
-        Ok(Self { path, content, client, text })
+        Ok(Self {
+            path,
+            content,
+            client,
+            text,
+        })
     }
 
     /// Whether the file begins with a byte-order mark, with which Codex loads no hook from it.
     pub fn has_mark(&self) -> bool {
-        std::fs::read(&self.path).is_ok_and(|bytes| bytes.first().is_some_and(|byte| !byte.is_ascii()))
+        std::fs::read(&self.path)
+            .is_ok_and(|bytes| bytes.first().is_some_and(|byte| !byte.is_ascii()))
     }
 
     pub fn entry(&self, event: &str) -> Option<Entry<'_>> {
         let arguments = arguments(self.client);
-        self.content["hooks"][event].as_array()?.iter().enumerate().find_map(|(group_index, group)| {
-            group["hooks"].as_array()?.iter().enumerate().find_map(|(handler_index, handler)| {
-                let ours = handler["command"].as_str()?.trim_end().ends_with(&arguments);
-                ours.then_some(Entry { group_index, handler_index, group, handler })
+        self.content["hooks"][event]
+            .as_array()?
+            .iter()
+            .enumerate()
+            .find_map(|(group_index, group)| {
+                group["hooks"].as_array()?.iter().enumerate().find_map(
+                    |(handler_index, handler)| {
+                        let ours = handler["command"]
+                            .as_str()?
+                            .trim_end()
+                            .ends_with(&arguments);
+                        ours.then_some(Entry {
+                            group_index,
+                            handler_index,
+                            group,
+                            handler,
+                        })
+                    },
+                )
             })
-        })
     }
 
     /// Makes each of these events run `command`. A new entry goes last, so no other hook changes position.
@@ -70,33 +101,53 @@ impl Registry {
             let groups = root.member("hooks").member(event).items();
             match self.entry(event) {
                 Some(old) => {
-                    let handler = &mut groups[old.group_index].member("hooks").items()[old.handler_index];
+                    let handler =
+                        &mut groups[old.group_index].member("hooks").items()[old.handler_index];
                     *handler.member("command") = Node::parse(&json!(command).to_string());
                 }
-                None => groups
-                    .push(Node::parse(&format!(r#"{{"hooks":[{{"type":"command","command":{}}}]}}"#, json!(command)))),
+                None => groups.push(Node::parse(&format!(
+                    r#"{{"hooks":[{{"type":"command","command":{}}}]}}"#,
+                    json!(command)
+                ))),
             }
         }
-        let text = serde_json::to_string_pretty(&root).map_err(|error| Error::in_file(&self.path, error))? + "\n";
-        let text = if self.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+        let text = serde_json::to_string_pretty(&root)
+            .map_err(|error| Error::in_file(&self.path, error))?
+            + "\n";
+        let text = if self.text.contains("\r\n") {
+            text.replace('\n', "\r\n")
+        } else {
+            text
+        };
         files::create_parent(&self.path)?;
         // Settings kept in a dotfiles folder are links, and stay links.
-        files::replace(&self.path.canonicalize().unwrap_or_else(|_| self.path.clone()), text.as_bytes())
+        files::replace(
+            &self
+                .path
+                .canonicalize()
+                .unwrap_or_else(|_| self.path.clone()),
+            text.as_bytes(),
+        )
     }
 }
 
-fn arguments(client: EventClient) -> String {
+fn arguments(client: ClaudeOrCodex) -> String {
     format!(" rules --client {}", client.name())
 }
 
 /// The shell command that runs the rules hook from this executable.
-pub fn command(client: EventClient, executable: &Path) -> Result<String> {
-    let unusable = || Error::in_file(executable, "this path cannot go in a command; move the executable");
+pub fn command(client: ClaudeOrCodex, executable: &Path) -> Result<String> {
+    let unusable = || {
+        Error::in_file(
+            executable,
+            "this path cannot go in a command; move the executable",
+        )
+    };
     let path = executable.to_str().ok_or_else(unusable)?;
     let program = match (cfg!(windows), client) {
-        (true, EventClient::Codex) => format!("{WINDOWS_LAUNCHER}\"{path}\""),
+        (true, ClaudeOrCodex::Codex) => format!("{WINDOWS_LAUNCHER}\"{path}\""),
         // Claude Code runs commands in Git Bash there.
-        (true, EventClient::ClaudeCode) => format!("\"{}\"", path.replace('\\', "/")),
+        (true, ClaudeOrCodex::ClaudeCode) => format!("\"{}\"", path.replace('\\', "/")),
         (false, _) => shlex::try_quote(path).map_err(|_| unusable())?.into_owned(),
     };
     Ok(program + &arguments(client))
@@ -108,12 +159,18 @@ impl Entry<'_> {
     pub fn missing_program(&self) -> Option<String> {
         let command = self.handler["command"].as_str()?;
         let words = shlex::split(command.strip_prefix(WINDOWS_LAUNCHER).unwrap_or(command))?;
-        let [program, _, _, _] = words.as_slice() else { return None };
+        let [program, _, _, _] = words.as_slice() else {
+            return None;
+        };
         let found = if program.contains(['/', '\\']) {
             !Path::new(program).is_absolute() || Path::new(program).is_file()
         } else {
-            let names = [program.clone(), format!("{program}{}", env::consts::EXE_SUFFIX)];
-            env::split_paths(&env::var_os("PATH")?).any(|folder| names.iter().any(|name| folder.join(name).is_file()))
+            let names = [
+                program.clone(),
+                format!("{program}{}", env::consts::EXE_SUFFIX),
+            ];
+            env::split_paths(&env::var_os("PATH")?)
+                .any(|folder| names.iter().any(|name| folder.join(name).is_file()))
         };
         (!found && !program.contains(['$', '%'])).then(|| program.clone())
     }
@@ -134,7 +191,12 @@ impl Node {
 
     fn of(json: Json) -> Self {
         if let Some(object) = json.object() {
-            Self::Object(object.members().map(|(key, value)| (key.to_owned(), Self::of(value))).collect())
+            Self::Object(
+                object
+                    .members()
+                    .map(|(key, value)| (key.to_owned(), Self::of(value)))
+                    .collect(),
+            )
         } else if let Some(items) = json.array() {
             Self::Array(items.into_iter().map(Self::of).collect())
         } else {
@@ -148,10 +210,13 @@ impl Node {
             *self = Self::Object(Vec::new());
             return self.member(key);
         };
-        let index = members.iter().rposition(|(name, _)| name == key).unwrap_or_else(|| {
-            members.push((key.to_owned(), Self::Leaf(Box::default())));
-            members.len() - 1
-        });
+        let index = members
+            .iter()
+            .rposition(|(name, _)| name == key)
+            .unwrap_or_else(|| {
+                members.push((key.to_owned(), Self::Leaf(Box::default())));
+                members.len() - 1
+            });
         &mut members[index].1
     }
 
@@ -167,7 +232,9 @@ impl Node {
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         match self {
-            Self::Object(members) => serializer.collect_map(members.iter().map(|(key, value)| (key, value))),
+            Self::Object(members) => {
+                serializer.collect_map(members.iter().map(|(key, value)| (key, value)))
+            }
             Self::Array(items) => serializer.collect_seq(items),
             Self::Leaf(raw) => raw.serialize(serializer),
         }
