@@ -73,8 +73,8 @@ pub fn examine(only: Option<ClaudeOrCodex>, folder: &Path) -> Vec<Finding> {
         )),
         Err(error) => findings.push(Problem(error.to_string())),
     }
-    let glob_faults =
-        ui_flag::globs::load(folder).map_or_else(|error| vec![error], |(_, faults)| faults);
+    let glob_faults = ui_flag::globs::UiGlobs::load(folder)
+        .map_or_else(|error| vec![error], |globs| globs.bad_lines);
     let others = afk::settings::Settings::load(folder)
         .err()
         .into_iter()

@@ -1,4 +1,7 @@
-//! ui-flag: notes, for each session, the UI files that its edits touched.
+//! The `ui-flag` hook: notes, for each session, the UI files that its edits touched.
+//!
+//! [`record`] takes the edited files from a PostToolUse event. [`paths`] makes them relative to the
+//! project, [`globs`] picks those that are UI, and [`state`] adds them to the session's file.
 
 pub mod globs;
 mod paths;
@@ -7,8 +10,11 @@ mod state;
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::event::Event;
+use globs::UiGlobs;
 
-/// The lines of a Codex patch that name a file. Content lines begin with `+`, `-` or a space, so none can pass for one.
+/// How the lines of a Codex patch that name a file begin.
+///
+/// Content lines begin with `+`, `-` or a space, so none can pass for one of these.
 const PATCH_HEADERS: [&str; 4] = [
     "*** Add File: ",
     "*** Update File: ",
@@ -16,49 +22,57 @@ const PATCH_HEADERS: [&str; 4] = [
     "*** Move to: ",
 ];
 
-/// Records the event's UI files, and returns warnings about the globs.
+/// Records the event's UI files, and returns a warning for each bad line in the project's globs.
 pub fn record(client: Client, event: &Event) -> Result<Vec<Error>> {
-    let Some(session) = event.get("session_id").text().filter(|id| !id.is_empty()) else {
+    let session_id = event.get("session_id").text().unwrap_or_default();
+    if session_id.is_empty() {
         return Ok(Vec::new());
-    };
+    }
+
     let project = event.project_dir(client);
     let cwd = event.path("cwd").unwrap_or_else(|| project.clone());
     let mut touched: Vec<String> = edited_files(event)
         .iter()
-        .filter_map(|file| paths::within(&project, &cwd, file))
+        .filter_map(|file| paths::project_relative(&project, &cwd, file))
         .collect();
     if touched.is_empty() || !project.is_dir() {
         return Ok(Vec::new());
     }
-    let (globs, warnings) = globs::load(&project)?;
-    touched.retain(|path| globs.is_match(path));
+
+    let globs = UiGlobs::load(&project)?;
+    touched.retain(|path| globs.matches(path));
     if !touched.is_empty() {
-        state::add(&project, &session, touched)?;
+        state::add_paths(&project, &session_id, touched)?;
     }
-    Ok(warnings)
+    Ok(globs.bad_lines)
 }
 
+/// The files that the event's tool call changed, as the call spelled them.
+///
+/// An event that leaves out its own name or the tool's is taken for an edit.
 fn edited_files(event: &Event) -> Vec<String> {
     if !event.name().is_null() && !event.name().is("PostToolUse") {
         return Vec::new();
     }
     let input = event.get("tool_input");
     match event.get("tool_name").text().as_deref() {
-        None | Some("Edit" | "Write" | "MultiEdit") => input
-            .get("file_path")
-            .text()
-            .map(String::from)
-            .into_iter()
-            .collect(),
-        Some("apply_patch") => {
-            let patch = input.get("command").text().unwrap_or_default();
-            let named = patch.lines().filter_map(|line| {
-                PATCH_HEADERS
-                    .iter()
-                    .find_map(|head| line.strip_prefix(head))
-            });
-            named.map(|file| file.trim().to_owned()).collect()
-        }
+        None | Some("Edit" | "Write" | "MultiEdit") => match input.get("file_path").text() {
+            Some(file) => vec![file.into_owned()],
+            None => Vec::new(),
+        },
+        Some("apply_patch") => files_in_patch(&input.get("command").text().unwrap_or_default()),
         Some(_) => Vec::new(),
     }
+}
+
+fn files_in_patch(patch: &str) -> Vec<String> {
+    let mut files = Vec::new();
+    for line in patch.lines() {
+        for header in PATCH_HEADERS {
+            if let Some(file) = line.strip_prefix(header) {
+                files.push(file.trim().to_owned());
+            }
+        }
+    }
+    files
 }

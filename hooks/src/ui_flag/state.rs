@@ -1,77 +1,93 @@
-//! `.cyclaudes/pending-ui/<session_id>.json`. Another tool reads it, so its schema is frozen.
+//! Keeps `.cyclaudes/pending-ui/<session_id>.json`, the list of UI files that a session touched.
+//!
+//! Another tool reads that file, so its schema is frozen. A client may run several hooks at once,
+//! so each update is made under a lock.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::files;
+use crate::files::{self, Creation};
 
 #[derive(Deserialize, Serialize)]
-struct State {
+struct SessionState {
     session_id: String,
     ui_touched: Vec<String>,
 }
 
-pub fn add(project: &Path, session: &str, paths: Vec<String>) -> Result<()> {
+/// Appends the paths that the session's file does not list yet.
+pub fn add_paths(project: &Path, session_id: &str, paths: Vec<String>) -> Result<()> {
     let folder = project.join(".cyclaudes").join("pending-ui");
-    let path = folder.join(files::file_stem_for_id(session) + ".json");
-    files::create_parent(&path)?;
-    // Inside the folder, so that the project's own .gitignore is untouched and ui-globs.txt can be committed.
+    let state_path = folder.join(files::file_stem_for_id(session_id) + ".json");
+    files::create_parent(&state_path)?;
+    // The folder ignores itself, so the project's own .gitignore is untouched and ui-globs.txt can
+    // still be committed.
     files::create_if_absent(&folder.join(".gitignore"), b"*\n")?;
 
     // The state file is replaced on each write, so it cannot carry the lock itself.
     let lock_path = folder.join(".lock");
-    let lock = File::options()
+    let _lock = lock(&lock_path).map_err(|error| Error::io("lock", &lock_path, error))?;
+
+    let mut ui_touched = load_paths(&state_path, session_id)?;
+    let count_before = ui_touched.len();
+    let mut listed: HashSet<String> = ui_touched.iter().cloned().collect();
+    for path in paths {
+        if listed.insert(path.clone()) {
+            ui_touched.push(path);
+        }
+    }
+    if ui_touched.len() == count_before {
+        return Ok(());
+    }
+
+    let state = SessionState {
+        session_id: session_id.to_owned(),
+        ui_touched,
+    };
+    let json = serde_json::to_string(&state).map_err(|error| Error::in_file(&state_path, error))?;
+    files::replace(&state_path, format!("{json}\n").as_bytes())
+}
+
+/// Waits for the lock, which is held until the returned file is dropped.
+fn lock(path: &Path) -> io::Result<File> {
+    let file = File::options()
         .write(true)
         .create(true)
         .truncate(false)
-        .open(&lock_path);
-    let _held = lock
-        .and_then(|file| file.lock().map(|()| file))
-        .map_err(|error| Error::io("lock", &lock_path, error))?;
-
-    let mut state = load(&path, session)?;
-    let mut known: HashSet<String> = state.ui_touched.iter().cloned().collect();
-    let before = state.ui_touched.len();
-    state
-        .ui_touched
-        .extend(paths.into_iter().filter(|path| known.insert(path.clone())));
-    if state.ui_touched.len() == before {
-        return Ok(());
-    }
-    let text = serde_json::to_string(&state).map_err(|error| Error::in_file(&path, error))?;
-    files::replace(&path, (text + "\n").as_bytes())
+        .open(path)?;
+    file.lock()?;
+    Ok(file)
 }
 
-/// A file that is not this session's state is moved aside, never overwritten.
-fn load(path: &Path, session: &str) -> Result<State> {
-    let fresh = State {
-        session_id: session.to_owned(),
-        ui_touched: Vec::new(),
-    };
-    let bytes = match fs::read(path) {
+/// The paths listed so far. A file that is not this session's state is backed up, and lists none.
+fn load_paths(state_path: &Path, session_id: &str) -> Result<Vec<String>> {
+    let bytes = match fs::read(state_path) {
         Ok(bytes) => bytes,
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(fresh),
-        Err(error) => return Err(Error::io("read", path, error)),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        Err(error) => return Err(Error::io("read", state_path, error)),
     };
-    match serde_json::from_slice::<State>(
-        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes),
-    ) {
-        Ok(state) if state.session_id == session => Ok(state),
-        _ => {
-            let mut copy = 1;
-            while files::create_if_absent(
-                &path.with_added_extension(format!("damaged-{copy}")),
-                &bytes,
-            )? == files::Creation::AlreadyExists
-            {
-                copy += 1;
-            }
-            Ok(fresh)
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    if let Ok(state) = serde_json::from_slice::<SessionState>(json)
+        && state.session_id == session_id
+    {
+        return Ok(state.ui_touched);
+    }
+    back_up_damaged(state_path, &bytes)?;
+    Ok(Vec::new())
+}
+
+/// Saves `content` as `<name>.damaged-N`, with the first N that is free.
+fn back_up_damaged(state_path: &Path, content: &[u8]) -> Result<()> {
+    let mut number = 1;
+    loop {
+        let backup = state_path.with_added_extension(format!("damaged-{number}"));
+        match files::create_if_absent(&backup, content)? {
+            Creation::Created => return Ok(()),
+            Creation::AlreadyExists => number += 1,
         }
     }
 }
