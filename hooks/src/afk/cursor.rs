@@ -1,89 +1,122 @@
-//! Cursor's two transcript shapes. No running Cursor has confirmed them, so any row that is not known is refused.
+//! Finds the latest turn in either of Cursor's two transcript formats.
+//!
+//! No running Cursor has confirmed these formats, so any row that is not known makes the
+//! transcript unreadable.
 
 use std::io::BufRead;
 
 use jiff::Timestamp;
 
-use super::lines::Lines;
-use super::settings::Shared;
-use super::turn::{Act, Turn, acts_in, parse_time};
+use super::activity::{self, Activity};
+use super::hand_off::HandOffSign;
+use super::transcript::{Transcript, Unreadable, timestamp_of};
+use super::turn::{Turn, TurnTracker};
 use crate::json::Object;
 
-/// The latest turn. `stamp` is when the plugin's prompt hook last ran, for the shape that records no times.
-pub fn read(
-    lines: &mut Lines<impl BufRead>,
-    stamp: Option<Timestamp>,
-    shared: &Shared,
-) -> Option<Turn> {
-    let mut turn = None;
-    let mut timed = None;
-    lines.each(|row| {
-        // The first row fixes the shape.
-        if *timed.get_or_insert(row.has("event")) {
-            timed_row(row, &mut turn, shared)
+#[derive(Clone, Copy)]
+enum Format {
+    /// `{"timestamp": …, "event": "user_message" | "tool_call" | …}`
+    Timed,
+    /// `{"role": "user" | "assistant", "message": {"content": […]}}`
+    Untimed,
+}
+
+impl Format {
+    fn of(row: &Object) -> Self {
+        if row.has("event") {
+            Self::Timed
         } else {
-            untimed_row(row, &mut turn, stamp?, shared)
+            Self::Untimed
+        }
+    }
+}
+
+/// `stamp` is the time of the last prompt, without which the untimed format is unreadable.
+pub fn latest_turn(
+    mut transcript: Transcript<impl BufRead>,
+    stamp: Option<Timestamp>,
+    hand_off: &HandOffSign,
+) -> Result<Option<Turn>, Unreadable> {
+    let mut turns = TurnTracker::new(hand_off);
+    let mut format_of_first_row = None;
+    transcript.for_each_new_row(|row| {
+        match format_of_first_row.get_or_insert(Format::of(row)) {
+            Format::Timed => read_timed_row(row, &mut turns),
+            Format::Untimed => read_untimed_row(row, stamp.ok_or(Unreadable)?, &mut turns),
         }
     })?;
-    turn
+    Ok(turns.latest())
 }
 
-/// `{"timestamp":…,"event":"user_message"|"tool_call"|"assistant_message"|"tool_result",…}`
-fn timed_row(row: &Object, turn: &mut Option<Turn>, shared: &Shared) -> Option<()> {
-    match &*row.get("event").text()? {
-        "user_message" => {
-            row.get("text")
-                .text()
-                .filter(|text| !text.trim().is_empty())?;
-            *turn = Some(Turn::after(*turn, row.get("timestamp"))?);
-            return Some(());
+fn read_timed_row(row: &Object, turns: &mut TurnTracker) -> Result<(), Unreadable> {
+    match row.get("event").text().as_deref() {
+        Some("user_message") => read_timed_prompt(row, turns)?,
+        Some("tool_call") => {
+            read_timed_tool_call(row, turns)?;
+            record_members_as_output(row, turns);
         }
-        "tool_call" => {
-            row.get("name").text()?;
-            if let Some(turn) = turn {
-                parse_time(row.get("timestamp")).filter(|time| *time >= turn.prompted)?;
-                turn.note(
-                    &Act::Call {
-                        name: row.get("name"),
-                        input: row.get("args"),
-                    },
-                    shared,
-                );
+        Some("assistant_message" | "tool_result") => record_members_as_output(row, turns),
+        _ => return Err(Unreadable),
+    }
+    Ok(())
+}
+
+fn read_timed_prompt(row: &Object, turns: &mut TurnTracker) -> Result<(), Unreadable> {
+    let text = row.get("text").text().unwrap_or_default();
+    if text.trim().is_empty() {
+        return Err(Unreadable);
+    }
+    turns.record_prompt(timestamp_of(row)?)
+}
+
+fn read_timed_tool_call(row: &Object, turns: &mut TurnTracker) -> Result<(), Unreadable> {
+    let name = row.get("name");
+    if !name.is_string() {
+        return Err(Unreadable);
+    }
+    if let Some(turn) = turns.latest()
+        && timestamp_of(row)? < turn.prompted_at
+    {
+        return Err(Unreadable);
+    }
+    turns.record_activity(&Activity::ToolCall {
+        name,
+        input: row.get("args"),
+    });
+    Ok(())
+}
+
+/// Cursor's contract does not say which member holds a result, so any might.
+fn record_members_as_output(row: &Object, turns: &mut TurnTracker) {
+    for (key, value) in row.members() {
+        if key != "event" && key != "timestamp" {
+            turns.record_activity(&Activity::Output(value));
+        }
+    }
+}
+
+fn read_untimed_row(
+    row: &Object,
+    stamp: Timestamp,
+    turns: &mut TurnTracker,
+) -> Result<(), Unreadable> {
+    let row_type = row.get("type");
+    if row_type.is("metadata") || row_type.is("turn_ended") {
+        return Ok(());
+    }
+    let content = row.get("message").get("content");
+    if content.is_null() {
+        return Err(Unreadable);
+    }
+    match row.get("role").text().as_deref() {
+        // The stamp is right only for the last prompt, but that is the only one that counts.
+        Some("user") => turns.record_prompt(stamp)?,
+        Some("assistant") => {
+            for activity in activity::in_content(content) {
+                turns.record_activity(&activity);
             }
         }
-        "assistant_message" | "tool_result" => {}
-        _ => return None,
+        _ => return Err(Unreadable),
     }
-    if let Some(turn) = turn {
-        // The contract does not say which field holds a result.
-        for (_, value) in row
-            .members()
-            .filter(|(key, _)| !matches!(*key, "event" | "timestamp"))
-        {
-            turn.note(&Act::Output(value), shared);
-        }
-    }
-    Some(())
-}
-
-/// `{"role":"user"|"assistant","message":{"content":[…]}}`, between `metadata` and `turn_ended` rows.
-fn untimed_row(
-    row: &Object,
-    turn: &mut Option<Turn>,
-    stamp: Timestamp,
-    shared: &Shared,
-) -> Option<()> {
-    if row.get("type").is("metadata") || row.get("type").is("turn_ended") {
-        return Some(());
-    }
-    let content = Some(row.get("message").get("content")).filter(|content| !content.is_null())?;
-    match (&*row.get("role").text()?, turn) {
-        ("user", turn) => *turn = Some(Turn::starting(stamp)),
-        ("assistant", Some(turn)) => acts_in(content)
-            .iter()
-            .for_each(|act| turn.note(act, shared)),
-        ("assistant", None) => {}
-        _ => return None,
-    }
-    Some(())
+    Ok(())
 }
