@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Tree, VERSION};
 use crate::client::{ClaudeOrCodex, Client, WINDOWS_LAUNCHER};
-use crate::rules::events;
+use crate::rules::events::EventKind;
 
 const PUBLISHER: &str = "tenterhook";
 
@@ -46,8 +46,14 @@ impl Hook {
             (Self::Afk, _) => vec!["Stop"],
             (_, Client::Cursor) => Vec::new(),
             (Self::UiFlag, _) => vec!["PostToolUse"],
-            (Self::Rules, Client::ClaudeCode) => events::of(ClaudeOrCodex::ClaudeCode).collect(),
-            (Self::Rules, Client::Codex) => events::of(ClaudeOrCodex::Codex).collect(),
+            (Self::Rules, Client::ClaudeCode) => EventKind::all_on(ClaudeOrCodex::ClaudeCode)
+                .into_iter()
+                .map(EventKind::name)
+                .collect(),
+            (Self::Rules, Client::Codex) => EventKind::all_on(ClaudeOrCodex::Codex)
+                .into_iter()
+                .map(EventKind::name)
+                .collect(),
         }
     }
 }

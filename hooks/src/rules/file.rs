@@ -1,32 +1,35 @@
-//! `.tenterhook/rules.toml`: parsing, checking and matching.
+//! Loads and checks `.tenterhook/rules.toml`, and finds the rules that match an event.
+//!
+//! The file is read at every event. All of it is checked each time, so a mistake shows at once,
+//! but only the current event's regular expressions are compiled, because that is the slow part.
 
 use std::path::Path;
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::events::{self, Block, Channel};
+use super::events::{self, Audience, EventKind};
 use crate::client::ClaudeOrCodex;
 use crate::config::ConfigFile;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::pattern::Pattern;
 
-pub const NAME: &str = "rules.toml";
+pub const FILE_NAME: &str = "rules.toml";
 
-pub struct Rules {
-    file: ConfigFile,
+pub struct RulesFile {
+    source: ConfigFile,
     rules: Vec<Rule>,
 }
 
-pub struct Matched {
+pub struct MatchedRule {
     pub message: String,
     pub block: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct RulesToml {
     #[serde(default)]
     rule: Vec<Rule>,
 }
@@ -38,34 +41,35 @@ struct Rule {
     message: Spanned<String>,
     #[serde(default)]
     block: bool,
+    /// A regular expression. Without one the rule always applies.
     matches: Option<Spanned<String>>,
+    /// The dotted path of the part of the event in which `matches` looks.
     field: Option<Spanned<String>>,
 }
 
-impl Rules {
+impl RulesFile {
+    /// Returns `None` if the project has no rules file.
     pub fn load(project: &Path) -> Result<Option<Self>> {
-        let Some(file) = ConfigFile::find(project, NAME)? else {
+        let Some(source) = ConfigFile::find(project, FILE_NAME)? else {
             return Ok(None);
         };
-        let rules = file.parse::<Written>()?.rule;
-        rules.iter().try_for_each(|rule| rule.check(&file))?;
-        Ok(Some(Self { file, rules }))
+        let rules = source.parse::<RulesToml>()?.rule;
+        for rule in &rules {
+            rule.check(&source)?;
+        }
+        Ok(Some(Self { source, rules }))
     }
 
-    pub fn count(&self) -> usize {
+    pub fn rule_count(&self) -> usize {
         self.rules.len()
     }
 
-    /// The rules that apply, in file order. Only this event's expressions are compiled.
-    pub fn matching(&self, name: &str, event: &Event) -> Result<Vec<Matched>> {
+    /// The rules that apply to `event`, in file order.
+    pub fn matching(&self, kind: EventKind, event: &Event) -> Result<Vec<MatchedRule>> {
         let mut matched = Vec::new();
-        for rule in self
-            .rules
-            .iter()
-            .filter(|rule| rule.event.get_ref() == name)
-        {
-            if rule.applies(&self.file, event)? {
-                matched.push(Matched {
+        for rule in &self.rules {
+            if rule.kind() == Some(kind) && rule.condition_holds(&self.source, event)? {
+                matched.push(MatchedRule {
                     message: rule.message.get_ref().clone(),
                     block: rule.block,
                 });
@@ -74,74 +78,89 @@ impl Rules {
         Ok(matched)
     }
 
-    /// The rules that are well formed but cannot do, on this client, what they ask.
-    pub fn without_effect(&self, client: ClaudeOrCodex) -> Vec<Error> {
-        let notes = self.rules.iter().filter_map(|rule| {
-            let (client_name, event) = (client.name(), rule.event.get_ref());
-            let note = match events::abilities(client, event) {
-                None => format!("{client_name} has no {event} event"),
-                Some(can) if can.channel == Channel::Nobody => {
-                    format!("{client_name} ignores answers to {event}")
-                }
-                Some(can) if rule.block && can.block == Block::Impossible => {
-                    format!(
-                        "{client_name} cannot block {event}, so the rule only sends its message"
-                    )
-                }
-                Some(_) => return None,
-            };
-            Some(self.file.error_at(&rule.event, note))
-        });
-        notes.collect()
+    /// A note for each rule that is well formed but asks for something that `client` cannot do.
+    pub fn limitations_on(&self, client: ClaudeOrCodex) -> Vec<Error> {
+        let mut notes = Vec::new();
+        for rule in &self.rules {
+            if let Some(note) = rule.limitation_on(client) {
+                notes.push(self.source.error_at(&rule.event, note));
+            }
+        }
+        notes
     }
 }
 
 impl Rule {
-    fn check(&self, file: &ConfigFile) -> Result<()> {
-        let event = self.event.get_ref();
-        if !events::all().any(|known| known == event) {
-            let letters = event.replace(|character: char| !character.is_alphabetic(), "");
-            let remedy = match events::all().find(|known| known.eq_ignore_ascii_case(&letters)) {
-                Some(known) => format!("write {known:?}"),
-                None => format!(
-                    "use one of {}",
-                    events::all().collect::<Vec<_>>().join(", ")
-                ),
-            };
-            return Err(file.error_at(&self.event, format!("unknown event {event:?}; {remedy}")));
+    /// `None` for an unknown event, which [`Self::check`] refuses.
+    fn kind(&self) -> Option<EventKind> {
+        EventKind::from_name(self.event.get_ref())
+    }
+
+    fn check(&self, source: &ConfigFile) -> Result<()> {
+        if self.kind().is_none() {
+            let message = unknown_event_message(self.event.get_ref());
+            return Err(source.error_at(&self.event, message));
         }
         // The clients drop a block that has no reason.
         if self.message.get_ref().trim().is_empty() {
-            return Err(file.error_at(
-                &self.message,
-                "`message` is empty; say what the rule is for",
-            ));
+            let message = "`message` is empty; say what the rule is for";
+            return Err(source.error_at(&self.message, message));
         }
-        match (&self.matches, &self.field) {
-            (Some(source), _) => Pattern::check_syntax(source.get_ref())
-                .map_err(|cause| bad_pattern(file, source, &cause)),
-            (None, Some(field)) => {
-                Err(file.error_at(field, "`field` says where `matches` looks; add `matches`"))
-            }
-            (None, None) => Ok(()),
+        if let Some(regex) = &self.matches {
+            Pattern::check_syntax(regex.get_ref())
+                .map_err(|cause| pattern_error(source, regex, &cause))?;
+        } else if let Some(field) = &self.field {
+            let message = "`field` says where `matches` looks; add `matches`";
+            return Err(source.error_at(field, message));
         }
+        Ok(())
     }
 
-    fn applies(&self, file: &ConfigFile, event: &Event) -> Result<bool> {
-        let Some(source) = &self.matches else {
+    fn condition_holds(&self, source: &ConfigFile, event: &Event) -> Result<bool> {
+        let Some(regex) = &self.matches else {
             return Ok(true);
         };
-        let pattern = Pattern::compile(source.get_ref())
-            .map_err(|cause| bad_pattern(file, source, &cause))?;
-        let keys = self
-            .field
-            .iter()
-            .flat_map(|field| field.get_ref().split('.'));
-        let subject = keys.fold(event.as_json(), |value, key| value.get(key));
-        Ok(!subject.is_null() && pattern.matches_json(subject))
+        let pattern = Pattern::compile(regex.get_ref())
+            .map_err(|cause| pattern_error(source, regex, &cause))?;
+        let mut subject = event.as_json();
+        if let Some(field) = &self.field {
+            for key in field.get_ref().split('.') {
+                subject = subject.get(key);
+            }
+        }
+        Ok(pattern.matches_json(subject))
+    }
+
+    fn limitation_on(&self, client: ClaudeOrCodex) -> Option<String> {
+        let kind = self.kind()?;
+        let client_name = client.name();
+        let event_name = kind.name();
+        if !kind.exists_on(client) {
+            Some(format!("{client_name} has no {event_name} event"))
+        } else if kind.audience() == Audience::Nobody {
+            Some(format!("{client_name} ignores answers to {event_name}"))
+        } else if self.block && kind.block_method(client).is_none() {
+            Some(format!(
+                "{client_name} cannot block {event_name}, so the rule only sends its message"
+            ))
+        } else {
+            None
+        }
     }
 }
 
-fn bad_pattern(file: &ConfigFile, source: &Spanned<String>, cause: &str) -> Error {
-    file.error_at(source, format!("`matches`: {cause}"))
+/// Suggests the right spelling where only case and punctuation differ, as in `pre_tool_use`.
+fn unknown_event_message(written: &str) -> String {
+    let letters: String = written.chars().filter(|c| c.is_alphabetic()).collect();
+    for kind in EventKind::ALL {
+        if kind.name().eq_ignore_ascii_case(&letters) {
+            return format!("unknown event {written:?}; write {:?}", kind.name());
+        }
+    }
+    let known = events::list_names(&EventKind::ALL);
+    format!("unknown event {written:?}; use one of {known}")
+}
+
+fn pattern_error(source: &ConfigFile, regex: &Spanned<String>, cause: &str) -> Error {
+    source.error_at(regex, format!("`matches`: {cause}"))
 }

@@ -1,45 +1,57 @@
-//! rules: applies a project's `.tenterhook/rules.toml` to an event.
+//! The `rules` hook: applies a project's `.tenterhook/rules.toml` to an event.
+//!
+//! [`file`] loads the rules and finds those that match. [`events`] says what an answer can do at
+//! each event on each client, and [`render`] puts the matching rules into that form.
 
-mod answer;
-pub mod doctor;
 pub mod events;
-mod file;
-pub mod init;
-mod registry;
-mod trust;
+pub mod file;
+mod render;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::client::ClaudeOrCodex;
+use crate::error::Result;
 use crate::event::Event;
-use events::{Block, Channel};
-use file::Rules;
+use events::{Audience, EventKind};
+use file::{MatchedRule, RulesFile};
 
-/// What to print, if anything. The exit code is always 0: every refusal has a JSON form.
+/// What the hook prints, if anything. Every refusal has a JSON form, so the exit code is always 0.
 pub fn answer(client: ClaudeOrCodex, event: &Event) -> Option<Value> {
-    let name = event.name().text()?;
-    let abilities = events::abilities(client, &name)?;
-    // Claude Code ends every compaction with a SubagentStop that belongs to no subagent.
-    if client == ClaudeOrCodex::ClaudeCode
-        && name == "SubagentStop"
-        && event.get("agent_type").is("")
-    {
+    let kind = EventKind::from_name(&event.name().text()?)?;
+    if !kind.exists_on(client) || is_end_of_compaction(client, kind, event) {
         return None;
     }
-    let matched = Rules::load(&event.project_dir(client.into()))
-        .and_then(|rules| rules.map_or(Ok(Vec::new()), |rules| rules.matching(&name, event)));
-    let mut matched = match matched {
-        Ok(matched) => matched,
-        Err(_) if abilities.channel == Channel::Nobody => return None,
+
+    let mut rules = match matching_rules(client, kind, event) {
+        Ok(rules) => rules,
+        Err(_) if kind.audience() == Audience::Nobody => return None,
         Err(error) => {
-            return Some(answer::notice(format!(
-                "No project rule applies until this is fixed: {error}"
-            )));
+            let message = format!("No project rule applies until this is fixed: {error}");
+            return Some(json!({ "systemMessage": message }));
         }
     };
+
     // Blocking a stop that a block already put off would go round for ever: Codex sets no limit.
-    if abilities.block == Block::Continuation && event.get("stop_hook_active").is_true() {
-        matched.retain(|rule| !rule.block);
+    if kind.is_stop() && event.get("stop_hook_active").is_true() {
+        rules.retain(|rule| !rule.block);
     }
-    answer::render(&name, abilities, &matched)
+    render::answer(client, kind, &rules)
+}
+
+/// Claude Code ends every compaction with a SubagentStop that belongs to no subagent.
+fn is_end_of_compaction(client: ClaudeOrCodex, kind: EventKind, event: &Event) -> bool {
+    client == ClaudeOrCodex::ClaudeCode
+        && kind == EventKind::SubagentStop
+        && event.get("agent_type").is("")
+}
+
+fn matching_rules(
+    client: ClaudeOrCodex,
+    kind: EventKind,
+    event: &Event,
+) -> Result<Vec<MatchedRule>> {
+    match RulesFile::load(&event.project_dir(client.into()))? {
+        Some(file) => file.matching(kind, event),
+        None => Ok(Vec::new()),
+    }
 }
