@@ -1,151 +1,93 @@
-//! The one description of each plugin, and the manifest, hooks and marketplace that each client gets from it.
+//! Generates the files through which a client installs and runs a plugin.
+//!
+//! Each client gets three: a manifest that describes the plugin, a hooks file that gives its
+//! commands, and a marketplace that lists it. They lie at different paths, side by side.
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::{Tree, VERSION};
-use crate::client::{ClaudeOrCodex, Client, WINDOWS_LAUNCHER};
-use crate::rules::events::EventKind;
+use super::hook::Hook;
+use super::platform::Platform;
+use super::{PluginFiles, VERSION};
+use crate::client::{Client, WINDOWS_LAUNCHER};
 
 const PUBLISHER: &str = "tenterhook";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Hook {
-    Afk,
-    UiFlag,
-    Rules,
-}
-
-impl Hook {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Afk => "afk",
-            Self::UiFlag => "ui-flag",
-            Self::Rules => "rules",
-        }
-    }
-
-    fn description(self) -> &'static str {
-        match self {
-            Self::Afk => {
-                "Asks the agent for a short hand-off when it stops after you have been away"
-            }
-            Self::UiFlag => {
-                "Notes the UI files that each session changes, in .cyclaudes/pending-ui"
-            }
-            Self::Rules => {
-                "Adds context or blocks, by the rules in the project's .tenterhook/rules.toml"
-            }
-        }
-    }
-
-    /// None for a client that the hook does not support.
-    fn events(self, client: Client) -> Vec<&'static str> {
-        match (self, client) {
-            (Self::Afk, Client::Cursor) => vec!["beforeSubmitPrompt", "stop"],
-            (Self::Afk, _) => vec!["Stop"],
-            (_, Client::Cursor) => Vec::new(),
-            (Self::UiFlag, _) => vec!["PostToolUse"],
-            (Self::Rules, Client::ClaudeCode) => EventKind::all_on(ClaudeOrCodex::ClaudeCode)
-                .into_iter()
-                .map(EventKind::name)
-                .collect(),
-            (Self::Rules, Client::Codex) => EventKind::all_on(ClaudeOrCodex::Codex)
-                .into_iter()
-                .map(EventKind::name)
-                .collect(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Platform {
-    Unix,
-    Windows,
-}
-
-impl Platform {
-    /// By the magic number of PE, ELF, Mach-O or a universal Mach-O, or a script's `#!`.
-    pub fn of(program: &[u8]) -> Option<Self> {
-        let unix: [&[u8]; 4] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"#!"];
-        if program.starts_with(b"MZ") {
-            return Some(Self::Windows);
-        }
-        unix.iter()
-            .any(|magic| program.starts_with(magic))
-            .then_some(Self::Unix)
-    }
-
-    pub fn executable(self) -> &'static str {
-        match self {
-            Self::Unix => "bin/tenterhook-hooks",
-            Self::Windows => "bin/tenterhook-hooks.exe",
-        }
-    }
-}
+const HAND_OFF_SKILL: &str = include_str!("../../templates/hand-off.md");
 
 /// Where a client looks for a plugin's parts.
 struct Layout {
     manifest: &'static str,
-    hooks: &'static str,
+    hooks_file: &'static str,
     marketplace: &'static str,
+    /// The variable that holds the installed plugin's folder.
     root_variable: &'static str,
 }
 
-/// Claude Code adds a manifest's hooks to the default file, where the others replace it. So the default is its own.
-const DEFAULT_HOOKS: &str = "hooks/hooks.json";
-
-fn layout(client: Client) -> Layout {
-    match client {
-        Client::ClaudeCode => Layout {
-            manifest: ".claude-plugin/plugin.json",
-            hooks: DEFAULT_HOOKS,
-            marketplace: ".claude-plugin/marketplace.json",
-            root_variable: "CLAUDE_PLUGIN_ROOT",
-        },
-        Client::Codex => Layout {
-            manifest: ".codex-plugin/plugin.json",
-            hooks: "hooks/codex.json",
-            marketplace: ".agents/plugins/marketplace.json",
-            root_variable: "PLUGIN_ROOT",
-        },
-        Client::Cursor => Layout {
-            manifest: ".cursor-plugin/plugin.json",
-            hooks: "hooks/cursor.json",
-            marketplace: ".cursor-plugin/marketplace.json",
-            root_variable: "CURSOR_PLUGIN_ROOT",
-        },
+impl Layout {
+    fn of(client: Client) -> Self {
+        match client {
+            Client::ClaudeCode => Self {
+                manifest: ".claude-plugin/plugin.json",
+                // Claude Code always reads the default file, where the other clients let the
+                // manifest name another in its place. So the default file is Claude Code's.
+                hooks_file: "hooks/hooks.json",
+                marketplace: ".claude-plugin/marketplace.json",
+                root_variable: "CLAUDE_PLUGIN_ROOT",
+            },
+            Client::Codex => Self {
+                manifest: ".codex-plugin/plugin.json",
+                hooks_file: "hooks/codex.json",
+                marketplace: ".agents/plugins/marketplace.json",
+                root_variable: "PLUGIN_ROOT",
+            },
+            Client::Cursor => Self {
+                manifest: ".cursor-plugin/plugin.json",
+                hooks_file: "hooks/cursor.json",
+                marketplace: ".cursor-plugin/marketplace.json",
+                root_variable: "CURSOR_PLUGIN_ROOT",
+            },
+        }
     }
 }
 
-/// Every file of the plugin but its executable.
-pub fn tree(hook: Hook, platform: Platform, servers: Option<Value>) -> Tree {
-    let mut tree = Tree::new();
-    let mut add = |path: &str, mut content: Value| {
-        content.sort_all_objects();
-        tree.insert(path.into(), format!("{content:#}\n").into_bytes());
-    };
-    for &client in Client::value_variants()
-        .iter()
-        .filter(|&&client| !hook.events(client).is_empty())
-    {
-        let layout = layout(client);
-        add(layout.manifest, manifest(hook, client, servers.is_some()));
-        add(layout.hooks, declaration(hook, client, platform));
-        add(layout.marketplace, marketplace(hook, client));
+/// Every file of the plugin except its executable.
+pub fn generate(hook: Hook, platform: Platform, mcp_servers: Option<Value>) -> PluginFiles {
+    let mut plugin = PluginFiles::new();
+    for &client in Client::value_variants() {
+        if hook.event_names(client).is_empty() {
+            continue;
+        }
+        let layout = Layout::of(client);
+        add_json(
+            &mut plugin,
+            layout.manifest,
+            manifest(hook, client, mcp_servers.as_ref()),
+        );
+        add_json(
+            &mut plugin,
+            layout.hooks_file,
+            hooks_file(hook, client, platform),
+        );
+        add_json(&mut plugin, layout.marketplace, marketplace(hook, client));
     }
-    if let Some(servers) = servers {
-        add(".mcp.json", json!({ "mcpServers": servers }));
+    if let Some(servers) = mcp_servers {
+        add_json(&mut plugin, ".mcp.json", json!({ "mcpServers": servers }));
     }
     if hook == Hook::Afk {
         // A checkout with CRLF line ends must give the same archive.
-        let skill = include_str!("../../templates/hand-off.md").replace("\r\n", "\n");
-        tree.insert("skills/hand-off/SKILL.md".into(), skill.into_bytes());
+        let skill = HAND_OFF_SKILL.replace("\r\n", "\n");
+        plugin.insert("skills/hand-off/SKILL.md".to_owned(), skill.into_bytes());
     }
-    tree
+    plugin
 }
 
-fn manifest(hook: Hook, client: Client, has_servers: bool) -> Value {
+fn add_json(plugin: &mut PluginFiles, path: &str, mut content: Value) {
+    content.sort_all_objects();
+    plugin.insert(path.to_owned(), format!("{content:#}\n").into_bytes());
+}
+
+fn manifest(hook: Hook, client: Client, mcp_servers: Option<&Value>) -> Value {
     let mut manifest = json!({
         "name": hook.name(),
         "version": VERSION,
@@ -153,15 +95,16 @@ fn manifest(hook: Hook, client: Client, has_servers: bool) -> Value {
         "author": { "name": PUBLISHER },
         "license": env!("CARGO_PKG_LICENSE"),
     });
-    // Claude Code finds each part in its default place.
-    if client != Client::ClaudeCode {
-        manifest["hooks"] = json!(format!("./{}", layout(client).hooks));
-        if hook == Hook::Afk {
-            manifest["skills"] = json!("./skills/");
-        }
-        if has_servers {
-            manifest["mcpServers"] = json!("./.mcp.json");
-        }
+    // Claude Code finds each part in its default place. The others have to be told.
+    if client == Client::ClaudeCode {
+        return manifest;
+    }
+    manifest["hooks"] = json!(format!("./{}", Layout::of(client).hooks_file));
+    if hook == Hook::Afk {
+        manifest["skills"] = json!("./skills/");
+    }
+    if mcp_servers.is_some() {
+        manifest["mcpServers"] = json!("./.mcp.json");
     }
     manifest
 }
@@ -169,51 +112,63 @@ fn manifest(hook: Hook, client: Client, has_servers: bool) -> Value {
 /// Each plugin is its own marketplace, under a name of its own so that all three can be added.
 fn marketplace(hook: Hook, client: Client) -> Value {
     let name = format!("{PUBLISHER}-{}", hook.name());
-    if client == Client::Codex {
-        let source = json!({ "source": "local", "path": "./" });
-        return json!({ "name": name, "plugins": [{ "name": hook.name(), "source": source }] });
+    match client {
+        Client::Codex => json!({
+            "name": name,
+            "plugins": [{ "name": hook.name(), "source": { "source": "local", "path": "./" } }],
+        }),
+        Client::ClaudeCode | Client::Cursor => json!({
+            "name": name,
+            "owner": { "name": PUBLISHER },
+            "metadata": { "description": hook.description() },
+            "plugins": [{ "name": hook.name(), "source": "./", "description": hook.description() }],
+        }),
     }
-    json!({
-        "name": name,
-        "owner": { "name": PUBLISHER },
-        "metadata": { "description": hook.description() },
-        "plugins": [{ "name": hook.name(), "source": "./", "description": hook.description() }],
-    })
 }
 
-fn declaration(hook: Hook, client: Client, platform: Platform) -> Value {
-    let program = format!(
-        "${{{}}}/{}",
-        layout(client).root_variable,
-        platform.executable()
-    );
+fn hooks_file(hook: Hook, client: Client, platform: Platform) -> Value {
+    let entry = event_entry(hook, client, platform);
+    let mut file = json!({});
+    for event in hook.event_names(client) {
+        file["hooks"][event] = json!([entry]);
+    }
+    if client == Client::Cursor {
+        file["version"] = json!(1);
+    }
+    file
+}
+
+/// What the hooks file lists under an event: a handler for Cursor, a group of one for the others.
+fn event_entry(hook: Hook, client: Client, platform: Platform) -> Value {
+    let mut handler = command_fields(hook, client, platform);
+    if let Some(seconds) = hook.timeout_seconds() {
+        handler["timeout"] = json!(seconds);
+    }
+    if client == Client::Cursor {
+        return handler;
+    }
+    handler["type"] = json!("command");
+    let mut group = json!({ "hooks": [handler] });
+    if let Some(matcher) = hook.matcher() {
+        group["matcher"] = json!(matcher);
+    }
+    group
+}
+
+/// The fields of a handler that say what to run.
+fn command_fields(hook: Hook, client: Client, platform: Platform) -> Value {
+    let root_variable = Layout::of(client).root_variable;
+    let program = format!("${{{root_variable}}}/{}", platform.executable_path());
     let arguments = [hook.name(), "--client", client.name()];
-    let mut handler = match (platform, client) {
-        (Platform::Unix, _) => {
-            json!({ "command": format!("\"{program}\" {}", arguments.join(" ")) })
+    let quoted_program = match (platform, client) {
+        (Platform::Unix, _) => format!("\"{program}\""),
+        (Platform::Windows, Client::Codex | Client::Cursor) => {
+            format!("{WINDOWS_LAUNCHER}\"{}\"", program.replace('/', "\\"))
         }
-        // With `args` it needs no shell, and so no Git Bash.
-        (Platform::Windows, Client::ClaudeCode) => json!({ "command": program, "args": arguments }),
-        (Platform::Windows, _) => {
-            let program = program.replace('/', "\\");
-            json!({ "command": format!("{WINDOWS_LAUNCHER}\"{program}\" {}", arguments.join(" ")) })
+        // With `args` Claude Code needs no shell, and so no Git Bash.
+        (Platform::Windows, Client::ClaudeCode) => {
+            return json!({ "command": program, "args": arguments });
         }
     };
-    // A guard that times out lets the action through, so rules keeps the client's long default.
-    if hook != Hook::Rules {
-        handler["timeout"] = json!(30);
-    }
-    let (mut declaration, mut entry) = if client == Client::Cursor {
-        (json!({ "version": 1 }), handler)
-    } else {
-        handler["type"] = json!("command");
-        (json!({}), json!({ "hooks": [handler] }))
-    };
-    if hook == Hook::UiFlag {
-        entry["matcher"] = json!("Edit|Write");
-    }
-    for event in hook.events(client) {
-        declaration["hooks"][event] = json!([entry]);
-    }
-    declaration
+    json!({ "command": format!("{quoted_program} {}", arguments.join(" ")) })
 }
