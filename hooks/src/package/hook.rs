@@ -59,7 +59,7 @@ impl Hook {
     pub fn timeout_seconds(self) -> Option<u32> {
         match self {
             Self::Afk | Self::UiFlag => Some(30),
-            // A guard that times out lets the action through, so it keeps the client's long default.
+            // A guard that times out lets the action through, so keep the client's long default.
             Self::Rules => None,
         }
     }

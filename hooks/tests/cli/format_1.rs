@@ -7,9 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::afk::{cursor_stop_event, project_that_reports_hours, run_afk, untimed_cursor_rows};
-use crate::project::{
-    CLAUDE_HOOKS_FILE, CODEX_HOOKS_FILE, EXECUTABLE, Project, RULES_FILE, run_with_input,
-};
+use crate::project::{EXECUTABLE, HOOKS_FILES, Project, RULES_FILE, run_with_input};
 use crate::ui_flag::edit;
 
 /// An id that is its own file name, and one that is stored under its digest.
@@ -80,10 +78,7 @@ fn a_stored_stamp_dates_the_prompt() {
 
 #[test]
 fn stored_registrations_are_complete() {
-    for (client, file) in [
-        ("codex", CODEX_HOOKS_FILE),
-        ("claude-code", CLAUDE_HOOKS_FILE),
-    ] {
+    for (client, file) in HOOKS_FILES {
         let project = Project::new();
         let registration = stored(&format!("init/{client}.json"));
         project.write(file, &registration);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::project::{
-    CLAUDE_HOOKS_FILE, CODEX_HOOKS_FILE, EXECUTABLE, Project, RULES_FILE, hook_group,
+    CLAUDE_HOOKS_FILE, CODEX_HOOKS_FILE, EXECUTABLE, HOOKS_FILES, Project, RULES_FILE, hook_group,
 };
 
 #[test]
@@ -32,10 +32,7 @@ fn every_event_is_registered_after_the_users_own_hooks() {
 
 #[test]
 fn order_spelling_and_line_ends_are_kept_but_not_a_byte_order_mark() {
-    for (client, file) in [
-        ("codex", CODEX_HOOKS_FILE),
-        ("claude-code", CLAUDE_HOOKS_FILE),
-    ] {
+    for (client, file) in HOOKS_FILES {
         let project = Project::new();
         project.write(file, "\u{feff}{\"zeta\": 1.50,\r\n\"hooks\": {}}");
 
@@ -49,10 +46,7 @@ fn order_spelling_and_line_ends_are_kept_but_not_a_byte_order_mark() {
 
 #[test]
 fn a_second_run_changes_nothing() {
-    for (client, file) in [
-        ("codex", CODEX_HOOKS_FILE),
-        ("claude-code", CLAUDE_HOOKS_FILE),
-    ] {
+    for (client, file) in HOOKS_FILES {
         let project = Project::new();
         let init = format!("init --client {client}");
         assert_eq!(project.run(&init).code, 0);

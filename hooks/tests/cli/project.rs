@@ -15,6 +15,12 @@ pub const AFK_FILE: &str = ".tenterhook/afk.toml";
 pub const CODEX_HOOKS_FILE: &str = ".codex/hooks.json";
 pub const CLAUDE_HOOKS_FILE: &str = ".claude/settings.json";
 
+/// Each value of `--client` that `init` takes, with that client's hooks file.
+pub const HOOKS_FILES: [(&str, &str); 2] = [
+    ("codex", CODEX_HOOKS_FILE),
+    ("claude-code", CLAUDE_HOOKS_FILE),
+];
+
 pub struct Project {
     /// Holds the project, and serves as Codex's home and the user's state folder.
     pub home: TempDir,
