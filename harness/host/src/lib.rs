@@ -18,6 +18,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod api;
+#[cfg(target_os = "linux")]
 mod bisect;
 mod brief;
 mod builtin;
@@ -34,11 +35,15 @@ mod guest;
 mod inputs;
 mod journal;
 mod layout;
+#[cfg(target_os = "linux")]
+mod machine;
 mod pin;
 mod plan;
 mod progress;
 mod receipt;
+mod replay;
 mod report;
+mod report_file;
 mod rules;
 mod run;
 mod sandbox;

@@ -1,20 +1,19 @@
-//! The scenarios that tenterhook writes by itself: for `check`, for `try` and for `init`.
+//! The commands that need no scenario, because tenterhook writes one for them: `check`, `try` and
+//! `init`.
+//!
+//! `steps` chooses what to do with a subject's hooks, and `scenarios` and `first_scenario` make
+//! scenarios of that. They run like any other, and leave receipts like any other.
 
-pub mod first_scenario;
-pub mod scenarios;
+mod first_scenario;
+mod init;
+mod scenarios;
 mod steps;
+mod subjects;
+mod task;
+mod try_step;
+mod verdicts;
 
-use std::collections::BTreeMap;
-
-use crate::gate::outcome::{HookState, Report};
-
-/// What each hook that works did, which it must do again from a path with a space.
-pub fn working_hooks(report: &Report) -> BTreeMap<String, String> {
-    let working = report
-        .hooks
-        .iter()
-        .filter(|hook| hook.ran && hook.state <= HookState::Warning);
-    working
-        .map(|hook| (hook.key(), hook.effect.clone()))
-        .collect()
-}
+pub use init::{InitOutcome, InitStage, init};
+pub use task::{Progress, Request};
+pub use try_step::try_step;
+pub use verdicts::check;

@@ -1,26 +1,26 @@
-//! What GitHub Actions is told: annotations, and a table in the job's summary.
+//! What GitHub Actions is told: annotations, and a table in the job's summary. Elsewhere, nothing
+//! here has any effect.
 
 use std::borrow::Cow;
+use std::env;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::console::Console;
-use super::report_file::resolved;
 use crate::report::grid::Batch;
 use crate::report::{markdown, workflow};
-use crate::text::printable;
+use crate::report_file::resolved;
 
-fn is_running() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+pub fn is_running() -> bool {
+    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
+    let value = env::var_os(variable)?;
+    (!value.is_empty()).then(|| value.into())
 }
 
-/// Text that the runner will only show, whatever a hook put in it.
+/// Text that the runner will only show, and not obey, whatever a hook put in it.
 pub fn inert(text: &str) -> Cow<'_, str> {
     if is_running() {
         workflow::defused(text).into()
@@ -29,42 +29,28 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// The runner reads commands on both streams, so they go to stderr when stdout is for JSON.
-pub fn tell(batch: &Batch, replayed: bool, json: bool, console: &Console) {
-    if !is_running() || batch.size() == 0 {
-        return;
-    }
+/// Writes an annotation for each finding. These are the only lines that are meant as commands to
+/// the runner, so they do not go through the console, which would make them inert.
+pub fn annotate(batch: &Batch, stream: &mut dyn Write) {
     let workspace = resolved(&path_in("GITHUB_WORKSPACE").unwrap_or_else(|| ".".into()));
-    let locate = |path: &Path| {
-        Some(
-            resolved(path)
-                .strip_prefix(&workspace)
-                .ok()?
-                .to_str()?
-                .replace('\\', "/"),
-        )
-    };
-    // These are the only lines that are meant as commands, so they pass the console by.
-    let commands = workflow::annotations(batch, locate);
-    let _ = if json {
-        io::stderr().write_all(commands.as_bytes())
-    } else {
-        io::stdout().write_all(commands.as_bytes())
-    };
+    let commands = workflow::annotations(batch, |path: &Path| path_within(&workspace, path));
+    // A closed stream changes no verdict.
+    let _ = stream.write_all(commands.as_bytes());
+}
 
-    let Some(summary) = path_in("GITHUB_STEP_SUMMARY") else {
-        return;
-    };
-    let file = std::fs::File::options()
-        .append(true)
-        .create(true)
-        .open(&summary);
-    if let Err(error) =
-        file.and_then(|mut file| write!(file, "\n{}", markdown::page(batch, replayed)))
-    {
-        console.note(&printable(&format!(
-            "The job's summary was not written to {}: {error}\n",
-            summary.display()
-        )));
-    }
+/// The path as the repository spells it, if it is in the workspace.
+fn path_within(workspace: &Path, path: &Path) -> Option<String> {
+    let real = resolved(path);
+    let inner = real.strip_prefix(workspace).ok()?;
+    Some(inner.to_str()?.replace('\\', "/"))
+}
+
+/// The file that holds the job's summary.
+pub fn summary_file() -> Option<PathBuf> {
+    path_in("GITHUB_STEP_SUMMARY")
+}
+
+pub fn append_summary(path: &Path, batch: &Batch, replayed: bool) -> io::Result<()> {
+    let mut file = File::options().append(true).create(true).open(path)?;
+    write!(file, "\n{}", markdown::page(batch, replayed))
 }

@@ -1,16 +1,17 @@
-//! The command line. The doc comments here are the help text.
+//! The commands and their arguments. The doc comments here are the help text.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use schemars::schema_for;
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use crate::run::Shard;
-use crate::sandbox::{self, Choice};
+use super::options::{Machine, OneSubject, Output, Pins, Receipts, Runs, Signers};
+use crate::run::default_client;
+use crate::sandbox::Choice;
 
-const EXIT_CODES: &str = "Exit codes: 0 pass, 1 fail, 2 bad input, 3 rejected evidence, 4 cannot be run or unsupported, \
-    5 a fault in tenterhook, 130 interrupted.\nTENTERHOOK_CACHE names the cache folder, and DOCKER_HOST the engine.";
+const EXIT_CODES: &str = "\
+    Exit codes: 0 pass, 1 fail, 2 bad input, 3 rejected evidence, 4 cannot be run or unsupported, \
+    5 a fault in tenterhook, 130 interrupted.\n\
+    TENTERHOOK_CACHE names the cache folder, and DOCKER_HOST the engine.";
 
 /// Proves, in the real client, that a coding agent's plugin hooks load, run and take effect
 #[derive(Parser)]
@@ -58,88 +59,13 @@ pub enum Command {
     },
 }
 
-/// Which client runs, and in what.
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Client and sandbox")]
-pub struct Machine {
-    /// claude-code (the default) or codex, with an optional @VERSION or @latest; repeat it for a matrix
-    #[arg(long = "client", value_name = "NAME[@VERSION]")]
-    pub clients: Vec<String>,
-    /// Use this npm archive and fetch nothing; one for each --client
-    #[arg(long = "archive", value_name = "FILE")]
-    pub archives: Vec<PathBuf>,
-    /// Where the client runs
-    #[arg(long, value_enum, default_value_t)]
-    pub sandbox: Choice,
-    /// Build the sandbox on this local Docker image
-    #[arg(long)]
-    pub image: Option<String>,
-    /// Add this program of the machine to the sandbox
-    #[arg(long = "tool", value_name = "NAME")]
-    pub tools: Vec<String>,
-    #[command(flatten)]
-    pub pins: Pins,
-    /// Refuse a client version that has no pin
-    #[arg(long)]
-    pub locked: bool,
-    /// Stop a run after this many seconds [default: grows with its steps]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    pub deadline: Option<u32>,
-}
-
-#[derive(Args, Clone)]
-pub struct Pins {
-    /// The folder of your own pin files
-    #[arg(long = "pins", id = "pins", value_name = "DIR", default_value = crate::pin::USER_FOLDER)]
-    pub folder: PathBuf,
-}
-
-#[derive(Args, Clone, Default)]
-#[command(next_help_heading = "Output")]
-pub struct Output {
-    /// Print one JSON object a run on stdout
-    #[arg(long)]
-    pub json: bool,
-    /// Also write JUnit XML
-    #[arg(long, value_name = "FILE")]
-    pub junit: Option<PathBuf>,
-}
-
-#[derive(Args, Clone, Default)]
-#[command(next_help_heading = "Output")]
-pub struct Receipts {
-    /// A new or empty folder for the receipt, or receipts [default: in the cache]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// Sign each receipt with this OpenSSH Ed25519 key
-    #[arg(long, value_name = "KEY")]
-    pub sign: Option<PathBuf>,
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Many runs")]
-pub struct Many {
-    /// How many run at once [default: the number of cores, up to 4]
-    #[arg(long, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
-    /// Run only part K of N, split the same way on every machine
-    #[arg(long, value_name = "K/N")]
-    pub shard: Option<Shard>,
-}
-
 #[derive(Args)]
 pub struct Run {
     /// A file, a folder of files, or a built-in: lifecycle, flag-lane, marketplace, activation
     #[arg(required = true, value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
     #[command(flatten)]
-    pub machine: Machine,
-    #[command(flatten)]
-    pub many: Many,
-    #[command(flatten)]
-    pub receipts: Receipts,
-    #[command(flatten)]
-    pub output: Output,
+    pub runs: Runs,
 }
 
 #[derive(Args)]
@@ -157,21 +83,14 @@ pub struct Check {
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     pub allow: Vec<String>,
     #[command(flatten)]
-    pub machine: Machine,
-    #[command(flatten)]
-    pub many: Many,
-    #[command(flatten)]
-    pub receipts: Receipts,
-    #[command(flatten)]
-    pub output: Output,
+    pub runs: Runs,
 }
 
 #[derive(Args)]
-#[command(group(clap::ArgGroup::new("step").required(true).multiple(true)))]
+#[command(group(ArgGroup::new("step").required(true).multiple(true)))]
 pub struct Try {
-    /// A plugin, or a project with hooks
-    #[arg(default_value = ".")]
-    pub dir: PathBuf,
+    #[command(flatten)]
+    pub subject: OneSubject,
     /// The stand-in model runs this command, in the sandbox
     #[arg(
         long,
@@ -193,9 +112,8 @@ pub struct Try {
 
 #[derive(Args)]
 pub struct Init {
-    /// A plugin, or a project with hooks
-    #[arg(default_value = ".")]
-    pub dir: PathBuf,
+    #[command(flatten)]
+    pub subject: OneSubject,
     #[command(flatten)]
     pub machine: Machine,
 }
@@ -205,9 +123,8 @@ pub struct Replay {
     /// A receipt's folder, a folder of receipts, or a .tar.gz of either
     #[arg(required = true, value_name = "RECEIPT")]
     pub receipts: Vec<PathBuf>,
-    /// Reject a receipt unless a key in this allowed_signers file signed it
-    #[arg(long, value_name = "FILE")]
-    pub signers: Option<PathBuf>,
+    #[command(flatten)]
+    pub signers: Signers,
     #[command(flatten)]
     pub output: Output,
 }
@@ -232,9 +149,8 @@ pub struct Diff {
     /// The receipt whose side is marked +
     #[arg(value_name = "RECEIPT")]
     pub new: PathBuf,
-    /// Reject a receipt unless a key in this allowed_signers file signed it
-    #[arg(long, value_name = "FILE")]
-    pub signers: Option<PathBuf>,
+    #[command(flatten)]
+    pub signers: Signers,
     /// Print the differences as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -247,8 +163,7 @@ pub struct Diff {
 pub struct Bisect {
     /// A file, or a built-in such as lifecycle
     pub scenario: PathBuf,
-    /// The earlier end, such as claude-code@2.1.143
-    #[arg(long, value_name = "CLIENT@VERSION")]
+    #[arg(long, value_name = "CLIENT@VERSION", help = earlier_end_help())]
     pub old: String,
     /// The later end, which may be @latest
     #[arg(long, value_name = "CLIENT@VERSION")]
@@ -264,8 +179,7 @@ pub struct Bisect {
 
 #[derive(Args)]
 pub struct Pin {
-    /// Such as claude-code@2.1.202, or claude-code@latest
-    #[arg(required = true, value_name = "CLIENT@VERSION")]
+    #[arg(required = true, value_name = "CLIENT@VERSION", help = pin_help())]
     pub clients: Vec<String>,
     /// Use this npm archive, checked against the registry's digest
     #[arg(long, value_name = "FILE")]
@@ -332,44 +246,17 @@ pub enum SchemaOf {
     Report,
 }
 
-impl SchemaOf {
-    pub fn schema(self) -> schemars::Schema {
-        match self {
-            Self::Scenario => schema_for!(crate::scenario::file::File),
-            Self::Pin => schema_for!(crate::pin::Pin),
-            Self::Journal => schema_for!(crate::journal::Line),
-            Self::Inputs => schema_for!(crate::inputs::Inputs),
-            Self::Execution => schema_for!(sandbox::Execution),
-            Self::Container => schema_for!(sandbox::Container),
-            Self::Image => schema_for!(sandbox::Image),
-            Self::Readback => schema_for!(sandbox::Readback),
-            Self::Report => schema_for!(crate::gate::outcome::Report),
-        }
-    }
+fn earlier_end_help() -> String {
+    let client = default_client();
+    let version = client.oldest_version();
+    format!("The earlier end, such as {}@{version}", client.name())
 }
 
-/// One page, with each command's options under its own heading.
-pub fn manual(page: &mut Vec<u8>) -> std::io::Result<()> {
-    let mut command = Cli::command().disable_help_subcommand(true);
-    command.build();
-    let top = clap_mangen::Man::new(command.clone());
-    top.render_title(page)?;
-    top.render_name_section(page)?;
-    top.render_synopsis_section(page)?;
-    top.render_extra_section(page)?;
-    for command in command.get_subcommands() {
-        let (man, mut section) = (clap_mangen::Man::new(command.clone()), Vec::new());
-        man.render_synopsis_section(&mut section)?;
-        man.render_description_section(&mut section)?;
-        man.render_options_section(&mut section)?;
-        let section = String::from_utf8_lossy(&section).replace(".SH ", ".SS ");
-        page.extend(
-            format!(
-                ".SH \"TENTERHOOK {}\"\n{section}",
-                command.get_name().to_uppercase()
-            )
-            .bytes(),
-        );
-    }
-    Ok(())
+fn pin_help() -> String {
+    let client = default_client();
+    let name = client.name();
+    format!(
+        "Such as {name}@{}, or {name}@latest",
+        client.default_version()
+    )
 }

@@ -1,146 +1,176 @@
-//! The two streams. Results go to stdout and progress to stderr; a reader that has gone away changes no verdict.
+//! The two streams. Results go to stdout, and progress and errors to stderr.
+//!
+//! On a terminal, the last line of stderr is a status line that each message replaces. A reader
+//! that has gone away changes no verdict.
 
+use std::collections::BTreeSet;
+use std::env;
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::Exit;
+use super::actions::inert;
+use super::exit::Exit;
 use crate::error::Error;
 use crate::progress::{Monitor, Progress};
 use crate::report::diagnostic;
 use crate::text::printable;
 
+/// The width to which quoted lines are cut where stdout is no terminal.
+const DEFAULT_WIDTH: usize = 160;
+const SPINNER_TICK: Duration = Duration::from_millis(120);
+
 pub struct Console {
-    status: ProgressBar,
+    /// Its prefix holds the early results.
+    status_line: ProgressBar,
     interrupt: Arc<AtomicBool>,
     /// Why stdout could not be written, unless it was only closed.
-    broken: OnceLock<Error>,
+    stdout_error: OnceLock<Error>,
 }
 
 impl Console {
     pub fn new() -> Self {
         Self {
-            status: ProgressBar::hidden(),
+            status_line: ProgressBar::hidden(),
             interrupt: Arc::default(),
-            broken: OnceLock::new(),
+            stdout_error: OnceLock::new(),
         }
     }
 
-    /// None where stdout is no terminal.
+    /// The terminal's width, if stdout is one.
     pub fn columns(&self) -> Option<usize> {
-        Some(console::Term::stdout())
-            .filter(console::Term::is_term)
-            .map(|terminal| terminal.width().into())
+        let stdout = Term::stdout();
+        stdout.is_term().then(|| stdout.width().into())
     }
 
-    /// For quoted lines, which are cut to fit.
+    /// The width to which quoted lines are cut.
     pub fn width(&self) -> usize {
-        self.columns().unwrap_or(160)
+        self.columns().unwrap_or(DEFAULT_WIDTH)
     }
 
+    /// Writes a result to stdout, in place of any early results.
     pub fn print(&self, text: &str) {
-        let text = super::actions::inert(text);
-        self.status.set_prefix("");
-        let written = self.status.suspend(|| {
-            anstream::stdout()
-                .write_all(text.as_bytes())
-                .and_then(|()| io::stdout().flush())
+        self.status_line.set_prefix("");
+        let written = self.status_line.suspend(|| {
+            anstream::stdout().write_all(inert(text).as_bytes())?;
+            io::stdout().flush()
         });
-        if let Some(error) = written
-            .err()
-            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+        if let Err(error) = written
+            && error.kind() != io::ErrorKind::BrokenPipe
         {
-            self.broken
-                .get_or_init(|| Error::unwritable("stdout".as_ref(), &error));
+            self.stdout_error
+                .get_or_init(|| Error::unwritable(Path::new("stdout"), &error));
         }
     }
 
+    /// Writes to stderr.
     pub fn note(&self, text: &str) {
-        let text = super::actions::inert(text);
         let _ = self
-            .status
-            .suspend(|| anstream::stderr().write_all(text.as_bytes()));
+            .status_line
+            .suspend(|| anstream::stderr().write_all(inert(text).as_bytes()));
     }
 
-    /// An early result. On a terminal it stays above the status line until the final one is printed.
-    pub fn passing(&self, text: &str) {
-        if self.status.is_hidden() {
-            return self.note(text);
+    /// On a terminal it stays above the status line until the final result is printed.
+    pub fn early_result(&self, text: &str) {
+        if self.status_line.is_hidden() {
+            self.note(text);
+            return;
         }
-        self.status
-            .set_prefix(self.status.prefix() + &anstream::adapter::strip_str(text).to_string());
+        let earlier = self.status_line.prefix();
+        let unstyled = anstream::adapter::strip_str(text);
+        self.status_line.set_prefix(format!("{earlier}{unstyled}"));
     }
 
+    /// Shows an error, and gives the exit code that it calls for.
     pub fn error(&self, error: &Error) -> Exit {
         self.note(&diagnostic::error(error, self.width()));
         error.into()
     }
 
-    /// What is going on, on a line that the next message replaces. Only a terminal shows it.
+    /// Says what is going on. Only a terminal shows it.
     pub fn status(&self, text: &str) {
-        self.status.set_message(printable(text));
+        self.status_line.set_message(printable(text));
     }
 
-    /// From here on, Ctrl-C and SIGTERM stop the work in good order.
-    pub fn watch(&self) -> Monitor {
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+    /// Starts to show progress. From here on, Ctrl-C and SIGTERM stop the work in good order.
+    pub fn monitor(&self) -> Monitor {
+        for signal in [SIGINT, SIGTERM] {
             let _ = signal_hook::flag::register(signal, self.interrupt.clone());
         }
-        let (status, is_live) = (
-            self.status.clone(),
-            io::stderr().is_terminal()
-                && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
-        );
-        if is_live {
-            status.set_draw_target(ProgressDrawTarget::stderr());
-            status.set_style(
-                ProgressStyle::with_template("{prefix}{spinner} {wide_msg}")
-                    .unwrap_or_else(|_| ProgressStyle::default_spinner()),
-            );
-            status.enable_steady_tick(Duration::from_millis(120));
-        }
-        let told = std::sync::Mutex::new(std::collections::BTreeSet::new());
-        let listener = move |progress| {
-            let (what, amount) = match progress {
-                Progress::Phase(what) => (what, String::new()),
-                Progress::Download { what, done, total } => {
-                    let of = total
-                        .map(|total| format!(" of {}", total >> 20))
-                        .unwrap_or_default();
-                    (
-                        format!("downloading {what}"),
-                        format!(": {}{of} MiB", done >> 20),
-                    )
-                }
+        let is_dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
+        let listener: Arc<dyn Fn(Progress) + Send + Sync> =
+            if io::stderr().is_terminal() && !is_dumb {
+                let line = self.show_status_line();
+                Arc::new(move |progress| line.set_message(printable(&with_amount(&progress))))
+            } else {
+                let logged = Mutex::default();
+                Arc::new(move |progress| log_once(activity(&progress), &logged))
             };
-            status.set_message(printable(&format!("{what}{amount}")));
-            if !is_live && told.lock().is_ok_and(|mut told| told.insert(what.clone())) {
-                let _ = writeln!(io::stderr(), "{}", super::actions::inert(&printable(&what)));
-            }
-        };
         Monitor {
             interrupt: self.interrupt.clone(),
-            listener: Arc::new(listener),
+            listener,
         }
     }
 
-    pub fn finish(&self, exit: Exit) -> Exit {
-        self.status.finish_and_clear();
-        let interrupted = self
-            .interrupt
-            .load(std::sync::atomic::Ordering::Relaxed)
-            .then_some(Exit::Interrupted);
-        [
-            Some(exit),
-            self.broken.get().map(|error| self.error(error)),
-            interrupted,
-        ]
-        .into_iter()
-        .flatten()
-        .max()
-        .unwrap_or(exit)
+    fn show_status_line(&self) -> ProgressBar {
+        let style = ProgressStyle::with_template("{prefix}{spinner} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let line = self.status_line.clone();
+        line.set_draw_target(ProgressDrawTarget::stderr());
+        line.set_style(style);
+        line.enable_steady_tick(SPINNER_TICK);
+        line
+    }
+
+    /// Clears the status line, and gives the process's exit code.
+    pub fn finish(&self, mut exit: Exit) -> Exit {
+        self.status_line.finish_and_clear();
+        if let Some(error) = self.stdout_error.get() {
+            exit = exit.max(self.error(error));
+        }
+        if self.interrupt.load(Ordering::Relaxed) {
+            exit = Exit::Interrupted;
+        }
+        exit
+    }
+}
+
+/// Whole mebibytes, as sizes are shown.
+pub fn mebibytes(bytes: u64) -> u64 {
+    bytes >> 20
+}
+
+fn activity(progress: &Progress) -> String {
+    match progress {
+        Progress::Phase(what) => what.clone(),
+        Progress::Download { what, .. } => format!("downloading {what}"),
+    }
+}
+
+/// The activity, with how far it has come where that is known.
+fn with_amount(progress: &Progress) -> String {
+    let activity = activity(progress);
+    let Progress::Download { done, total, .. } = *progress else {
+        return activity;
+    };
+    let done = mebibytes(done);
+    match total {
+        Some(total) => format!("{activity}: {done} of {} MiB", mebibytes(total)),
+        None => format!("{activity}: {done} MiB"),
+    }
+}
+
+/// With no status line, each activity gets one line on stderr.
+fn log_once(activity: String, logged: &Mutex<BTreeSet<String>>) {
+    let line = printable(&activity);
+    let mut logged = logged.lock().unwrap_or_else(PoisonError::into_inner);
+    if logged.insert(activity) {
+        let _ = writeln!(io::stderr(), "{}", inert(&line));
     }
 }

@@ -1,158 +1,192 @@
-//! Shows each verdict as it comes, and closes with what belongs to all of them.
+//! Shows each verdict of a command as it comes, and closes with what belongs to all of them: the
+//! overview, the JUnit file and what GitHub Actions is told.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use super::arguments::Output;
+use serde::Serialize;
+
+use super::actions;
 use super::console::Console;
-use super::report_file::{JUNIT, ReportFile};
-use super::{Exit, actions};
+use super::exit::Exit;
+use super::options::Output;
 use crate::error::{Error, Result};
 use crate::report::grid::{Batch, Broken};
 use crate::report::overview::{self, MANY};
-use crate::report::{self, junit, terminal};
-use crate::run::Judged;
+use crate::report::{json_line, junit, terminal};
+use crate::report_file::{ReportFile, ReportKind, require_junit_outside};
+use crate::run::{CellName, Judged};
+use crate::text::printable;
+
+/// Runs a command that makes receipts. `command` gives the folder that holds them, which is `out`
+/// if the user chose one.
+pub fn of_new_runs(
+    output: &Output,
+    out: Option<&Path>,
+    console: &Console,
+    command: impl FnOnce(&mut Results<'_>) -> Result<PathBuf>,
+) -> Result<Exit> {
+    if let Some(junit) = &output.junit
+        && let Some(out) = out
+    {
+        require_junit_outside(junit, out)?;
+    }
+    let mut results = Results::new(output, console)?;
+    match command(&mut results) {
+        Ok(folder) => Ok(results.close(Some(&folder))),
+        Err(error) => Ok(results.close_after(error)),
+    }
+}
+
+/// Runs a command that judges stored receipts.
+pub fn of_replays(
+    output: &Output,
+    console: &Console,
+    command: impl FnOnce(&mut Results<'_>) -> Result<()>,
+) -> Result<Exit> {
+    let mut results = Results::new(output, console)?;
+    match command(&mut results) {
+        Ok(()) => Ok(results.close(None)),
+        Err(error) => Ok(results.close_after(error)),
+    }
+}
 
 pub struct Results<'a> {
     console: &'a Console,
-    output: &'a Output,
+    json: bool,
     junit: Option<ReportFile>,
     batch: Batch,
-    expected: usize,
-    /// Whether the last run took more than a line. None before the first.
-    spacious: Option<bool>,
+    expected_runs: usize,
+    /// How many lines the last run took. `None` before the first.
+    last_height: Option<usize>,
     exit: Exit,
 }
 
 impl<'a> Results<'a> {
-    pub fn new(console: &'a Console, output: &'a Output) -> Result<Self> {
-        let junit = ReportFile::claim(JUNIT, output.junit.as_deref())?;
+    fn new(output: &Output, console: &'a Console) -> Result<Self> {
         Ok(Self {
             console,
-            output,
-            junit,
+            json: output.json,
+            junit: ReportFile::claim(ReportKind::Junit, output.junit.as_deref())?,
             batch: Batch::default(),
-            expected: 0,
-            spacious: None,
+            expected_runs: 0,
+            last_height: None,
             exit: Exit::Pass,
         })
     }
 
-    /// Of many runs, each clean pass gets one line.
+    /// Says how many runs are to come. Of many, each clean pass gets one line.
     pub fn expect(&mut self, runs: usize) {
-        self.expected = runs;
+        self.expected_runs = runs;
     }
 
-    pub fn add(&mut self, result: Result<Judged>) {
-        self.add_cell(None, result);
-    }
-
-    /// `cell` is the row and client under which an error is filed. One that many runs share, such as a missing
-    /// sandbox, is printed once.
-    pub fn add_cell(&mut self, cell: Option<(String, String)>, result: Result<Judged>) {
+    /// The verdict of a new run, or the error that it ended in.
+    pub fn add(&mut self, cell: CellName, result: Result<Judged>) {
         match result {
-            Ok(judged) => self.show(judged, (), ""),
-            Err(error) => {
-                let cause = error.to_string();
-                if !self
-                    .batch
-                    .broken
-                    .iter()
-                    .rev()
-                    .any(|earlier| earlier.error.to_string() == cause)
-                {
-                    self.console.error(&error);
-                }
-                self.raise((&error).into());
-                self.batch.broken.push(Broken { cell, error });
-            }
+            Ok(judged) => self.add_verdict(judged, (), ""),
+            Err(error) => self.add_error(Some((cell.title, cell.client)), error),
         }
     }
 
-    /// With more to say: as fields of the JSON line, and as text.
-    pub fn show(&mut self, judged: Judged, fields: impl serde::Serialize, text: &str) {
+    /// A verdict with more to say about it: as fields of the JSON line, and as text.
+    pub fn add_verdict(&mut self, judged: Judged, more_fields: impl Serialize, more_text: &str) {
         self.raise(judged.report.verdict.into());
-        if self.output.json {
+        if self.json {
             self.console
-                .print(&(report::json_line(&judged, fields) + "\n"));
+                .print(&(json_line(&judged, more_fields) + "\n"));
         } else {
-            let is_routine = judged.report.findings.is_empty() && judged.report.hooks.is_empty();
-            let told = match is_routine && self.expected.max(self.batch.size() + 1) > MANY {
-                true => terminal::heading(&judged) + "\n" + text,
-                false => terminal::run(&judged, self.console.width()) + text,
-            };
-            let spacious = told.lines().nth(1).is_some();
-            let gap = if self
-                .spacious
-                .replace(spacious)
-                .is_some_and(|was| was || spacious)
-            {
-                "\n"
-            } else {
-                ""
-            };
-            self.console.print(&format!("{gap}{told}"));
+            self.print_spaced(&(self.describe(&judged) + more_text));
         }
         self.batch.judged.push(judged);
     }
 
+    /// `cell` is the title and client under which the grid files the error. An error that many runs
+    /// share, such as a missing sandbox, is printed once.
+    pub fn add_error(&mut self, cell: Option<(String, String)>, error: Error) {
+        let cause = error.to_string();
+        let mut earlier = self.batch.broken.iter().rev();
+        if !earlier.any(|broken| broken.error.to_string() == cause) {
+            self.console.error(&error);
+        }
+        self.raise(Exit::from(&error));
+        self.batch.broken.push(Broken { cell, error });
+    }
+
+    /// Makes the command's exit code at least this.
     pub fn raise(&mut self, exit: Exit) {
         self.exit = self.exit.max(exit);
     }
 
-    pub fn batch(&self) -> &Batch {
-        &self.batch
+    fn describe(&self, judged: &Judged) -> String {
+        let is_routine = judged.report.findings.is_empty() && judged.report.hooks.is_empty();
+        let runs = self.expected_runs.max(self.batch.size() + 1);
+        if is_routine && runs > MANY {
+            terminal::heading(judged) + "\n"
+        } else {
+            terminal::run(judged, self.console.width())
+        }
     }
 
-    /// `receipts` is where a new run put them. A replay has none to name.
-    pub fn close(mut self, receipts: Option<&Path>) -> Result<Exit> {
-        let (console, replayed) = (self.console, receipts.is_none());
-        if let Some(Err(error)) = self
-            .junit
-            .take()
-            .map(|file| file.write(&junit::xml(&self.batch)?))
+    /// A blank line parts two runs, unless each takes one line.
+    fn print_spaced(&mut self, text: &str) {
+        let height = text.lines().count();
+        if self.last_height.is_some_and(|last| last > 1 || height > 1) {
+            self.console.print(&format!("\n{text}"));
+        } else {
+            self.console.print(text);
+        }
+        self.last_height = Some(height);
+    }
+
+    /// An error that ends the command is a result too, so that an earlier JUnit file never stands
+    /// for this command.
+    fn close_after(mut self, error: Error) -> Exit {
+        self.add_error(None, error);
+        self.close(None)
+    }
+
+    /// `receipts` is where new runs put them. A replay has none to name.
+    fn close(mut self, receipts: Option<&Path>) -> Exit {
+        let console = self.console;
+        let replayed = receipts.is_none();
+        if let Some(file) = &self.junit
+            && let Err(error) = junit::xml(&self.batch).and_then(|xml| file.write(&xml))
         {
             self.raise(console.error(&error));
         }
-        actions::tell(&self.batch, replayed, self.output.json, console);
-        if !self.output.json {
-            console.print(&overview::overview(&self.batch));
-            self.batch.judged.retain(|judged| judged.receipt.is_some());
-            if !self.batch.judged.is_empty() {
-                console.print(&terminal::closing(
-                    &self.batch.judged,
-                    receipts,
-                    replayed,
-                    console.columns(),
-                ));
-            }
+        if actions::is_running() && self.batch.size() > 0 {
+            self.tell_actions(replayed);
         }
-        Ok(self.exit)
+        if self.json {
+            return self.exit;
+        }
+        console.print(&overview::overview(&self.batch));
+        let mut judged = self.batch.judged;
+        judged.retain(|run| run.receipt.is_some());
+        if !judged.is_empty() {
+            console.print(&terminal::closing(
+                &judged,
+                receipts,
+                replayed,
+                console.columns(),
+            ));
+        }
+        self.exit
     }
-}
 
-/// Runs a command that has results. If it ends in an error before it has them, that error is its one result, so
-/// that an earlier JUnit file never stands for this command. `out` is where it will put receipts.
-pub fn reported(
-    output: &Output,
-    out: Option<&Path>,
-    console: &Console,
-    command: impl FnOnce() -> Result<Exit>,
-) -> Result<Exit> {
-    if let Some((junit, out)) = output.junit.as_deref().zip(out)
-        && super::report_file::resolved(junit).starts_with(super::report_file::resolved(out))
-    {
-        let cause = format!(
-            "{} is inside the output folder, which holds only receipts",
-            junit.display()
-        );
-        return Err(Error::input(
-            cause,
-            "give --junit a path beside that folder",
-        ));
+    fn tell_actions(&self, replayed: bool) {
+        // The runner reads commands on both streams, so stdout can be kept for JSON.
+        if self.json {
+            actions::annotate(&self.batch, &mut io::stderr());
+        } else {
+            actions::annotate(&self.batch, &mut io::stdout());
+        }
+        if let Some(path) = actions::summary_file()
+            && let Err(error) = actions::append_summary(&path, &self.batch, replayed)
+        {
+            let path = path.display();
+            let note = format!("The job's summary was not written to {path}: {error}\n");
+            self.console.note(&printable(&note));
+        }
     }
-    let mut results = Results::new(console, output)?;
-    command().or_else(|error| {
-        results.add(Err(error));
-        results.close(None)
-    })
 }

@@ -1,203 +1,103 @@
-//! Many runs: the cells of a matrix, the share of one shard, and running them side by side.
+//! The command `run`: many cells, vetted first and then run side by side.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::str::FromStr;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
+use std::path::PathBuf;
 
-use super::{Cell, Source, Wanted, find_scenarios};
-use crate::error::{Error, Result};
-use crate::inputs::{Matrix, Purpose};
+use super::cell::{Cell, CellName};
+use super::execute::run_cell;
+use super::judged::Judged;
+use super::matrix::lay_out;
+use super::parallel::in_parallel;
+use super::runner::Runner;
+use super::shard::Shard;
+use super::vet::vet;
+use crate::error::Result;
 
-/// Part `K` of `N`, from 1.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    part: usize,
-    of: usize,
+/// Cells that are ready to run.
+pub struct Batch<'a> {
+    runner: &'a Runner,
+    /// This shard's cells.
+    cells: Vec<Cell>,
+    /// How many cells all the shards have between them.
+    total_cells: usize,
+    /// The title and client of each cell that its client cannot run, as a receipt stores them.
+    unsupported: BTreeSet<(String, String)>,
+    out: PathBuf,
 }
 
-impl FromStr for Shard {
-    type Err = String;
+impl<'a> Batch<'a> {
+    /// Loads the scenarios, and refuses bad input in any of them before the first one runs.
+    pub fn prepare(
+        runner: &'a Runner,
+        scenarios: &[PathBuf],
+        shard: Option<Shard>,
+    ) -> Result<Self> {
+        let mut cells = lay_out(scenarios, &runner.clients)?;
+        let total_cells = cells.len();
+        let out = runner.claim_output_folder()?;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(part, of)| Some((part.parse().ok()?, of.parse().ok()?)));
-        let shard = numbers
-            .filter(|(part, of)| (1..=*of).contains(part))
-            .map(|(part, of)| Self { part, of });
-        shard.ok_or_else(|| "write K/N with K from 1 to N, such as 2/4".into())
-    }
-}
-
-impl Shard {
-    /// A stretch of the cells in an order that does not depend on the machine or on the order of the arguments.
-    /// They are sorted by client first, so that a shard downloads few.
-    pub fn select<T, K: Ord>(self, cells: Vec<T>, key: impl Fn(&T) -> K) -> Vec<T> {
-        let mut order: Vec<usize> = (0..cells.len()).collect();
-        order.sort_by_key(|&index| key(&cells[index]));
-        let edge =
-            |part: usize| (part as u128 * cells.len() as u128).div_ceil(self.of as u128) as usize;
-        let chosen: BTreeSet<usize> = order[edge(self.part - 1)..edge(self.part)]
-            .iter()
-            .copied()
-            .collect();
-        cells
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| chosen.contains(index))
-            .map(|(_, cell)| cell)
-            .collect()
-    }
-}
-
-/// Every scenario, in every variation, on every client.
-pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[Wanted]) -> Result<Vec<Cell>> {
-    let mut rows: Vec<Vec<Arc<Source>>> = Vec::new();
-    let mut names = BTreeSet::new();
-    let mut distinct = |mut source: Source| {
-        let stem = source.name.clone();
-        source.name = (1..)
-            .map(|n| {
-                if n == 1 {
-                    stem.clone()
-                } else {
-                    format!("{stem}-{n}")
-                }
-            })
-            .find(|name| names.insert(name.clone()))
-            .unwrap_or(stem);
-        source
-    };
-    let (built_in, files): (Vec<&Path>, Vec<&Path>) =
-        arguments.iter().map(AsRef::as_ref).partition(|name| {
-            crate::builtin::names()
-                .iter()
-                .any(|known| *name == Path::new(known))
-        });
-    for name in BTreeSet::from_iter(built_in) {
-        let of = |wanted: &Wanted| {
-            Source::built_in(&name.to_string_lossy(), wanted.client)?
-                .ok_or_else(|| Error::internal("a built-in scenario is missing"))
-        };
-        let sources = clients.iter().map(of).collect::<Result<Vec<_>>>()?;
-        rows.push(
-            sources
-                .into_iter()
-                .enumerate()
-                .map(|(index, source)| Arc::new(if index == 0 { distinct(source) } else { source }))
-                .collect(),
-        );
-    }
-    let paths: BTreeSet<_> = files
-        .into_iter()
-        .map(find_scenarios)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect();
-    for path in paths {
-        let shared = Arc::new(distinct(Source::from_file(&path)?));
-        rows.push(vec![shared; clients.len()]);
-    }
-    let mut cells = Vec::new();
-    for (client, source) in
-        (0..clients.len()).flat_map(|client| rows.iter().map(move |row| (client, &row[client])))
-    {
-        let variations = [None].into_iter().chain(
-            source
-                .scenario
-                .variations
-                .iter()
-                .map(|variation| Some(variation.to_string())),
-        );
-        cells.extend(variations.map(|variation| Cell {
-            source: source.clone(),
-            variation,
-            purpose: Purpose::Run {},
-            client,
-            matrix: None,
-        }));
-    }
-    if cells.len() > 1 {
-        let rows = cells
-            .iter()
-            .filter(|cell| cell.client == 0)
-            .map(Cell::title)
-            .collect();
-        let matrix = Matrix {
-            rows,
-            clients: clients.iter().map(Wanted::label).collect(),
-            ..Matrix::default()
-        };
-        for cell in &mut cells {
-            cell.matrix = Some(Matrix {
-                asked: clients[cell.client].label(),
-                ..matrix.clone()
-            });
-        }
-    }
-    Ok(cells)
-}
-
-/// Works on up to `jobs` items at once, and hands each result to `done` in the items' order.
-pub fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    jobs: usize,
-    work: impl Fn(&T) -> R + Sync,
-    mut done: impl FnMut(R),
-) {
-    let (next, (results, finished)) = (AtomicUsize::new(0), mpsc::channel());
-    std::thread::scope(|scope| {
-        for results in vec![results; jobs.clamp(1, items.len().max(1))] {
-            let (next, work) = (&next, &work);
-            scope.spawn(move || {
-                let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                claimed
-                    .take_while(|index| *index < items.len())
-                    .for_each(|index| drop(results.send((index, work(&items[index])))));
-            });
-        }
-        let (mut early, mut due) = (std::collections::BTreeMap::new(), 0);
-        for (index, result) in finished {
-            early.insert(index, result);
-            while let Some(result) = early.remove(&due) {
-                done(result);
-                due += 1;
+        // Every shard vets every cell, so that any receipt can tell `report` which ones leave none.
+        let mut unsupported = BTreeSet::new();
+        for cell in &cells {
+            if vet(cell)?.is_some() {
+                unsupported.insert((cell.title(), cell.client.label()));
             }
         }
-    });
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded(200))]
-
-        #[test]
-        fn shards_share_out_every_cell_once_whatever_the_order(cells in Just((0..23u8).collect::<Vec<_>>()).prop_shuffle(), of in 1..30usize) {
-            let shard = |part, cells: &[u8]| BTreeSet::from_iter(Shard { part, of }.select(cells.to_vec(), |cell| *cell));
-            let shards: Vec<_> = (1..=of).map(|part| shard(part, &cells)).collect();
-            let sorted: Vec<u8> = (0..23).collect();
-            prop_assert_eq!(shards.iter().flatten().copied().collect::<Vec<_>>(), sorted.clone());
-            prop_assert!((1..=of).all(|part| shards[part - 1] == shard(part, &sorted) && shards[part - 1].len() <= 23usize.div_ceil(of)));
+        if let Some(shard) = shard {
+            cells = shard.select(cells, |cell| (cell.client.label(), cell.title()));
         }
+        for cell in &mut cells {
+            if let Some(matrix) = &mut cell.matrix {
+                matrix.unsupported.clone_from(&unsupported);
+            }
+        }
+        Ok(Self {
+            runner,
+            cells,
+            total_cells,
+            unsupported,
+            out,
+        })
     }
 
-    #[test]
-    fn results_come_in_order() {
-        let mut seen = Vec::new();
-        in_parallel(
-            &Vec::from_iter(0..50),
-            4,
-            |item| item * 2,
-            |result| seen.push(result),
-        );
-        assert_eq!(seen, Vec::from_iter((0..100).step_by(2)));
+    /// How many cells will run. It is 0 only where there are more shards than cells.
+    pub fn cell_count(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Runs up to `jobs` cells at once, and gives the folder of their receipts.
+    ///
+    /// `on_result` is called in the cells' order. One cell's error does not stop the others.
+    pub fn run(
+        self,
+        jobs: usize,
+        on_start: impl Fn(&CellName) + Sync,
+        mut on_result: impl FnMut(CellName, Result<Judged>),
+    ) -> PathBuf {
+        let mut clients = Vec::new();
+        for cell in &self.cells {
+            if !self
+                .unsupported
+                .contains(&(cell.title(), cell.client.label()))
+            {
+                clients.push(&cell.client);
+            }
+        }
+        self.runner.while_fetching(&clients, || {
+            in_parallel(
+                &self.cells,
+                jobs,
+                |cell| self.run_one(cell, &on_start),
+                |cell, result| on_result(cell.name(), result),
+            );
+        });
+        self.out
+    }
+
+    fn run_one(&self, cell: &Cell, on_start: impl Fn(&CellName)) -> Result<Judged> {
+        self.runner.check_not_interrupted()?;
+        on_start(&cell.name());
+        let folder = cell.receipt_folder(&self.out, self.total_cells);
+        run_cell(self.runner, cell, &folder, None)
     }
 }

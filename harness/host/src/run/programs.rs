@@ -1,68 +1,116 @@
-//! The programs that hooks look for, so that one which this machine has is never missing in the sandbox.
+//! Finds the programs that hooks look for, so that the sandbox lacks none that this machine has.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Subject;
+use super::subject::Subject;
 use crate::brief::Brief;
 use crate::gate::missing_programs;
-use crate::journal::Entry;
+use crate::journal::{Entry, Row};
 use crate::receipt::Evidence;
 use crate::subject::declared::Form;
 
-/// Programs that a declaration starts, that a script's first line names, or that a script tests for.
-/// A hook that finds one of these missing may go quiet, which no output would show.
+/// A script's first line, with its interpreter as the group.
+static INTERPRETER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\A#!\s*(?:/usr/bin/env\s+(?:-S\s+)?|\S*/)([\w.+-]+)").expect("a valid pattern")
+});
+
+/// A test of whether a program is installed, with the program as the group.
+static PRESENCE_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?x)
+        (?: command\ -v\x20
+          | which\(["']                            # as in Python and JavaScript
+          | (?: if | ! | && | \|\| | \n | \$\( )\s*  # where a shell command starts
+            (?: which | hash | type (?:\ -[pP])? )\x20
+        )
+        ([\w.+-]+)"#;
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// The programs that a declaration starts, that a script's first line names, or that either tests
+/// for. A hook that finds one of these missing may go quiet, which no output would show.
 pub fn named(brief: &Brief<'_>, subject: &Subject) -> BTreeSet<String> {
-    static SOUGHT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r#"\A#!\s*(?:/usr/bin/env\s+(?:-S\s+)?|\S*/)([\w.+-]+)|(?:command -v |which\(["']|(?:if|!|&&|\|\||\n|\$\()\s*(?:which|hash|type(?: -[pP])?) )([\w.+-]+)"#).ok()
-    });
-    let commands = brief
-        .all_hooks()
-        .map(|(_, hook)| hook)
-        .filter(|hook| matches!(hook.form, Form::Shell | Form::Exec));
-    let mut texts: Vec<String> = commands
-        .map(|hook| {
-            format!(
-                "#!/{}",
-                hook.command.trim_start().trim_start_matches("/usr/bin/")
-            )
-        })
-        .collect();
-    texts.retain(|command| {
-        !command
-            .split_whitespace()
-            .next()
-            .is_some_and(|program| program.contains(['$', '"']) || program.matches('/').count() > 1)
-    });
-    texts.extend(
-        subject
-            .folders()
-            .flat_map(|loaded| loaded.build.scripts().filter_map(|path| loaded.text(path))),
-    );
-    texts.extend(
-        brief
-            .all_hooks()
-            .map(|(_, hook)| format!("\n{}", hook.command)),
-    );
-    let found = SOUGHT
-        .iter()
-        .flat_map(|sought| texts.iter().flat_map(|text| sought.captures_iter(text)));
-    found
-        .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str().to_owned()))
-        .collect()
+    let mut programs = BTreeSet::new();
+    for (_, hook) in brief.all_hooks() {
+        if matches!(hook.form, Form::Shell | Form::Exec) {
+            programs.extend(program_started_by(&hook.command));
+        }
+        // The line feed marks the start of a command, as it does in a script.
+        programs.extend(captured(&PRESENCE_TEST, &format!("\n{}", hook.command)));
+    }
+    for loaded in subject.folders() {
+        for script in loaded.build.scripts().filter_map(|path| loaded.text(path)) {
+            programs.extend(captured(&INTERPRETER, &script));
+            programs.extend(captured(&PRESENCE_TEST, &script));
+        }
+    }
+    programs
 }
 
-/// Programs that a hook or a setup command was seen to miss.
+fn captured(pattern: &Regex, text: &str) -> Vec<String> {
+    let matches = pattern.captures_iter(text);
+    matches.map(|groups| groups[1].to_owned()).collect()
+}
+
+/// The command's first word, if that is a program of the machine and not a file of the subject's.
+fn program_started_by(command: &str) -> Option<String> {
+    let first_word = command.split_whitespace().next()?;
+    let word = first_word.trim_start_matches("/usr/bin/");
+    if word.contains(['$', '"', '/']) {
+        return None;
+    }
+    let name: String = word
+        .chars()
+        .take_while(|&c| c.is_alphanumeric() || "_.+-".contains(c))
+        .collect();
+    (!name.is_empty()).then_some(name)
+}
+
+/// The programs that a hook or a setup command was seen to miss.
 pub fn missed(evidence: &Evidence) -> BTreeSet<String> {
-    let complaints = evidence.rows.iter().map(|row| match &row.entry {
-        Entry::HookEnd(end) => end.stderr.as_str(),
-        Entry::Exec { output, .. } => output,
-        Entry::Frame { raw, .. } if raw.contains("ENOENT") || raw.contains("not found") => {
-            row.json()["stderr"].as_str().unwrap_or_default()
-        }
-        _ => "",
-    });
-    complaints.flat_map(missing_programs).collect()
+    let outputs = evidence.rows.iter().filter_map(|row| error_output(row));
+    outputs.flat_map(missing_programs).collect()
+}
+
+/// The part of a row in which a shell would complain of a missing program.
+fn error_output(row: &Row) -> Option<&str> {
+    if let Entry::HookEnd(end) = &row.entry {
+        return Some(&end.stderr);
+    }
+    if let Entry::Exec { output, .. } = &row.entry {
+        return Some(output);
+    }
+    // Most frames hold no complaint, and looking at the raw text saves parsing them.
+    if let Entry::Frame { raw, .. } = &row.entry
+        && (raw.contains("ENOENT") || raw.contains("not found"))
+    {
+        return row.json()["stderr"].as_str();
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_names_its_interpreter_and_the_programs_that_it_tests_for() {
+        let script = "#!/usr/bin/env -S deno run\n\
+            command -v rg && type -P fd\n\
+            which bat\n\
+            shutil.which('uv')\n\
+            # the type of thing which matters";
+        assert_eq!(captured(&INTERPRETER, script), ["deno"]);
+        assert_eq!(captured(&PRESENCE_TEST, script), ["rg", "fd", "bat", "uv"]);
+    }
+
+    #[test]
+    fn a_command_names_the_program_that_it_starts_unless_that_is_a_path() {
+        assert_eq!(program_started_by(" /usr/bin/ruby a.rb").unwrap(), "ruby");
+        assert_eq!(program_started_by("bun; true").unwrap(), "bun");
+        assert_eq!(program_started_by("./hook.sh"), None);
+        assert_eq!(program_started_by("\"$ROOT\""), None);
+    }
 }

@@ -1,7 +1,11 @@
-//! Finds the plugins, or the project with hooks, that a folder stands for.
+//! Finds the subjects that a folder stands for: a plugin, the plugins of a marketplace, or a
+//! project with hooks.
 
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::Value;
 
 use super::Kind;
 use crate::error::{Error, Result};
@@ -19,82 +23,53 @@ pub struct Conventions {
 
 pub const DEFAULT_HOOKS_FILE: &str = "hooks/hooks.json";
 
+/// A subject on this machine.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
     pub kind: Kind,
+    /// It starts with the path that was searched, so that messages show what the user typed.
     pub folder: PathBuf,
 }
 
+/// All that a folder stands for.
 #[derive(Debug, Default)]
 pub struct Search {
     pub found: Vec<Found>,
-    /// Plugins that a marketplace lists and does not hold.
+    /// The names of the plugins that a marketplace lists and does not hold.
     pub elsewhere: Vec<String>,
 }
 
+/// Every subject in a folder. It counts as a project only if it holds no plugin.
 pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
-    let real = match fs::canonicalize(folder) {
-        Ok(real) if real.is_dir() => real,
-        Ok(_) => {
-            return Err(Error::input(
-                format!("{} is not a folder", folder.display()),
-                "name the plugin's folder",
-            ));
-        }
-        Err(error) => return Err(Error::unreadable(folder, &error)),
-    };
-    if std::env::home_dir()
-        .and_then(|home| fs::canonicalize(home).ok())
-        .is_some_and(|home| home == real)
-    {
-        let cause = "this is your home folder, which holds your real profile";
-        return Err(Error::input(
-            cause,
-            "name the folder of a plugin or a project",
-        ));
-    }
-    let has = |names: &[&str]| names.iter().any(|name| folder.join(name).is_file());
+    let real_folder = searchable(folder)?;
     let mut search = Search::default();
-    if has(&conventions.manifests) || has(&[DEFAULT_HOOKS_FILE]) {
+    if has_any(folder, &conventions.manifests) || has_any(folder, &[DEFAULT_HOOKS_FILE]) {
         search.found.push(Found {
             kind: Kind::Plugin,
             folder: folder.into(),
         });
     }
-    let mut seen = vec![real.clone()];
-    for marketplace in conventions
-        .marketplaces
-        .iter()
-        .filter_map(|name| fs::read_to_string(folder.join(name)).ok())
-    {
-        let marketplace = json::parse(&marketplace);
-        let base = marketplace["metadata"]["pluginRoot"].text();
+    // A marketplace may list its own folder, and two marketplaces may list the same plugin.
+    let mut seen = BTreeSet::from([PathBuf::new()]);
+    for name in &conventions.marketplaces {
+        let Ok(text) = fs::read_to_string(folder.join(name)) else {
+            continue;
+        };
+        let marketplace = json::parse(&text);
         for entry in marketplace["plugins"].items() {
-            let source = &entry["source"];
-            let path = source.as_str().or(source["path"]
-                .as_str()
-                .filter(|_| source["source"] == "local"));
-            let places = path
-                .into_iter()
-                .flat_map(|path| [folder.join(path), folder.join(base).join(path)]);
-            let held = places
-                .filter_map(|place| fs::canonicalize(place).ok())
-                .find(|place| place.starts_with(&real));
-            match held {
-                Some(place) if seen.contains(&place) => {}
-                Some(place) => {
-                    let folder = folder.join(place.strip_prefix(&real).unwrap_or(&place));
-                    search.found.push(Found {
-                        kind: Kind::Plugin,
-                        folder,
-                    });
-                    seen.push(place);
-                }
-                None => search.elsewhere.push(entry["name"].text().into()),
+            let Some(inner) = held_plugin(&real_folder, &marketplace, entry) else {
+                search.elsewhere.push(entry["name"].text().into());
+                continue;
+            };
+            if seen.insert(inner.clone()) {
+                search.found.push(Found {
+                    kind: Kind::Plugin,
+                    folder: folder.join(inner),
+                });
             }
         }
     }
-    if search.found.is_empty() && has(&conventions.project_files) {
+    if search.found.is_empty() && has_any(folder, &conventions.project_files) {
         search.found.push(Found {
             kind: Kind::Project,
             folder: folder.into(),
@@ -103,53 +78,91 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     Ok(search)
 }
 
-/// The one subject that a folder stands for.
-pub fn one(folder: &Path, conventions: &Conventions) -> Result<Found> {
-    let mut found = all(folder, conventions)?.found;
-    if found.len() == 1 || found.first().is_some_and(|first| first.folder == folder) {
-        return Ok(found.swap_remove(0));
+/// The folder with its links resolved, unless it is no folder or is the user's home.
+fn searchable(folder: &Path) -> Result<PathBuf> {
+    let real = fs::canonicalize(folder).map_err(|error| Error::unreadable(folder, &error))?;
+    if !real.is_dir() {
+        let cause = format!("{} is not a folder", folder.display());
+        return Err(Error::input(cause, "name the plugin's folder"));
     }
-    if found.is_empty() {
+    let home = env::home_dir().and_then(|home| fs::canonicalize(home).ok());
+    if home.as_ref() == Some(&real) {
+        return Err(Error::input(
+            "this is your home folder, which holds your real profile",
+            "name the folder of a plugin or a project",
+        ));
+    }
+    Ok(real)
+}
+
+fn has_any(folder: &Path, files: &[&str]) -> bool {
+    files.iter().any(|file| folder.join(file).is_file())
+}
+
+/// Where the plugin of a marketplace's entry is, relative to the marketplace's folder. `None` if
+/// it is not within that folder.
+fn held_plugin(real_folder: &Path, marketplace: &Value, entry: &Value) -> Option<PathBuf> {
+    let source = &entry["source"];
+    let path = if source["source"] == "local" {
+        source["path"].as_str()?
+    } else {
+        source.as_str()?
+    };
+    let plugin_root = real_folder.join(marketplace["metadata"]["pluginRoot"].text());
+    for candidate in [real_folder.join(path), plugin_root.join(path)] {
+        if let Ok(real) = fs::canonicalize(candidate)
+            && let Ok(inner) = real.strip_prefix(real_folder)
+        {
+            return Some(inner.into());
+        }
+    }
+    None
+}
+
+/// The one subject that a folder stands for. A plugin that is also a marketplace stands for itself.
+pub fn one(folder: &Path, conventions: &Conventions) -> Result<Found> {
+    let found = all(folder, conventions)?.found;
+    let Some(first) = found.first() else {
         return Err(nothing_in(folder, conventions));
+    };
+    if found.len() == 1 || first.folder == folder {
+        return Ok(first.clone());
     }
     let names: Vec<String> = found
         .iter()
-        .map(|found| found.folder.display().to_string())
+        .map(|plugin| plugin.folder.display().to_string())
         .collect();
     let cause = format!(
         "{} is a marketplace of {} plugins",
         folder.display(),
         names.len()
     );
-    Err(Error::input(
-        cause,
-        format!("name one of them: {}", names.join(", ")),
-    ))
+    let remedy = format!("name one of them: {}", names.join(", "));
+    Err(Error::input(cause, remedy))
 }
 
 /// The nearest subject at or above a folder, within its repository.
 pub fn around(folder: &Path, conventions: &Conventions) -> Result<Found> {
     let real = fs::canonicalize(folder).map_err(|error| Error::unreadable(folder, &error))?;
-    let mut place = folder.to_path_buf();
+    // The same folder as `ancestor`, spelt from the path that the user gave.
+    let mut spelt = folder.to_path_buf();
     for ancestor in real.ancestors() {
-        if all(&place, conventions).is_ok_and(|search| !search.found.is_empty()) {
-            return one(&place, conventions);
+        if all(&spelt, conventions).is_ok_and(|search| !search.found.is_empty()) {
+            return one(&spelt, conventions);
         }
         if ancestor.join(".git").exists() {
             break;
         }
-        place.push("..");
+        spelt.push("..");
     }
     Err(nothing_in(folder, conventions))
 }
 
+/// The error for a folder that stands for no subject.
 pub fn nothing_in(folder: &Path, conventions: &Conventions) -> Error {
-    let signs = [
-        &conventions.manifests[..],
-        &[DEFAULT_HOOKS_FILE],
-        &conventions.project_files,
-    ]
-    .concat();
+    let mut signs = conventions.manifests.clone();
+    signs.push(DEFAULT_HOOKS_FILE);
+    signs.extend(&conventions.project_files);
     Error::input(
         format!("{} holds no plugin and no project hooks", folder.display()),
         format!("name a folder that has one of {}", signs.join(", ")),

@@ -1,9 +1,11 @@
 //! What is under test: a plugin or a project's hooks, as named builds. Only `find` and `load` touch the disk.
 
+mod checkout;
 pub mod declared;
 pub mod find;
 pub mod load;
 pub mod matcher;
+mod select;
 
 use std::collections::BTreeMap;
 

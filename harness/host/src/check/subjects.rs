@@ -1,0 +1,68 @@
+//! Makes sure that a folder has hooks for a client, and says what to do where it has none.
+
+use std::path::{Path, PathBuf};
+use std::slice;
+
+use crate::client::{self, Client};
+use crate::error::{Error, Result};
+use crate::run::{Subject, WantedClient, default_client};
+use crate::subject::find::{self, DEFAULT_HOOKS_FILE, Found};
+
+/// A declaration that cannot be read counts too, since that is something to report.
+pub fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
+    let declared = client.declared(subject.newest_build(), subject.kind);
+    !declared.hooks.is_empty() || !declared.defects.is_empty()
+}
+
+/// The one subject in a folder, which must have hooks for every one of the clients.
+pub fn only_subject(folder: &Path, clients: &[WantedClient]) -> Result<(Found, Subject)> {
+    let found = find::one(folder, &client::conventions())?;
+    let subject = Subject::load(&found)?;
+    for wanted in clients {
+        require_hooks(folder, slice::from_ref(&subject), wanted.client)?;
+    }
+    Ok((found, subject))
+}
+
+/// An error unless one of the folder's subjects has hooks for this client.
+pub fn require_hooks(folder: &Path, subjects: &[Subject], client: &dyn Client) -> Result<()> {
+    if any_has_hooks(subjects, client) {
+        return Ok(());
+    }
+    let cause = format!(
+        "{} declares no hook for {}",
+        folder.display(),
+        client.name()
+    );
+    Err(Error::input(cause, remedy_for_no_hooks(folder, subjects)))
+}
+
+fn any_has_hooks(subjects: &[Subject], client: &dyn Client) -> bool {
+    subjects.iter().any(|subject| has_hooks(subject, client))
+}
+
+fn remedy_for_no_hooks(folder: &Path, subjects: &[Subject]) -> String {
+    for path in wrong_places_for_hooks() {
+        if folder.join(&path).is_file() {
+            let path = path.display();
+            return format!("the client does not read {path}: move it to {DEFAULT_HOOKS_FILE}");
+        }
+    }
+    for other in client::ALL {
+        if any_has_hooks(subjects, other) {
+            return format!("pass --client {}", other.name());
+        }
+    }
+    format!("name a folder whose {DEFAULT_HOOKS_FILE}, manifest or settings declare one")
+}
+
+/// Where authors put the hooks file by mistake: beside the manifest, or at the plugin's top.
+fn wrong_places_for_hooks() -> Vec<PathBuf> {
+    let mut places = Vec::new();
+    for manifest in default_client().conventions().manifests {
+        places.push(Path::new(manifest).with_file_name("hooks.json"));
+        places.push(Path::new(manifest).with_file_name(DEFAULT_HOOKS_FILE));
+    }
+    places.push("hooks.json".into());
+    places
+}

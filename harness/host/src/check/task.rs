@@ -1,0 +1,165 @@
+//! The runs that `check` makes of one subject on one client.
+//!
+//! The first fires every hook. The second fires them again from paths with spaces, if any worked.
+//! With `--from`, a third updates an open session.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::scenarios;
+use crate::error::Result;
+use crate::gate::outcome::{HookLine, HookState, Report};
+use crate::gate::{self, CONTEXT_PENDING};
+use crate::inputs::{CheckPart, Purpose};
+use crate::receipt::Evidence;
+use crate::rules::{PLUGIN_LOADED, Verdict};
+use crate::run::{
+    Cell, CellName, Judged, Observer, Runner, Shard, Source, Subject, WantedClient, run_cell,
+};
+use crate::scenario::Variation;
+
+/// What the user asked `check` to do.
+pub struct Request<'a> {
+    /// A plugin, a marketplace or a project.
+    pub folder: &'a Path,
+    /// An older build to update from: a folder or `git:REF`.
+    pub from: Option<&'a str>,
+    /// Whether warnings fail.
+    pub strict: bool,
+    /// The ids of the rules whose findings are dropped.
+    pub allow: BTreeSet<String>,
+    pub jobs: usize,
+    pub shard: Option<Shard>,
+}
+
+/// What `check` has to say before its results.
+pub enum Progress<'a> {
+    /// These plugins of a marketplace are passed over, for this reason.
+    NotChecked {
+        names: &'a [String],
+        reason: &'static str,
+    },
+    Started(&'a CellName),
+    /// A hook has run. Its line is final only with the whole run.
+    HookRan(&'a HookLine),
+}
+
+/// It may be called from several threads at once.
+pub type OnProgress<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
+
+/// What the tasks of one `check` share.
+pub struct Context<'a> {
+    pub runner: &'a Runner,
+    pub request: &'a Request<'a>,
+    pub out: &'a Path,
+    pub on_progress: OnProgress<'a>,
+}
+
+/// One subject on one client.
+pub struct Task {
+    pub subject: Subject,
+    /// With `--from`: the subject with its old build before its new one.
+    pub update: Option<Subject>,
+    pub client: WantedClient,
+    /// The plugin's folder within a marketplace. Its receipts go to the same place within the
+    /// output folder, since two plugins may have one name.
+    pub inner_folder: PathBuf,
+}
+
+impl Task {
+    /// The cell under which an error of any of its runs is filed.
+    pub fn name(&self) -> CellName {
+        CellName {
+            title: scenarios::name("check", &self.subject, self.client.client),
+            client: self.client.label(),
+        }
+    }
+
+    /// The verdict of each run, and last the error that cut them short, if one did.
+    pub fn perform(&self, context: &Context<'_>) -> Vec<Result<Judged>> {
+        let mut done = Vec::new();
+        let error = self.run_parts(context, &mut done).err();
+        done.into_iter().map(Ok).chain(error.map(Err)).collect()
+    }
+
+    fn run_parts(&self, context: &Context<'_>, done: &mut Vec<Judged>) -> Result<()> {
+        let client = self.client.client;
+
+        let source = scenarios::hooks(&self.subject, client)?;
+        let cell = self.cell(context, source, CheckPart::Hooks);
+        let announced = Mutex::default();
+        let first = self.run(
+            context,
+            &cell,
+            Some(&|evidence| announce_hooks(evidence, &announced, context.on_progress)),
+        )?;
+        let working = working_hooks(&first.report);
+        done.push(first);
+
+        if !working.is_empty() {
+            let source = scenarios::spaces(&self.subject, client)?;
+            let mut cell = self.cell(context, source, CheckPart::Spaces(working));
+            cell.variation = Some(Variation::Spaces);
+            done.push(self.run(context, &cell, None)?);
+        }
+        if let Some(subject) = &self.update {
+            let source = scenarios::update(subject, client)?;
+            let cell = self.cell(context, source, CheckPart::Update);
+            done.push(self.run(context, &cell, None)?);
+        }
+        Ok(())
+    }
+
+    fn cell(&self, context: &Context<'_>, source: Source, part: CheckPart) -> Cell {
+        let purpose = Purpose::Check {
+            part,
+            strict: context.request.strict,
+            allow: context.request.allow.clone(),
+        };
+        Cell::new(source, &self.client, purpose)
+    }
+
+    fn run(
+        &self,
+        context: &Context<'_>,
+        cell: &Cell,
+        observer: Option<Observer<'_>>,
+    ) -> Result<Judged> {
+        context.runner.check_not_interrupted()?;
+        (context.on_progress)(Progress::Started(&cell.name()));
+        let folder = cell.subfolder(&context.out.join(&self.inner_folder));
+        run_cell(context.runner, cell, &folder, observer)
+    }
+}
+
+/// Tells of each hook that has run, once. `announced` holds the keys of those told of so far.
+fn announce_hooks(
+    evidence: &Evidence,
+    announced: &Mutex<BTreeSet<String>>,
+    on_progress: OnProgress<'_>,
+) {
+    let mut announced = announced.lock().unwrap_or_else(PoisonError::into_inner);
+    for hook in &gate::evaluate(evidence).hooks {
+        if hook.ran && hook.effect != CONTEXT_PENDING && announced.insert(hook.key()) {
+            on_progress(Progress::HookRan(hook));
+        }
+    }
+}
+
+/// What each hook that works did, by its key. It must do the same from a path with a space.
+///
+/// There are none where the plugin did not load, or where the run shows nothing about it.
+fn working_hooks(report: &Report) -> BTreeMap<String, String> {
+    let mut findings = report.findings.iter();
+    let failed_to_load = findings.any(|finding| finding.rule == PLUGIN_LOADED.id);
+    if failed_to_load || report.verdict > Verdict::Fail {
+        return BTreeMap::new();
+    }
+    report
+        .hooks
+        .iter()
+        .filter(|hook| hook.ran && hook.state <= HookState::Warning)
+        .map(|hook| (hook.key(), hook.effect.clone()))
+        .collect()
+}

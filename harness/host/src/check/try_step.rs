@@ -1,0 +1,33 @@
+//! The command `try`: one step on each client, with nothing expected of it.
+
+use std::path::{Path, PathBuf};
+
+use super::scenarios;
+use super::subjects::only_subject;
+use crate::error::Result;
+use crate::inputs::Purpose;
+use crate::run::{Cell, CellName, Judged, Runner, run_cell};
+use crate::scenario::file::Step;
+
+/// Takes the step with the subject in `folder`, and gives the folder of the receipts.
+pub fn try_step(
+    runner: &Runner,
+    folder: &Path,
+    step: &Step,
+    on_start: impl Fn(&CellName),
+    mut on_result: impl FnMut(CellName, Result<Judged>),
+) -> Result<PathBuf> {
+    let (_, subject) = only_subject(folder, &runner.clients)?;
+    let out = runner.claim_output_folder()?;
+    for wanted in &runner.clients {
+        if runner.monitor.interrupted() {
+            break;
+        }
+        let source = scenarios::single_step(step, &subject, wanted.client)?;
+        let cell = Cell::new(source, wanted, Purpose::Try {});
+        let receipt = cell.receipt_folder(&out, runner.clients.len());
+        on_start(&cell.name());
+        on_result(cell.name(), run_cell(runner, &cell, &receipt, None));
+    }
+    Ok(out)
+}

@@ -1,0 +1,134 @@
+//! The command `check`: a verdict on each subject in a folder, on each client.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::subjects::{has_hooks, require_hooks};
+use super::task::{Context, OnProgress, Progress, Request, Task};
+use crate::client;
+use crate::error::{Error, Result};
+use crate::rules::Group;
+use crate::run::{CellName, Judged, Runner, Subject, WantedClient, find_rule, in_parallel};
+use crate::subject::find::{self, Found};
+
+/// Checks every subject in the request's folder, and gives the folder of the receipts.
+///
+/// `on_result` gets each run's verdict or error, by client and then by subject.
+pub fn check(
+    runner: &Runner,
+    request: &Request<'_>,
+    on_progress: OnProgress<'_>,
+    mut on_result: impl FnMut(CellName, Result<Judged>),
+) -> Result<PathBuf> {
+    for id in &request.allow {
+        require_hook_rule(id)?;
+    }
+    let mut tasks = list_tasks(request, &runner.clients, on_progress)?;
+    let out = runner.claim_output_folder()?;
+    if let Some(shard) = request.shard {
+        tasks = shard.select(tasks, |task| {
+            (task.client.label(), task.subject.build_paths())
+        });
+    }
+
+    let context = Context {
+        runner,
+        request,
+        out: &out,
+        on_progress,
+    };
+    let clients: Vec<&WantedClient> = tasks.iter().map(|task| &task.client).collect();
+    runner.while_fetching(&clients, || {
+        in_parallel(
+            &tasks,
+            request.jobs,
+            |task| task.perform(&context),
+            |task, results| {
+                for result in results {
+                    on_result(task.name(), result);
+                }
+            },
+        );
+    });
+    Ok(out)
+}
+
+fn require_hook_rule(id: &str) -> Result<()> {
+    if find_rule(id)?.group == Group::Hook {
+        return Ok(());
+    }
+    Err(Error::input(
+        format!("`{id}` is a rule on the evidence, and cannot be allowed"),
+        "only the rules on hooks can; `tenterhook explain` lists them",
+    ))
+}
+
+/// A task for each client and each subject that has hooks for it.
+fn list_tasks(
+    request: &Request<'_>,
+    clients: &[WantedClient],
+    on_progress: OnProgress<'_>,
+) -> Result<Vec<Task>> {
+    let conventions = client::conventions();
+    let search = find::all(request.folder, &conventions)?;
+    if search.found.is_empty() {
+        return Err(find::nothing_in(request.folder, &conventions));
+    }
+    let subjects: Vec<Subject> = search
+        .found
+        .iter()
+        .map(Subject::load)
+        .collect::<Result<_>>()?;
+
+    let mut tasks = Vec::new();
+    let mut without_hooks = BTreeSet::new();
+    for wanted in clients {
+        require_hooks(request.folder, &subjects, wanted.client)?;
+        for (found, subject) in search.found.iter().zip(&subjects) {
+            if has_hooks(subject, wanted.client) {
+                tasks.push(new_task(request, found, subject, wanted)?);
+            } else {
+                without_hooks.insert(subject.folder_name.clone());
+            }
+        }
+    }
+    tell_not_checked(&Vec::from_iter(without_hooks), "no hooks", on_progress);
+    tell_not_checked(&search.elsewhere, "their files are elsewhere", on_progress);
+    Ok(tasks)
+}
+
+fn tell_not_checked(names: &[String], reason: &'static str, on_progress: OnProgress<'_>) {
+    if !names.is_empty() {
+        on_progress(Progress::NotChecked { names, reason });
+    }
+}
+
+fn new_task(
+    request: &Request<'_>,
+    found: &Found,
+    subject: &Subject,
+    client: &WantedClient,
+) -> Result<Task> {
+    let inner_folder = found.folder.strip_prefix(request.folder);
+    let inner_folder = inner_folder.unwrap_or(Path::new(""));
+    let update = match request.from {
+        Some(from) => Some(subject.updated_from(&old_build(from, inner_folder), &found.folder)?),
+        None => None,
+    };
+    Ok(Task {
+        subject: subject.clone(),
+        update,
+        client: client.clone(),
+        inner_folder: inner_folder.into(),
+    })
+}
+
+/// Where a plugin's old build is. An old copy of a marketplace has each plugin at the same place.
+fn old_build(from: &str, inner_folder: &Path) -> String {
+    let same_place = Path::new(from).join(inner_folder);
+    if same_place.is_dir() {
+        same_place.display().to_string()
+    } else {
+        from.into()
+    }
+}

@@ -1,0 +1,12 @@
+//! Prints the commands that need a client or a sandbox, and so need Linux. On other systems,
+//! `unavailable.rs` takes this module's place.
+
+mod bisect;
+mod machine;
+mod runs;
+mod setup;
+
+pub use bisect::bisect;
+pub use machine::{cache, doctor, pin};
+pub use runs::{check, init, run, try_step};
+pub use setup::act_inside_sandbox;

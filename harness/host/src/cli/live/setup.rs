@@ -1,0 +1,51 @@
+//! What the commands that run a client share, and the executable's roles within a sandbox.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use crate::cli::console::Console;
+use crate::cli::options::{Machine, Receipts};
+use crate::error::{Error, Result};
+use crate::run::{CellName, Options, Runner};
+use crate::{guest, sandbox};
+
+/// This executable is also the sandbox's launcher and the guest. If the arguments call for one of
+/// those, this plays the role and gives its exit code.
+pub fn act_inside_sandbox(arguments: &[OsString]) -> Option<ExitCode> {
+    let first = arguments.get(1);
+    if first.is_some_and(|first| first == sandbox::LAUNCH_ARGUMENT) {
+        return Some(sandbox::launch());
+    }
+    guest::dispatch(arguments)
+}
+
+pub fn own_executable() -> Result<PathBuf> {
+    env::current_exe().map_err(|error| {
+        let cause = format!("cannot find tenterhook's own executable: {error}");
+        Error::unavailable(cause, "mount /proc")
+    })
+}
+
+pub fn new_runner(machine: &Machine, receipts: &Receipts, console: &Console) -> Result<Runner> {
+    let options = Options {
+        clients: machine.clients.clone(),
+        archives: machine.archives.clone(),
+        sandbox: machine.sandbox,
+        image: machine.image.clone(),
+        tools: machine.tools.clone(),
+        pins_folder: machine.pins.folder.clone(),
+        locked: machine.locked,
+        out: receipts.out.clone(),
+        signing_key: receipts.sign.clone(),
+        deadline: machine.deadline.map(u64::from).map(Duration::from_secs),
+        guest: own_executable()?,
+    };
+    Runner::new(options, console.monitor())
+}
+
+pub fn show_start(cell: &CellName, console: &Console) {
+    console.status(&format!("running {cell}"));
+}

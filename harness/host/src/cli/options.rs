@@ -1,0 +1,122 @@
+//! The groups of options that several commands share. The doc comments on their fields are the help
+//! text.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::run::{self, Shard};
+use crate::sandbox::Choice;
+use crate::{client, pin};
+
+/// The options of the commands that make any number of runs.
+#[derive(Args)]
+pub struct Runs {
+    #[command(flatten)]
+    pub machine: Machine,
+    #[command(flatten)]
+    pub many: Many,
+    #[command(flatten)]
+    pub receipts: Receipts,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// Which client runs, and in what.
+#[derive(Args)]
+#[command(next_help_heading = "Client and sandbox")]
+pub struct Machine {
+    #[arg(long = "client", value_name = "NAME[@VERSION]", help = client_help())]
+    pub clients: Vec<String>,
+    /// Use this npm archive and fetch nothing; one for each --client
+    #[arg(long = "archive", value_name = "FILE")]
+    pub archives: Vec<PathBuf>,
+    /// Where the client runs
+    #[arg(long, value_enum, default_value_t)]
+    pub sandbox: Choice,
+    /// Build the sandbox on this local Docker image
+    #[arg(long)]
+    pub image: Option<String>,
+    /// Add this program of the machine to the sandbox
+    #[arg(long = "tool", value_name = "NAME")]
+    pub tools: Vec<String>,
+    #[command(flatten)]
+    pub pins: Pins,
+    /// Refuse a client version that has no pin
+    #[arg(long)]
+    pub locked: bool,
+    /// Stop a run after this many seconds [default: grows with its steps]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    pub deadline: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Pins {
+    /// The folder of your own pin files
+    #[arg(long = "pins", id = "pins", value_name = "DIR", default_value = pin::USER_FOLDER)]
+    pub folder: PathBuf,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// Print one JSON object a run on stdout
+    #[arg(long)]
+    pub json: bool,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+pub struct Receipts {
+    /// A new or empty folder for the receipt, or receipts [default: in the cache]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Sign each receipt with this OpenSSH Ed25519 key
+    #[arg(long, value_name = "KEY")]
+    pub sign: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Many runs")]
+pub struct Many {
+    /// How many run at once [default: the number of cores, up to 4]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Run only part K of N, split the same way on every machine
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Args)]
+pub struct OneSubject {
+    /// A plugin, or a project with hooks
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Signers {
+    /// Reject a receipt unless a key in this allowed_signers file signed it
+    #[arg(long = "signers", id = "signers", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+}
+
+impl Many {
+    pub fn jobs(&self) -> usize {
+        self.jobs.map_or_else(run::default_jobs, NonZeroUsize::get)
+    }
+}
+
+fn client_help() -> String {
+    let mut names: Vec<String> = client::names().into_iter().map(String::from).collect();
+    names[0].push_str(" (the default)");
+    let last = names.pop().unwrap_or_default();
+    format!(
+        "{} or {last}, with an optional @VERSION or @latest; repeat it for a matrix",
+        names.join(", ")
+    )
+}

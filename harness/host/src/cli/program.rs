@@ -1,0 +1,49 @@
+//! The program's entry point, and which function each command goes to.
+
+use std::env;
+use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use super::arguments::{Cli, Command};
+use super::console::Console;
+use super::exit::Exit;
+use super::{live, reference, stored};
+use crate::error::{Error, Result};
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = env::args_os().collect();
+    if let Some(code) = live::act_inside_sandbox(&arguments) {
+        return code;
+    }
+    let cli = Cli::parse_from(arguments);
+    let console = Console::new();
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(&cli.command, &console)));
+    let exit = match outcome {
+        Ok(Ok(exit)) => exit,
+        Ok(Err(error)) => console.error(&error),
+        Err(_) => console.error(&Error::internal("tenterhook panicked")),
+    };
+    ExitCode::from(console.finish(exit) as u8)
+}
+
+fn perform(command: &Command, console: &Console) -> Result<Exit> {
+    match command {
+        Command::Check(arguments) => live::check(arguments, console),
+        Command::Try(arguments) => live::try_step(arguments, console),
+        Command::Init(arguments) => live::init(arguments, console),
+        Command::Run(arguments) => live::run(arguments, console),
+        Command::Replay(arguments) => stored::replay(arguments, console),
+        Command::Gate(arguments) => stored::gate(arguments, console),
+        Command::Report(arguments) => stored::report(arguments, console),
+        Command::Diff(arguments) => stored::diff(arguments, console),
+        Command::Bisect(arguments) => live::bisect(arguments, console),
+        Command::Pin(arguments) => live::pin(arguments, console),
+        Command::Cache(arguments) => live::cache(arguments, console),
+        Command::Doctor(arguments) => live::doctor(arguments, console),
+        Command::Explain { rule } => reference::explain(rule.as_deref(), console),
+        Command::Generate { what } => reference::generate(what, console),
+    }
+}

@@ -1,0 +1,77 @@
+//! `explain` and `generate`: the reference that is made from the code.
+
+use std::io::{self, Write};
+
+use clap::CommandFactory;
+use clap_mangen::Man;
+use schemars::{Schema, schema_for};
+
+use super::arguments::{Cli, Generated, SchemaOf};
+use super::console::Console;
+use super::exit::Exit;
+use crate::error::{Error, Result};
+use crate::gate::outcome::Report;
+use crate::inputs::Inputs;
+use crate::pin::Pin;
+use crate::report::rules;
+use crate::run::find_rule;
+use crate::{journal, sandbox, scenario};
+
+pub fn explain(rule: Option<&str>, console: &Console) -> Result<Exit> {
+    let text = match rule {
+        Some(id) => rules::explain(find_rule(id)?),
+        None => rules::markdown(),
+    };
+    console.print(&text);
+    Ok(Exit::Pass)
+}
+
+pub fn generate(what: &Generated, console: &Console) -> Result<Exit> {
+    let mut bytes = Vec::new();
+    match *what {
+        Generated::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "tenterhook", &mut bytes);
+        }
+        Generated::Man => write_manual(&mut bytes).map_err(Error::internal)?,
+        Generated::Schema { file } => bytes = format!("{:#}\n", schema(file).as_value()).into(),
+    }
+    console.print(&String::from_utf8_lossy(&bytes));
+    Ok(Exit::Pass)
+}
+
+fn schema(file: SchemaOf) -> Schema {
+    match file {
+        SchemaOf::Scenario => schema_for!(scenario::file::File),
+        SchemaOf::Pin => schema_for!(Pin),
+        SchemaOf::Journal => schema_for!(journal::Line),
+        SchemaOf::Inputs => schema_for!(Inputs),
+        SchemaOf::Execution => schema_for!(sandbox::Execution),
+        SchemaOf::Container => schema_for!(sandbox::Container),
+        SchemaOf::Image => schema_for!(sandbox::Image),
+        SchemaOf::Readback => schema_for!(sandbox::Readback),
+        SchemaOf::Report => schema_for!(Report),
+    }
+}
+
+/// One page, with each command's options under its own heading.
+fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
+    let mut program = Cli::command().disable_help_subcommand(true);
+    program.build();
+    let top = Man::new(program.clone());
+    top.render_title(page)?;
+    top.render_name_section(page)?;
+    top.render_synopsis_section(page)?;
+    top.render_extra_section(page)?;
+    for command in program.get_subcommands() {
+        let man = Man::new(command.clone());
+        let mut sections = Vec::new();
+        man.render_synopsis_section(&mut sections)?;
+        man.render_description_section(&mut sections)?;
+        man.render_options_section(&mut sections)?;
+        // In roff, `.SH` starts a section and `.SS` a subsection.
+        let subsections = String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
+        let name = command.get_name().to_uppercase();
+        write!(page, ".SH \"TENTERHOOK {name}\"\n{subsections}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! The command `doctor`: tries each thing that a run needs of this machine.
+
+use std::path::Path;
+
+use crate::cache::Cache;
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::pin;
+use crate::progress::Monitor;
+use crate::report::shell_word;
+use crate::run::default_client;
+use crate::sandbox::{self, Choice, Sandbox};
+
+pub struct Checkup {
+    pub items: Vec<Item>,
+    /// Whether a client can run here. It may, although some item does not work.
+    pub is_ready: bool,
+}
+
+/// One thing that was tried.
+pub struct Item {
+    pub name: &'static str,
+    /// What was found, or why it does not work.
+    pub result: Result<String>,
+}
+
+/// `wanted` is the sandbox that must work, and `guest` the executable to try in it.
+pub fn examine(wanted: Choice, guest: &Path, monitor: &Monitor) -> Result<Checkup> {
+    let cache = Cache::locate()?;
+    let client = default_client();
+    let is_cached = cache.entries()?.iter().any(|entry| {
+        entry.name.contains(client.name()) && entry.name.contains(client.default_version())
+    });
+    let docker = try_sandbox(Choice::Docker, guest, &cache, monitor);
+    let embedded = try_sandbox(Choice::Embedded, guest, &cache, monitor);
+    let npm = find_program(
+        "npm",
+        "a client that is not cached must come from --archive",
+    );
+    let git = find_program("git", "marketplace installs, and so `check`, cannot run");
+    let platform = pin::platform().map(String::from);
+
+    // A run takes Docker wherever an engine answers, even one that then fails.
+    let sandbox = match wanted {
+        Choice::Auto if Sandbox::select(Choice::Docker).is_ok() => &docker,
+        Choice::Docker => &docker,
+        Choice::Auto | Choice::Embedded => &embedded,
+    };
+    let is_ready = sandbox.is_ok() && (npm.is_ok() || is_cached) && platform.is_ok();
+    let items = [
+        ("docker sandbox", docker),
+        ("embedded sandbox", embedded),
+        ("npm", npm),
+        ("git", git),
+        ("platform", platform),
+        ("cache", Ok(describe_cache(&cache, client, is_cached))),
+    ];
+    Ok(Checkup {
+        items: items.map(|(name, result)| Item { name, result }).into(),
+        is_ready,
+    })
+}
+
+fn try_sandbox(choice: Choice, guest: &Path, cache: &Cache, monitor: &Monitor) -> Result<String> {
+    Sandbox::select(choice)?.rehearse(guest, cache, monitor)?;
+    Ok("a test program ran in it".into())
+}
+
+/// `consequence` is what follows where the program is missing.
+fn find_program(program: &str, consequence: &str) -> Result<String> {
+    if sandbox::on_this_machine(program) {
+        return Ok("found".into());
+    }
+    Err(Error::unavailable(
+        format!("not found: {consequence}"),
+        format!("install {program}"),
+    ))
+}
+
+fn describe_cache(cache: &Cache, client: &dyn Client, is_cached: bool) -> String {
+    let state = if is_cached {
+        "in it"
+    } else {
+        "fetched on first use"
+    };
+    format!(
+        "{}; {} {} is {state}",
+        shell_word(cache.root()),
+        client.name(),
+        client.default_version()
+    )
+}

@@ -1,0 +1,77 @@
+//! Finds the receipts that the user named, and puts each through the gate.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::gate::controls::{self, Trial};
+use crate::receipt::sign::Signers;
+use crate::receipt::{self, Evidence, Files, Opened};
+use crate::run::Judged;
+
+/// Receipts that have been found, and not yet read.
+pub struct StoredReceipts {
+    found: Vec<Opened>,
+    signers: Option<Signers>,
+}
+
+/// A receipt in memory, with its verdict.
+pub struct Replayed {
+    pub files: Files,
+    pub evidence: Evidence,
+    pub judged: Judged,
+}
+
+/// A receipt that cannot be judged either way, such as one of a later format.
+pub struct Unreadable {
+    pub path: PathBuf,
+    pub error: Error,
+}
+
+impl StoredReceipts {
+    /// Each path is a receipt, or a folder or archive of them. With `signers`, an `allowed_signers`
+    /// file, a receipt that none of its keys signed is rejected.
+    pub fn find(paths: &[impl AsRef<Path>], signers: Option<&Path>) -> Result<Self> {
+        let signers = signers.map(Signers::load).transpose()?;
+        let mut found = Vec::new();
+        for path in paths {
+            found.extend(receipt::open_all(path.as_ref())?);
+        }
+        Ok(Self { found, signers })
+    }
+
+    pub fn paths(&self) -> Vec<&Path> {
+        self.found.iter().map(|opened| &*opened.path).collect()
+    }
+
+    /// Reads and judges the receipts one at a time, so that only one is in memory.
+    pub fn replay(self) -> impl Iterator<Item = Result<Replayed, Unreadable>> {
+        self.found.into_iter().map(move |opened| {
+            let path = opened.path.clone();
+            Replayed::of(opened, self.signers.as_ref()).map_err(|error| Unreadable { path, error })
+        })
+    }
+
+    /// The verdict on the first receipt, for a caller that has made sure that it is the only one.
+    pub fn replay_first(mut self) -> Result<Judged> {
+        let first = self.found.swap_remove(0);
+        Ok(Replayed::of(first, self.signers.as_ref())?.judged)
+    }
+}
+
+impl Replayed {
+    fn of(opened: Opened, signers: Option<&Signers>) -> Result<Self> {
+        let path = opened.path.clone();
+        let files = opened.files()?;
+        let evidence = Evidence::read(&files, signers)?;
+        Ok(Self {
+            judged: Judged::of(&evidence, path),
+            files,
+            evidence,
+        })
+    }
+
+    /// Corrupts the receipt in every way that applies, and says whether the gate caught each.
+    pub fn run_controls(&self) -> Vec<Trial> {
+        controls::run(&self.files, &self.evidence, &self.judged.report)
+    }
+}

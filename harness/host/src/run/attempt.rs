@@ -1,0 +1,122 @@
+//! One pass through the sandbox: the inputs and the subject's files go in, and the journal comes
+//! back to a draft of the receipt.
+
+use std::io::{self, BufWriter, PipeReader, Write};
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
+
+use super::cell::Cell;
+use super::journal_sink::{JournalSink, Observer};
+use super::runner::Runner;
+use super::subject::Subject;
+use crate::brief::Brief;
+use crate::error::{Error, Result};
+use crate::inputs::Inputs;
+use crate::plan::{self, Op, Phase};
+use crate::receipt::{Draft, Files};
+use crate::sandbox::{self, Job, Record, Tools};
+use crate::subject::load::Loaded;
+
+/// What each phase of the plan adds to the default deadline.
+const TIME_PER_PHASE: Duration = Duration::from_secs(20);
+
+/// A finished pass. Its draft is still to be sealed or discarded.
+pub struct Attempt {
+    pub draft: Draft,
+    /// The receipt as it was read back from the disk.
+    pub files: Files,
+    pub record: Record,
+}
+
+pub fn attempt(
+    runner: &Runner,
+    cell: &Cell,
+    inputs: &Inputs,
+    folder: &Path,
+    observer: Option<Observer<'_>>,
+) -> Result<Attempt> {
+    let sandbox = runner.sandbox()?;
+    let client = runner.obtain(&cell.client)?;
+    let options = &runner.options;
+    let brief = Brief::new(inputs).map_err(Error::internal)?;
+    let plan = plan::derive(&brief).map_err(|unsupported| Error::internal(unsupported.reason))?;
+    let default_deadline = brief.op_limit() * 2 + TIME_PER_PHASE * plan.len() as u32;
+
+    let (draft, journal_file) = Draft::begin(folder, inputs)?;
+    let job = Job {
+        client: &client.cached,
+        guest: &options.guest,
+        tools: &tools(cell, &brief, &plan, &options.tools),
+        files: &brief.client.image_files(),
+        base_image: options.image.as_deref(),
+        input: Box::new(start_feeding(inputs, &cell.source.subject)?),
+        output: &mut JournalSink::new(journal_file, inputs, observer),
+        deadline: options.deadline.unwrap_or(default_deadline),
+        cache: &runner.cache,
+        monitor: &runner.monitor,
+    };
+    match sandbox.run(job) {
+        Ok(record) => Ok(Attempt {
+            files: draft.record(&record)?,
+            draft,
+            record,
+        }),
+        Err(error) => {
+            draft.discard();
+            Err(error)
+        }
+    }
+}
+
+/// What the toolbox must hold. `asked` are the programs that the command line adds.
+fn tools(cell: &Cell, brief: &Brief<'_>, plan: &[Phase], asked: &[String]) -> Tools {
+    let source = &cell.source;
+    let mut extra = [&source.scenario.file.tools, asked].concat();
+    extra.retain(|tool| cell.omitted_tool() != Some(tool));
+    extra.extend(brief.inputs.added.iter().cloned());
+    // git is a usual tool, left out in silence where the machine lacks it. Asking for it by name
+    // makes that an error.
+    if runs_git(plan) && !sandbox::on_this_machine("git") {
+        extra.push("git".into());
+    }
+    Tools {
+        full: !brief.needs_no_tools(),
+        record_hooks: !brief.synthetic,
+        extra,
+        without: Vec::from_iter(cell.omitted_tool().map(String::from)),
+        libraries_for: source
+            .subject
+            .folders()
+            .flat_map(Loaded::executables)
+            .collect(),
+    }
+}
+
+fn runs_git(plan: &[Phase]) -> bool {
+    let mut ops = plan.iter().flat_map(|phase| &phase.ops);
+    ops.any(|op| matches!(op, Op::Exec { argv, .. } if argv[0] == "git"))
+}
+
+/// Gives the guest's stdin, which a new thread fills.
+fn start_feeding(inputs: &Inputs, subject: &Subject) -> Result<PipeReader> {
+    let (reader, writer) = io::pipe().map_err(Error::internal)?;
+    let inputs = inputs.clone();
+    let subject = subject.clone();
+    // The thread's error is not needed. A file that cannot be sent leaves the guest with half an
+    // archive, which its journal then says.
+    thread::spawn(move || feed(&inputs, &subject, writer));
+    Ok(reader)
+}
+
+/// Writes the inputs on one line, and then every folder's files as a tar archive.
+fn feed(inputs: &Inputs, subject: &Subject, pipe: impl Write) -> io::Result<()> {
+    let mut pipe = BufWriter::new(pipe);
+    serde_json::to_writer(&mut pipe, inputs)?;
+    pipe.write_all(b"\n")?;
+    let mut archive = tar::Builder::new(pipe);
+    for (index, loaded) in subject.folders().enumerate() {
+        loaded.append_to(&mut archive, &index.to_string())?;
+    }
+    archive.into_inner()?.flush()
+}

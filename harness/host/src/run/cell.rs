@@ -1,0 +1,141 @@
+//! [`Cell`]: one scenario, in one variation, on one client. Each cell is one run and one receipt.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::source::Source;
+use super::wanted::WantedClient;
+use crate::digest::sha256;
+use crate::gate::outcome;
+use crate::inputs::{FORMAT, Harness, Inputs, Matrix, Purpose, ScenarioText};
+use crate::pin::{Origin, Pin};
+use crate::scenario::Variation;
+use crate::subject::Build;
+use crate::subject::load::Loaded;
+use crate::text::file_name;
+
+/// How much of a title's digest tells two folders apart.
+const SUFFIX_DIGITS: usize = 8;
+
+#[derive(Clone)]
+pub struct Cell {
+    pub source: Arc<Source>,
+    pub variation: Option<Variation>,
+    pub purpose: Purpose,
+    pub client: WantedClient,
+    /// Set where `run` has several cells.
+    pub matrix: Option<Matrix>,
+}
+
+/// A cell's place in the grid of a report.
+#[derive(Clone, Debug)]
+pub struct CellName {
+    /// The scenario's name, with its variation in brackets.
+    pub title: String,
+    /// `NAME@VERSION`.
+    pub client: String,
+}
+
+impl fmt::Display for CellName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} on {}", self.title, self.client)
+    }
+}
+
+impl Cell {
+    /// A cell in no variation and no matrix.
+    pub fn new(source: impl Into<Arc<Source>>, client: &WantedClient, purpose: Purpose) -> Self {
+        Self {
+            source: source.into(),
+            variation: None,
+            purpose,
+            client: client.clone(),
+            matrix: None,
+        }
+    }
+
+    pub fn title(&self) -> String {
+        outcome::title(&self.source.name, self.variation_word().as_deref())
+    }
+
+    pub fn name(&self) -> CellName {
+        CellName {
+            title: self.title(),
+            client: self.client.label(),
+        }
+    }
+
+    /// The variation as a receipt and a report spell it.
+    pub fn variation_word(&self) -> Option<String> {
+        self.variation.as_ref().map(Variation::to_string)
+    }
+
+    /// The program that the cell's variation takes out of the sandbox.
+    pub fn omitted_tool(&self) -> Option<&str> {
+        match &self.variation {
+            Some(Variation::Without(tool)) => Some(tool),
+            Some(Variation::Spaces | Variation::Cd) | None => None,
+        }
+    }
+
+    /// Its receipt's folder, in a command of `cell_count` cells. A lone cell's is `out` itself.
+    pub fn receipt_folder(&self, out: &Path, cell_count: usize) -> PathBuf {
+        if cell_count == 1 {
+            out.into()
+        } else {
+            self.subfolder(out)
+        }
+    }
+
+    /// Its receipt's folder among several, such as `guard.spaces.NAME@VERSION`.
+    pub fn subfolder(&self, out: &Path) -> PathBuf {
+        let title = self.title();
+        let spelt = title
+            .replace(" [", ".")
+            .replace(']', "")
+            .replace([' ', ':'], "-");
+        let mut name = file_name(&spelt);
+        // Two titles may be spelt alike as file names. Where that could be, a digest is added.
+        let source = &self.source;
+        let is_odd_user_name = source.path.is_some() && file_name(&source.name) != source.name;
+        if name != spelt || is_odd_user_name {
+            name = format!("{name}-{}", &sha256(&title)[..SUFFIX_DIGITS]);
+        }
+        out.join(format!("{name}.{}", self.client.label()))
+    }
+
+    /// The cell's `inputs.json`, as yet with no nonce and no added programs.
+    pub fn inputs(&self, pin: &Pin, pinned: Origin, guest_sha256: String) -> Inputs {
+        let subject = &self.source.subject;
+        Inputs {
+            format: FORMAT,
+            tenterhook: Harness {
+                version: env!("CARGO_PKG_VERSION").into(),
+                sha256: guest_sha256,
+            },
+            nonce: String::new(),
+            pin: pin.clone(),
+            pinned,
+            scenario: ScenarioText {
+                name: self.source.name.clone(),
+                built_in: self.source.built_in,
+                text: self.source.portable_text(),
+            },
+            variation: self.variation_word(),
+            purpose: self.purpose.clone(),
+            subject: subject.kind,
+            folder_name: subject.folder_name.clone(),
+            builds: builds_of(&subject.builds),
+            alongside: builds_of(&subject.alongside),
+            dependencies: builds_of(&subject.dependencies),
+            added: BTreeSet::new(),
+            matrix: self.matrix.clone(),
+        }
+    }
+}
+
+fn builds_of(folders: &[Loaded]) -> Vec<Build> {
+    folders.iter().map(|loaded| loaded.build.clone()).collect()
+}

@@ -1,0 +1,148 @@
+//! [`Runner`]: what the runs of one command share.
+//!
+//! That is the user's options, the cache, the sandbox and the clients. Each costly thing is made
+//! once, by the first run that needs it.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{process, thread};
+
+use jiff::Timestamp;
+
+use super::wanted::{ObtainedClient, WantedClient, default_client};
+use crate::cache::Cache;
+use crate::error::{Error, Result};
+use crate::progress::Monitor;
+use crate::receipt::claim_folder;
+use crate::receipt::sign::Key;
+use crate::sandbox::{Choice, Sandbox};
+
+/// What the user chose for all the runs of a command.
+#[derive(Default)]
+pub struct Options {
+    /// Each is `NAME` or `NAME@VERSION`. None stands for the default client.
+    pub clients: Vec<String>,
+    /// One for each client, or none.
+    pub archives: Vec<PathBuf>,
+    pub sandbox: Choice,
+    /// A local Docker image to build the sandbox on.
+    pub image: Option<String>,
+    /// More programs of this machine for the sandbox.
+    pub tools: Vec<String>,
+    pub pins_folder: PathBuf,
+    /// Whether a client version that has no pin is refused.
+    pub locked: bool,
+    /// The folder for the receipts. The default is a new one in the cache.
+    pub out: Option<PathBuf>,
+    /// The key file with which to sign each receipt.
+    pub signing_key: Option<PathBuf>,
+    /// For a whole run. The default grows with the scenario.
+    pub deadline: Option<Duration>,
+    /// The executable to run inside the sandbox.
+    pub guest: PathBuf,
+}
+
+pub struct Runner {
+    pub options: Options,
+    /// In the order asked for, each once. There is at least one.
+    pub clients: Vec<WantedClient>,
+    pub key: Option<Key>,
+    pub cache: Cache,
+    pub monitor: Monitor,
+    sandbox: OnceLock<Result<Sandbox>>,
+}
+
+impl Runner {
+    /// Checks the options. It fetches and starts nothing.
+    pub fn new(options: Options, monitor: Monitor) -> Result<Self> {
+        Ok(Self {
+            clients: wanted_clients(&options.clients, &options.archives)?,
+            key: options.signing_key.as_deref().map(Key::load).transpose()?,
+            cache: Cache::locate()?,
+            options,
+            monitor,
+            sandbox: OnceLock::new(),
+        })
+    }
+
+    pub fn sandbox(&self) -> Result<&Sandbox> {
+        let sandbox = self
+            .sandbox
+            .get_or_init(|| Sandbox::select(self.options.sandbox));
+        sandbox.as_ref().map_err(Error::clone)
+    }
+
+    /// Pins, fetches and verifies a client.
+    pub fn obtain<'a>(&self, wanted: &'a WantedClient) -> Result<&'a ObtainedClient> {
+        let options = &self.options;
+        wanted.obtain(
+            &options.pins_folder,
+            options.locked,
+            &self.cache,
+            &self.monitor,
+        )
+    }
+
+    /// Does `work`, and meanwhile fetches these clients in turn, so that later runs need not wait.
+    pub fn while_fetching(&self, clients: &[&WantedClient], work: impl FnOnce()) {
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for wanted in clients {
+                    if self.monitor.interrupted() || self.sandbox().is_err() {
+                        break;
+                    }
+                    // An error is kept, and the first run that needs this client reports it.
+                    let _ = self.obtain(wanted);
+                }
+            });
+            work();
+        });
+    }
+
+    /// The folder that the user named, which must be new or empty. Or else a new one in the cache,
+    /// which lies outside any plugin.
+    pub fn claim_output_folder(&self) -> Result<PathBuf> {
+        let folder = match &self.options.out {
+            Some(folder) => folder.clone(),
+            None => {
+                let time = Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f");
+                let name = format!("{time}-{}", process::id());
+                self.cache.root().join("receipts").join(name)
+            }
+        };
+        claim_folder(&folder)?;
+        Ok(folder)
+    }
+
+    /// An error once the user has asked the command to stop.
+    pub fn check_not_interrupted(&self) -> Result<()> {
+        if self.monitor.interrupted() {
+            return Err(Error::interrupted());
+        }
+        Ok(())
+    }
+}
+
+fn wanted_clients(names: &[String], archives: &[PathBuf]) -> Result<Vec<WantedClient>> {
+    let mut clients: Vec<WantedClient> = Vec::new();
+    for name in names {
+        let wanted = WantedClient::parse(name)?;
+        if clients.iter().all(|other| other.label() != wanted.label()) {
+            clients.push(wanted);
+        }
+    }
+    if clients.is_empty() {
+        clients.push(WantedClient::parse(default_client().name())?);
+    }
+    if !archives.is_empty() && archives.len() != clients.len() {
+        return Err(Error::input(
+            "there are not as many --archive files as clients",
+            "give one for each --client, in the same order",
+        ));
+    }
+    for (wanted, archive) in clients.iter_mut().zip(archives) {
+        wanted.archive = Some(archive.clone());
+    }
+    Ok(clients)
+}

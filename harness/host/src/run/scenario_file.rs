@@ -1,0 +1,191 @@
+//! The user's scenario files: finding them in a folder, and reading one with the folders it names.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ignore::{DirEntry, WalkBuilder};
+
+use super::source::{Source, refusal};
+use super::subject::{GIT_PREFIX, Subject, load_build, name_of};
+use crate::error::{Error, Place, Result};
+use crate::scenario::{self, MAX_BYTES, Scenario, Spans};
+use crate::subject::find::{self, Conventions, Found};
+use crate::subject::load::Loaded;
+use crate::text::{suggestion, without_bom};
+use crate::{builtin, client};
+
+/// Other tools keep TOML files too. One of ours has a line that starts in one of these ways. The
+/// file is not parsed for this, since a scenario with a syntax error must not be passed over.
+const SIGNS_OF_A_SCENARIO: [&str; 6] = [
+    "[[step", "step =", "plugin=", "plugin =", "builds =", "[builds]",
+];
+
+/// A file with such a stem is named after its folder.
+const GENERIC_STEMS: [&str; 2] = ["scenario", "tenterhook"];
+
+/// The scenario files that an argument stands for, where it is not a built-in's name.
+pub fn find_all(argument: &Path) -> Result<Vec<PathBuf>> {
+    if argument.is_dir() {
+        return scenarios_in(argument);
+    }
+    let looks_like_path = argument.extension().is_some() || argument.components().count() > 1;
+    if looks_like_path || argument.exists() {
+        return Ok(vec![argument.into()]);
+    }
+    let name = argument.to_string_lossy();
+    let cause = format!("`{name}` is neither a built-in scenario nor a file");
+    Err(Error::input(cause, suggestion(&name, &builtin::names())))
+}
+
+fn scenarios_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let walk = WalkBuilder::new(folder)
+        .parents(false)
+        .git_global(false)
+        .filter_entry(|entry| entry.file_name() != "node_modules")
+        .sort_by_file_path(Path::cmp)
+        .build();
+    let found: Vec<PathBuf> = walk
+        .flatten()
+        .map(DirEntry::into_path)
+        .filter(|path| is_scenario(path))
+        .collect();
+    if found.is_empty() {
+        return Err(Error::input(
+            format!("{} holds no scenario", folder.display()),
+            "`tenterhook init` writes one, and `tenterhook check` needs none",
+        ));
+    }
+    Ok(found)
+}
+
+fn is_scenario(path: &Path) -> bool {
+    if path.extension().is_none_or(|extension| extension != "toml") {
+        return false;
+    }
+    let Ok(bytes) = fs::read(path) else {
+        return false;
+    };
+    let text = String::from_utf8_lossy(&bytes);
+    without_bom(&text).lines().any(is_sign_of_a_scenario)
+}
+
+fn is_sign_of_a_scenario(line: &str) -> bool {
+    let line = line.trim();
+    SIGNS_OF_A_SCENARIO
+        .iter()
+        .any(|sign| line.starts_with(sign))
+}
+
+/// Reads a scenario, and loads its subject.
+pub fn read(path: &Path) -> Result<Source> {
+    let text = read_text(path)?;
+    let scenario = scenario::parse(&text).map_err(|error| refusal(error, Some(path), &text))?;
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    let file = ScenarioFile {
+        path,
+        folder,
+        text: &text,
+        scenario: &scenario,
+    };
+    let subject = file.load_subject()?;
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name = if GENERIC_STEMS.contains(&&*stem) {
+        name_of(folder)
+    } else {
+        stem.into_owned()
+    };
+    Ok(Source {
+        name,
+        built_in: false,
+        path: Some(path.into()),
+        text,
+        scenario,
+        subject,
+    })
+}
+
+/// The text without a byte order mark, and with plain line feeds.
+fn read_text(path: &Path) -> Result<String> {
+    let metadata = fs::metadata(path).map_err(|error| Error::unreadable(path, &error))?;
+    if metadata.len() > MAX_BYTES as u64 {
+        let cause = format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20);
+        return Err(Error::input(cause, "split the scenario"));
+    }
+    let bytes = fs::read(path).map_err(|error| Error::unreadable(path, &error))?;
+    let Ok(text) = String::from_utf8(bytes) else {
+        let cause = format!("{} is not UTF-8", path.display());
+        return Err(Error::input(cause, "save it as UTF-8"));
+    };
+    Ok(without_bom(&text).replace("\r\n", "\n"))
+}
+
+/// Loads the folders that a scenario names. An error points at the key that names the folder.
+struct ScenarioFile<'a> {
+    path: &'a Path,
+    /// The file's folder, to which the paths in it are relative.
+    folder: &'a Path,
+    text: &'a str,
+    scenario: &'a Scenario,
+}
+
+impl ScenarioFile<'_> {
+    fn load_subject(&self) -> Result<Subject> {
+        let found = self.find_subject()?;
+        let mut builds = Vec::new();
+        for build in &self.scenario.builds {
+            let loaded = match &build.from {
+                Some(from) => load_build(&build.name, from, self.folder, &found.folder)
+                    .map_err(|error| self.at_build(&build.name, error))?,
+                None => Loaded::from_folder(&build.name, &found.folder, &client::conventions())?,
+            };
+            builds.push(loaded);
+        }
+        let mut subject = Subject::new(found.kind, name_of(&found.folder), builds);
+        for from in &self.scenario.file.alongside {
+            let name = name_of(&self.folder.join(from));
+            let loaded = load_build(&name, from, self.folder, self.folder)
+                .map_err(|error| self.at_key(&["alongside"], error))?;
+            subject.alongside.push(loaded);
+        }
+        for (name, from) in &self.scenario.file.dependencies {
+            let loaded =
+                Loaded::from_folder(name, &self.folder.join(from), &Conventions::default())
+                    .map_err(|error| self.at_key(&["dependencies", name], error))?;
+            subject.dependencies.push(loaded);
+        }
+        Ok(subject)
+    }
+
+    /// The first build that is a folder, or else the nearest subject around the file.
+    fn find_subject(&self) -> Result<Found> {
+        let conventions = client::conventions();
+        for build in &self.scenario.builds {
+            if let Some(from) = &build.from
+                && !from.starts_with(GIT_PREFIX)
+            {
+                return find::one(&self.folder.join(from), &conventions)
+                    .map_err(|error| self.at_build(&build.name, error));
+            }
+        }
+        find::around(self.folder, &conventions).map_err(|error| self.at_key(&["plugin"], error))
+    }
+
+    fn at_build(&self, name: &str, error: Error) -> Error {
+        if self.scenario.file.builds.0.is_empty() {
+            self.at_key(&["plugin"], error)
+        } else {
+            self.at_key(&["builds", name], error)
+        }
+    }
+
+    fn at_key(&self, key: &[&str], error: Error) -> Error {
+        error.at(Place {
+            path: self.path.display().to_string(),
+            text: self.text.into(),
+            span: Spans::new(self.text).of(key),
+        })
+    }
+}

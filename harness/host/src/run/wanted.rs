@@ -1,0 +1,126 @@
+//! A client as the user asks for it, `NAME` or `NAME@VERSION`, and the fetching of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use semver::Version;
+
+use crate::cache::Cache;
+use crate::client::{self, Client};
+use crate::error::{Error, Result};
+use crate::pin::{self, CachedClient, Origin};
+use crate::progress::Monitor;
+use crate::text::suggestion;
+
+const LATEST: &str = "latest";
+
+/// The client of a command that names none.
+pub fn default_client() -> &'static dyn Client {
+    client::ALL[0]
+}
+
+/// A client at a version. Its clones share one download.
+#[derive(Clone)]
+pub struct WantedClient {
+    pub client: &'static dyn Client,
+    /// A version number, or `latest`.
+    pub version: String,
+    /// The user's own copy of its npm archive.
+    pub archive: Option<PathBuf>,
+    obtained: Arc<OnceLock<Result<ObtainedClient>>>,
+}
+
+/// A client that is pinned, verified and in the cache.
+pub struct ObtainedClient {
+    pub cached: CachedClient,
+    /// Where its pin came from.
+    pub origin: Origin,
+}
+
+impl WantedClient {
+    pub fn new(client: &'static dyn Client, version: String) -> Self {
+        Self {
+            client,
+            version,
+            archive: None,
+            obtained: Arc::default(),
+        }
+    }
+
+    /// Reads `NAME`, `NAME@VERSION` or `NAME@latest`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let Some((name, version)) = text.split_once('@') else {
+            let client = client_named(text)?;
+            return Ok(Self::new(client, client.default_version().into()));
+        };
+        let client = client_named(name)?;
+        if version != LATEST {
+            check_version(client, version)?;
+        }
+        Ok(Self::new(client, version.into()))
+    }
+
+    /// `NAME@VERSION`.
+    pub fn label(&self) -> String {
+        format!("{}@{}", self.client.name(), self.version)
+    }
+
+    pub fn is_latest(&self) -> bool {
+        self.version == LATEST
+    }
+
+    /// Pins, fetches and verifies the client. Only the first call does the work, or fails to.
+    ///
+    /// With `locked`, a version that has no pin yet is refused.
+    pub fn obtain(
+        &self,
+        pins_folder: &Path,
+        locked: bool,
+        cache: &Cache,
+        monitor: &Monitor,
+    ) -> Result<&ObtainedClient> {
+        let obtained = self.obtained.get_or_init(|| {
+            let request = pin::Request {
+                source: self.client.source(),
+                version: &self.version,
+                pins_folder,
+                locked,
+                archive: self.archive.as_deref(),
+            };
+            let (pin, origin) = pin::resolve(&request, cache, monitor)?;
+            let cached = pin::obtain(&pin, request.archive, cache, monitor)?;
+            Ok(ObtainedClient { cached, origin })
+        });
+        obtained.as_ref().map_err(Error::clone)
+    }
+}
+
+fn client_named(name: &str) -> Result<&'static dyn Client> {
+    if let Some(client) = client::named(name) {
+        return Ok(client);
+    }
+    let names = client::names();
+    let remedy = match names.iter().find(|full| full.starts_with(name)) {
+        Some(full) if !name.is_empty() => format!("did you mean `{full}`?"),
+        _ => suggestion(name, &names),
+    };
+    Err(Error::input(format!("unknown client `{name}`"), remedy))
+}
+
+fn check_version(client: &dyn Client, text: &str) -> Result<()> {
+    let name = client.name();
+    let Ok(version) = Version::parse(text) else {
+        return Err(Error::input(
+            format!("`{text}` is not a version"),
+            format!("write {name}@{} or {name}@latest", client.default_version()),
+        ));
+    };
+    let oldest = Version::parse(client.oldest_version()).map_err(Error::internal)?;
+    if version < oldest {
+        return Err(Error::unavailable(
+            format!("{name} {version} is older than tenterhook can drive"),
+            format!("use {oldest} or later"),
+        ));
+    }
+    Ok(())
+}
