@@ -1,15 +1,12 @@
-//! The program as its users run it. Tests that need a real client fetch it with npm, once, into a cache under `target`.
+//! Tests of the executable, run as its users run it.
+//!
+//! - `replayed` needs no client, sandbox, npm or Docker. It works on stored receipts and bad input.
+//! - `live` runs the real clients. It is slow, so it holds only what a replay cannot show.
+//!
+//! Tests assert exit codes, JSON fields and rule ids. Sentences are compared only in the modules
+//! named `wording`. To accept new wording, run `INSTA_UPDATE=always scripts/test wording::` and
+//! read the changes to the snapshots.
 
-mod authoring;
-mod checks;
-mod controls;
-mod docs;
-mod format_1;
-mod lifecycle;
-mod matrix;
-mod receipts;
-mod reports;
-mod scenarios;
-mod shipped_hooks;
-mod subjects;
+mod live;
+mod replayed;
 mod support;

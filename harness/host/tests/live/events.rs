@@ -1,0 +1,176 @@
+//! Each event can be fired, each type of hook can be driven, and the recorder is invisible.
+
+use serde_json::{Value, json};
+
+use super::machine::{BOTH_CLIENTS, Live};
+use crate::support::plugin::{always, handler};
+use crate::support::{Exit, Ran, Verdict};
+
+const EVENTS: &str = "SessionStart SessionEnd UserPromptSubmit UserPromptExpansion PreToolUse \
+    PermissionRequest PostToolUse PostToolUseFailure PostToolBatch Notification Stop \
+    SubagentStart SubagentStop PreCompact PostCompact";
+
+const FIRE_EVERY_EVENT: &str = r#"
+    [[step]]
+    bash = "touch a"
+    expect.ran = [
+        "SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop"
+    ]
+    expect.not_ran = "PreCompact"
+    [[step]]
+    client = "claude-code"
+    bash = "touch b; exit 3"
+    expect.ran = ["PostToolUseFailure", "PostToolBatch", "Notification"]
+    expect.not_ran = "SessionStart"
+    [[step]]
+    client = "claude-code"
+    skill = "go"
+    expect = { ran = "UserPromptExpansion" }
+    [[step]]
+    subagent = "Help."
+    expect = { ran = ["SubagentStart", "SubagentStop"] }
+    [[step]]
+    do = "compact"
+    expect = { ran = ["PreCompact", "PostCompact"], compacted = true }
+    [[step]]
+    do = "clear"
+    [[step]]
+    prompt = "Again."
+    expect = { ran = "SessionStart" }
+    [[step]]
+    do = "restart"
+    expect = { ran = "SessionEnd" }
+"#;
+
+fn fire_every_event(live: &Live, hook: &Value, options: &str) -> Ran {
+    let mut events = json!({});
+    for event in EVENTS.split(' ') {
+        events[event] = json!([{ "hooks": [hook] }]);
+    }
+    live.write("plugin/commands/go.md", "Go.");
+    live.run_scenario(&events, FIRE_EVERY_EVENT, options)
+}
+
+#[test]
+fn every_event_fires_a_hook_in_shell_form_on_both_clients() {
+    let Some(live) = Live::new() else { return };
+    fire_every_event(&live, &handler("cat >/dev/null"), BOTH_CLIENTS).passes_cleanly();
+}
+
+#[test]
+fn every_event_fires_a_hook_in_exec_form() {
+    let Some(live) = Live::new() else { return };
+    let hook = json!({ "type": "command", "command": "true", "args": ["x"] });
+    fire_every_event(&live, &hook, "").exits(Exit::Pass);
+}
+
+#[test]
+fn every_event_fires_a_hook_in_the_background() {
+    let Some(live) = Live::new() else { return };
+    let hook = json!({ "type": "command", "command": "sleep 0.1", "async": true });
+    fire_every_event(&live, &hook, "").exits(Exit::Pass);
+}
+
+#[test]
+fn a_rare_event_is_observed_when_it_fires_and_is_otherwise_unsupported() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({ "MessageDisplay": always("true"), "Setup": always("true") });
+    let scenario = r#"
+        [[step]]
+        prompt = "hi"
+        expect = { ran = ["MessageDisplay", "Setup"] }
+    "#;
+    let ran = live.run_scenario(&events, scenario, "");
+    assert_eq!(ran.exits(Exit::CannotRun).rules(), ["client-can"]);
+}
+
+#[test]
+fn a_tool_or_event_that_the_client_lacks_is_unsupported() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({ "PreToolUse": always("true") });
+    for scenario in [
+        r#"step = [{ tool = { name = "WebFetch" }, expect = { allowed = true } }]"#,
+        r#"step = [{ bash = "ls", expect = { not_ran = "Notification" } }]"#,
+    ] {
+        let ran = live.run_scenario(&events, scenario, "--client codex");
+        assert_eq!(
+            ran.exits(Exit::CannotRun).verdicts(),
+            [Verdict::Unsupported]
+        );
+    }
+}
+
+#[test]
+fn prompt_agent_and_http_hooks_are_driven() {
+    let Some(live) = Live::new() else { return };
+    let prompt = json!({ "type": "prompt", "prompt": "Is it safe? $ARGUMENTS" });
+    let agent = json!({ "type": "agent", "prompt": "Look into it." });
+    let http = json!({ "type": "http", "url": "http://localhost:8123/guard" });
+    let events = json!({ "PreToolUse": [
+        { "matcher": "Bash", "hooks": [prompt] },
+        { "matcher": "Read", "hooks": [agent] },
+        { "matcher": "Write", "hooks": [http] },
+    ] });
+    let scenario = r#"
+        files = { a = "" }
+        [[step]]
+        bash = "touch b"
+        expect = { allowed = true, ran = "PreToolUse" }
+        [[step]]
+        bash = "touch c"
+        judge = { ok = false, reason = "unsafe" }
+        expect = { denied = true, no_file = "c" }
+        [[step]]
+        read = "a"
+        judge = { ok = false, reason = "private" }
+        expect = { denied = "private" }
+        [[step]]
+        write = { path = "d", text = "" }
+        http_reply = { body = '{"decision": "block", "reason": "server says no"}' }
+        expect = { denied = "server says no", no_file = "d" }
+        [[step]]
+        write = { path = "e", text = "" }
+        http_reply = { status = 403 }
+        expect = { allowed = true }
+    "#;
+    live.run_scenario(&events, scenario, "").exits(Exit::Pass);
+}
+
+const ONE_TURN: &str = r#"step = [{ prompt = "hi", expect = { ran = "Stop" } }]"#;
+
+#[test]
+fn a_hook_that_never_lets_the_turn_end_is_cut_off() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({ "Stop": always("echo again >&2; exit 2") });
+    let ran = live.run_scenario(&events, ONE_TURN, BOTH_CLIENTS);
+    assert_eq!(ran.exits(Exit::Fail).rules(), ["stop-lets-go"; 2]);
+}
+
+#[test]
+fn a_hook_that_hangs_is_cut_off() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({ "Stop": always("sleep 1000") });
+    let scenario = format!("timeout = \"1s\"\n{ONE_TURN}");
+    let ran = live.run_scenario(&events, &scenario, BOTH_CLIENTS);
+    assert_eq!(ran.rules(), ["hook-in-time"; 2]);
+}
+
+#[test]
+fn the_recorder_changes_nothing_that_a_hook_can_do() {
+    let Some(live) = Live::new() else { return };
+    let commands = [
+        "(sleep 0.3; echo late words) & echo early",
+        r"printf 'caf\351 \033[31m'; head -c 3000000 /dev/zero | tr '\0' x >&2",
+        r#"sh -c 'sh -c "echo nested"'; sleep 600 >/dev/null 2>&1 &"#,
+        r#"echo '{"async": true}'; sleep 0.2; touch detached"#,
+        "kill -9 $$",
+    ];
+    let events = json!({ "UserPromptSubmit": [{ "hooks": commands.map(handler) }] });
+    let scenario = r#"
+        [[step]]
+        prompt = "hi"
+        expect = { model_sees = ["early", "nested", "caf"], file = "detached" }
+    "#;
+    let ran = live.run_scenario(&events, scenario, "");
+    assert_eq!(ran.exits(Exit::Pass).rules(), ["hook-survives"]);
+}

@@ -1,0 +1,22 @@
+//! Tests that run the real clients, which npm fetches once into a cache under `target`.
+//!
+//! A run costs seconds, so a test belongs here only if it shows what a stored receipt cannot: the
+//! guest, a sandbox, a client's own behaviour, or the steps that a command chooses. Where either
+//! client would do, a test uses Codex, which starts in a third of the time.
+
+mod authoring;
+mod built_ins;
+mod cases;
+mod check;
+mod docker;
+mod effects;
+mod events;
+mod interruption;
+mod machine;
+mod manual;
+mod noisy_hook;
+mod shards;
+mod shipped_hooks;
+mod subjects;
+mod surroundings;
+mod versions;

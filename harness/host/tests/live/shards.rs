@@ -1,0 +1,43 @@
+//! `--shard`: parts of one matrix, run apart and put together by `report`.
+
+use super::machine::Live;
+use crate::support::{Exit, Ran, Verdict};
+
+fn titles(ran: &Ran) -> Vec<String> {
+    ran.reports().iter().map(|report| report.title()).collect()
+}
+
+#[test]
+fn report_merges_shards_and_tells_a_missing_cell_from_an_unsupported_one() {
+    use Verdict::{Pass, Rejected, Unsupported};
+    let Some(live) = Live::new() else { return };
+    live.copy("fixtures/cases/good-context/plugin", "plugin");
+    // Codex has no PostToolBatch.
+    for (name, event) in [
+        ("a", "Stop"),
+        ("b", "Stop"),
+        ("c", "Stop"),
+        ("d", "PostToolBatch"),
+    ] {
+        let scenario = format!(
+            r#"plugin = "plugin"
+            step = [{{ prompt = "hi", expect = {{ not_ran = "{event}" }} }}]"#
+        );
+        live.write(&format!("{name}.toml"), &scenario);
+    }
+
+    // The order of the arguments must not change the split.
+    let first = live.drive("run a.toml b.toml c.toml d.toml --client codex --shard 1/2 --out one");
+    let second = live.drive("run d.toml c.toml b.toml a.toml --client codex --shard 2/2 --out two");
+    assert_eq!(titles(&first.exits(Exit::Pass)), ["a", "b"]);
+    assert_eq!(titles(&second.exits(Exit::CannotRun)), ["c", "d"]);
+
+    let whole = live.run("report one two --json").exits(Exit::CannotRun);
+    assert_eq!(titles(&whole), ["a", "b", "c", "d"]);
+    assert_eq!(whole.verdicts(), [Pass, Pass, Pass, Unsupported]);
+
+    // One shard given twice does not stand in for the other.
+    let partial = live.run("report one one --json");
+    assert_eq!(titles(&partial)[4..], ["c", "d"]);
+    assert_eq!(partial.verdicts()[4..], [Rejected, Unsupported]);
+}

@@ -1,0 +1,21 @@
+//! Tests that need no client, sandbox, npm or Docker: `scripts/test quick` runs them.
+//!
+//! Most judge a stored receipt again. The rest give the program input that it must refuse before
+//! it starts a sandbox.
+
+mod archives;
+mod bad_input;
+mod damage;
+mod diff;
+mod findings;
+mod format_1;
+mod gate;
+mod html;
+mod manual;
+mod released_interface;
+mod report_files;
+mod reports;
+mod schemas;
+mod seals;
+mod signatures;
+mod terminal;
