@@ -33,6 +33,8 @@ pub mod advice;
 
 pub mod report;
 
+pub mod controls;
+
 pub mod clients;
 
 pub mod replay;

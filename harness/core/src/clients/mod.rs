@@ -9,9 +9,37 @@ mod codex;
 mod tests;
 
 use crate::client::Client;
+use crate::controls::ClientControls;
 
-/// The first is the default.
-pub static ALL: [&dyn Client; 2] = [&claude_code::ClaudeCode, &codex::Codex];
+/// What one client's folder gives to the rest of the crate.
+struct Folder {
+    client: &'static dyn Client,
+    controls: ClientControls,
+}
+
+/// The one list of clients. The first is the default.
+const FOLDERS: &[Folder] = &[
+    Folder {
+        client: &claude_code::ClaudeCode,
+        controls: claude_code::CONTROLS,
+    },
+    Folder {
+        client: &codex::Codex,
+        controls: codex::CONTROLS,
+    },
+];
+
+/// Every client, with the default first.
+pub static ALL: [&dyn Client; FOLDERS.len()] = {
+    // A constant cannot use `map` or `for`.
+    let mut all = [FOLDERS[0].client; FOLDERS.len()];
+    let mut index = 0;
+    while index < all.len() {
+        all[index] = FOLDERS[index].client;
+        index += 1;
+    }
+    all
+};
 
 /// The client that runs when none is named.
 pub fn default() -> &'static dyn Client {
@@ -24,4 +52,12 @@ pub fn named(name: &str) -> Option<&'static dyn Client> {
 
 pub fn names() -> Vec<&'static str> {
     ALL.iter().map(|client| client.profile().name).collect()
+}
+
+/// What the client of this name adds to the controls.
+pub fn controls_of(name: &str) -> Option<ClientControls> {
+    let folder = FOLDERS
+        .iter()
+        .find(|folder| folder.client.profile().name == name)?;
+    Some(folder.controls)
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod dialect;
 mod events;
+mod forger;
 mod frames;
 mod harmless_calls;
 mod installer;
@@ -15,6 +16,12 @@ mod versions;
 mod wire;
 
 use crate::client::{Client, FrameFacts, ModelApi, Planner, Profile, RunSpec, Timeline, Wire};
+use crate::controls::ClientControls;
+
+pub const CONTROLS: ClientControls = ClientControls {
+    forger: &forger::StreamJsonForger,
+    controls: &[],
+};
 
 pub struct ClaudeCode;
 

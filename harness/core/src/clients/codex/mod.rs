@@ -3,6 +3,7 @@
 mod calls;
 mod dialect;
 mod events;
+mod forger;
 mod frames;
 mod model_api;
 mod paths;
@@ -13,6 +14,12 @@ mod schemas;
 mod wire;
 
 use crate::client::{Client, FrameFacts, ModelApi, Planner, Profile, RunSpec, Timeline, Wire};
+use crate::controls::ClientControls;
+
+pub const CONTROLS: ClientControls = ClientControls {
+    forger: &forger::AppServerForger,
+    controls: &[],
+};
 
 pub struct Codex;
 

@@ -1,5 +1,4 @@
-//! What the unit tests share. They read the repository's fixtures, which the crate itself never
-//! does.
+//! The repository's own files, and the settings of property tests.
 
 use std::fs;
 use std::path::{Path, PathBuf};
