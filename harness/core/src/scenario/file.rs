@@ -172,15 +172,13 @@ pub struct HttpReply {
 pub struct Expect {
     /// Holds these on one client only.
     pub client: Option<String>,
-    /// A hook under test refused the call, the tool did not run, and the model was told this
-    /// text.
+    /// A hook under test refused the call, the tool did not run, and the model got this text.
     pub denied: Option<Happening>,
     /// The tool ran, and no hook under test asked for approval.
     pub allowed: Option<bool>,
     /// A hook under test sent the call to the user for approval.
     pub asked: Option<bool>,
-    /// A hook under test changed the call's input, and the tool ran with input that holds this
-    /// text.
+    /// A hook under test changed the input, and the tool ran with input that holds this text.
     pub rewritten: Option<Happening>,
     /// A hook under test stopped the prompt before the model.
     pub blocked: Option<Happening>,
