@@ -1,251 +1,178 @@
-//! What is measured, and the target for each.
+//! What is measured, and the target for each. A target for time is a multiple of the floor's.
 
+use std::fs;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::Result;
-use crate::measure::{self, Cost};
-use crate::rig::{Job, Rig};
+use crate::error::Result;
+use crate::measure::{self, PeakMemory, Round};
+use crate::rig::{Cache, Job, Rig};
 use crate::table::Table;
+
+type Measure = fn(&Rig, usize, &mut Table) -> Result<()>;
 
 pub struct Case {
     pub name: &'static str,
+    /// How many rounds it takes by default.
     pub rounds: usize,
-    pub run: fn(&Rig, usize, &mut Table) -> Result<()>,
+    /// Takes a number of rounds, and adds the case's rows to the table.
+    pub measure: Measure,
+}
+
+const fn case(name: &'static str, rounds: usize, measure: Measure) -> Case {
+    Case {
+        name,
+        rounds,
+        measure,
+    }
 }
 
 pub const CASES: [Case; 7] = [
-    Case {
-        name: "embedded",
-        rounds: 7,
-        run: embedded,
-    },
-    Case {
-        name: "docker",
-        rounds: 5,
-        run: docker,
-    },
-    Case {
-        name: "cold",
-        rounds: 5,
-        run: cold,
-    },
-    Case {
-        name: "guard",
-        rounds: 7,
-        run: guard,
-    },
-    Case {
-        name: "check",
-        rounds: 5,
-        run: check,
-    },
-    Case {
-        name: "steps",
-        rounds: 1,
-        run: steps,
-    },
-    Case {
-        name: "cells",
-        rounds: 2,
-        run: cells,
-    },
+    case("embedded", 7, embedded),
+    case("docker", 5, docker),
+    case("cold", 5, cold),
+    case("guard", 7, guard),
+    case("check", 5, check),
+    case("steps", 1, steps),
+    case("cells", 2, cells),
 ];
 
-const GUARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/cases/good-guard");
-const SYNTHETIC: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/builtin/plugin");
+const GUARD_CASE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/cases/good-guard");
+const LIFECYCLE_PLUGIN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/builtin/plugin");
 
-/// Wall times, one of each for every round.
-struct Times {
-    harness: Vec<f64>,
-    floor: Vec<f64>,
-    peak: measure::Peak,
+struct Comparison {
+    rounds: Vec<Round>,
+    memory: PeakMemory,
 }
 
-/// Warms up, records the frames for the floor, and then lets the two take turns.
-fn compare(rig: &Rig, job: &Job, plugin: &Path, rounds: usize) -> Result<Times> {
-    // The sampling slows a run, so memory comes from this one, which is not timed.
+/// Warms up, records the frames for the floor, and then lets tenterhook and the floor take turns.
+fn compare(rig: &Rig, job: &Job, plugin: &Path, count: usize) -> Result<Comparison> {
+    // Sampling slows a run, so memory comes from this one, which is not timed.
     let mut recorded = rig.prepare(job)?;
-    let peak = measure::peak(&mut recorded.command)?;
+    let memory = measure::peak_memory(&mut recorded.command)?;
     let floors = rig.floors(&recorded, plugin)?;
-    let floor = || {
-        floors
-            .iter()
-            .map(|floor| Ok(measure::cost(&mut floor.command())?.wall))
-            .sum::<Result<f64>>()
-    };
-    let harness = || measure::cost(&mut rig.prepare(job)?.command).map(|cost| cost.wall);
-    let mut times = Times {
-        harness: Vec::new(),
-        floor: Vec::new(),
-        peak,
-    };
-    for round in 0..rounds {
-        // Neither always finds the machine as the other left it.
-        if round % 2 == 0 {
-            times.floor.push(floor()?);
-            times.harness.push(harness()?);
-        } else {
-            times.harness.push(harness()?);
-            times.floor.push(floor()?);
-        }
-    }
-    Ok(times)
-}
 
-fn lifecycle(rig: &Rig, job: Job, rounds: usize) -> Result<Times> {
-    compare(
-        rig,
-        &Job {
-            arguments: &["run", "lifecycle"],
-            ..job
-        },
-        Path::new(SYNTHETIC),
-        rounds,
-    )
+    let mut rounds = Vec::new();
+    for index in 0..count {
+        let mut round = Round::default();
+        // They swap places, so that neither always finds the machine as the other left it.
+        let tenterhook_goes_first = index % 2 == 1;
+        if tenterhook_goes_first {
+            round.seconds = rig.time(job)?.wall;
+        }
+        for floor in &floors {
+            round.floor_seconds += measure::time(&mut floor.command())?.wall;
+        }
+        if !tenterhook_goes_first {
+            round.seconds = rig.time(job)?.wall;
+        }
+        rounds.push(round);
+    }
+    Ok(Comparison { rounds, memory })
 }
 
 fn embedded(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let times = lifecycle(rig, Job::default(), rounds)?;
-    table.ratio(
-        "`lifecycle`, warm, embedded",
-        &times.harness,
-        &times.floor,
-        Some(1.3),
-    );
-    table.memory("Peak memory, warm", &times.peak, 60.0);
+    let job = Job::new("run lifecycle");
+    let compared = compare(rig, &job, Path::new(LIFECYCLE_PLUGIN), rounds)?;
+    table.ratio("`lifecycle`, warm, embedded", &compared.rounds, Some(1.3));
+    table.memory("Peak memory, warm", &compared.memory, 60.0);
     Ok(())
 }
 
 fn docker(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let times = lifecycle(
-        rig,
-        Job {
-            docker: true,
-            ..Job::default()
-        },
-        rounds,
-    )?;
-    table.ratio(
-        "`lifecycle`, warm, Docker",
-        &times.harness,
-        &times.floor,
-        Some(1.7),
-    );
+    let mut job = Job::new("run lifecycle");
+    job.sandbox = "docker";
+    let compared = compare(rig, &job, Path::new(LIFECYCLE_PLUGIN), rounds)?;
+    table.ratio("`lifecycle`, warm, Docker", &compared.rounds, Some(1.7));
     Ok(())
 }
 
 fn cold(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let times = lifecycle(
-        rig,
-        Job {
-            cold: true,
-            ..Job::default()
-        },
-        rounds,
-    )?;
-    table.ratio(
-        "`lifecycle`, cold, embedded",
-        &times.harness,
-        &times.floor,
-        Some(2.5),
-    );
-    table.memory("Peak memory, cold", &times.peak, 60.0);
+    let mut job = Job::new("run lifecycle");
+    job.cache = Cache::Cold;
+    let compared = compare(rig, &job, Path::new(LIFECYCLE_PLUGIN), rounds)?;
+    table.ratio("`lifecycle`, cold, embedded", &compared.rounds, Some(2.5));
+    table.memory("Peak memory, cold", &compared.memory, 60.0);
     Ok(())
 }
 
-/// Writes the guard's scenario with no variation, and its two steps this many times.
-fn guard_scenario(rig: &Rig, name: &str, pairs: usize) -> Result<()> {
-    let text = std::fs::read_to_string(format!("{GUARD}/scenario.toml"))?;
-    let steps = &text[text
-        .find("[[step]]")
-        .ok_or("the guard's scenario has no step")?..];
-    rig.write(
-        name,
-        &format!(
-            "plugin = {}\n\n{}",
-            json!(format!("{GUARD}/plugin")),
-            steps.repeat(pairs)
-        ),
-    )
+/// The guard's scenario with no variation, and with its two steps repeated to make this many.
+fn guard_scenario(steps: usize) -> Result<String> {
+    let text = fs::read_to_string(format!("{GUARD_CASE}/scenario.toml"))?;
+    let first_step = text.find("[[step]]").ok_or("the scenario has no step")?;
+    let plugin = json!(format!("{GUARD_CASE}/plugin"));
+    let repeated = text[first_step..].repeat(steps / 2);
+    Ok(format!("plugin = {plugin}\n\n{repeated}"))
 }
 
-fn guarded(rig: &Rig, pairs: usize, rounds: usize) -> Result<Times> {
-    guard_scenario(rig, "guard.toml", pairs)?;
-    let job = Job {
-        arguments: &["run", "guard.toml"],
-        ..Job::default()
-    };
-    compare(rig, &job, &Path::new(GUARD).join("plugin"), rounds)
+fn compare_guard(rig: &Rig, steps: usize, rounds: usize) -> Result<Comparison> {
+    rig.write("guard.toml", &guard_scenario(steps)?)?;
+    let plugin = Path::new(GUARD_CASE).join("plugin");
+    compare(rig, &Job::new("run guard.toml"), &plugin, rounds)
 }
 
 fn guard(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let times = guarded(rig, 1, rounds)?;
-    table.ratio("A guard, 2 steps", &times.harness, &times.floor, Some(2.0));
+    let compared = compare_guard(rig, 2, rounds)?;
+    table.ratio("A guard, 2 steps", &compared.rounds, Some(2.0));
     Ok(())
 }
 
 fn steps(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let few = guarded(rig, 10, 3 * rounds)?;
-    let few = table.ratio("A guard, 20 steps", &few.harness, &few.floor, None);
-    let times = guarded(rig, 100, rounds)?;
-    let many = table.ratio("A guard, 200 steps", &times.harness, &times.floor, None);
-    // The client's own turns slow down as the conversation grows, so linear means a ratio that does not grow.
-    table.figure("The ratio at 200 steps over that at 20", many / few, 1.2);
-    table.memory("Peak memory, 200 steps", &times.peak, 100.0);
+    let few = compare_guard(rig, 20, 3 * rounds)?;
+    let ratio_of_few = table.ratio("A guard, 20 steps", &few.rounds, None);
+    let many = compare_guard(rig, 200, rounds)?;
+    let ratio_of_many = table.ratio("A guard, 200 steps", &many.rounds, None);
+    // The client's own turns slow down as the conversation grows. So tenterhook's cost is linear
+    // if the ratio does not grow.
+    let growth = ratio_of_many / ratio_of_few;
+    table.figure("The ratio at 200 steps over that at 20", growth, 1.2);
+    table.memory("Peak memory, 200 steps", &many.memory, 100.0);
     Ok(())
 }
 
+fn one_hook(matcher: &str, command: &str) -> Value {
+    json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }])
+}
+
 fn check(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let hook = |matcher: &str, command: &str| json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }]);
+    let manifest = json!({ "name": "five", "version": "1.0.0" });
     let hooks = json!({ "hooks": {
-        "SessionStart": hook("", "echo The house rules apply."),
-        "UserPromptSubmit": hook("", "echo Keep it short."),
-        "PreToolUse": hook("Bash", "cat >/dev/null"),
-        "PostToolUse": hook("Write", "cat >/dev/null"),
-        "Stop": hook("", "cat >/dev/null"),
+        "SessionStart": one_hook("", "echo The house rules apply."),
+        "UserPromptSubmit": one_hook("", "echo Keep it short."),
+        "PreToolUse": one_hook("Bash", "cat >/dev/null"),
+        "PostToolUse": one_hook("Write", "cat >/dev/null"),
+        "Stop": one_hook("", "cat >/dev/null"),
     } });
-    rig.write(
-        "five/.claude-plugin/plugin.json",
-        &json!({ "name": "five", "version": "1.0.0" }).to_string(),
-    )?;
+    rig.write("five/.claude-plugin/plugin.json", &manifest.to_string())?;
     rig.write("five/hooks/hooks.json", &hooks.to_string())?;
     // One run after the other, as the floor takes them.
-    let job = Job {
-        arguments: &["check", "five", "--jobs", "1"],
-        ..Job::default()
-    };
-    let times = compare(rig, &job, &rig.path("five"), rounds)?;
+    let job = Job::new("check five --jobs 1");
+    let compared = compare(rig, &job, &rig.path("five"), rounds)?;
     table.ratio(
         "`check`, five hooks, both runs",
-        &times.harness,
-        &times.floor,
+        &compared.rounds,
         Some(1.5),
     );
     Ok(())
 }
 
-fn cells(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    (0..20).try_for_each(|cell| guard_scenario(rig, &format!("cells/{cell}.toml"), 1))?;
-    let run = |path| {
-        let job = Job {
-            arguments: &["run", path, "--jobs", "2"],
-            ..Job::default()
-        };
-        measure::cost(&mut rig.prepare(&job)?.command)
-    };
-    run("cells/0.toml")?;
-    let costs = (0..rounds)
-        .map(|_| run("cells"))
-        .collect::<Result<Vec<Cost>>>()?;
-    let (walls, halves): (Vec<_>, Vec<_>) =
-        costs.iter().map(|cost| (cost.wall, cost.cpu / 2.0)).unzip();
-    table.ratio(
-        "20 cells, `--jobs 2`, over half their CPU time",
-        &walls,
-        &halves,
-        Some(1.15),
-    );
+/// Here the floor is the time that two cores would take if neither were ever idle.
+fn cells(rig: &Rig, count: usize, table: &mut Table) -> Result<()> {
+    for cell in 0..20 {
+        rig.write(&format!("cells/{cell}.toml"), &guard_scenario(2)?)?;
+    }
+    let warm_up = Job::new("run cells/0.toml --jobs 2");
+    rig.time(&warm_up)?;
+    let mut rounds = Vec::new();
+    for _ in 0..count {
+        let time = rig.time(&Job::new("run cells --jobs 2"))?;
+        rounds.push(Round {
+            seconds: time.wall,
+            floor_seconds: time.cpu / 2.0,
+        });
+    }
+    let label = "20 cells, `--jobs 2`, over half their CPU time";
+    table.ratio(label, &rounds, Some(1.15));
     Ok(())
 }

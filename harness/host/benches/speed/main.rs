@@ -1,9 +1,13 @@
-//! tenterhook's time and memory, against the floor: the bare client through the same frames. Run `scripts/bench`.
+//! tenterhook's time and memory, against the floor: the bare client through the same frames.
+//! `scripts/bench` runs it.
 //!
-//! Nothing here uses the library. The harness is measured as a program, and the floor has its own driver.
+//! Nothing here uses the library. tenterhook is measured as a program, and the floor has a driver
+//! of its own, which is this same executable started inside the floor's sandbox.
 
 mod cases;
+mod client;
 mod driver;
+mod error;
 mod floor;
 mod measure;
 mod model;
@@ -11,60 +15,68 @@ mod rig;
 mod script;
 mod table;
 
+use std::env;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use cases::CASES;
+use cases::{CASES, Case};
+use error::Result;
+use rig::Rig;
+use table::Table;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+const TARGET_MISSED: u8 = 1;
+const CANNOT_MEASURE: u8 = 2;
 
 fn main() -> ExitCode {
-    // cargo adds `--bench`.
-    let arguments: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|argument| argument != "--bench")
-        .collect();
-    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [driver::ARGUMENT] => driver::drive().map(|()| true),
-        [] => bench("all", None),
-        [case] => bench(case, None),
-        [case, count] => bench(case, Some(count)),
-        _ => Err("give at most a case and a count".into()),
-    };
-    match outcome {
-        Ok(met) => ExitCode::from(u8::from(!met)),
+    match run() {
+        Ok(code) => code,
         Err(error) => {
             eprintln!("bench: {error}");
-            ExitCode::from(2)
+            ExitCode::from(CANNOT_MEASURE)
         }
     }
 }
 
-/// Whether every target was met.
-fn bench(name: &str, count: Option<&str>) -> Result<bool> {
-    let count = count
-        .map(str::parse::<NonZeroUsize>)
-        .transpose()
-        .map_err(|_| "the count must be 1 or more")?;
-    let chosen: Vec<_> = CASES
-        .iter()
-        .filter(|case| name == "all" || name == case.name)
-        .collect();
-    if chosen.is_empty() {
-        return Err(format!(
-            "there is no case {name:?}; give all, {}",
-            CASES.map(|case| case.name).join(", ")
-        )
-        .into());
+fn run() -> Result<ExitCode> {
+    // cargo adds `--bench`.
+    let arguments: Vec<String> = env::args().skip(1).filter(|it| it != "--bench").collect();
+    match arguments.as_slice() {
+        [only] if only == driver::ARGUMENT => {
+            driver::drive()?;
+            Ok(ExitCode::SUCCESS)
+        }
+        [] => bench("all", None),
+        [name] => bench(name, None),
+        [name, count] => {
+            let rounds: NonZeroUsize = count.parse().or(Err("the count must be 1 or more"))?;
+            bench(name, Some(rounds.get()))
+        }
+        _ => Err("give at most a case and a count".into()),
     }
-    let rig = rig::Rig::new()?;
-    let mut table = table::Table::begin()?;
-    for case in chosen {
-        (case.run)(
-            &rig,
-            count.map_or(case.rounds, NonZeroUsize::get),
-            &mut table,
-        )?;
+}
+
+/// Measures the cases of this name. Without `rounds`, each takes its own number.
+fn bench(name: &str, rounds: Option<usize>) -> Result<ExitCode> {
+    let cases = cases_named(name)?;
+    let rig = Rig::new()?;
+    let mut table = Table::begin()?;
+    for case in cases {
+        (case.measure)(&rig, rounds.unwrap_or(case.rounds), &mut table)?;
     }
-    Ok(table.all_met())
+    if table.all_targets_met() {
+        Ok(ExitCode::SUCCESS)
+    } else {
+        Ok(ExitCode::from(TARGET_MISSED))
+    }
+}
+
+fn cases_named(name: &str) -> Result<Vec<Case>> {
+    if name == "all" {
+        return Ok(CASES.into());
+    }
+    let Some(case) = CASES.into_iter().find(|case| case.name == name) else {
+        let names = CASES.map(|case| case.name).join(", ");
+        return Err(format!("there is no case {name:?}; give all, {names}").into());
+    };
+    Ok(vec![case])
 }

@@ -1,64 +1,96 @@
-//! The benchmark's folder: a cache, the floor's copy of the client, and tenterhook's command lines.
+//! The benchmark's folder, which holds a warm cache and the floor's copy of the client, and the
+//! tenterhook commands that run in it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use tempfile::TempDir;
 
+use crate::error::Result;
 use crate::floor::Floor;
-use crate::{Result, measure, script};
+use crate::measure::{self, Time};
+use crate::script::Script;
 
 pub struct Rig {
     folder: TempDir,
+    /// The pinned client's npm archive.
     archive: PathBuf,
 }
 
-#[derive(Default)]
-pub struct Job<'a> {
-    pub arguments: &'a [&'a str],
-    pub docker: bool,
-    /// An empty cache, and the client from its archive.
-    pub cold: bool,
+/// One tenterhook command.
+pub struct Job {
+    /// Separated by spaces.
+    arguments: &'static str,
+    /// The value of `--sandbox`.
+    pub sandbox: &'static str,
+    pub cache: Cache,
 }
 
-/// A command that is ready to run. What it writes is removed with this value.
-pub struct Prepared {
+pub enum Cache {
+    Warm,
+    /// Empty, so that the client comes from its archive.
+    Cold,
+}
+
+impl Job {
+    pub fn new(arguments: &'static str) -> Self {
+        Self {
+            arguments,
+            sandbox: "embedded",
+            cache: Cache::Warm,
+        }
+    }
+}
+
+/// A job that is ready to run. What it writes is removed with this value.
+pub struct PreparedJob {
     pub command: Command,
     folder: TempDir,
 }
 
+impl PreparedJob {
+    /// The folder of each receipt that the job has left.
+    fn receipts(&self) -> Result<Vec<PathBuf>> {
+        let out = self.folder.path().join("out");
+        if out.join("journal.jsonl").exists() {
+            return Ok(vec![out]);
+        }
+        let mut receipts = Vec::new();
+        for entry in fs::read_dir(out)? {
+            receipts.push(entry?.path());
+        }
+        Ok(receipts)
+    }
+}
+
 impl Rig {
     pub fn new() -> Result<Self> {
-        let archive = std::env::var_os("TENTERHOOK_ARCHIVE")
-            .ok_or("run scripts/bench, which fetches the client")?;
+        let Some(archive) = env::var_os("TENTERHOOK_ARCHIVE") else {
+            return Err("run scripts/bench, which fetches the client".into());
+        };
         let rig = Self {
             folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?,
             archive: archive.into(),
         };
-        // This fills the cache, and refuses an archive that differs from its pin before the floor can run it.
-        let job = Job {
-            arguments: &["run", "lifecycle"],
-            ..Job::default()
-        };
-        measure::cost(
-            rig.prepare(&job)?
-                .command
-                .arg("--archive")
-                .arg(&rig.archive),
-        )?;
-        measure::cost(
-            Command::new("tar")
+
+        // This fills the cache. It also refuses an archive that differs from its pin, before the
+        // floor can run what is in it.
+        let mut first_run = rig.prepare(&Job::new("run lifecycle"))?;
+        measure::time(first_run.command.arg("--archive").arg(&rig.archive))?;
+        drop(first_run);
+
+        let mut unpack = Command::new("tar");
+        measure::time(
+            unpack
                 .arg("-xzf")
                 .arg(&rig.archive)
                 .current_dir(&rig.folder),
         )?;
-        // Or the kernel would write both copies out during the first case.
-        measure::cost(
-            Command::new("sync")
-                .arg("--file-system")
-                .arg(rig.folder.path()),
-        )?;
+
+        // Or the kernel would write both copies of the client out during the first case.
+        let mut sync = Command::new("sync");
+        measure::time(sync.arg("--file-system").arg(rig.folder.path()))?;
         Ok(rig)
     }
 
@@ -68,48 +100,46 @@ impl Rig {
 
     pub fn write(&self, path: &str, text: &str) -> Result<()> {
         let path = self.path(path);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        Ok(fs::write(path, text)?)
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        fs::write(path, text)?;
+        Ok(())
     }
 
-    pub fn prepare(&self, job: &Job) -> Result<Prepared> {
+    pub fn prepare(&self, job: &Job) -> Result<PreparedJob> {
         let folder = tempfile::tempdir_in(&self.folder)?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_tenterhook"));
-        command
-            .args(job.arguments)
-            .args(["--sandbox", if job.docker { "docker" } else { "embedded" }]);
-        command
-            .arg("--out")
-            .arg(folder.path().join("out"))
-            .current_dir(&self.folder);
-        if job.cold {
-            command.arg("--archive").arg(&self.archive);
+        command.current_dir(&self.folder);
+        command.args(job.arguments.split(' '));
+        command.args(["--sandbox", job.sandbox]);
+        command.arg("--out").arg(folder.path().join("out"));
+        match job.cache {
+            Cache::Warm => {
+                command.env("TENTERHOOK_CACHE", self.path("cache"));
+            }
+            Cache::Cold => {
+                command.env("TENTERHOOK_CACHE", folder.path().join("cache"));
+                command.arg("--archive").arg(&self.archive);
+            }
         }
-        command.env(
-            "TENTERHOOK_CACHE",
-            if job.cold {
-                folder.path().join("cache")
-            } else {
-                self.path("cache")
-            },
-        );
-        Ok(Prepared { command, folder })
+        Ok(PreparedJob { command, folder })
     }
 
-    /// A floor for each receipt that a command left. `plugin` holds the files, or a folder of them for each build.
-    pub fn floors(&self, ran: &Prepared, plugin: &Path) -> Result<Vec<Floor>> {
-        let out = ran.folder.path().join("out");
-        let receipts = match out.join("journal.jsonl").exists() {
-            true => vec![out],
-            false => fs::read_dir(out)?
-                .map(|entry| Ok(entry?.path()))
-                .collect::<Result<_>>()?,
-        };
-        let floor = |receipt: &PathBuf| {
-            let script =
-                script::from_journal(&fs::read_to_string(receipt.join("journal.jsonl"))?, plugin)?;
-            Floor::new(&script, self.path("package/claude"))
-        };
-        receipts.iter().map(floor).collect()
+    pub fn time(&self, job: &Job) -> Result<Time> {
+        measure::time(&mut self.prepare(job)?.command)
+    }
+
+    /// A floor for each receipt that a job left.
+    ///
+    /// `plugin` holds the plugin's files, or a folder of them for each build.
+    pub fn floors(&self, finished: &PreparedJob, plugin: &Path) -> Result<Vec<Floor>> {
+        let mut floors = Vec::new();
+        for receipt in finished.receipts()? {
+            let journal = fs::read_to_string(receipt.join("journal.jsonl"))?;
+            let script = Script::from_journal(&journal, plugin)?;
+            floors.push(Floor::new(&script, self.path("package/claude"))?);
+        }
+        Ok(floors)
     }
 }

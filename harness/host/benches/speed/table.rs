@@ -1,100 +1,92 @@
 //! Prints each figure beside its target, as a row of the table in `docs/performance.md`.
 
-use crate::Result;
-use crate::measure::Peak;
+use std::{fs, thread};
+
+use crate::error::Result;
+use crate::measure::{PeakMemory, Round};
 
 pub struct Table {
-    all_met: bool,
+    all_targets_met: bool,
 }
 
 impl Table {
+    /// Prints the state of the machine, and the table's heading.
     pub fn begin() -> Result<Self> {
-        let (cores, load) = (
-            std::thread::available_parallelism()?,
-            std::fs::read_to_string("/proc/loadavg")?,
-        );
-        println!(
-            "{cores} cores, at a load of {}\n",
-            load.split(' ').next().unwrap_or_default()
-        );
+        let cores = thread::available_parallelism()?;
+        let loads = fs::read_to_string("/proc/loadavg")?;
+        let load = loads.split(' ').next().unwrap_or_default();
+        println!("{cores} cores, at a load of {load}\n");
         println!("| Case | Measured | Detail | Target |\n|---|---|---|---|");
-        Ok(Self { all_met: true })
+        Ok(Self {
+            all_targets_met: true,
+        })
     }
 
-    pub fn all_met(&self) -> bool {
-        self.all_met
+    pub fn all_targets_met(&self) -> bool {
+        self.all_targets_met
     }
 
-    /// The ratio of the medians, which is returned, and the range of the ratios within each round.
-    pub fn ratio(
-        &mut self,
-        label: &str,
-        times: &[f64],
-        floors: &[f64],
-        target: Option<f64>,
-    ) -> f64 {
-        let (time, floor) = (median(times), median(floors));
-        let rounds = sorted(
-            times
+    /// Prints and returns the ratio of the medians. The detail has the range of the rounds' ratios.
+    pub fn ratio(&mut self, label: &str, rounds: &[Round], target: Option<f64>) -> f64 {
+        let time = median(rounds.iter().map(|round| round.seconds));
+        let floor = median(rounds.iter().map(|round| round.floor_seconds));
+        let ratio = time / floor;
+
+        let ratios = sorted(
+            rounds
                 .iter()
-                .zip(floors)
-                .map(|(time, floor)| time / floor)
-                .collect(),
+                .map(|round| round.seconds / round.floor_seconds),
         );
-        let (count, ratio) = (rounds.len(), time / floor);
-        let detail = format!(
-            "{time:.2} s over {floor:.2} s; {:.2} to {:.2}, n = {count}",
-            rounds[0],
-            rounds[count - 1]
-        );
-        let verdict = target.map(|target| self.verdict(&format!("{target:.2}"), ratio <= target));
-        println!(
-            "| {label} | {ratio:.2} | {detail} | {} |",
-            verdict.unwrap_or_default()
-        );
+        let count = ratios.len();
+        let range = format!("{:.2} to {:.2}", ratios[0], ratios[count - 1]);
+        let detail = format!("{time:.2} s over {floor:.2} s; {range}, n = {count}");
+        let outcome = match target {
+            Some(target) => self.record_outcome(&format!("{target:.2}"), ratio <= target),
+            None => String::new(),
+        };
+        println!("| {label} | {ratio:.2} | {detail} | {outcome} |");
         ratio
     }
 
     pub fn figure(&mut self, label: &str, value: f64, target: f64) {
-        println!(
-            "| {label} | {value:.2} | | {} |",
-            self.verdict(&format!("{target:.2}"), value <= target)
-        );
+        let outcome = self.record_outcome(&format!("{target:.2}"), value <= target);
+        println!("| {label} | {value:.2} | | {outcome} |");
     }
 
-    pub fn memory(
-        &mut self,
-        label: &str,
-        &Peak {
+    pub fn memory(&mut self, label: &str, peak: &PeakMemory, target_mib: f64) {
+        let PeakMemory {
             host,
             launcher,
             guest,
-        }: &Peak,
-        target: f64,
-    ) {
+        } = *peak;
         let sum = host + launcher + guest;
         // A process that was never seen must not pass for a small one.
-        let verdict = self.verdict(
-            &format!("{target} MiB"),
-            sum < target && host.min(launcher).min(guest) > 0.0,
-        );
-        println!(
-            "| {label} | {sum:.0} MiB | host {host:.0}, launcher {launcher:.0}, guest {guest:.0} | {verdict} |"
-        );
+        let all_were_seen = host > 0.0 && launcher > 0.0 && guest > 0.0;
+        let is_met = all_were_seen && sum < target_mib;
+        let outcome = self.record_outcome(&format!("{target_mib} MiB"), is_met);
+        let detail = format!("host {host:.0}, launcher {launcher:.0}, guest {guest:.0}");
+        println!("| {label} | {sum:.0} MiB | {detail} | {outcome} |");
     }
 
-    fn verdict(&mut self, target: &str, met: bool) -> String {
-        self.all_met &= met;
-        format!("{target}, {}", if met { "met" } else { "**missed**" })
+    /// Returns the text of the last column.
+    fn record_outcome(&mut self, target: &str, is_met: bool) -> String {
+        if is_met {
+            return format!("{target}, met");
+        }
+        self.all_targets_met = false;
+        format!("{target}, **missed**")
     }
 }
 
-fn sorted(mut values: Vec<f64>) -> Vec<f64> {
+fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values
 }
 
-fn median(values: &[f64]) -> f64 {
-    let values = sorted(values.to_vec());
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let values = sorted(values);
+    let lower = values[(values.len() - 1) / 2];
+    let upper = values[values.len() / 2];
+    lower.midpoint(upper)
 }
