@@ -11,8 +11,9 @@ pub fn has(need: &str, is_present: bool) -> bool {
     assert!(env::var_os("CI").is_none(), "this test needs {need}");
     let thread = thread::current();
     let test = thread.name().unwrap_or_default();
+    let notice = format!("NOT RUN: {test} needs {need}\n");
     // The test runner would hide `eprintln!`, since the test passes.
-    writeln!(io::stderr(), "NOT RUN: {test} needs {need}").unwrap();
+    io::stderr().write_all(notice.as_bytes()).unwrap();
     false
 }
 
