@@ -107,11 +107,19 @@ impl<'a> Checker<'a> {
         fields: &'a Map<String, Value>,
         depth: usize,
     ) -> Checked {
+        let required = schema["required"].items();
+        self.spend(required.len())?;
+        for key in required.iter().map(Value::text) {
+            if !fields.contains_key(key) {
+                self.note(SchemaProblem::MissingField(key.into()));
+            }
+        }
+
         let properties = &schema["properties"];
         let for_others = &schema["additionalProperties"];
         for (key, field) in fields {
-            let of_others = Some(for_others).filter(|schema| schema.is_object());
-            if let Some(field_schema) = properties.get(key).or(of_others) {
+            let field_schema = properties.get(key).unwrap_or(for_others);
+            if field_schema.is_object() {
                 self.path.push(key);
                 self.check(field_schema, field, depth + 1)?;
                 self.path.pop();
@@ -121,14 +129,6 @@ impl<'a> Checker<'a> {
             && let Some(unknown) = fields.keys().find(|key| properties.get(key).is_none())
         {
             self.note(SchemaProblem::UnknownField(unknown.clone()));
-        }
-
-        let required = schema["required"].items();
-        self.spend(required.len())?;
-        for key in required.iter().map(Value::text) {
-            if !fields.contains_key(key) {
-                self.note(SchemaProblem::MissingField(key.into()));
-            }
         }
         Ok(())
     }
