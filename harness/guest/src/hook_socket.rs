@@ -1,0 +1,49 @@
+//! How the emitter and the recorder tell PID 1 of a hook.
+//!
+//! Each message is one line of JSON. PID 1 answers with one byte, once the row is in the journal.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use serde::{Deserialize, Serialize};
+use tenterhook_core::format::journal::HookEnd;
+
+use crate::private::HOOK_SOCKET;
+
+pub const ACKNOWLEDGEMENT: [u8; 1] = *b"\n";
+
+/// `raw` is the hook's stdin.
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    Marker {
+        build: String,
+        raw: String,
+    },
+    Start {
+        /// The recorder's.
+        pid: i32,
+        command: String,
+        root: Option<String>,
+        raw: String,
+    },
+    /// PID 1 fills in the run's number.
+    End(HookEnd),
+}
+
+/// The hook's end of the socket.
+pub struct Link(UnixStream);
+
+impl Link {
+    pub fn open() -> io::Result<Self> {
+        UnixStream::connect(HOOK_SOCKET).map(Self)
+    }
+
+    /// Waits for the acknowledgement, so that the row comes before anything that the hook goes on
+    /// to cause.
+    pub fn tell(&mut self, message: &Message) -> io::Result<()> {
+        let mut line = serde_json::to_vec(message)?;
+        line.push(b'\n');
+        self.0.write_all(&line)?;
+        self.0.read_exact(&mut [0; ACKNOWLEDGEMENT.len()])
+    }
+}

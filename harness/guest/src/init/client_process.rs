@@ -1,0 +1,134 @@
+//! The client while it runs: the I/O around its `Wire`. Each frame goes into the journal.
+
+use std::io::{self, Write};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tenterhook_core::client::Wire;
+use tenterhook_core::format::journal::{Direction, Entry};
+
+use super::children::Streams;
+use super::inbox::Inbox;
+use super::journal::Journal;
+
+/// The guest's ends of a client's standard streams.
+pub struct Sockets {
+    /// None after the hangup.
+    stdin: Option<UnixStream>,
+    stdout: Inbox<UnixStream>,
+    stderr: Inbox<UnixStream>,
+}
+
+impl Sockets {
+    /// Also gives the client's ends. Socket pairs, unlike pipes, cannot be reopened through
+    /// `/proc` by a hook that would forge frames.
+    pub fn open(write_limit: Duration) -> io::Result<(Self, Streams)> {
+        let (stdin, clients_stdin) = UnixStream::pair()?;
+        let (stdout, clients_stdout) = UnixStream::pair()?;
+        let (stderr, clients_stderr) = UnixStream::pair()?;
+        stdin.set_write_timeout(Some(write_limit))?;
+        let sockets = Self {
+            stdin: Some(stdin),
+            stdout: Inbox::new(stdout),
+            stderr: Inbox::new(stderr),
+        };
+        let streams = Streams {
+            stdin: OwnedFd::from(clients_stdin).into(),
+            stdout: OwnedFd::from(clients_stdout).into(),
+            stderr: OwnedFd::from(clients_stderr).into(),
+        };
+        Ok((sockets, streams))
+    }
+}
+
+pub struct RunningClient {
+    /// The process's name in the plan.
+    pub name: String,
+    pub pid: u32,
+    pub wire: Box<dyn Wire>,
+    sockets: Sockets,
+    /// When its open question was first seen.
+    asked_at: Option<Instant>,
+}
+
+impl RunningClient {
+    pub fn new(name: &str, pid: u32, wire: Box<dyn Wire>, sockets: Sockets) -> Self {
+        Self {
+            name: name.into(),
+            pid,
+            wire,
+            sockets,
+            asked_at: None,
+        }
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        [&self.sockets.stdout, &self.sockets.stderr]
+            .into_iter()
+            .filter_map(Inbox::source)
+    }
+
+    pub fn send(&mut self, frame: &Value, journal: &mut Journal) -> io::Result<()> {
+        let raw = frame.to_string();
+        let line = format!("{raw}\n");
+        journal.add(self.frame_entry(Direction::ToClient, raw))?;
+        match &mut self.sockets.stdin {
+            Some(stdin) => stdin.write_all(line.as_bytes()),
+            None => Ok(()),
+        }
+    }
+
+    /// Closes its stdin, which asks it to end.
+    pub fn hang_up(&mut self, journal: &mut Journal) -> io::Result<()> {
+        self.sockets.stdin = None;
+        journal.add(Entry::Hangup {
+            process: self.name.clone(),
+        })
+    }
+
+    /// Takes its log lines, and then its frames. Says whether anything had arrived.
+    pub fn serve(&mut self, journal: &mut Journal) -> io::Result<bool> {
+        let has_logged = self.sockets.stderr.fill()?;
+        let has_spoken = self.sockets.stdout.fill()?;
+        for raw in self.sockets.stderr.take_lines() {
+            if self.wire.hear_log(&raw) {
+                let process = self.name.clone();
+                journal.add(Entry::Log { process, raw })?;
+            }
+        }
+        for raw in self.sockets.stdout.take_lines() {
+            let frame = serde_json::from_str(&raw).unwrap_or_default();
+            self.wire.hear(&frame);
+            journal.add(self.frame_entry(Direction::FromClient, raw))?;
+        }
+        Ok(has_logged || has_spoken)
+    }
+
+    /// Approves like a user, once the hooks have had their say.
+    pub fn answer_question(&mut self, journal: &mut Journal) -> io::Result<()> {
+        if self.sockets.stdin.is_none() {
+            return Ok(());
+        }
+        let Some(question) = self.wire.question() else {
+            self.asked_at = None;
+            return Ok(());
+        };
+        let asked_at = *self.asked_at.get_or_insert_with(Instant::now);
+        if let Some(delay) = question.delay {
+            if asked_at.elapsed() < delay.patience {
+                return Ok(());
+            }
+            journal.add_wait(delay.awaited, asked_at)?;
+        }
+        self.asked_at = None;
+        self.wire.answered();
+        self.send(&question.answer, journal)
+    }
+
+    fn frame_entry(&self, dir: Direction, raw: String) -> Entry {
+        let process = self.name.clone();
+        Entry::Frame { process, dir, raw }
+    }
+}

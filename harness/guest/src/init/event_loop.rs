@@ -1,0 +1,112 @@
+//! Serves every stream while an op waits for something.
+//!
+//! The gate reads cause and effect from the order of the rows, so the order in which the streams
+//! are served here must not change.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
+use tenterhook_core::client::{Client, RunSpec};
+
+use super::children::Children;
+use super::client_process::RunningClient;
+use super::hooks::HookListener;
+use super::journal::Journal;
+use super::server::Server;
+
+/// Deadlines and `/proc` have no descriptor to wait on, so they are looked at this often.
+const TICK: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 20_000_000,
+};
+
+pub struct EventLoop<'a> {
+    pub journal: &'a mut Journal,
+    pub children: Children,
+    pub server: Server<'a>,
+    pub client: Option<RunningClient>,
+    hooks: HookListener<'a>,
+    /// The longest that one wait may take.
+    limit: Duration,
+}
+
+impl<'a> EventLoop<'a> {
+    pub fn new(
+        client: &dyn Client,
+        spec: &'a RunSpec<'a>,
+        journal: &'a mut Journal,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            journal,
+            server: Server::listen(spec, client.model_api())?,
+            children: Children::new(spec.environment())?,
+            hooks: HookListener::listen(spec)?,
+            client: None,
+            limit: spec.op_limit(),
+        })
+    }
+
+    /// Serves until the condition holds with nothing left to read.
+    pub fn wait_for(&mut self, awaited: &str, is_done: impl Fn(&Self) -> bool) -> io::Result<()> {
+        let since = Instant::now();
+        loop {
+            // Asked first, so that all that was written before it held is read after.
+            let was_done = is_done(self);
+            let was_busy = self.serve()?;
+            if was_done && !was_busy {
+                return Ok(());
+            }
+            if since.elapsed() > self.limit {
+                let seconds = self.limit.as_secs();
+                let message = format!("the guest waited {seconds} s for {awaited}");
+                return Err(io::Error::other(message));
+            }
+            if !was_busy && !is_done(self) {
+                self.sleep_until_input()?;
+            }
+        }
+    }
+
+    /// Whether the client has answered all that it was sent.
+    pub fn is_client_settled(&self) -> bool {
+        self.client
+            .as_ref()
+            .is_some_and(|client| client.wire.is_settled())
+    }
+
+    /// Reads each stream once, and says whether anything had arrived.
+    ///
+    /// The client's frames come first, since they were written before whatever a hook or a request
+    /// goes on to say.
+    fn serve(&mut self) -> io::Result<bool> {
+        self.children.reap();
+        let mut was_busy = false;
+        if let Some(client) = &mut self.client {
+            was_busy |= client.serve(self.journal)?;
+        }
+        was_busy |= self.hooks.serve(self.journal)?;
+        let wire = self.client.as_ref().map(|client| &*client.wire);
+        was_busy |= self.server.serve(wire, self.journal)?;
+
+        if !was_busy && let Some(client) = &mut self.client {
+            client.answer_question(self.journal)?;
+        }
+        Ok(was_busy)
+    }
+
+    fn sleep_until_input(&self) -> io::Result<()> {
+        let mut sources = vec![self.children.source()];
+        sources.extend(self.client.iter().flat_map(RunningClient::sources));
+        sources.extend(self.server.sources());
+        sources.extend(self.hooks.sources());
+
+        let mut watched: Vec<PollFd<'_>> = sources
+            .iter()
+            .map(|source| PollFd::new(source, PollFlags::IN))
+            .collect();
+        retry_on_intr(|| poll(&mut watched, Some(&TICK)))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! PID 1's end of the hook socket. Markers and recorded runs become rows, and a hook that hangs is
+//! ended.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tenterhook_core::client::RunSpec;
+use tenterhook_core::format::journal::{Entry, HookEnd};
+
+use super::inbox::Inbox;
+use super::journal::Journal;
+use crate::hook_socket::{ACKNOWLEDGEMENT, Message};
+use crate::private::{HOOK_SOCKET, ROOT_VARIABLE};
+
+/// A command that has hung once gets only this long the next time.
+const SECOND_CHANCE: Duration = Duration::from_secs(3);
+
+pub struct HookListener<'a> {
+    listener: UnixListener,
+    connections: Vec<Connection>,
+    runs_started: u32,
+    watchdog: Watchdog<'a>,
+}
+
+/// From one recorder or emitter.
+struct Connection {
+    inbox: Inbox<UnixStream>,
+    /// From the recorder's report of a start until its report of the end.
+    run: Option<OpenRun>,
+}
+
+struct OpenRun {
+    number: u32,
+    recorder_pid: i32,
+    command: String,
+    started: Instant,
+    is_cut_off: bool,
+}
+
+impl<'a> HookListener<'a> {
+    pub fn listen(spec: &'a RunSpec<'a>) -> io::Result<Self> {
+        fs::write(ROOT_VARIABLE, spec.client.variables.plugin_root)?;
+        let listener = UnixListener::bind(HOOK_SOCKET)?;
+        listener.set_nonblocking(true)?;
+        Ok(Self {
+            listener,
+            connections: Vec::new(),
+            runs_started: 0,
+            watchdog: Watchdog {
+                spec,
+                hung_commands: BTreeSet::new(),
+            },
+        })
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        let connections = self.connections.iter();
+        connections
+            .filter_map(|connection| connection.inbox.source())
+            .chain([self.listener.as_fd()])
+    }
+
+    /// Says whether anything had arrived.
+    pub fn serve(&mut self, journal: &mut Journal) -> io::Result<bool> {
+        while let Ok((socket, _)) = self.listener.accept() {
+            self.connections.push(Connection {
+                inbox: Inbox::new(socket),
+                run: None,
+            });
+        }
+        let mut was_busy = false;
+        for connection in &mut self.connections {
+            was_busy |= connection.serve(&mut self.runs_started, journal)?;
+            if let Some(run) = &mut connection.run {
+                self.watchdog.end_if_overdue(run);
+            }
+        }
+        self.connections
+            .retain(|connection| !connection.inbox.is_closed());
+        Ok(was_busy)
+    }
+}
+
+impl Connection {
+    fn serve(&mut self, runs_started: &mut u32, journal: &mut Journal) -> io::Result<bool> {
+        let was_busy = self.inbox.fill()?;
+        for line in self.inbox.take_lines() {
+            let Ok(message) = serde_json::from_str(&line) else {
+                continue;
+            };
+            journal.add(self.entry_for(message, runs_started))?;
+            // The hook may have been killed since it wrote.
+            let _ = self.inbox.socket.write_all(&ACKNOWLEDGEMENT);
+        }
+
+        // A recorder that is killed cannot report the end itself.
+        if self.inbox.is_closed()
+            && let Some(run) = self.run.take()
+        {
+            journal.add(Entry::HookEnd(HookEnd {
+                run: run.number,
+                duration_ms: run.started.elapsed().as_millis() as u64,
+                partial: true,
+                cut_off: run.is_cut_off,
+                ..HookEnd::default()
+            }))?;
+        }
+        Ok(was_busy)
+    }
+
+    fn entry_for(&mut self, message: Message, runs_started: &mut u32) -> Entry {
+        match message {
+            Message::Marker { build, raw } => Entry::Marker { build, raw },
+            Message::Start {
+                pid,
+                command,
+                root,
+                raw,
+            } => {
+                *runs_started += 1;
+                self.run = Some(OpenRun {
+                    number: *runs_started,
+                    recorder_pid: pid,
+                    command: command.clone(),
+                    started: Instant::now(),
+                    is_cut_off: false,
+                });
+                Entry::HookStart {
+                    run: *runs_started,
+                    command,
+                    root,
+                    raw,
+                }
+            }
+            Message::End(end) => {
+                // Runs are numbered from 1, so an end with no start fits none of them.
+                let run = self.run.take().map_or(0, |run| run.number);
+                Entry::HookEnd(HookEnd { run, ..end })
+            }
+        }
+    }
+}
+
+/// Holds each run to the scenario's `timeout`.
+struct Watchdog<'a> {
+    spec: &'a RunSpec<'a>,
+    hung_commands: BTreeSet<String>,
+}
+
+impl Watchdog<'_> {
+    fn end_if_overdue(&mut self, run: &mut OpenRun) {
+        let is_overdue = run.started.elapsed() > self.limit_for(&run.command);
+        if run.is_cut_off || !is_overdue || self.is_async(&run.command) {
+            return;
+        }
+        if let Some(recorder) = Pid::from_raw(run.recorder_pid) {
+            run.is_cut_off = kill_process(recorder, Signal::KILL).is_ok();
+        }
+        self.hung_commands.insert(run.command.clone());
+    }
+
+    fn limit_for(&self, command: &str) -> Duration {
+        let limit = self.spec.scenario.hook_limit;
+        if self.hung_commands.contains(command) {
+            limit.min(SECOND_CHANCE)
+        } else {
+            limit
+        }
+    }
+
+    /// The client does not wait for such a hook, so it may run as long as it likes.
+    fn is_async(&self, command: &str) -> bool {
+        self.spec
+            .all_hooks()
+            .any(|hook| hook.is_async() && hook.could_be(command, None))
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads from a socket without blocking, and gathers the bytes until they make a line or a request.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
+
+/// The longest frame, log line or request.
+const MAX_PENDING_MIB: usize = 16;
+const READ_BYTES: usize = 1 << 16;
+
+pub struct Inbox<Socket> {
+    pub socket: Socket,
+    pending: Vec<u8>,
+    /// How much of `pending` is known to hold no line end.
+    searched: usize,
+    is_closed: bool,
+}
+
+impl<Socket: AsFd> Inbox<Socket> {
+    pub fn new(socket: Socket) -> Self {
+        Self {
+            socket,
+            pending: Vec::new(),
+            searched: 0,
+            is_closed: false,
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    pub fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    /// What to wait on for more. A closed socket would end every wait at once.
+    pub fn source(&self) -> Option<BorrowedFd<'_>> {
+        (!self.is_closed).then(|| self.socket.as_fd())
+    }
+
+    pub fn pending(&self) -> &[u8] {
+        &self.pending
+    }
+
+    /// Reads once, and says whether anything had arrived. The stream's end counts.
+    pub fn fill(&mut self) -> io::Result<bool> {
+        if self.is_closed {
+            return Ok(false);
+        }
+        let mut buffer = [0; READ_BYTES];
+        match recv(&self.socket, &mut buffer[..], RecvFlags::DONTWAIT) {
+            Err(Errno::AGAIN | Errno::INTR) => return Ok(false),
+            Ok((0, _)) | Err(_) => self.is_closed = true,
+            Ok((count, _)) => self.pending.extend(&buffer[..count]),
+        }
+        if self.pending.len() > MAX_PENDING_MIB << 20 {
+            let message = format!("a frame or request is over {MAX_PENDING_MIB} MiB");
+            return Err(io::Error::other(message));
+        }
+        Ok(true)
+    }
+
+    /// Takes every whole line and, at the end of the stream, what is left.
+    pub fn take_lines(&mut self) -> Vec<String> {
+        let length = self.length_of_whole_lines();
+        let text = String::from_utf8_lossy(&self.pending[..length]);
+        let lines = text.split_terminator('\n').map(String::from).collect();
+        self.pending.drain(..length);
+        self.searched = self.pending.len();
+        lines
+    }
+
+    fn length_of_whole_lines(&self) -> usize {
+        if self.is_closed {
+            return self.pending.len();
+        }
+        let unsearched = &self.pending[self.searched..];
+        match unsearched.iter().rposition(|&byte| byte == b'\n') {
+            Some(last_end) => self.searched + last_end + 1,
+            None => 0,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::os::unix::net::UnixStream;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(100))]
+
+        #[test]
+        fn lines_are_the_same_however_the_bytes_are_split(
+            text in "[aé\n\r]{0,40}",
+            chunk_size in 1..9usize,
+        ) {
+            let (mut writer, reader) = UnixStream::pair().unwrap();
+            let mut inbox = Inbox::new(reader);
+            let mut lines = Vec::new();
+            for chunk in text.as_bytes().chunks(chunk_size) {
+                writer.write_all(chunk).unwrap();
+                inbox.fill().unwrap();
+                lines.extend(inbox.take_lines());
+            }
+            drop(writer);
+            inbox.fill().unwrap();
+            lines.extend(inbox.take_lines());
+            prop_assert_eq!(lines, text.split_terminator('\n').collect::<Vec<_>>());
+        }
+    }
+}

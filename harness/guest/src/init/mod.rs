@@ -1,0 +1,25 @@
+//! PID 1 of the sandbox.
+//!
+//! `job` reads what the host asks for, and `session` performs its plan, an op at a time. While an
+//! op waits, `event_loop` serves the client, the hooks and the loopback server. One thread does
+//! all of this, so the journal's order is the order in which things were seen.
+
+mod attest;
+mod children;
+mod client_process;
+mod disk;
+mod event_loop;
+mod files;
+mod hooks;
+mod http;
+mod inbox;
+mod job;
+mod journal;
+mod request_log;
+mod script;
+mod server;
+mod session;
+mod stand_in;
+mod transcript;
+
+pub use job::run;

@@ -1,0 +1,164 @@
+//! The loopback server. Each request is for the stand-in model, or is an `http` hook's that the
+//! scenario answers, or else sets off the tripwire and is refused.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::os::fd::{AsFd, BorrowedFd};
+
+use tenterhook_core::client::{ModelApi, RunSpec, Turn, Wire};
+use tenterhook_core::format::journal::Entry;
+use tenterhook_core::format::layout::PORT;
+use tenterhook_core::hook::HookForm;
+use tenterhook_core::scenario::Step;
+use tenterhook_core::scenario::file::HttpReply;
+
+use super::http::{Request, Response};
+use super::inbox::Inbox;
+use super::journal::Journal;
+use super::stand_in::StandIn;
+
+const DEFAULT_HOOK_STATUS: u16 = 200;
+
+pub struct Server<'a> {
+    spec: &'a RunSpec<'a>,
+    model_api: &'static dyn ModelApi,
+    listeners: Vec<TcpListener>,
+    connections: Vec<Inbox<TcpStream>>,
+    stand_in: StandIn<'a>,
+    /// What the current step answers to `http` hooks.
+    hook_reply: Option<&'a HttpReply>,
+}
+
+impl<'a> Server<'a> {
+    pub fn listen(spec: &'a RunSpec<'a>, model_api: &'static dyn ModelApi) -> io::Result<Self> {
+        let mut listeners = Vec::new();
+        for port in hook_ports(spec).into_iter().chain([PORT]) {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+            listener.set_nonblocking(true)?;
+            listeners.push(listener);
+        }
+        Ok(Self {
+            spec,
+            model_api,
+            listeners,
+            connections: Vec::new(),
+            stand_in: StandIn::new(spec, model_api),
+            hook_reply: None,
+        })
+    }
+
+    /// `step` is `None` in a phase of the harness's own.
+    pub fn begin_step(&mut self, step: Option<&'a Step>) {
+        self.hook_reply = step.and_then(|step| step.written.http_reply.as_ref());
+        self.stand_in.begin_step(step);
+    }
+
+    pub fn begin_turn(&mut self, turn: &'a Turn, wire: &dyn Wire) {
+        self.stand_in.begin_turn(turn, wire);
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        let listeners = self.listeners.iter().map(AsFd::as_fd);
+        listeners.chain(self.connections.iter().filter_map(Inbox::source))
+    }
+
+    /// Says whether anything had arrived. `wire` is the running client's.
+    pub fn serve(&mut self, wire: Option<&dyn Wire>, journal: &mut Journal) -> io::Result<bool> {
+        let mut connections = std::mem::take(&mut self.connections);
+        for listener in &self.listeners {
+            while let Ok((socket, _)) = listener.accept() {
+                connections.push(Inbox::new(socket));
+            }
+        }
+
+        let mut was_busy = false;
+        for connection in &mut connections {
+            if !connection.fill()? {
+                continue;
+            }
+            was_busy = true;
+            if let Some(request) = Request::parse(connection.pending()) {
+                let response = self.answer(&request, &connection.socket, wire, journal)?;
+                // A peer that has gone away is its own business.
+                let _ = response.send(&connection.socket);
+                connection.close();
+            }
+        }
+        connections.retain(|connection| !connection.is_closed());
+        self.connections = connections;
+        Ok(was_busy)
+    }
+
+    fn answer(
+        &mut self,
+        request: &Request,
+        socket: &TcpStream,
+        wire: Option<&dyn Wire>,
+        journal: &mut Journal,
+    ) -> io::Result<Response> {
+        let route = self
+            .model_api
+            .route(&request.target, &request.headers, &request.body);
+        if let Some(route) = &route
+            && let Some(response) = self.stand_in.answer(request, route, wire, journal)?
+        {
+            return Ok(response);
+        }
+        if self.is_for_hook(request, socket) {
+            return self.answer_hook(request, journal);
+        }
+        journal.add(Entry::Tripwire {
+            line: request.line(),
+            model: route.is_some(),
+        })?;
+        Ok(Response::refusal())
+    }
+
+    /// A hook's request comes to its own port or, for another host, to the proxy.
+    fn is_for_hook(&self, request: &Request, socket: &TcpStream) -> bool {
+        if socket.local_addr().is_ok_and(|local| local.port() != PORT) {
+            return true;
+        }
+        self.hook_reply.is_some() && hook_urls(self.spec).any(|url| url == request.target)
+    }
+
+    fn answer_hook(&self, request: &Request, journal: &mut Journal) -> io::Result<Response> {
+        let status = self.hook_reply.and_then(|reply| reply.status);
+        let status = status.unwrap_or(DEFAULT_HOOK_STATUS);
+        journal.add(Entry::Served {
+            target: request.target.clone(),
+            raw: request.body.clone(),
+            status,
+        })?;
+        let body = self.hook_reply.map_or("{}", |reply| &reply.body);
+        Ok(Response::json(status, body))
+    }
+}
+
+fn hook_urls<'a>(spec: &'a RunSpec<'_>) -> impl Iterator<Item = &'a str> {
+    spec.all_hooks()
+        .filter(|hook| hook.form == HookForm::Http)
+        .map(|hook| hook.command.as_str())
+}
+
+/// The loopback ports of the `http` hooks, if the scenario answers them. Otherwise the plugin may
+/// want those ports for a server of its own.
+fn hook_ports(spec: &RunSpec<'_>) -> BTreeSet<u16> {
+    let steps = &spec.scenario.steps;
+    if steps.iter().all(|step| step.written.http_reply.is_none()) {
+        return BTreeSet::new();
+    }
+    hook_urls(spec)
+        .filter_map(loopback_port)
+        .filter(|&port| port != PORT)
+        .collect()
+}
+
+fn loopback_port(url: &str) -> Option<u16> {
+    let authority = url.strip_prefix("http://")?.split('/').next()?;
+    match authority.split_once(':')? {
+        ("localhost" | "127.0.0.1", port) => port.parse().ok(),
+        _ => None,
+    }
+}
