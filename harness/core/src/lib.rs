@@ -41,3 +41,6 @@ pub mod replay;
 
 #[cfg(test)]
 mod testing;
+
+#[cfg(test)]
+mod tests;

@@ -23,7 +23,7 @@ impl<T> Cited<T> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FrameFacts {
     pub rejections: Rejections<FrameBreach>,
     pub troubles: Vec<Cited<ClientTrouble>>,

@@ -19,6 +19,8 @@ mod probes;
 
 pub use context::{Reach, context_reach};
 pub use diagnosis::missing_programs;
+#[cfg(test)]
+pub(crate) use diagnosis::{crashed, fault_of, why_dead};
 pub use effect::{RunOutcome, outcome_of, step_effects};
 pub use fault::{CrashKind, Fault, MatcherMistake, StartFailure};
 pub use finding::{

@@ -8,6 +8,8 @@ mod reader;
 mod replies;
 mod sessions;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 pub use reader::read;

@@ -5,6 +5,8 @@
 mod hooks;
 mod listing;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 pub use reader::read;

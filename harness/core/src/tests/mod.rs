@@ -1,0 +1,29 @@
+//! The gate's rules, one condition at a time, with a file for each topic.
+//!
+//! Most tests build a `Sketch` of a run. Those that need a whole journal edit a stored receipt.
+//! All assert typed values, and only `wording` looks at sentences. The tests of one client's frame
+//! reader are in that client's folder.
+
+mod attribution;
+mod blame;
+mod builds;
+mod context;
+mod dead_hooks;
+mod diagnosis;
+mod effects;
+mod expectations;
+mod frozen;
+mod health;
+mod judgement;
+mod plan;
+mod plugin;
+mod provenance;
+mod requests;
+mod sketch;
+mod start_failures;
+mod stored;
+mod summary;
+mod synthetic;
+mod unrecorded_runs;
+mod witnesses;
+mod wording;

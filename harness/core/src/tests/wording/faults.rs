@@ -1,0 +1,226 @@
+//! The words for each fault of a hook.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use super::page::{Page, finding};
+use crate::hook::HookForm;
+use crate::hook::answer::{AnswerFlaw, SchemaProblem, Unseen};
+use crate::verdict::{CrashKind, Fault, HookTitle, MatcherMistake, Problem, StartFailure};
+
+const GUARD: &str = "PreToolUse";
+
+fn page(event: &str, faults: impl IntoIterator<Item = Fault>) -> String {
+    let mut page = Page::default();
+    for fault in faults {
+        let hook = HookTitle {
+            event: event.into(),
+            matcher: String::new(),
+        };
+        page.add_finding(fault.clone(), &finding(Problem::HookFault { hook, fault }));
+    }
+    page.text
+}
+
+#[test]
+fn hooks_that_cannot_start() {
+    let failures = [
+        StartFailure::FormNotRun(HookForm::Exec),
+        StartFailure::CrlfLineEnds("hook.sh".into()),
+        StartFailure::ByteOrderMark("hook.sh".into()),
+        StartFailure::NotExecutable("hook.sh".into()),
+        StartFailure::ArgumentsInProgram,
+        StartFailure::VariableNotExpanded,
+        StartFailure::RelativePath("hook.sh".into()),
+        StartFailure::VariableEmpty,
+        StartFailure::DanglingLink("hook.sh".into()),
+        StartFailure::InterpreterMissing("hook.sh".into()),
+        StartFailure::BashSyntaxUnderSh,
+        StartFailure::ProgramMissing {
+            program: "jq".into(),
+        },
+        StartFailure::ScriptMissing,
+        StartFailure::ProgramNotExecutable,
+        StartFailure::NotLaunched,
+        StartFailure::InterpreterGaveUp,
+    ];
+    let samples = failures.map(|failure| Fault::CannotStart {
+        refuses_everything: failure == StartFailure::InterpreterGaveUp,
+        failure,
+        is_certain: true,
+    });
+    assert_snapshot!(page(GUARD, samples));
+}
+
+#[test]
+fn hooks_that_do_not_do_their_work() {
+    let samples = [
+        Fault::Untrusted,
+        Fault::TimedOut {
+            after_seconds: Some(1.5),
+        },
+        Fault::TimedOut {
+            after_seconds: None,
+        },
+        Fault::PathSplitAtSpace,
+        Fault::NeedsUnfetchedPackages,
+        Fault::ServerDidNotAnswer,
+        Fault::McpToolUnreachable,
+        Fault::Crashed {
+            exit: Some(1),
+            kind: CrashKind::ModuleMissing,
+        },
+        Fault::Crashed {
+            exit: Some(128),
+            kind: CrashKind::NoRepository,
+        },
+        Fault::Crashed {
+            exit: Some(1),
+            kind: CrashKind::StackTrace,
+        },
+        Fault::Crashed {
+            exit: None,
+            kind: CrashKind::Unexplained,
+        },
+        Fault::BashSyntaxUnderSh,
+        Fault::OwnFileMissed("rules.txt".into()),
+        Fault::ProgramMissed("jq".into()),
+        Fault::InnerProgramCrashed,
+    ];
+    assert_snapshot!(page(GUARD, samples));
+}
+
+#[test]
+fn faults_whose_words_depend_on_the_event() {
+    let samples = [
+        Fault::TimedOut {
+            after_seconds: Some(1.0),
+        },
+        Fault::Slow { ms: 5500 },
+    ];
+    assert_snapshot!(page("SessionEnd", samples));
+}
+
+fn against_schema(path: &[&str], problem: SchemaProblem) -> AnswerFlaw {
+    let path = path.iter().map(ToString::to_string).collect();
+    AnswerFlaw::AgainstSchema { path, problem }
+}
+
+#[test]
+fn answers_that_are_ignored() {
+    let flaws = [
+        AnswerFlaw::Exit2Ignored,
+        AnswerFlaw::Exit2WithoutReason,
+        AnswerFlaw::TextAroundJson,
+        AnswerFlaw::InvalidJson("expected value".into()),
+        AnswerFlaw::FieldAtTopLevel {
+            written: "context",
+            field: "additionalContext",
+        },
+        AnswerFlaw::FieldNested("systemMessage"),
+        AnswerFlaw::MisspeltField {
+            written: "desicion".into(),
+            meant: "decision",
+        },
+        AnswerFlaw::WrongEventName(Some("Stop".into())),
+        AnswerFlaw::WrongEventName(None),
+        AnswerFlaw::BlockIgnored,
+        AnswerFlaw::UnknownDecision("deny".into()),
+        AnswerFlaw::PermissionDecisionIgnored,
+        AnswerFlaw::UnknownPermissionDecision(json!("block")),
+        AnswerFlaw::ContextIgnored,
+        AnswerFlaw::HaltIgnored,
+        against_schema(&[], SchemaProblem::UnknownField("note".into())),
+        against_schema(&["a"], SchemaProblem::MissingField("b".into())),
+        against_schema(
+            &["a", "b"],
+            SchemaProblem::WrongType(vec!["string".into(), "null".into()]),
+        ),
+        against_schema(
+            &["a"],
+            SchemaProblem::WrongValue(vec![json!("allow"), json!("deny")]),
+        ),
+        AnswerFlaw::ClientComplained("expected string".into()),
+        AnswerFlaw::ClientComplained("expected string, got null".into()),
+        AnswerFlaw::ReplacementIgnored,
+    ];
+    assert_snapshot!(page("Notification", flaws.map(Fault::AnswerIgnored)));
+}
+
+#[test]
+fn hooks_that_work_and_may_not_do_what_was_meant() {
+    let samples = [
+        Fault::ContextCutShort { characters: 12_000 },
+        Fault::ContextLost,
+        Fault::NeverLetsGo { rounds: 8 },
+        Fault::RefusedHarmlessAction {
+            step: "bash true".into(),
+        },
+        Fault::AsyncGuard,
+        Fault::OutputUnseen(Unseen::PlainOutput),
+        Fault::OutputUnseen(Unseen::SystemMessage),
+        Fault::OutputUnseen(Unseen::UnknownField("note".into())),
+        Fault::Slow { ms: 1000 },
+    ];
+    assert_snapshot!(page(GUARD, samples));
+}
+
+fn never_matches(matcher: &str, mistake: MatcherMistake) -> Fault {
+    Fault::MatcherNeverMatches {
+        matcher: matcher.into(),
+        mistake,
+    }
+}
+
+#[test]
+fn hooks_that_did_not_run() {
+    let names = vec!["Bash".into(), "Write".into()];
+    let samples = [
+        Fault::PluginDropped,
+        Fault::NotLoaded,
+        Fault::MisspeltCondition {
+            meant: "Bash".into(),
+        },
+        never_matches(
+            "Bash(git *)",
+            MatcherMistake::PermissionRule {
+                tool: "Bash".into(),
+            },
+        ),
+        never_matches("[Bash", MatcherMistake::InvalidRegex),
+        never_matches("Bash Write", MatcherMistake::BadList { names }),
+        never_matches(
+            "bash",
+            MatcherMistake::Misspelt {
+                meant: "Bash".into(),
+            },
+        ),
+        Fault::FormNotRun(HookForm::Http),
+        Fault::FormNotLoaded,
+        Fault::MatchesNoTool {
+            matcher: "Note".into(),
+            is_for_mcp: false,
+        },
+        Fault::MatchesNoTool {
+            matcher: "mcp__db__.*".into(),
+            is_for_mcp: true,
+        },
+        Fault::MatchesNoAction {
+            matcher: "sunrise".into(),
+        },
+        Fault::ConditionNotMet,
+        Fault::NotFired,
+    ];
+    assert_snapshot!(page(GUARD, samples));
+}
+
+#[test]
+fn events_that_the_client_lacks() {
+    let samples = [
+        Fault::MisspeltEvent {
+            meant: GUARD.into(),
+        },
+        Fault::UnknownEvent,
+    ];
+    assert_snapshot!(page("PreTooluse", samples));
+}
