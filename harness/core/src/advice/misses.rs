@@ -141,7 +141,7 @@ fn expected(wish: &str, happened: &str) -> String {
     format!("expected {wish}, but {happened}")
 }
 
-/// "the prompt to be blocked", "the prompt not to be blocked", or with the texts that were asked for.
+/// Such as "the prompt not to be blocked", or "the prompt to be blocked with" the expected texts.
 fn wish(subject: &str, verb: &str, wanted: &Happening) -> String {
     if !wanted.happened() {
         return format!("{subject} not to {verb}");

@@ -8,14 +8,17 @@ const MAX_LINE_LENGTH: usize = 240;
 const LINES_AT_EACH_END: usize = 3;
 
 pub fn shown(output: &Output) -> String {
-    let (exit, stdout, stderr) = match output {
-        Output::Text(text) => return text.clone(),
+    match output {
+        Output::Text(text) => text.clone(),
         Output::Hook {
             exit,
             stdout,
             stderr,
-        } => (exit, stdout.trim(), stderr.trim()),
-    };
+        } => of_hook(*exit, stdout.trim(), stderr.trim()),
+    }
+}
+
+fn of_hook(exit: Option<i32>, stdout: &str, stderr: &str) -> String {
     let mut parts = Vec::from_iter(exit.map(|exit| format!("exit {exit}")));
     for (name, text) in [("stdout", stdout), ("stderr", stderr)] {
         if !text.is_empty() {
@@ -25,7 +28,7 @@ pub fn shown(output: &Output) -> String {
     parts.join("\n")
 }
 
-/// The first and the last, and the point of a stack trace wherever that is.
+/// The first and the last few, and a stack trace's error if that lies between them.
 fn telling_lines(text: &str) -> String {
     let mut lines: Vec<String> = text
         .lines()

@@ -216,16 +216,16 @@ fn prefer_declarations_beside_files<'a>(facts: &Facts<'a>, run: &mut HookRun<'a>
 
 /// Whose code one run was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RunsBuild<'a> {
+pub enum BuildOfRun<'a> {
     Named(&'a str),
     /// One build's declaration ran another's script.
     Mixed,
     Unattributed,
 }
 
-pub fn build_of<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> RunsBuild<'a> {
+pub fn build_of<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> BuildOfRun<'a> {
     if let Some(label) = run.marker {
-        return RunsBuild::Named(label);
+        return BuildOfRun::Named(label);
     }
     let builds = &facts.spec.inputs.builds;
     let declared_by = run.source.declared_by.as_slice();
@@ -233,7 +233,7 @@ pub fn build_of<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> RunsBuild<'a> {
     if let Some(files) = files_of
         && (declared_by.is_empty() || declared_by.contains(&files))
     {
-        return RunsBuild::Named(&builds[files].name);
+        return BuildOfRun::Named(&builds[files].name);
     }
     // The files are another build's, or unknown. That is harmless if they cannot have mattered.
     if let [declared] = *declared_by {
@@ -243,13 +243,13 @@ pub fn build_of<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> RunsBuild<'a> {
         let has_same_code = files_of
             .is_some_and(|files| code_digest(&builds[files]) == code_digest(&builds[declared]));
         if !reads_files || has_same_code {
-            return RunsBuild::Named(&builds[declared].name);
+            return BuildOfRun::Named(&builds[declared].name);
         }
     }
     if files_of.is_some() {
-        RunsBuild::Mixed
+        BuildOfRun::Mixed
     } else {
-        RunsBuild::Unattributed
+        BuildOfRun::Unattributed
     }
 }
 

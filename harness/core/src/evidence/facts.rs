@@ -10,6 +10,7 @@ use crate::format::journal::{ModelRequest, RowIndex};
 use crate::hook::Role;
 use crate::scenario::Step;
 
+/// The plan, the journal and the client's frames of one run, with its requests and hook runs.
 pub struct Facts<'a> {
     pub spec: &'a RunSpec<'a>,
     pub model_api: &'static dyn ModelApi,

@@ -17,7 +17,7 @@ pub mod processes;
 pub mod provenance;
 mod requests;
 
-pub use attribution::{RunsBuild, build_of};
+pub use attribution::{BuildOfRun, build_of};
 pub use breach::{Breach, ModelUse, ReportClaim};
 pub use facts::{Facts, RequestView};
 pub use gather::{complete, gather};

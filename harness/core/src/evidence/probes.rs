@@ -71,6 +71,7 @@ fn check_no_model_use(facts: &Facts<'_>, phase: PhaseIndex, rejections: &mut Rej
     }
 }
 
+/// The signs of a model in one phase, and the rows that show them.
 pub struct SeenModelUse {
     pub what: ModelUse,
     pub rows: Vec<RowIndex>,
@@ -224,6 +225,7 @@ impl Startup<'_, '_> {
     }
 }
 
+/// Each process whose first step is a probe.
 pub fn startups<'f, 'a>(facts: &'f Facts<'a>) -> Vec<Startup<'f, 'a>> {
     let timeline = &facts.timeline;
     // Where no step opens another session, every such run counts, whatever it claims to be.
@@ -258,6 +260,7 @@ pub fn startups<'f, 'a>(facts: &'f Facts<'a>) -> Vec<Startup<'f, 'a>> {
     found
 }
 
+/// Whether the hook's input says that the client was launched, and not cleared or compacted.
 fn claims_a_launch(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     facts
         .spec
@@ -266,6 +269,7 @@ fn claims_a_launch(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
         == Some(&run.matched_value)
 }
 
+/// Whether the run can be of its process's startup, and not of a session that opened later.
 fn is_first_opening(facts: &Facts<'_>, run: &HookRun<'_>, first_probe: PhaseIndex) -> bool {
     // A run that the client refused has no input, and so makes no claim.
     run.phase <= first_probe

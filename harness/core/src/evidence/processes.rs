@@ -14,6 +14,8 @@ use crate::util::text::contains_any;
 
 /// Of the rows that show one thing, this many are cited.
 pub const MAX_CITED_ROWS: usize = 20;
+const DEFAULT_MODE: &str = "default";
+
 /// Words for the things that a run of probes vouches for.
 const WEIGHTY_WORDS: [&str; 6] = [
     "hook",
@@ -102,6 +104,7 @@ pub struct OtherMode {
     pub is_agreed: bool,
 }
 
+/// `None` if every witness gives the default.
 pub fn other_mode(facts: &Facts<'_>) -> Option<OtherMode> {
     let of_frames = facts.frames.modes.iter();
     let mut modes: Vec<Cited<&str>> = of_frames
@@ -113,7 +116,10 @@ pub fn other_mode(facts: &Facts<'_>) -> Option<OtherMode> {
             modes.push(Cited::new(input.row, mode.unwrap_or_default()));
         }
     }
-    let others: Vec<_> = modes.iter().filter(|mode| mode.fact != "default").collect();
+    let others: Vec<_> = modes
+        .iter()
+        .filter(|mode| mode.fact != DEFAULT_MODE)
+        .collect();
     Some(OtherMode {
         mode: others.first()?.fact.into(),
         rows: others

@@ -53,10 +53,7 @@ fn check_files(receipt: &Receipt, rejections: &mut Rejections<Breach>) {
 }
 
 fn check_ending(execution: &Execution, receipt: &Receipt, rejections: &mut Rejections<Breach>) {
-    let stopped = match receipt.rows.last().map(|row| &row.entry) {
-        Some(Entry::Close { stopped }) => stopped.clone(),
-        _ => None,
-    };
+    let stopped = reason_for_giving_up(receipt);
     if execution.ending == Ending::Exited && execution.exit_code == Some(0) && stopped.is_none() {
         return;
     }
@@ -74,6 +71,13 @@ fn check_ending(execution: &Execution, receipt: &Receipt, rejections: &mut Rejec
         last_words,
     };
     rejections.add(breach, receipt.rows.len().checked_sub(1));
+}
+
+fn reason_for_giving_up(receipt: &Receipt) -> Option<String> {
+    let Entry::Close { stopped } = &receipt.rows.last()?.entry else {
+        return None;
+    };
+    stopped.clone()
 }
 
 fn check_isolation(

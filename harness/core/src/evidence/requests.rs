@@ -13,6 +13,7 @@ use crate::client::{ModelApi, PhaseIndex, Timeline, Turn, TurnFacts, TurnKind};
 use crate::format::journal::{Entry, ModelRequest, Reply, RequestClass, RowIndex, part_id};
 use crate::rules::Rejections;
 
+/// Every request whose parts are all there, in the journal's order.
 pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Vec<RequestView<'a>> {
     let own_words = scenario_words(facts);
     let mut parts = Parts {
@@ -20,6 +21,7 @@ pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Ve
         rows: HashMap::new(),
     };
     let mut conversations: HashMap<&str, Conversation<'a>> = HashMap::new();
+    // It counts the times that the model began afresh. A conversation not yet seen has era 0.
     let mut era = 1;
     let mut views = Vec::new();
 
@@ -37,7 +39,8 @@ pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Ve
             continue;
         };
         let conversation = conversations.entry(&request.conversation).or_default();
-        let Some(mut new_texts) = conversation.take(request, era, &parts, facts.model_api) else {
+        let Some(mut new_texts) = conversation.advance(request, era, &parts, facts.model_api)
+        else {
             rejections.add(Breach::MissingPart, [row]);
             continue;
         };
@@ -95,7 +98,7 @@ struct Conversation<'a> {
 impl<'a> Conversation<'a> {
     /// Moves on to this request, and gives the texts that are new in it. `None` means that one of
     /// its parts is missing.
-    fn take(
+    fn advance(
         &mut self,
         request: &'a ModelRequest,
         era: usize,
@@ -112,9 +115,10 @@ impl<'a> Conversation<'a> {
         let replaced = self.messages.split_off(request.shared);
         let added: Option<Vec<&Value>> = request.messages.iter().map(|id| parts.get(id)).collect();
         self.messages.extend(added?);
-        let mut texts = match continues {
-            true => texts_not_in(&self.messages[request.shared..], &replaced, api),
-            false => texts_not_in(&self.messages, &[], api),
+        let mut texts = if continues {
+            texts_not_in(&self.messages[request.shared..], &replaced, api)
+        } else {
+            texts_not_in(&self.messages, &[], api)
         };
 
         let earlier_fields = self.fields.replace(&request.fields).filter(|_| continues);

@@ -18,7 +18,10 @@ use crate::verdict::{Finding, Problem, Weight};
 pub const REVISION: u32 = 1;
 
 pub fn check(receipt: &Receipt, judgement: &mut Judgement) {
-    let (Some(stored), Some(inputs)) = (&receipt.stored_report, &receipt.inputs) else {
+    let Some(stored) = &receipt.stored_report else {
+        return;
+    };
+    let Some(inputs) = &receipt.inputs else {
         return;
     };
     let revision = stored["gate_revision"].as_u64();

@@ -98,6 +98,7 @@ pub fn of_finding(
 
 /// The gravest first, and only so many of one rule.
 pub fn put_in_order(findings: &mut Vec<ReportedFinding>) {
+    // `Verdict` is in the order of exit codes, where a rejection does not come last.
     findings.sort_by_key(|finding| {
         (
             finding.verdict != Verdict::Rejected,

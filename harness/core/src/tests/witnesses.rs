@@ -85,24 +85,21 @@ fn a_complaint_is_an_error_with_exit_1_and_words_that_are_not_about_a_launch() {
 #[test]
 fn a_record_that_is_cut_short_fits_other_output() {
     assert!(agree(
-        hook().refuses("no").is_cut_short(),
+        hook().refuses("no").cut_short(),
         hook().refuses("yes")
     ));
     assert!(agree(
-        hook().prints("text").is_cut_short(),
+        hook().prints("text").cut_short(),
         complaint("too long")
     ));
-    assert!(agree(
-        hook().prints("a").is_cut_short(),
-        hook().prints("ab")
-    ));
+    assert!(agree(hook().prints("a").cut_short(), hook().prints("ab")));
 }
 
 #[test]
 fn a_run_that_one_witness_did_not_see_to_its_end_fits_any_ending() {
     assert!(agree(hook().times_out(), hook()));
     assert!(agree(hook(), hook().times_out()));
-    assert!(agree(hook().is_killed(), hook().exits(137, "")));
+    assert!(agree(hook().killed(), hook().exits(137, "")));
 }
 
 /// The frames of a client that names the hook, and gives only its own status.
@@ -143,7 +140,7 @@ fn a_status_of_another_command_fits_no_record() {
 
 #[test]
 fn a_record_that_is_cut_short_fits_any_status_but_that_the_hook_was_not_run() {
-    let cut_short = hook().exits(1, "").is_cut_short();
+    let cut_short = hook().exits(1, "").cut_short();
     assert!(frames_bear_out(
         cut_short,
         status_of("hook", RunStatus::Success)
@@ -195,7 +192,7 @@ fn a_cancelled_hook_timed_out_only_if_it_had_not_ended_or_gone_to_the_background
 #[test]
 fn a_hook_that_a_signal_ended_did_not_time_out() {
     assert_eq!(
-        ending(Sketch::of(&[]).record(hook().is_killed())),
+        ending(Sketch::of(&[]).record(hook().killed())),
         RunEnding::Ended
     );
 }

@@ -15,6 +15,8 @@ pub struct Assessment {
     pub hooks: Vec<HookHealth>,
 }
 
+/// The order matters: the checks on the plugin look at earlier findings, so as to tell each problem
+/// once, and the last two steps drop or weigh the findings of all the others.
 pub fn assess(facts: &Facts<'_>) -> Assessment {
     let mut findings = Findings::default();
     client::check(facts, &mut findings);
@@ -82,7 +84,7 @@ fn has_word_starting_with(text: &str, start: &str) -> bool {
         .any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
 }
 
-/// `check --allow` drops a hook rule's findings, and `--strict` makes the warnings that remain fail.
+/// `check --allow` drops a hook rule's findings, and `--strict` makes the other warnings fail.
 fn apply_options(purpose: &Purpose, findings: &mut Findings) {
     let Purpose::Check { strict, allow, .. } = purpose else {
         return;

@@ -2,7 +2,7 @@
 
 use super::diagnosis::crashed;
 use crate::client::PhaseIndex;
-use crate::evidence::{Facts, RunEnding, RunsBuild, build_of};
+use crate::evidence::{BuildOfRun, Facts, RunEnding, build_of};
 use crate::format::frozen::NoBuild;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,12 +33,12 @@ pub fn observed<'a>(facts: &Facts<'a>, phase: PhaseIndex) -> Observed<'a> {
         return Observed::No(NoBuild::Crashed);
     }
 
-    let mut builds: Vec<RunsBuild<'a>> = runs.iter().map(|run| build_of(facts, run)).collect();
+    let mut builds: Vec<BuildOfRun<'a>> = runs.iter().map(|run| build_of(facts, run)).collect();
     builds.dedup();
     match builds.as_slice() {
         [] => Observed::No(NoBuild::Absent),
-        [RunsBuild::Named(name)] => Observed::Build(name),
-        several if several.contains(&RunsBuild::Unattributed) => {
+        [BuildOfRun::Named(name)] => Observed::Build(name),
+        several if several.contains(&BuildOfRun::Unattributed) => {
             Observed::No(NoBuild::Unattributed)
         }
         _ => Observed::No(NoBuild::Mixed),

@@ -9,6 +9,7 @@ use super::files::KnownFiles;
 use super::processes;
 use crate::client::{Client, Op, Phase, RunSpec, Timeline, Wire};
 use crate::evidence::breach::Breach;
+use crate::format::inputs::FolderIndex;
 use crate::format::journal::{Direction, Entry, Row, RowIndex};
 use crate::rules::Rejections;
 
@@ -282,29 +283,7 @@ impl<'a> Walk<'a, '_> {
     fn is_row_of(&mut self, op: &'a Op, row: RowIndex) -> bool {
         let entry = self.timeline.entry(row);
         match op {
-            Op::Stage { folder, root } => {
-                let Some(planned) = self.spec.inputs.folder(*folder) else {
-                    return false;
-                };
-                let Entry::Stage {
-                    build,
-                    root: staged_at,
-                    written,
-                    removed,
-                } = entry
-                else {
-                    return false;
-                };
-                if !self.files.stage(root, planned, written, removed) {
-                    self.reject(
-                        Breach::OtherFilesWritten {
-                            build: planned.name.clone(),
-                        },
-                        row,
-                    );
-                }
-                root == staged_at && planned.name == *build
-            }
+            Op::Stage { folder, root } => self.is_staging_of(*folder, root, row),
             Op::Write { path, text } => {
                 let Entry::Write {
                     path: written_at,
@@ -340,27 +319,49 @@ impl<'a> Walk<'a, '_> {
                 }
                 true
             }
-            Op::Start { process, argv, cwd } => {
-                let Entry::Start {
-                    process: name,
-                    argv: given,
-                    env,
-                    cwd: folder,
-                    ..
-                } = entry
-                else {
-                    return false;
-                };
-                if given != argv || folder != cwd || *env != self.spec.environment() {
-                    self.reject(Breach::OtherLaunch, row);
-                }
-                name == process
-            }
+            Op::Start { process, argv, cwd } => self.is_start_of(process, argv, cwd, row),
             Op::Control { name, params } => self.is_frame(row, |wire| wire.control(name, params)),
             Op::Turn(turn) => self.is_frame(row, |wire| wire.prompt(turn)),
             // These rows hold only what the guest found.
             Op::Survey | Op::Schemas | Op::Stop => true,
         }
+    }
+
+    fn is_staging_of(&mut self, folder: FolderIndex, root: &'a str, row: RowIndex) -> bool {
+        let Some(planned) = self.spec.inputs.folder(folder) else {
+            return false;
+        };
+        let Entry::Stage {
+            build,
+            root: staged_at,
+            written,
+            removed,
+        } = self.timeline.entry(row)
+        else {
+            return false;
+        };
+        if !self.files.stage(root, planned, written, removed) {
+            let build = planned.name.clone();
+            self.reject(Breach::OtherFilesWritten { build }, row);
+        }
+        root == staged_at && planned.name == *build
+    }
+
+    fn is_start_of(&mut self, name: &str, argv: &[String], cwd: &str, row: RowIndex) -> bool {
+        let Entry::Start {
+            process,
+            argv: given,
+            env,
+            cwd: folder,
+            ..
+        } = self.timeline.entry(row)
+        else {
+            return false;
+        };
+        if given != argv || folder != cwd || *env != self.spec.environment() {
+            self.reject(Breach::OtherLaunch, row);
+        }
+        process == name
     }
 
     fn is_frame(&mut self, row: RowIndex, make: impl FnOnce(&mut dyn Wire) -> Value) -> bool {

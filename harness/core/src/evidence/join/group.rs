@@ -143,7 +143,7 @@ impl<'a, 'f> Joiner<'a, 'f> {
 /// Moves each trace's frames out of `announced` and into its run.
 fn pair_with_frames(traces: &mut [Trace<'_>], announced: &mut Vec<&AnnouncedRun>) {
     // The frames of silent hooks look alike, and a marker must come before its own completion. So
-    // markers choose first, and the latest of them, which has the fewest to choose from, before all.
+    // markers choose first, starting with the latest, which has the fewest completions left.
     traces.sort_by_key(|trace| Reverse(trace.run.marker.map(|_| trace.run.first_row())));
 
     for closeness in [Closeness::Exact, Closeness::Loose] {

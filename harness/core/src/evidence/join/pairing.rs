@@ -4,6 +4,7 @@ use super::traces::Trace;
 use crate::client::{AnnouncedRun, LoggedRun, RunStatus};
 use crate::evidence::hook_run::{HookRun, RunEnding};
 use crate::format::frozen::Witness;
+use crate::hook::answer::EXIT_REFUSE;
 use crate::hook::fills_template;
 use crate::hook::marker::{self, BLOCKER};
 
@@ -64,7 +65,7 @@ fn fit_exactly(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
     // This client gives only a status, which must be one that the exit code can lead to.
     match frames.status {
         RunStatus::Success => run.exit == Some(0),
-        RunStatus::Stopped => matches!(run.exit, Some(0 | 2)),
+        RunStatus::Stopped => matches!(run.exit, Some(0 | EXIT_REFUSE)),
         RunStatus::Error => run.exit.is_some(),
         RunStatus::Pending | RunStatus::Cancelled | RunStatus::Refused => false,
     }
@@ -74,7 +75,8 @@ fn fit_loosely(frames: &AnnouncedRun, trace: &Trace<'_>) -> bool {
     let run = &trace.run;
     if repeat_exit_and_stdout(frames, run) {
         // A client may add to stderr or replace it, but not a refusal's reason.
-        let keeps_reason = run.exit != Some(2) || tidy(&frames.said).contains(&tidy(&run.stderr));
+        let keeps_reason =
+            run.exit != Some(EXIT_REFUSE) || tidy(&frames.said).contains(&tidy(&run.stderr));
         return keeps_reason || trace.is_partial();
     }
     if let Some(stdout) = &frames.stdout

@@ -8,6 +8,7 @@ use crate::evidence::attribution;
 use crate::evidence::facts::Facts;
 use crate::evidence::hook_run::{HookRun, Owner, RunEnding};
 use crate::format::frozen::Witness;
+use crate::hook::answer::EXIT_REFUSE;
 use crate::hook::{Declaration, HookForm, marker, matcher};
 
 /// `logged` are the group's lines that no run has taken, and `others` its runs so far.
@@ -38,8 +39,8 @@ pub fn run<'a>(
 
 /// Whether the hook ran, and is of a kind that always leaves a marker or a record when it does.
 pub fn should_have_a_trace(facts: &Facts<'_>, frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
-    let ran =
-        matches!(frames.status, RunStatus::Success | RunStatus::Stopped) || frames.exit == Some(2);
+    let ran = matches!(frames.status, RunStatus::Success | RunStatus::Stopped)
+        || frames.exit == Some(EXIT_REFUSE);
     if facts.spec.is_synthetic {
         return ran || marker::has_words(&run.stdout);
     }
@@ -78,6 +79,7 @@ fn from_frames<'a>(facts: &Facts<'a>, frames: &AnnouncedRun) -> HookRun<'a> {
 /// For an `http` hook, the frames give the response's status in place of an exit code. Such a hook
 /// has no log line.
 fn gives_http_status(frames: &AnnouncedRun) -> bool {
+    // An exit code is at most 255, and the only one of a success is 0.
     match frames.exit {
         Some(256..) => true,
         Some(200..) => frames.status == RunStatus::Success,

@@ -6,4 +6,4 @@ mod read;
 mod types;
 
 pub use read::read;
-pub use types::{Answer, AnswerFlaw, HookOutput, SchemaProblem, Unseen};
+pub use types::{Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, SchemaProblem, Unseen};

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::types::{Answer, AnswerFlaw, HookOutput, Unseen};
+use super::types::{Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, Unseen};
 use crate::hook::event::{Capabilities, Event, Role};
 use crate::util::json::{self, Lenient};
 use crate::util::text::{near_miss, without_bom};
@@ -52,7 +52,7 @@ pub fn read(
         },
     };
 
-    if output.exit == 2 {
+    if output.exit == EXIT_REFUSE {
         reader.read_exit_2(output.stderr.trim());
     } else if let Ok(object @ Value::Object(_)) = serde_json::from_str(stdout) {
         reader.read_object(&object);

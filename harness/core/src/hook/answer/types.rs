@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+/// The exit code by which a hook refuses, on an event that allows it.
+pub const EXIT_REFUSE: i32 = 2;
+
 /// What a hook gave when it ended.
 #[derive(Clone, Copy, Debug)]
 pub struct HookOutput<'a> {

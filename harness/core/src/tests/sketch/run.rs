@@ -55,19 +55,19 @@ impl SketchedRun {
     }
 
     /// A signal ends it.
-    pub fn is_killed(mut self) -> Self {
+    pub fn killed(mut self) -> Self {
         self.end.exit = None;
         self
     }
 
     /// There is more output than the recorder keeps.
-    pub fn is_cut_short(mut self) -> Self {
+    pub fn cut_short(mut self) -> Self {
         self.end.partial = true;
         self
     }
 
     pub fn times_out(self) -> Self {
-        self.is_killed().is_cut_short()
+        self.killed().cut_short()
     }
 
     /// Its input has this field too.

@@ -9,6 +9,9 @@ use crate::hook::{Declaration, MatcherTarget, matcher};
 use crate::util::text::near_miss;
 use crate::verdict::fault::{Fault, MatcherMistake};
 
+/// A shorter word may begin one of an event's values by chance.
+const MIN_PREFIX_LENGTH: usize = 4;
+
 pub struct DeadHook {
     pub fault: Fault,
     /// The line of the event, the matcher or the `if` that is at fault.
@@ -46,7 +49,7 @@ fn event_fault(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {
         .map(String::as_str)
         .collect();
     if known.is_empty() {
-        known.extend(table.names().map(|name| -> &str { name }));
+        known = table.names().collect();
     }
     if known.contains(&hook.event.as_str()) {
         return None;
@@ -136,7 +139,7 @@ impl<'f> Choices<'f> {
             return Some(meant);
         }
         // An event's own values are few, so there a word that begins one is a slip too.
-        if self.are_tools || word.len() <= 3 {
+        if self.are_tools || word.len() < MIN_PREFIX_LENGTH {
             return None;
         }
         values.find(|value| value.starts_with(word))

@@ -7,7 +7,7 @@ use super::start::start_failure;
 use super::stderr;
 use crate::evidence::{Facts, HookRun, RunEnding};
 use crate::format::journal::RequestClass;
-use crate::hook::answer::AnswerFlaw;
+use crate::hook::answer::{AnswerFlaw, EXIT_REFUSE};
 use crate::hook::{HookForm, Role};
 use crate::scenario::Variation;
 use crate::verdict::fault::{Fault, StartFailure};
@@ -111,7 +111,7 @@ fn cannot_start(facts: &Facts<'_>, run: &HookRun<'_>, is_certain: bool) -> Optio
     let failure = start_failure(facts, run)?;
     Some(Fault::CannotStart {
         failure,
-        refuses_everything: run.exit == Some(2),
+        refuses_everything: run.exit == Some(EXIT_REFUSE),
         is_certain,
     })
 }
@@ -125,7 +125,7 @@ fn exit_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
         Some(Fault::ServerDidNotAnswer)
     } else if run.has_form(HookForm::McpTool) {
         Some(Fault::McpToolUnreachable)
-    } else if run.exit == Some(2) {
+    } else if run.exit == Some(EXIT_REFUSE) {
         None
     } else {
         Some(Fault::Crashed {
@@ -174,7 +174,7 @@ fn answer_flaw(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<AnswerFlaw> {
 /// A script that meets an error and goes on to answer as if nothing had happened.
 fn swallowed_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     let said = &run.stderr;
-    // With its #! line hidden, a script runs under sh. That is sure to matter only if it needs bash.
+    // With its #! line hidden, a script runs under sh. That surely matters only if it needs bash.
     if stderr::has_bom_before_shebang(said) {
         return cannot_start(facts, run, stderr::lacks_bash_test(said));
     }

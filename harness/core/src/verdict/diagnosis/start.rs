@@ -5,6 +5,7 @@ use crate::evidence::{Facts, HookRun};
 use crate::format::build::{Build, FileMode};
 use crate::format::layout::SCRATCH;
 use crate::hook::HookForm;
+use crate::hook::answer::EXIT_REFUSE;
 use crate::util::text::contains_any;
 use crate::verdict::fault::StartFailure;
 
@@ -47,7 +48,7 @@ struct Attempt<'r, 'a> {
 impl<'r, 'a> Attempt<'r, 'a> {
     fn of(run: &'r HookRun<'a>) -> Self {
         // Where the recorder saw nothing, stderr is the client's own error, unless it is a refusal.
-        let is_clients_error = !run.input.is_observed() && run.exit != Some(2);
+        let is_clients_error = !run.input.is_observed() && run.exit != Some(EXIT_REFUSE);
         let client_error = if is_clients_error { &run.stderr } else { "" };
         Self {
             run,
@@ -137,7 +138,7 @@ impl<'r, 'a> Attempt<'r, 'a> {
             Some(StartFailure::ProgramNotExecutable)
         } else if run.has_form(HookForm::Shell) && !run.input.is_observed() {
             Some(StartFailure::NotLaunched)
-        } else if run.exit == Some(2) && stderr::has_interpreter_error(run) {
+        } else if run.exit == Some(EXIT_REFUSE) && stderr::has_interpreter_error(run) {
             Some(StartFailure::InterpreterGaveUp)
         } else {
             None

@@ -14,6 +14,7 @@ use crate::verdict::fault::Fault;
 use crate::verdict::finding::{Cause, Finding};
 use crate::verdict::miss::{Miss, Suspects};
 
+/// Gives the miss's finding a cause, and the place and output of the hook that is blamed.
 pub fn explain(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss, finding: &mut Finding) {
     let call_was_dropped = facts.reached_the_model(phase)
         && facts
@@ -45,6 +46,7 @@ fn suspect_run<'f, 'a>(
     let suspects = miss.suspects();
     let mut runs = facts.own_and_startup_runs(phase);
     runs.retain(|run| suspects.include(&run.event, run.role));
+    // `false` sorts first, so each test is negated.
     let likeliest = *runs.iter().min_by_key(|run| {
         (
             !printed_the_text(run, miss),

@@ -1,7 +1,7 @@
 //! Goes through the steps that ended, and makes a finding of each miss.
 
 use super::step::JudgedStep;
-use super::{blame, call, traces, turn};
+use super::{blame, call, results, turn};
 use crate::client::{CallEnd, PhaseIndex};
 use crate::evidence::Facts;
 use crate::rules::Rule;
@@ -78,9 +78,9 @@ fn misses(judged: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     misses.extend(turn::blocked(judged, expect));
     misses.extend(turn::continued(judged, expect));
     misses.extend(turn::compacted(judged, expect));
-    misses.extend(traces::events(judged, expect));
-    misses.extend(traces::model_texts(judged, expect));
-    misses.extend(traces::files(judged, expect));
-    misses.extend(traces::build(judged, expect));
+    misses.extend(results::events(judged, expect));
+    misses.extend(results::model_texts(judged, expect));
+    misses.extend(results::files(judged, expect));
+    misses.extend(results::build(judged, expect));
     misses
 }

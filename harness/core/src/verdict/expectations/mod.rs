@@ -3,8 +3,8 @@
 mod blame;
 mod call;
 mod check;
+mod results;
 mod step;
-mod traces;
 mod turn;
 
 pub use check::check;

@@ -17,10 +17,11 @@ pub fn examine_each(
 ) -> Vec<HookHealth> {
     let mut all = Vec::new();
     for fired in runs::of_each_hook(facts) {
-        all.push(match fired.runs.is_empty() {
-            true => examine_unfired(facts, fired.hook, loading, findings),
-            false => examine_fired(&fired, findings),
-        });
+        if fired.runs.is_empty() {
+            all.push(examine_unfired(facts, fired.hook, loading, findings));
+        } else {
+            all.push(examine_fired(&fired, findings));
+        }
     }
     all
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::evidence::{Facts, HookRun};
 use crate::hook::Declaration;
+use crate::hook::answer::EXIT_REFUSE;
 use crate::verdict::context::{Reach, context_length, context_reach};
 use crate::verdict::diagnosis::fault_or_loop;
 use crate::verdict::effect::{RunOutcome, outcome_of};
@@ -73,7 +74,7 @@ impl<'f, 'a> RunsOfHook<'f, 'a> {
     /// first.
     pub fn outcome(&self) -> Option<RunOutcome> {
         let run = self.runs.iter().max_by_key(|run| {
-            let answered = !run.stdout.trim().is_empty() || run.exit == Some(2);
+            let answered = !run.stdout.trim().is_empty() || run.exit == Some(EXIT_REFUSE);
             (
                 answered,
                 context_reach(self.facts, run),

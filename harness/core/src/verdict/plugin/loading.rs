@@ -3,6 +3,7 @@
 
 use crate::client::Cited;
 use crate::evidence::Facts;
+use crate::format::inputs::FolderIndex;
 use crate::format::journal::Entry;
 use crate::hook::Declaration;
 use crate::hook::declarations::Defect;
@@ -33,6 +34,7 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
         .any(|defect| defect.loses_hooks() || lost_every_hook);
 
     if client_error.is_none() && !has_telling_defect {
+        // A client that refuses the request to install has its finding from `verdict::client`.
         let install_was_refused = findings
             .0
             .iter()
@@ -105,7 +107,7 @@ fn shows_no_hook(facts: &Facts<'_>) -> bool {
 
 /// The last defect of the first folder that has any, with that folder. A BOM is noted first, and
 /// is the least likely to matter.
-fn likeliest_defect<'a>(facts: &Facts<'a>) -> Option<(usize, &'a Defect)> {
+fn likeliest_defect<'a>(facts: &Facts<'a>) -> Option<(FolderIndex, &'a Defect)> {
     let mut folders = facts.spec.declarations.iter().enumerate();
     folders.find_map(|(folder, declared)| Some((folder, declared.defects.last()?)))
 }

@@ -15,9 +15,10 @@ use crate::verdict::finding::{Findings, Problem};
 
 /// Between the restart and the enabling, the new process runs no hook but the harness's.
 pub fn check_stays_off(facts: &Facts<'_>, findings: &mut Findings) {
-    let (Some(restart), Some(enable)) =
-        (phase_of(facts, Act::Restart), phase_of(facts, Act::Enable))
-    else {
+    let Some(restart) = phase_of(facts, Act::Restart) else {
+        return;
+    };
+    let Some(enable) = phase_of(facts, Act::Enable) else {
         return;
     };
     let restarted = facts.timeline.process_at(facts.first_row(enable));

@@ -16,7 +16,10 @@ const NEW_BUILD: FolderIndex = 1;
 
 pub fn check_update(facts: &Facts<'_>, findings: &mut Findings) {
     let builds = &facts.spec.inputs.builds;
-    let ([old, new], Some(last)) = (builds.as_slice(), last_named_phase(facts)) else {
+    let [old, new] = builds.as_slice() else {
+        return;
+    };
+    let Some(last) = last_named_phase(facts) else {
         return;
     };
     if let Some(run) = facts

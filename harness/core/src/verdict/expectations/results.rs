@@ -14,6 +14,7 @@ use crate::verdict::diagnosis::never_started;
 use crate::verdict::miss::{BuildSplit, Miss};
 use crate::verdict::observed::{Observed, observed};
 
+/// The items of an expectation that is a list, if it is given.
 fn each(list: &Option<List<String>>) -> &[String] {
     list.as_deref().unwrap_or_default()
 }
