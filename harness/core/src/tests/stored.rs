@@ -1,11 +1,13 @@
 //! The stored receipts, as they are.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::format::frozen::Effect;
 use crate::gate::REVISION;
 use crate::replay;
 use crate::rules::Verdict;
 use crate::testing::{Stored, built_ins, judge, stored_in};
+use crate::util::json::Lenient;
 
 /// The plan is derived, not stored, so this is what shows that a change has left it as it was.
 #[test]
@@ -40,13 +42,14 @@ fn a_replay_tells_each_step_as_the_run_did() {
     );
 
     for stored in all {
-        let now = json!(replay::report(&stored.receipt, built_ins()));
-        let then = stored.receipt.stored_report.as_ref().unwrap();
+        let now = without_sentences(json!(replay::report(&stored.receipt, built_ins())));
+        let then = without_sentences(stored.receipt.stored_report.clone().unwrap());
         for field in [
             "steps",
             "hooks",
             "builds",
             "discovered",
+            "limits",
             "control",
             "gate_revision",
         ] {
@@ -57,12 +60,34 @@ fn a_replay_tells_each_step_as_the_run_did() {
                 now[field]
             );
         }
-        // The limits are sentences, and may be reworded.
-        assert_eq!(
-            now["limits"].as_array().map(Vec::len),
-            then["limits"].as_array().map(Vec::len),
-            "{}",
-            stored.name
-        );
+    }
+}
+
+/// A report with one placeholder for each limit and each fault, since those may be reworded.
+fn without_sentences(mut report: Value) -> Value {
+    for limit in items(&mut report["limits"]) {
+        mask_sentence(limit);
+    }
+    for hook in items(&mut report["hooks"]) {
+        mask_sentence(&mut hook["effect"]);
+        mask_sentence(&mut hook["problem"]);
+    }
+    for step in items(&mut report["steps"]) {
+        for run in items(&mut step["hook_runs"]) {
+            mask_sentence(&mut run["effect"]);
+        }
+    }
+    report
+}
+
+fn items(list: &mut Value) -> &mut [Value] {
+    list.as_array_mut().unwrap()
+}
+
+/// An effect's words are frozen, and so are kept.
+fn mask_sentence(value: &mut Value) {
+    let text = value.text();
+    if !text.is_empty() && Effect::parse(text).is_none() {
+        *value = "a sentence".into();
     }
 }
