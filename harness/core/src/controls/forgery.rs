@@ -88,6 +88,11 @@ impl Forgery<'_> {
         self
     }
 
+    /// Every witness of the run is gone.
+    pub fn delete_run(&mut self, run: &HookRun<'_>) -> &mut Self {
+        self.delete_all(run.rows.iter().copied())
+    }
+
     pub fn insert_after(&mut self, row: RowIndex, entry: Entry) -> &mut Self {
         self.entries_at(row).push(entry);
         self
@@ -151,6 +156,21 @@ impl Forgery<'_> {
                     *raw = raw.replace(old, new);
                 }
             });
+        }
+        self
+    }
+
+    /// The row names a session that its process never had.
+    pub fn name_another_session(&mut self, row: RowIndex) -> &mut Self {
+        let raw = self.sound.entry(row).raw().unwrap_or_default();
+        if let Some(process) = self.sound.facts.timeline.process_at(row)
+            && let Some(session) = self
+                .sound
+                .sessions_of(process)
+                .iter()
+                .find(|id| raw.contains(*id))
+        {
+            self.replace_text(&[row], session, "another-session");
         }
         self
     }

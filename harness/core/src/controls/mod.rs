@@ -1,22 +1,29 @@
 //! Negative controls: corruptions of a receipt, each of which one named rule must catch.
 //!
-//! A [`Control`] finds its target in a [`SoundReceipt`], and edits a copy with a [`Forgery`]. The
-//! gate then judges the copy, and the result is a [`Trial`]. A control decides from the sound
-//! receipt alone whether it applies, never from what the gate makes of the corruption. Controls
-//! that need to know a client's frames are in that client's folder.
+//! A [`Control`] finds its target in a [`SoundReceipt`], and edits a copy: its rows with a
+//! [`Forgery`], or its bytes with a [`FileForgery`]. The gate then judges the copy, and the result
+//! is a [`Trial`]. A control decides from the sound receipt alone whether it applies, never from
+//! what the gate makes of the corruption.
+//!
+//! The controls themselves are in `catalogue`. Those that need to know a client's frames are in
+//! that client's folder.
 
 mod catalogue;
 mod control;
+mod file_forgery;
 mod forger;
 mod forgery;
 mod json_path;
-mod own;
 mod sound;
+#[cfg(test)]
+mod sweep;
+#[cfg(test)]
+mod tests;
 
-pub use catalogue::{ClientControls, shared};
+pub use catalogue::{ClientControls, first_sound_run, shared, try_own};
 pub use control::{Control, Outcome, Trial, failed, rejected, unsupported, warned};
+pub use file_forgery::FileForgery;
 pub use forger::Forger;
 pub use forgery::{ForgedAnswer, Forgery};
 pub use json_path::put;
-pub use own::try_own;
 pub use sound::SoundReceipt;

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::forger::Forger;
 use crate::client::{ClientProcess, PhaseIndex, ProcessIndex, RunSpec, TurnFacts};
+use crate::evidence::processes::DEFAULT_MODE;
 use crate::evidence::{Facts, HookRun};
 use crate::format::journal::{Entry, HookEnd, RowIndex};
 use crate::format::receipt::{Receipt, ReceiptFiles};
@@ -93,6 +94,26 @@ impl<'a> SoundReceipt<'a> {
 
     pub fn process(&self, index: ProcessIndex) -> Option<&'a ClientProcess> {
         self.facts.timeline.processes.get(index)
+    }
+
+    pub fn exit_row(&self, process: ProcessIndex) -> Option<RowIndex> {
+        Some(self.process(process)?.exit?.row)
+    }
+
+    /// The ids of a process's sessions, in the order that it opened them.
+    pub fn sessions_of(&self, process: ProcessIndex) -> &'a [String] {
+        let sessions = self.facts.frames.sessions.get(process);
+        sessions.map_or(&[], Vec::as_slice)
+    }
+
+    /// The frames in which the client says that it is in the default permission mode, if any do.
+    pub fn frames_in_default_mode(&self) -> Option<Vec<RowIndex>> {
+        let modes = self.facts.frames.modes.iter();
+        let rows: Vec<RowIndex> = modes
+            .filter(|mode| mode.fact == DEFAULT_MODE)
+            .map(|mode| mode.row)
+            .collect();
+        (!rows.is_empty()).then_some(rows)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::util::text::contains_any;
 
 /// Of the rows that show one thing, this many are cited.
 pub const MAX_CITED_ROWS: usize = 20;
-const DEFAULT_MODE: &str = "default";
+pub const DEFAULT_MODE: &str = "default";
 
 /// Words for the things that a run of probes vouches for.
 const WEIGHTY_WORDS: [&str; 6] = [

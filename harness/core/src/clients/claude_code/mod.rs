@@ -1,6 +1,7 @@
 //! Claude Code, driven over its stream-json control protocol.
 
 mod calls;
+mod controls;
 mod dialect;
 mod events;
 mod forger;
@@ -20,7 +21,7 @@ use crate::controls::ClientControls;
 
 pub const CONTROLS: ClientControls = ClientControls {
     forger: &forger::StreamJsonForger,
-    controls: &[],
+    controls: controls::CONTROLS,
 };
 
 pub struct ClaudeCode;

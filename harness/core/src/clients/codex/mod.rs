@@ -1,6 +1,7 @@
 //! Codex, driven through `codex app-server`.
 
 mod calls;
+mod controls;
 mod dialect;
 mod events;
 mod forger;
@@ -18,7 +19,7 @@ use crate::controls::ClientControls;
 
 pub const CONTROLS: ClientControls = ClientControls {
     forger: &forger::AppServerForger,
-    controls: &[],
+    controls: controls::CONTROLS,
 };
 
 pub struct Codex;

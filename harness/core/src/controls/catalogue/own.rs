@@ -2,9 +2,9 @@
 //!
 //! It shows that the very gate which passed the run can also reject it.
 
-use super::control::{Control, Outcome, rejected};
-use super::forgery::Forgery;
-use super::sound::SoundReceipt;
+use crate::controls::control::{Control, Outcome, rejected};
+use crate::controls::forgery::Forgery;
+use crate::controls::sound::SoundReceipt;
 use crate::report::OwnControl;
 use crate::rules::Rule;
 

@@ -1,0 +1,180 @@
+//! Gives a sound hook a bad answer or a bad ending, in the recorder's rows and the client's alike.
+
+use serde_json::json;
+
+use super::sound_hook::{RecordedHook, declared_hooks, sound_hooks, sound_hooks_with};
+use crate::controls::forgery::{ForgedAnswer, Forgery, change_raw_json};
+use crate::controls::sound::SoundReceipt;
+use crate::format::inputs::CheckPart;
+use crate::format::journal::{Entry, HookEnd, RequestClass};
+use crate::format::receipt::Receipt;
+use crate::hook::Role;
+use crate::rules::Rule;
+use crate::verdict::{Reach, context_reach};
+
+/// A shell's exit code when it cannot find a program.
+const NOT_FOUND: i32 = 127;
+/// The exit code by which a hook refuses.
+const REFUSED: i32 = 2;
+const SLOWER_BY_MS: u64 = 9000;
+/// A long context has this many sentences, of which the model gets this many bytes.
+const CONTEXT_SENTENCES: usize = 2000;
+const CONTEXT_BYTES_SHOWN: usize = 2000;
+/// How many more times a hook that holds on makes the turn go round.
+const EXTRA_ROUNDS: u32 = 8;
+/// A round's number goes this far up in the recorder's id of a run, clear of any real id.
+const ROUND_SHIFT: u32 = 24;
+
+pub fn lack_a_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: absent: not found\n");
+    always_answering(sound, &hook, answer).finish()
+}
+
+pub fn crash(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    always_answering(sound, &hook, ForgedAnswer::error(1, "it broke\n")).finish()
+}
+
+pub fn crash_in_a_copied_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    let answer = ForgedAnswer::error(1, "lone-program lacks its library\n");
+    let mut forgery = always_answering(sound, &hook, answer);
+    forgery.change_inputs(|inputs| {
+        inputs.added.insert("lone-program".into());
+    });
+    forgery.finish()
+}
+
+pub fn print_text_first(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    let answer = ForgedAnswer::success("checking\n{\"decision\":\"block\"}\n");
+    always_answering(sound, &hook, answer).finish()
+}
+
+pub fn refuse_every_call(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    // With an `if`, a guard sees only calls that it may well be right to refuse.
+    let mut guards = sound_hooks_with(sound, Role::GatesTool);
+    let guard = guards.find(|hook| hook.declaration.condition().is_none())?;
+    always_answering(sound, &guard, ForgedAnswer::error(REFUSED, "no\n")).finish()
+}
+
+/// A hook prints plain text on an event where the client does nothing with it.
+pub fn print_to_nobody(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).find(|hook| {
+        let capabilities = sound.spec().event(&hook.declaration.event).capabilities;
+        !capabilities.plain_is_context && !capabilities.plain_is_data
+    })?;
+    always_answering(sound, &hook, ForgedAnswer::success("a note\n")).finish()
+}
+
+/// A hook that was sound in `check`'s first run cannot start from a path with a space.
+pub fn split_a_path(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let CheckPart::Spaces(sound_before) = sound.spec().inputs.check_part()? else {
+        return None;
+    };
+    if sound.breaks(Rule::PathWithSpace) {
+        return None;
+    }
+    let hook = declared_hooks(sound)
+        .iter()
+        .filter(|hook| sound_before.contains_key(&hook.key()))
+        .find_map(|hook| RecordedHook::of(sound, hook))?;
+    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: /sandbox/my: not found\n");
+    always_answering(sound, &hook, answer).finish()
+}
+
+fn always_answering<'a>(
+    sound: &'a SoundReceipt<'a>,
+    hook: &RecordedHook<'_>,
+    answer: ForgedAnswer<'_>,
+) -> Forgery<'a> {
+    let mut forgery = Forgery::of(sound);
+    for run in &hook.runs {
+        forgery.set_answer(run, answer);
+    }
+    forgery
+}
+
+pub fn time_out(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    change_each_ending(sound, |end| {
+        end.exit = None;
+        end.partial = true;
+    })
+}
+
+pub fn slow_down(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    change_each_ending(sound, |end| {
+        end.duration_ms = end.duration_ms.saturating_add(SLOWER_BY_MS);
+    })
+}
+
+fn change_each_ending(sound: &SoundReceipt<'_>, edit: impl Fn(&mut HookEnd)) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    let mut forgery = Forgery::of(sound);
+    for run in hook.runs {
+        forgery.change_ending(run, &edit);
+    }
+    forgery.finish()
+}
+
+/// A hook gives a long context, and the next request holds only its start.
+pub fn give_too_long_a_context(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let mut runs = sound_hooks(sound).flat_map(|hook| hook.runs);
+    let run = runs.find(|run| context_reach(sound.facts, run) == Reach::Whole)?;
+    let mut later_requests = sound
+        .facts
+        .requests
+        .iter()
+        .filter(|view| view.row > run.first_row());
+    let next_request = later_requests.find(|view| view.request.class != RequestClass::Hook)?;
+
+    let context: String = (0..CONTEXT_SENTENCES)
+        .map(|number| format!("Rule {number}. "))
+        .collect();
+    let output = json!({
+        "hookSpecificOutput": { "hookEventName": run.event, "additionalContext": context },
+    });
+    Forgery::of(sound)
+        .set_answer(run, ForgedAnswer::success(&output.to_string()))
+        .show_model(next_request.row, &context[..CONTEXT_BYTES_SHOWN])
+        .finish()
+}
+
+/// A hook refuses to let the turn end. The rows from the model's last answer to the hook's end
+/// then come round again and again.
+pub fn never_let_the_turn_end(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let run = sound_hooks_with(sound, Role::MayContinueTurn).next()?.runs[0];
+    let requests = sound.facts.requests_in(run.phase).iter();
+    let last_answer = requests
+        .filter(|view| view.request.class == RequestClass::Main)
+        .rfind(|view| view.row < run.first_row())?;
+    let hook_end = *run.rows.iter().max()?;
+
+    let mut forgery = Forgery::of(sound);
+    forgery.set_answer(run, ForgedAnswer::error(REFUSED, "go on\n"));
+    let mut one_round = Vec::new();
+    for row in last_answer.row..=hook_end {
+        one_round.extend_from_slice(forgery.entries_at(row));
+    }
+    // The journal keeps each part once.
+    one_round.retain(|entry| !matches!(entry, Entry::Part { .. }));
+
+    for round in 1..=EXTRA_ROUNDS {
+        for entry in &one_round {
+            forgery.insert_after(hook_end, with_ids_of_round(sound, entry, round));
+        }
+    }
+    forgery.finish()
+}
+
+fn with_ids_of_round(sound: &SoundReceipt<'_>, entry: &Entry, round: u32) -> Entry {
+    let mut copy = entry.clone();
+    if let Entry::HookStart { run, .. } | Entry::HookEnd(HookEnd { run, .. }) = &mut copy {
+        *run ^= round << ROUND_SHIFT;
+    }
+    if matches!(copy, Entry::Frame { .. }) {
+        change_raw_json(&mut copy, |frame| sound.forger.renew_ids(frame, round));
+    }
+    copy
+}

@@ -1,0 +1,307 @@
+//! The catalogue on the stored receipts. The program's own tests add receipts of users' plugins.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Control, FileForgery, Forgery, Outcome, SoundReceipt, Trial};
+use super::{failed, rejected, shared, warned};
+use crate::client::BadInputs;
+use crate::clients;
+use crate::evidence::Breach;
+use crate::format::Format;
+use crate::format::journal::{Entry, Row};
+use crate::format::receipt::{INPUTS, Receipt, ReceiptFiles};
+use crate::gate::Judgement;
+use crate::replay;
+use crate::rules::{Rule, Verdict};
+use crate::testing::{Stored, all_stored, built_ins, inspect, judge, stored, stored_in};
+use crate::verdict::{Finding, Problem, Weight};
+
+/// Between them, these give every control something to corrupt. All the stored receipts would take
+/// too long in a debug build.
+const COVERING_SET: &[&str] = &[
+    "flag-lane",
+    "every-step-claude-code",
+    "every-step-codex",
+    "activation-claude-code",
+    "check-codex",
+    "check-spaces-claude-code",
+    "update-delivered-codex",
+    "unknown-event-claude-code-2.1.202",
+];
+
+fn every_control() -> Vec<&'static Control> {
+    let of_clients = clients::names()
+        .into_iter()
+        .filter_map(clients::controls_of);
+    shared()
+        .chain(of_clients.flat_map(|client| client.controls))
+        .collect()
+}
+
+/// Tries the whole catalogue, and holds each control that applies to the verdict that it is meant
+/// to earn. It gives the names of those that applied.
+fn assert_none_is_missed(stored: &Stored) -> Vec<&'static str> {
+    let controls = every_control();
+    let sound_verdict = judge(&stored.receipt).verdict();
+    let mut caught = Vec::new();
+    for trial in replay::controls(&stored.files, &stored.receipt, built_ins()) {
+        let Some(verdict) = trial.verdict else {
+            continue;
+        };
+        let control = controls
+            .iter()
+            .find(|control| control.name == trial.name)
+            .unwrap();
+        assert_eq!(trial.outcome, Outcome::Caught, "{}: {trial:?}", stored.name);
+        // What is only a warning for a user's plugin may fail the synthetic one.
+        let is_stricter = control.earns == Verdict::Pass && verdict == Verdict::Fail;
+        assert!(
+            sound_verdict != Verdict::Pass || verdict == control.earns || is_stricter,
+            "{}: {trial:?}",
+            stored.name
+        );
+        caught.push(trial.name);
+    }
+    caught
+}
+
+#[test]
+fn every_rule_has_a_control() {
+    let with_a_control: BTreeSet<Rule> =
+        every_control().iter().map(|control| control.rule).collect();
+    assert_eq!(with_a_control, Rule::ALL.iter().copied().collect());
+}
+
+#[test]
+fn no_name_is_used_twice() {
+    let mut names = BTreeSet::new();
+    for control in every_control() {
+        assert!(names.insert(control.name), "{}", control.name);
+    }
+}
+
+#[test]
+fn every_control_is_caught_on_some_receipt() {
+    let mut caught = BTreeSet::from_iter(assert_none_is_missed(&in_format_2()));
+    for name in COVERING_SET {
+        caught.extend(assert_none_is_missed(stored(name)));
+    }
+    let names = every_control().into_iter().map(|control| control.name);
+    let never_applied: Vec<&str> = names.filter(|name| !caught.contains(name)).collect();
+    assert_eq!(never_applied, [""; 0]);
+}
+
+#[test]
+#[ignore = "slow in a debug build: docs/receipts.md gives the command"]
+fn no_control_is_missed_on_any_stored_receipt() {
+    for stored in all_stored() {
+        let caught = assert_none_is_missed(stored);
+        let is_rejected = judge(&stored.receipt).verdict() == Verdict::Rejected;
+        assert_eq!(caught.is_empty(), is_rejected, "{}", stored.name);
+    }
+}
+
+#[test]
+fn a_rejected_receipt_gets_no_controls() {
+    let Stored { files, receipt, .. } = stored("edited-row-deleted");
+    assert!(replay::controls(files, receipt, built_ins()).is_empty());
+    assert_eq!(replay::report(receipt, built_ins()).control, None);
+}
+
+#[test]
+fn a_run_records_the_first_of_its_own_controls_that_applies() {
+    for (name, expected) in [
+        ("flag-lane", "result-with-one-model-turn"),
+        ("check-codex", "result-deleted"),
+    ] {
+        let receipt = &stored(name).receipt;
+        let control = replay::report(receipt, built_ins()).control.unwrap();
+        assert_eq!(control.name, expected);
+        assert!(control.caught);
+        assert_eq!(replay::report_so_far(receipt, built_ins()).control, None);
+    }
+}
+
+fn trial(name: &str, control: &Control) -> Trial {
+    inspect(name, |sound| control.try_on(sound))
+}
+
+#[test]
+fn a_corruption_that_only_another_rule_sees_is_missed() {
+    let misfiled = rejected("misfiled", Rule::CleanExit, |sound| {
+        Forgery::of(sound).delete(0).finish()
+    });
+    let trial = trial("flag-lane-codex", &misfiled);
+    assert_eq!(trial.outcome, Outcome::Missed);
+    assert_eq!(trial.verdict, Some(Verdict::Rejected));
+}
+
+#[test]
+fn an_edit_that_changes_nothing_does_not_apply() {
+    let idle = rejected("idle", Rule::CleanExit, |sound| {
+        Forgery::of(sound)
+            .set_field(sound.exit_row(0)?, "code", 0)
+            .finish()
+    });
+    let trial = trial("flag-lane-codex", &idle);
+    assert_eq!(trial.outcome, Outcome::NotApplicable);
+    assert_eq!(trial.verdict, None);
+}
+
+#[test]
+fn a_warning_does_not_catch_what_must_not_pass() {
+    let may_pass = warned("chatter", Rule::FramesUnderstood, log_a_greeting);
+    let must_not_pass = rejected("chatter", Rule::FramesUnderstood, log_a_greeting);
+    assert_eq!(trial("flag-lane", &may_pass).outcome, Outcome::Caught);
+    assert_eq!(trial("flag-lane", &must_not_pass).outcome, Outcome::Missed);
+}
+
+fn log_a_greeting(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let process = sound.process(0)?;
+    let line = Entry::Log {
+        process: process.name.clone(),
+        raw: "hello".into(),
+    };
+    Forgery::of(sound)
+        .insert_after(process.start, line)
+        .finish()
+}
+
+#[test]
+fn a_problem_that_the_sound_receipt_had_catches_nothing_even_in_other_rows() {
+    let control = failed("exit", Rule::CleanExit, |_| None);
+    let sound = unclean_exits(&[10]);
+    assert!(!control.is_caught(&sound, &unclean_exits(&[11])));
+    assert!(control.is_caught(&sound, &unclean_exits(&[10, 11])));
+}
+
+/// A judgement with the same problem at each of these rows.
+fn unclean_exits(rows: &[usize]) -> Judgement {
+    let mut judgement = Judgement::default();
+    for &row in rows {
+        let problem = Problem::UncleanExit {
+            process: "A".into(),
+            code: Some(1),
+        };
+        let mut finding = Finding::new(Weight::Failure, problem);
+        finding.at([row]);
+        judgement.findings.push(finding);
+    }
+    judgement
+}
+
+/// Codex's frames hold the nonce only as plain text, so this one can be given another.
+const FORMAT_1_ORIGINAL: &str = "lifecycle-codex";
+
+/// That receipt as if it had been recorded in format 2.
+fn in_format_2() -> Stored {
+    let original = stored(FORMAT_1_ORIGINAL);
+    let old_nonce = &original.inputs().nonce;
+    let new_nonce = Format::V2.new_nonce(&hex::decode(old_nonce).unwrap());
+    let mut files = ReceiptFiles::default();
+    for (name, bytes) in &original.files.bytes {
+        let text = String::from_utf8_lossy(bytes).replace(old_nonce, &new_nonce);
+        files.bytes.insert(name.clone(), text.into());
+    }
+    let mut inputs = original.inputs().clone();
+    inputs.format = Format::V2.number();
+    inputs.nonce = new_nonce;
+    files
+        .bytes
+        .insert(INPUTS.into(), serde_json::to_vec(&inputs).unwrap());
+    files.seal();
+    Stored {
+        name: format!("{FORMAT_1_ORIGINAL} in format 2"),
+        receipt: Receipt::read(&files, None).unwrap(),
+        files,
+    }
+}
+
+/// The reasons to reject the receipt of format 2, once it claims format 1 and this nonce.
+fn breaches_when_relabelled(nonce: &str) -> Vec<Breach> {
+    let Stored { files, receipt, .. } = in_format_2();
+    assert_eq!(judge(&receipt).verdict(), Verdict::Pass);
+    let relabelled = replay::with_sound(&files, &receipt, built_ins(), |sound| {
+        FileForgery::of(sound)
+            .set_json(INPUTS, "format", Format::V1.number())
+            .set_json(INPUTS, "nonce", nonce)
+            .reseal()
+            .finish()
+    });
+    let rejections = judge(&relabelled.flatten().unwrap()).rejections.0;
+    rejections
+        .into_iter()
+        .map(|rejection| rejection.breach)
+        .collect()
+}
+
+#[test]
+fn a_receipt_relabelled_as_format_1_is_rejected_by_its_nonce() {
+    let breaches = breaches_when_relabelled(&in_format_2().inputs().nonce);
+    assert_eq!(breaches, [Breach::BadInputs(BadInputs::NonceOfOtherFormat)]);
+}
+
+#[test]
+fn a_receipt_whose_nonce_is_relabelled_too_is_rejected_by_its_journal() {
+    let breaches = breaches_when_relabelled(&stored(FORMAT_1_ORIGINAL).inputs().nonce);
+    assert!(
+        breaches.contains(&Breach::JournalOfOtherRun),
+        "{breaches:?}"
+    );
+    // Each probe's prompt holds the nonce too, so mending the first row would not be enough.
+    assert!(breaches.contains(&Breach::OtherOp), "{breaches:?}");
+}
+
+#[test]
+fn a_receipt_of_format_1_has_no_older_format_to_claim() {
+    let control = shared().find(|control| control.name == "relabelled-as-an-older-format");
+    let trial = trial(FORMAT_1_ORIGINAL, control.unwrap());
+    assert_eq!(trial.outcome, Outcome::NotApplicable);
+}
+
+#[test]
+fn a_step_may_hold_ten_thousand_rows_and_no_more() {
+    assert_eq!(verdict_with_a_step_of(10_000), Verdict::Pass);
+    assert_eq!(verdict_with_a_step_of(10_001), Verdict::Rejected);
+}
+
+/// Pads the first step with waits, until this many rows follow its `step` row.
+fn verdict_with_a_step_of(length: usize) -> Verdict {
+    let mut receipt = stored("flag-lane").receipt.clone();
+    // The journal's opening row and the step's own come first.
+    let start = 2;
+    let mut rest = receipt.rows[start..].iter();
+    let present = rest
+        .position(|row| matches!(row.entry, Entry::Step { .. }))
+        .unwrap();
+    let wait = Arc::new(Row::new(Entry::Wait {
+        reason: String::new(),
+        ms: 1,
+    }));
+    receipt
+        .rows
+        .splice(start..start, vec![wait; length - present]);
+    judge(&receipt).verdict()
+}
+
+#[test]
+fn a_completion_after_the_result_is_legitimate() {
+    let mut all = stored_in("receipts");
+    assert!(
+        all.any(|stored| inspect(&stored.name, passes_with_a_late_completion)),
+        "keep a passing receipt in which a hook answers after its prompt's result"
+    );
+}
+
+fn passes_with_a_late_completion(sound: &SoundReceipt<'_>) -> bool {
+    let facts = sound.facts;
+    for completion in facts.frames.announced.iter().filter_map(|run| run.answered) {
+        if let Some(turn) = facts.turn_facts(facts.timeline.phase_of[completion])
+            && turn.ended.is_some_and(|end| end < completion)
+        {
+            return sound.judgement.verdict() == Verdict::Pass;
+        }
+    }
+    false
+}
