@@ -1,7 +1,13 @@
-//! Why a command could not reach a verdict: a cause, a remedy, and the class that sets the exit code.
+//! The error of a command that could not reach a verdict.
+//!
+//! Every [`Error`] has a cause, a remedy, and a kind that sets the exit code. The library returns
+//! errors, and only the command line prints them.
 
+use std::ops::Range;
 use std::path::Path;
 use std::{fmt, io};
+
+use crate::text::line_at;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -32,47 +38,47 @@ pub struct Error {
 #[derive(Clone, Debug)]
 pub struct Place {
     pub path: String,
+    /// The whole file, so that the lines around the span can be shown.
     pub text: String,
-    pub span: std::ops::Range<usize>,
+    /// Byte offsets into `text`.
+    pub span: Range<usize>,
 }
 
 impl Error {
+    fn new(kind: ErrorKind, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            kind,
+            cause: cause.into(),
+            remedy: remedy.into(),
+            place: None,
+        }
+    }
+
+    /// Something that the user gave is wrong.
     pub(crate) fn input(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self {
-            kind: ErrorKind::Input,
-            cause: cause.into(),
-            remedy: remedy.into(),
-            place: None,
-        }
+        Self::new(ErrorKind::Input, cause, remedy)
     }
 
+    /// This machine lacks something.
     pub(crate) fn unavailable(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self {
-            kind: ErrorKind::Unavailable,
-            cause: cause.into(),
-            remedy: remedy.into(),
-            place: None,
-        }
+        Self::new(ErrorKind::Unavailable, cause, remedy)
     }
 
+    /// Something happened that tenterhook's own code should have ruled out.
     pub(crate) fn internal(cause: impl fmt::Display) -> Self {
-        let remedy =
-            "this is a fault in tenterhook: report it with the command that you ran".into();
-        Self {
-            kind: ErrorKind::Internal,
-            cause: cause.to_string(),
-            remedy,
-            place: None,
-        }
+        Self::new(
+            ErrorKind::Internal,
+            cause.to_string(),
+            "this is a fault in tenterhook: report it with the command that you ran",
+        )
     }
 
     pub(crate) fn interrupted() -> Self {
-        Self {
-            kind: ErrorKind::Interrupted,
-            cause: "interrupted".into(),
-            remedy: "run the command again".into(),
-            place: None,
-        }
+        Self::new(
+            ErrorKind::Interrupted,
+            "interrupted",
+            "run the command again",
+        )
     }
 
     /// A file that the user named cannot be read.
@@ -94,6 +100,7 @@ impl Error {
         Self::unavailable(format!("cannot write {}: {error}", path.display()), remedy)
     }
 
+    /// Points the error at a part of the user's file.
     pub(crate) fn at(self, place: Place) -> Self {
         Self {
             place: Some(Box::new(place)),
@@ -105,6 +112,7 @@ impl Error {
         self.place.as_deref()
     }
 
+    /// What went wrong, without the place that `Display` puts before it.
     pub(crate) fn cause(&self) -> &str {
         &self.cause
     }
@@ -123,12 +131,8 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(place) = &self.place {
-            write!(
-                formatter,
-                "{}:{}: ",
-                place.path,
-                crate::text::line_at(&place.text, place.span.start)
-            )?;
+            let line = line_at(&place.text, place.span.start);
+            write!(formatter, "{}:{line}: ", place.path)?;
         }
         formatter.write_str(&self.cause)
     }

@@ -29,6 +29,7 @@ mod cli;
 mod client;
 mod emitter;
 mod error;
+mod folder;
 mod gate;
 #[cfg(target_os = "linux")]
 mod guest;

@@ -1,4 +1,7 @@
-//! What a long operation tells its caller, and how the caller stops it.
+//! How a long operation shows its progress, and how it learns that the user wants it to stop.
+//!
+//! The caller makes one [`Monitor`] for a command and passes it down. Code that waits or copies
+//! asks [`Monitor::interrupted`] often, and gives up with an "interrupted" error.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// A change worth showing while the user waits.
 #[derive(Clone, Debug)]
 pub enum Progress {
-    /// A slow phase began, such as "building the toolbox".
+    /// Something slow began, such as "building the toolbox".
     Phase(String),
-    /// Bytes of a download so far. The last event has `done` equal to `total`.
+    /// Bytes of a download so far. The last update has `done` equal to `total`.
     Download {
         what: String,
         done: u64,
@@ -16,14 +19,16 @@ pub enum Progress {
     },
 }
 
-/// Shared by every thread of one command.
+/// A command's interrupt flag and progress listener, shared by all of its threads.
 #[derive(Clone)]
 pub struct Monitor {
+    /// Set by Ctrl-C or SIGTERM.
     pub interrupt: Arc<AtomicBool>,
     pub listener: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
 impl Monitor {
+    /// A monitor that shows nothing, and that no signal interrupts.
     pub fn silent() -> Self {
         Self {
             interrupt: Arc::default(),
@@ -31,10 +36,12 @@ impl Monitor {
         }
     }
 
+    /// Passes an update to the listener.
     pub fn tell(&self, progress: Progress) {
         (self.listener)(progress);
     }
 
+    /// Whether the user has asked to stop.
     pub fn interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
     }

@@ -1,6 +1,10 @@
 //! Pins, and the only way to obtain a client that matches one.
+//!
+//! A pin names one release of a client down to its bytes. [`resolve()`] finds the pin for a
+//! version, and [`obtain()`] puts the executable that it names in the cache, verified.
 
 mod archive;
+mod file;
 mod format;
 mod npm;
 mod obtain;
@@ -8,8 +12,7 @@ mod resolve;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
-pub use format::{Archive, Origin, Pin, built_in};
+pub use file::{USER_FOLDER, in_folder, write};
+pub use format::{Origin, Pin, built_in};
 pub use obtain::{CachedClient, obtain};
-pub use resolve::{
-    Request, Source, USER_FOLDER, in_folder, platform, published_versions, resolve, write,
-};
+pub use resolve::{Request, Source, platform, published_versions, resolve};

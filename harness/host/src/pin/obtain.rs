@@ -4,23 +4,25 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::archive::{self, Extract};
-use super::format::Pin;
-use super::npm;
-use crate::cache::{CLIENTS, Cache, Held};
+use super::format::{Archive, Executable, Pin};
+use super::{archive, file, npm};
+use crate::cache::{Area, Cache, HeldEntry};
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
 
+/// The name of the one file in a client's entry in the cache.
 pub(super) const EXECUTABLE: &str = "executable";
 
-/// A client whose executable matched its pin when it entered the cache, and which cannot be pruned meanwhile.
-/// A sandbox hashes it again before it runs.
+/// A client whose executable matched its pin when it entered the cache.
+///
+/// It cannot be pruned while this value lives. A sandbox hashes it again before it runs.
 #[derive(Clone, Debug)]
 pub struct CachedClient {
     pin: Pin,
+    /// The archive that the user gave, which takes the place of any download.
     archive: Option<PathBuf>,
-    entry: Arc<Held>,
+    entry: Arc<HeldEntry>,
 }
 
 /// Fetches and verifies the client, unless the cache has it. An `archive` is checked either way.
@@ -30,34 +32,26 @@ pub fn obtain(
     cache: &Cache,
     monitor: &Monitor,
 ) -> Result<CachedClient> {
-    pin.validate().map_err(|problem| {
-        Error::input(
-            format!("the pin is not valid: {problem}"),
-            "correct the pin",
-        )
-    })?;
-    if let Some(archive) = archive {
-        check_size(pin, archive, Supplier::User)?;
+    file::require_valid(pin)?;
+    let users_archive = archive.map(|path| Candidate::from_user(pin, path));
+    if let Some(candidate) = &users_archive {
+        candidate.check_size()?;
     }
-    let entry = Arc::new(cache.hold_or_create(CLIENTS, &pin.entry_name())?);
     let client = CachedClient {
         pin: pin.clone(),
         archive: archive.map(Path::to_owned),
-        entry,
+        entry: Arc::new(cache.hold_or_create(Area::Clients, &pin.entry_name())?),
     };
     if !client.is_present() {
-        let _turn = cache.turn(&pin.entry_name(), monitor)?;
+        let _turn = cache.wait_for_turn(&pin.entry_name(), monitor)?;
+        // Another run may have filled the entry while this one waited.
         if !client.is_present() {
-            return client.fill(cache, monitor).map(|()| client);
+            client.fill(cache, monitor)?;
+            return Ok(client);
         }
     }
-    if let Some(archive) = archive {
-        check_digests(
-            pin,
-            archive,
-            &archive::read(archive, None, cache, monitor)?.archive,
-            Supplier::User,
-        )?;
+    if let Some(candidate) = &users_archive {
+        candidate.check_digests(&archive::measure(&candidate.path, monitor)?)?;
     }
     Ok(client)
 }
@@ -72,7 +66,7 @@ impl CachedClient {
         self.entry.path().join(EXECUTABLE)
     }
 
-    /// Hashes the cached executable.
+    /// Whether the cached executable still has the pinned digest. This reads all of it.
     pub(crate) fn is_intact(&self) -> bool {
         let found = File::open(self.path()).and_then(digest::sha256_stream);
         found.is_ok_and(|(_, sha256)| sha256 == self.pin.executable.sha256)
@@ -80,7 +74,7 @@ impl CachedClient {
 
     /// Rebuilds a damaged entry, unless another run has just done so.
     pub(crate) fn repair(&self, cache: &Cache, monitor: &Monitor) -> Result<()> {
-        let _turn = cache.turn(&self.pin.entry_name(), monitor)?;
+        let _turn = cache.wait_for_turn(&self.pin.entry_name(), monitor)?;
         if self.is_intact() {
             return Ok(());
         }
@@ -91,128 +85,125 @@ impl CachedClient {
         self.fill(cache, monitor)
     }
 
+    /// Whether the entry has a file of the pinned size.
     fn is_present(&self) -> bool {
-        self.path()
-            .metadata()
-            .is_ok_and(|metadata| metadata.is_file() && metadata.len() == self.pin.executable.size)
+        let Ok(metadata) = self.path().metadata() else {
+            return false;
+        };
+        metadata.is_file() && metadata.len() == self.pin.executable.size
     }
 
+    /// Copies the executable into the entry, if both it and its archive match the pin.
     fn fill(&self, cache: &Cache, monitor: &Monitor) -> Result<()> {
-        let (pin, work) = (&self.pin, cache.work()?);
-        let (path, supplier) = match &self.archive {
-            Some(path) => (path.clone(), Supplier::User),
-            None => (
-                npm::pack(
-                    &pin.package,
-                    Some(pin.archive.size),
-                    work.path(),
-                    cache,
-                    monitor,
-                )?,
-                Supplier::Npm,
-            ),
+        let pin = &self.pin;
+        let work = cache.work_folder()?;
+        let candidate = match &self.archive {
+            Some(path) => Candidate::from_user(pin, path),
+            None => Candidate::download(pin, work.path(), cache, monitor)?,
         };
-        check_size(pin, &path, supplier)?;
+        candidate.check_size()?;
+
         monitor.tell(Progress::Phase(format!(
             "verifying {} {}",
             pin.client, pin.version
         )));
+        let member = &pin.executable.member;
         let copy = work.path().join(EXECUTABLE);
-        let reading = archive::read(
-            &path,
-            Some(Extract {
-                member: &pin.executable.member,
-                to: &copy,
-            }),
-            cache,
-            monitor,
-        )?;
-        check_digests(pin, &path, &reading.archive, supplier)?;
-        let problem = match reading.member {
-            Some(Ok(found)) if found == pin.executable => {
-                return fs::rename(copy, self.path()).map_err(|error| cache.unwritable(&error));
-            }
-            Some(Ok(found)) => format!(
-                "its {} has {} bytes and SHA-256 {}",
-                found.member, found.size, found.sha256
-            ),
-            Some(Err(problem)) => problem,
-            None => return Err(Error::internal("no member was read")),
-        };
-        Err(Error::input(
-            format!(
-                "the archive of {} does not hold the pinned executable: {problem}",
-                pin.package
-            ),
-            "the pin's [executable] is wrong: delete the pin file and run `tenterhook pin` again",
-        ))
+        let found = archive::extract(&candidate.path, member, &copy, cache, monitor)?;
+        candidate.check_digests(&found.archive)?;
+        check_executable(pin, found.executable)?;
+        fs::rename(copy, self.path()).map_err(|error| cache.unwritable(&error))
     }
 }
 
-#[derive(Clone, Copy)]
+/// The archive has matched the pin by now, so a mismatch here means that the pin is wrong.
+fn check_executable(pin: &Pin, found: Result<Executable, String>) -> Result<()> {
+    let problem = match found {
+        Ok(executable) if executable == pin.executable => return Ok(()),
+        Ok(Executable {
+            member,
+            size,
+            sha256,
+        }) => format!("its {member} has {size} bytes and SHA-256 {sha256}"),
+        Err(problem) => problem,
+    };
+    let package = &pin.package;
+    Err(Error::input(
+        format!("the archive of {package} does not hold the pinned executable: {problem}"),
+        "the pin's [executable] is wrong: delete the pin file and run `tenterhook pin` again",
+    ))
+}
+
+/// A file that should be a pin's archive.
+struct Candidate<'a> {
+    pin: &'a Pin,
+    path: PathBuf,
+    supplier: Supplier,
+}
+
+/// Where an archive came from, which decides the remedy for a mismatch.
 enum Supplier {
     User,
     Npm,
 }
 
-fn check_size(pin: &Pin, path: &Path, supplier: Supplier) -> Result<()> {
-    let (size, pinned) = (archive::open(path)?.1, pin.archive.size);
-    if size == pinned {
-        return Ok(());
-    }
-    let what = if size < pinned {
-        "is truncated, or another archive"
-    } else {
-        "is another archive"
-    };
-    Err(mismatch(
-        pin,
-        path,
-        supplier,
-        &format!("{what}: its size is {size} bytes"),
-        &pinned.to_string(),
-    ))
-}
-
-fn check_digests(pin: &Pin, path: &Path, found: &super::Archive, supplier: Supplier) -> Result<()> {
-    let pinned = &pin.archive;
-    for (name, found, pinned) in [
-        ("SHA-256", &found.sha256, &pinned.sha256),
-        ("SRI", &found.sri, &pinned.sri),
-    ] {
-        if found != pinned {
-            return Err(mismatch(
-                pin,
-                path,
-                supplier,
-                &format!("is altered: its {name} is {found}"),
-                pinned,
-            ));
+impl<'a> Candidate<'a> {
+    fn from_user(pin: &'a Pin, path: &Path) -> Self {
+        Self {
+            pin,
+            path: path.into(),
+            supplier: Supplier::User,
         }
     }
-    Ok(())
-}
 
-fn mismatch(pin: &Pin, path: &Path, supplier: Supplier, found: &str, pinned: &str) -> Error {
-    let (subject, remedy) = match supplier {
-        Supplier::User => (
-            path.display().to_string(),
-            format!(
-                "fetch it again with `npm pack {}`, or drop --archive",
-                pin.package
+    fn download(pin: &'a Pin, folder: &Path, cache: &Cache, monitor: &Monitor) -> Result<Self> {
+        let path = npm::pack(&pin.package, Some(pin.archive.size), folder, cache, monitor)?;
+        Ok(Self {
+            pin,
+            path,
+            supplier: Supplier::Npm,
+        })
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let size = archive::size(&self.path)?;
+        let pinned = self.pin.archive.size;
+        if size == pinned {
+            return Ok(());
+        }
+        let problem = if size < pinned {
+            format!("is truncated, or another archive: its size is {size} bytes")
+        } else {
+            format!("is another archive: its size is {size} bytes")
+        };
+        Err(self.mismatch(&problem, &pinned.to_string()))
+    }
+
+    fn check_digests(&self, found: &Archive) -> Result<()> {
+        let pinned = &self.pin.archive;
+        if found.sha256 != pinned.sha256 {
+            let problem = format!("is altered: its SHA-256 is {}", found.sha256);
+            return Err(self.mismatch(&problem, &pinned.sha256));
+        }
+        if found.sri != pinned.sri {
+            let problem = format!("is altered: its SRI is {}", found.sri);
+            return Err(self.mismatch(&problem, &pinned.sri));
+        }
+        Ok(())
+    }
+
+    fn mismatch(&self, problem: &str, pinned: &str) -> Error {
+        let package = &self.pin.package;
+        let difference = format!("{problem}, but the pin of {package} says {pinned}");
+        match self.supplier {
+            Supplier::User => Error::input(
+                format!("{} {difference}", self.path.display()),
+                format!("fetch it again with `npm pack {package}`, or drop --archive"),
             ),
-        ),
-        Supplier::Npm => (
-            "the archive that npm fetched".into(),
-            "try again; if it still differs, check your npm mirror before you change the pin"
-                .into(),
-        ),
-    };
-    Error::input(
-        format!(
-            "{subject} {found}, but the pin of {} says {pinned}",
-            pin.package
-        ),
-        remedy,
-    )
+            Supplier::Npm => Error::input(
+                format!("the archive that npm fetched {difference}"),
+                "try again; if it still differs, check your npm mirror before you change the pin",
+            ),
+        }
+    }
 }

@@ -1,16 +1,21 @@
 //! Obtaining and resolving, on a small archive. Nothing here calls npm.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::resolve::{pin_on_first_use, stable_versions};
 use super::*;
-use crate::ErrorKind;
 use crate::cache::Cache;
-use crate::error::Result;
+use crate::digest::sha256;
+use crate::error::{ErrorKind, Result};
 use crate::progress::Monitor;
 
 const PROGRAM: &[u8] = b"the client's bytes";
+const VERSION: &str = "1.2.3";
 const SOURCE: Source = Source {
     client: "sample",
     index: "sample",
@@ -19,8 +24,9 @@ const SOURCE: Source = Source {
 };
 
 struct Fixture {
-    folder: tempfile::TempDir,
+    _folder: tempfile::TempDir,
     archive: PathBuf,
+    pins_folder: PathBuf,
     /// The cache in which `pin` was made on first use.
     warm: Cache,
     cold: Cache,
@@ -31,43 +37,16 @@ impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let archive = folder.path().join("a café.tgz");
-        let gzip = flate2::write::GzEncoder::new(
-            fs::File::create(&archive).unwrap(),
-            flate2::Compression::fast(),
-        );
-        let mut builder = tar::Builder::new(gzip);
-        for (name, bytes) in [
-            ("package/README.md", &b"words"[..]),
-            ("package/sample", PROGRAM),
-        ] {
-            let mut header = tar::Header::new_ustar();
-            header.set_size(bytes.len() as u64);
-            builder.append_data(&mut header, name, bytes).unwrap();
-        }
-        builder.into_inner().unwrap().finish().unwrap();
-        let (warm, cold) = (
-            Cache::at(folder.path().join("warm")),
-            Cache::at(folder.path().join("cold")),
-        );
-        let sri = archive::read(&archive, None, &warm, &Monitor::silent())
-            .unwrap()
-            .archive
-            .sri;
-        let pin = resolve::first_use(
-            &SOURCE,
-            "1.2.3",
-            &sri,
-            Some(&archive),
-            &warm,
-            &Monitor::silent(),
-        )
-        .unwrap();
+        write_archive(&archive);
+        let warm = Cache::at(folder.path().join("warm"));
+        let sri = archive::measure(&archive, &Monitor::silent()).unwrap().sri;
         Self {
-            folder,
+            pin: pin_archive(&archive, &sri, &warm).unwrap(),
             archive,
+            pins_folder: folder.path().join("pins"),
             warm,
-            cold,
-            pin,
+            cold: Cache::at(folder.path().join("cold")),
+            _folder: folder,
         }
     }
 
@@ -75,31 +54,70 @@ impl Fixture {
         obtain(&self.pin, Some(&self.archive), cache, &Monitor::silent())
     }
 
-    fn resolve(&self, version: &str, locked: bool) -> Result<(Pin, Origin)> {
-        let request = Request {
+    fn request(&self) -> Request<'_> {
+        Request {
             source: &SOURCE,
-            version,
-            pins_folder: &self.folder.path().join("pins"),
-            locked,
+            version: VERSION,
+            pins_folder: &self.pins_folder,
+            locked: false,
             archive: None,
-        };
-        resolve(&request, &self.warm, &Monitor::silent())
+        }
     }
+
+    fn resolve(&self, request: &Request) -> Result<(Pin, Origin)> {
+        resolve(request, &self.warm, &Monitor::silent())
+    }
+
+    /// Both caches must refuse an archive of these bytes, for the reason that `word` names.
+    fn assert_archive_is_refused(&self, bytes: &[u8], word: &str) {
+        fs::write(&self.archive, bytes).unwrap();
+        for cache in [&self.cold, &self.warm] {
+            let error = self.obtain(cache).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Input);
+            assert!(error.cause().contains(word), "{error}");
+        }
+    }
+}
+
+fn write_archive(path: &Path) {
+    let gzip = GzEncoder::new(File::create(path).unwrap(), Compression::fast());
+    let mut builder = tar::Builder::new(gzip);
+    for (name, bytes) in [
+        ("package/README.md", &b"words"[..]),
+        ("package/sample", PROGRAM),
+    ] {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(bytes.len() as u64);
+        builder.append_data(&mut header, name, bytes).unwrap();
+    }
+    builder.into_inner().unwrap().finish().unwrap();
+}
+
+fn pin_archive(archive: &Path, published_sri: &str, cache: &Cache) -> Result<Pin> {
+    let request = Request {
+        source: &SOURCE,
+        version: VERSION,
+        pins_folder: Path::new("unused"),
+        locked: false,
+        archive: Some(archive),
+    };
+    pin_on_first_use(&request, published_sri, cache, &Monitor::silent())
+}
+
+#[test]
+fn a_pin_made_on_first_use_has_the_digest_of_the_whole_archive() {
+    let fixture = Fixture::new();
+    let bytes = fs::read(&fixture.archive).unwrap();
+    assert_eq!(fixture.pin.archive.sha256, sha256(bytes));
 }
 
 #[test]
 fn the_cached_executable_is_private_and_not_executable() {
     let fixture = Fixture::new();
     let client = fixture.obtain(&fixture.cold).unwrap();
+    let mode = client.path().metadata().unwrap().permissions().mode();
     assert_eq!(fs::read(client.path()).unwrap(), PROGRAM);
-    assert_eq!(
-        client.path().metadata().unwrap().permissions().mode() & 0o777,
-        0o600
-    );
-    assert_eq!(
-        fixture.pin.archive.sha256,
-        crate::digest::sha256(fs::read(&fixture.archive).unwrap())
-    );
+    assert_eq!(mode & 0o777, 0o600);
 }
 
 #[test]
@@ -109,25 +127,12 @@ fn any_changed_or_missing_byte_of_an_archive_is_bad_input_in_a_cold_or_warm_cach
     for at in (0..whole.len()).step_by(5) {
         let mut altered = whole.clone();
         altered[at] ^= 1;
-        for (bytes, word) in [(&altered[..], "altered"), (&whole[..at], "truncated")] {
-            fs::write(&fixture.archive, bytes).unwrap();
-            for cache in [&fixture.cold, &fixture.warm] {
-                let error = fixture.obtain(cache).unwrap_err();
-                assert!(
-                    error.kind() == ErrorKind::Input && error.to_string().contains(word),
-                    "{error}"
-                );
-            }
-        }
+        fixture.assert_archive_is_refused(&altered, "altered");
+        fixture.assert_archive_is_refused(&whole[..at], "truncated");
     }
-    assert!(
-        fixture
-            .cold
-            .entries()
-            .unwrap()
-            .iter()
-            .all(|entry| entry.bytes == 0)
-    );
+    for entry in fixture.cold.entries().unwrap() {
+        assert_eq!(entry.bytes, 0);
+    }
 }
 
 #[test]
@@ -141,10 +146,8 @@ fn each_digest_of_a_pin_is_checked() {
     for edit in edits {
         let mut fixture = Fixture::new();
         edit(&mut fixture.pin);
-        assert_eq!(
-            fixture.obtain(&fixture.cold).unwrap_err().kind(),
-            ErrorKind::Input
-        );
+        let error = fixture.obtain(&fixture.cold).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Input);
     }
 }
 
@@ -156,6 +159,7 @@ fn a_damaged_entry_is_rebuilt() {
     assert!(!client.is_intact());
     client.repair(&fixture.warm, &Monitor::silent()).unwrap();
     assert!(client.is_intact());
+
     fs::write(client.path(), "short").unwrap();
     assert!(fixture.obtain(&fixture.warm).unwrap().is_intact());
 }
@@ -166,66 +170,61 @@ fn concurrent_runs_fill_a_cold_cache_while_it_is_pruned() {
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                (0..10).for_each(|_| assert!(fixture.obtain(&fixture.cold).unwrap().is_intact()))
+                for _ in 0..10 {
+                    assert!(fixture.obtain(&fixture.cold).unwrap().is_intact());
+                }
             });
         }
-        (0..40).for_each(|_| drop(fixture.cold.prune(&[], true).unwrap()));
+        for _ in 0..40 {
+            fixture.cold.prune(&[], true).unwrap();
+        }
     });
 }
 
 #[test]
 fn an_archive_without_the_published_sri_is_not_pinned() {
-    let Fixture {
-        folder: _folder,
-        archive,
-        cold,
-        ..
-    } = Fixture::new();
-    let sri = &built_in()[0].archive.sri;
-    let error = resolve::first_use(
-        &SOURCE,
-        "1.2.3",
-        sri,
-        Some(&archive),
-        &cold,
-        &Monitor::silent(),
-    )
-    .unwrap_err();
+    let fixture = Fixture::new();
+    let other_sri = &built_in()[0].archive.sri;
+    let error = pin_archive(&fixture.archive, other_sri, &fixture.cold).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Input);
-    assert_eq!(cold.entries().unwrap(), []);
+    assert_eq!(fixture.cold.entries().unwrap(), []);
 }
 
 #[test]
 fn locked_refuses_a_first_use_pin_until_it_is_written() {
     let fixture = Fixture::new();
+    let unlocked = fixture.request();
+    let locked = Request {
+        locked: true,
+        ..unlocked
+    };
     assert_eq!(
-        fixture.resolve("1.2.3", false).unwrap(),
+        fixture.resolve(&unlocked).unwrap(),
         (fixture.pin.clone(), Origin::FirstUse)
     );
     assert_eq!(
-        fixture.resolve("1.2.3", true).unwrap_err().kind(),
+        fixture.resolve(&locked).unwrap_err().kind(),
         ErrorKind::Input
     );
-    write(&fixture.pin, &fixture.folder.path().join("pins")).unwrap();
+
+    write(&fixture.pin, &fixture.pins_folder).unwrap();
     assert_eq!(
-        fixture.resolve("1.2.3", true).unwrap(),
+        fixture.resolve(&locked).unwrap(),
         (fixture.pin.clone(), Origin::File)
     );
 }
 
 #[test]
 fn a_different_pin_file_is_never_overwritten() {
-    let Fixture {
-        folder, mut pin, ..
-    } = Fixture::new();
-    let path = write(&pin, folder.path()).unwrap();
-    assert_eq!(write(&pin, folder.path()).unwrap(), path);
+    let fixture = Fixture::new();
+    let path = write(&fixture.pin, &fixture.pins_folder).unwrap();
+    assert_eq!(write(&fixture.pin, &fixture.pins_folder).unwrap(), path);
     let before = fs::read(&path).unwrap();
-    pin.archive.size += 1;
-    assert_eq!(
-        write(&pin, folder.path()).unwrap_err().kind(),
-        ErrorKind::Input
-    );
+
+    let mut other = fixture.pin.clone();
+    other.archive.size += 1;
+    let error = write(&other, &fixture.pins_folder).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Input);
     assert_eq!(fs::read(&path).unwrap(), before);
 }
 
@@ -233,20 +232,18 @@ fn a_different_pin_file_is_never_overwritten() {
 fn a_version_cannot_be_a_path_a_range_or_an_option() {
     let fixture = Fixture::new();
     for version in ["../1.2.3", "1.2", "^1.2.3", "--help", ""] {
-        assert!(
-            fixture
-                .resolve(version, false)
-                .unwrap_err()
-                .to_string()
-                .ends_with("is not a version"),
-            "{version}"
-        );
+        let request = Request {
+            version,
+            ..fixture.request()
+        };
+        let error = fixture.resolve(&request).unwrap_err();
+        assert_eq!(error.cause(), format!("{version:?} is not a version"));
     }
 }
 
 #[test]
 fn published_versions_are_stable_and_ascending() {
     let listed = serde_json::json!(["2.1.10", "2.1.9", "2.1.9-linux-x64", "3.0.0-alpha.1"]);
-    assert_eq!(resolve::stable_versions(&listed), ["2.1.9", "2.1.10"]);
-    assert_eq!(resolve::stable_versions(&"1.0.0".into()), ["1.0.0"]);
+    assert_eq!(stable_versions(&listed), ["2.1.9", "2.1.10"]);
+    assert_eq!(stable_versions(&"1.0.0".into()), ["1.0.0"]);
 }

@@ -21,7 +21,7 @@ use super::record::{FileDigest, Image, Readback, Record};
 use super::rootfs::{Rootfs, fingerprint};
 use super::run::{Request, guest_changed, guest_digest};
 use super::supervise::Supervisor;
-use crate::cache::{Entry, TOOLBOXES};
+use crate::cache::{Area, Entry};
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
 use crate::{digest, layout};
@@ -143,7 +143,10 @@ impl<'a> Provider<'a> {
         if let Some(warm) = self.warm()? {
             return Ok(Some(warm));
         }
-        let _turn = self.request.cache.turn("image", self.request.monitor)?;
+        let _turn = self
+            .request
+            .cache
+            .wait_for_turn("image", self.request.monitor)?;
         if let Some(warm) = self.warm()? {
             return Ok(Some(warm));
         }
@@ -169,7 +172,7 @@ impl<'a> Provider<'a> {
                 image: Image { id, ..image },
                 readback,
             };
-            self.request.cache.keep_note(&self.note(), &known)?;
+            self.request.cache.write_note(&self.note(), &known)?;
             return Ok(Some((created, known)));
         }
         Err(self.connection.refused(
@@ -182,7 +185,7 @@ impl<'a> Provider<'a> {
         let known = self
             .request
             .cache
-            .note::<Known>(&self.note())
+            .read_note::<Known>(&self.note())
             .filter(|known| self.is_sound(&known.readback));
         let Some(known) = known else { return Ok(None) };
         Ok(self
@@ -288,7 +291,7 @@ impl<'a> Provider<'a> {
         let evicted = self
             .request
             .cache
-            .evict(TOOLBOXES, digest::short(self.rootfs.toolbox.digest()));
+            .evict(Area::Toolboxes, digest::short(self.rootfs.toolbox.digest()));
         let remedy = "run the command again; if this recurs, run `tenterhook cache prune --all`";
         evicted.err().unwrap_or_else(|| {
             Error::unavailable(

@@ -23,7 +23,7 @@ pub use store::{FIXED_TIME, Item, Manifest, Object};
 
 use super::Tools;
 use super::rootfs::fingerprint;
-use crate::cache::{Cache, Held, TOOLBOXES};
+use crate::cache::{Area, Cache, HeldEntry, TOOLBOX_TURN};
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
@@ -37,7 +37,7 @@ const MANIFEST: &str = "manifest.json";
 
 /// A toolbox in the cache, safe from pruning while this value lives.
 pub struct Toolbox {
-    entry: Held,
+    entry: HeldEntry,
     note: Note,
 }
 
@@ -126,7 +126,7 @@ fn prepare_from(
     if let Some(toolbox) = Toolbox::cached(&name, cache) {
         return Ok(toolbox);
     }
-    let _turn = cache.turn(TOOLBOXES, monitor)?;
+    let _turn = cache.wait_for_turn(TOOLBOX_TURN, monitor)?;
     if let Some(toolbox) = Toolbox::cached(&name, cache) {
         return Ok(toolbox);
     }
@@ -139,7 +139,7 @@ fn prepare_from(
         return Err(Error::interrupted());
     }
     let toolbox = Toolbox::build(plan, cache, monitor)?;
-    cache.keep_note(&name, &toolbox.note)?;
+    cache.write_note(&name, &toolbox.note)?;
     Ok(toolbox)
 }
 
@@ -176,9 +176,9 @@ fn check_names(tools: &Tools, machine: &Machine) -> Result<()> {
 
 impl Toolbox {
     fn cached(name: &str, cache: &Cache) -> Option<Self> {
-        let note: Note = cache.note(name)?;
+        let note: Note = cache.read_note(name)?;
         let toolbox = Self {
-            entry: cache.hold(TOOLBOXES, digest::short(&note.digest))?,
+            entry: cache.hold(Area::Toolboxes, digest::short(&note.digest))?,
             note,
         };
         let current = toolbox
@@ -199,7 +199,7 @@ impl Toolbox {
         let sources = watched
             .map(|path| (path.clone(), Stamp::of(path)))
             .collect();
-        let work = cache.work()?;
+        let work = cache.work_folder()?;
         let manifest = store::build(&plan, &work.path().join(ROOT), &work, cache, monitor)?;
         let listing = serde_json::to_vec(&manifest).map_err(Error::internal)?;
         fs::write(work.path().join(MANIFEST), &listing)
@@ -214,7 +214,7 @@ impl Toolbox {
 
         // Another request may have given the same toolbox, and a run may be using it.
         let existing = cache
-            .hold(TOOLBOXES, digest::short(&digest))
+            .hold(Area::Toolboxes, digest::short(&digest))
             .filter(|entry| {
                 fs::read(entry.path().join(MANIFEST)).is_ok_and(|found| found == listing)
                     && files().all(|(path, object)| {
@@ -224,8 +224,8 @@ impl Toolbox {
         let entry = match existing {
             Some(entry) => entry,
             None => {
-                cache.evict(TOOLBOXES, digest::short(&digest))?;
-                work.publish(cache, TOOLBOXES, digest::short(&digest))?
+                cache.evict(Area::Toolboxes, digest::short(&digest))?;
+                cache.publish(work, Area::Toolboxes, digest::short(&digest))?
             }
         };
         let is_support = |path: &str| {

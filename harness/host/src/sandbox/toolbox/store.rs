@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Node, Plan, parent};
-use crate::cache::{Cache, OBJECTS, Work};
+use crate::cache::{Area, Cache, WorkFolder};
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
@@ -49,11 +49,11 @@ impl Object {
 pub fn build(
     plan: &Plan,
     root: &Path,
-    work: &Work,
+    work: &WorkFolder,
     cache: &Cache,
     monitor: &Monitor,
 ) -> Result<Manifest> {
-    let objects = cache.area(OBJECTS)?;
+    let objects = cache.create_area(Area::Objects)?;
     let unwritable = |error| cache.unwritable(&error);
     let mut folders = BTreeSet::from([""]);
     for (path, node) in &plan.nodes {

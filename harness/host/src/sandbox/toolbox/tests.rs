@@ -154,7 +154,7 @@ fn pruning_everything_frees_the_objects() {
     let emptied = (0..200).any(|_| {
         fixture.cache.prune(&[], true).unwrap();
         std::thread::sleep(std::time::Duration::from_millis(1));
-        fs::read_dir(fixture.cache.root().join(crate::cache::OBJECTS))
+        fs::read_dir(fixture.cache.root().join("objects"))
             .into_iter()
             .flatten()
             .next()

@@ -1,0 +1,189 @@
+//! Lists what takes up space in the cache, and removes what no run needs.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::lock::{self, Inode};
+use super::store::{Area, Cache, NOTE_EXTENSION, OBJECT_EXTENSION, TOOLBOX_TURN};
+use crate::error::{Error, Result};
+use crate::folder::children;
+use crate::pin::Pin;
+
+/// A toolbox that no run has used for this long is pruned even without `all`.
+pub(super) const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// One thing that takes up space, as `tenterhook cache` lists it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Entry {
+    /// `client`, `toolbox`, `leftover` or `image`.
+    pub kind: &'static str,
+    pub name: String,
+    /// A file that several toolboxes share counts once.
+    pub bytes: u64,
+}
+
+/// What an entry's folder holds. Entries are listed in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Client,
+    /// A work folder. One that nobody holds was left by a killed run.
+    Leftover,
+    Toolbox,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Client => "client",
+            Self::Leftover => "leftover",
+            Self::Toolbox => "toolbox",
+        }
+    }
+
+    fn area(self) -> Area {
+        match self {
+            Self::Client => Area::Clients,
+            Self::Leftover => Area::Work,
+            Self::Toolbox => Area::Toolboxes,
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct EntryFolder {
+    kind: Kind,
+    path: PathBuf,
+}
+
+impl EntryFolder {
+    /// Whether a later run is likely to use this entry.
+    fn is_worth_keeping(&self, pins: &[Pin]) -> bool {
+        match self.kind {
+            Kind::Client => pins.iter().any(|pin| self.path.ends_with(pin.entry_name())),
+            Kind::Toolbox => lock::idle_time(&self.path).is_none_or(|idle| idle <= STALE_AFTER),
+            Kind::Leftover => false,
+        }
+    }
+
+    fn describe(&self, counted_inodes: &mut HashSet<u64>) -> Entry {
+        let name = self.path.file_name().unwrap_or_default();
+        Entry {
+            kind: self.kind.name(),
+            name: name.to_string_lossy().into_owned(),
+            bytes: uncounted_bytes(&self.path, counted_inodes),
+        }
+    }
+}
+
+impl Cache {
+    /// Clients, toolboxes, and what killed runs left behind.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        let mut counted_inodes = HashSet::new();
+        for folder in self.entry_folders()? {
+            let is_live_work = folder.kind == Kind::Leftover && lock::claim(&folder.path).is_none();
+            if !is_live_work {
+                entries.push(folder.describe(&mut counted_inodes));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Removes leftovers, clients other than `keep`, and toolboxes unused for a week; with `all`,
+    /// every client and toolbox. Whatever a live run holds stays. Returns what was removed.
+    pub fn prune(&self, keep: &[Pin], all: bool) -> Result<Vec<Entry>> {
+        let mut removed = Vec::new();
+        let mut counted_inodes = HashSet::new();
+        for folder in self.entry_folders()? {
+            if !all && folder.is_worth_keeping(keep) {
+                continue;
+            }
+            let Some(_claim) = lock::claim(&folder.path) else {
+                continue;
+            };
+            removed.push(folder.describe(&mut counted_inodes));
+            self.remove_claimed(&folder.path)?;
+        }
+        self.remove_unlinked_objects();
+        if all {
+            for note in self.files_in(Area::Notes, NOTE_EXTENSION) {
+                let _ = fs::remove_file(note);
+            }
+        }
+        Ok(removed)
+    }
+
+    /// Only folders with our lock file count, so a cache that was pointed at other files never
+    /// removes them.
+    fn entry_folders(&self) -> Result<Vec<EntryFolder>> {
+        let mut folders = Vec::new();
+        for kind in [Kind::Client, Kind::Toolbox, Kind::Leftover] {
+            let area = self.area_path(kind.area());
+            let listing = match fs::read_dir(&area) {
+                Ok(listing) => listing,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                Err(error) => return Err(Error::unreadable(&area, &error)),
+            };
+            for child in listing.flatten() {
+                let path = child.path();
+                if lock::is_entry(&path) {
+                    folders.push(EntryFolder { kind, path });
+                }
+            }
+        }
+        folders.sort();
+        Ok(folders)
+    }
+
+    fn remove_claimed(&self, entry: &Path) -> Result<()> {
+        let aside = self.unused_work_path()?;
+        fs::rename(entry, &aside).map_err(|error| self.unwritable(&error))?;
+        lock::remove_entry(&aside).map_err(|error| self.unwritable(&error))
+    }
+
+    /// Removes the objects that no toolbox links to.
+    fn remove_unlinked_objects(&self) {
+        if !self.area_path(Area::Objects).is_dir() {
+            return;
+        }
+        // The objects of a toolbox that is being built have no link yet.
+        let Some(_turn) = self.try_turn(TOOLBOX_TURN) else {
+            return;
+        };
+        for object in self.files_in(Area::Objects, OBJECT_EXTENSION) {
+            if let Ok(metadata) = fs::symlink_metadata(&object)
+                && let Some(Inode { links: 1, .. }) = Inode::of(&metadata)
+            {
+                let _ = fs::remove_file(object);
+            }
+        }
+    }
+
+    fn files_in(&self, area: Area, extension: &str) -> Vec<PathBuf> {
+        let mut files = children(&self.area_path(area));
+        files.retain(|path| path.extension().is_some_and(|found| found == extension));
+        files
+    }
+}
+
+/// The size of a file or a folder, less the files that have been counted under another name.
+fn uncounted_bytes(path: &Path, counted_inodes: &mut HashSet<u64>) -> u64 {
+    let Ok(metadata) = fs::symlink_metadata(path) else {
+        return 0;
+    };
+    if metadata.is_dir() {
+        return children(path)
+            .iter()
+            .map(|child| uncounted_bytes(child, counted_inodes))
+            .sum();
+    }
+    if let Some(inode) = Inode::of(&metadata)
+        && !counted_inodes.insert(inode.number)
+    {
+        return 0;
+    }
+    metadata.len()
+}
