@@ -1,29 +1,29 @@
-//! The seam: chooses a sandbox, gathers what goes into it, and runs one job there.
+//! Chooses a sandbox, gathers what goes into it, and runs one job there.
 
-use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 use std::time::Duration;
 
-use super::docker::{self, Engine};
-use super::record::{DOCKER, EMBEDDED, Ending, FileDigest, Record};
-use super::rootfs::{self, Client, Rootfs};
+use super::backend::{Outcome, Request};
+use super::docker::Engine;
+use super::options::{Choice, Tools};
+use super::record::{DOCKER, EMBEDDED, Ending, Record};
+use super::rootfs::{ClientFile, Rootfs};
 use super::supervise::Supervisor;
-use super::{Choice, Tools, embedded, toolbox};
+use super::{embedded, skeleton, toolbox};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, ErrorKind, Result};
+use crate::layout;
 use crate::pin::CachedClient;
 use crate::progress::Monitor;
-use crate::{digest, layout};
+
+const REHEARSAL_DEADLINE: Duration = Duration::from_secs(30);
 
 /// A sandbox that works on this machine. Parallel runs share one.
 #[derive(Debug)]
-pub struct Sandbox {
-    /// Absent for the embedded sandbox.
-    engine: Option<Engine>,
+pub enum Sandbox {
+    Docker(Engine),
+    Embedded,
 }
 
 /// One run of the guest.
@@ -46,212 +46,161 @@ pub struct Job<'a> {
     pub monitor: &'a Monitor,
 }
 
-/// What a backend needs besides the root's content and the streams.
-#[derive(Clone, Copy)]
-pub(super) struct Request<'a> {
-    pub argument: &'static str,
-    pub tools: &'a Tools,
-    pub base_image: Option<&'a str>,
-    pub cache: &'a Cache,
-    pub monitor: &'a Monitor,
+/// What a job puts in the root, besides the tools.
+struct Contents<'a> {
+    client: Option<ClientFile>,
+    guest: &'a Path,
+    etc_files: &'a [(String, String)],
 }
 
 impl Sandbox {
     /// Fails at once if the chosen sandbox is plainly not available.
     pub fn select(choice: Choice) -> Result<Self> {
-        let engine = match choice {
-            Choice::Docker => Some(Engine::find()?),
-            Choice::Auto => Engine::find().ok(),
-            Choice::Embedded => None,
-        };
-        if engine.is_none() {
-            embedded::check_allowed()?;
+        match choice {
+            Choice::Docker => Ok(Self::Docker(Engine::find()?)),
+            Choice::Embedded => {
+                embedded::check_allowed()?;
+                Ok(Self::Embedded)
+            }
+            Choice::Auto => {
+                Self::select(Choice::Docker).or_else(|_| Self::select(Choice::Embedded))
+            }
         }
-        Ok(Self { engine })
     }
 
     /// `docker` or `embedded`.
     pub fn name(&self) -> &'static str {
-        if self.engine.is_some() {
-            DOCKER
-        } else {
-            EMBEDDED
+        match self {
+            Self::Docker(_) => DOCKER,
+            Self::Embedded => EMBEDDED,
         }
     }
 
-    /// Gives a record however the guest ended. An error means that it never started, or that its output
-    /// could not be written.
+    /// Runs the guest, and gives a record however it ended. An error means that it never started,
+    /// or that its output could not be written.
+    ///
+    /// A cached client that turns out to be damaged is replaced, once.
     pub fn run(&self, job: Job<'_>) -> Result<Record> {
-        let Job {
-            client,
-            guest,
-            tools,
-            files,
-            base_image,
-            input,
-            output,
-            deadline,
-            cache,
-            monitor,
-        } = job;
-        if base_image.is_some() && self.engine.is_none() {
-            let remedy = "start a Docker engine and use --sandbox docker, or drop --image";
+        if job.base_image.is_some() && matches!(self, Self::Embedded) {
             return Err(Error::unavailable(
                 "the embedded sandbox cannot build on a Docker image",
-                remedy,
+                "start a Docker engine and use --sandbox docker, or drop --image",
             ));
         }
+        let contents = Contents {
+            client: Some(ClientFile::of(job.client)),
+            guest: job.guest,
+            etc_files: job.files,
+        };
         let request = Request {
             argument: layout::GUEST_ARGUMENT,
-            tools,
-            base_image,
-            cache,
-            monitor,
+            tools: job.tools,
+            base_image: job.base_image,
+            cache: job.cache,
+            monitor: job.monitor,
         };
-        let pin = client.pin();
-        let executable = Client {
-            source: client.path(),
-            path: format!("{}/{}", layout::CLIENT_DIR, pin.program()),
-            digest: FileDigest {
-                size: pin.executable.size,
-                sha256: pin.executable.sha256.clone(),
-            },
-        };
-        let mut supervisor = Supervisor::new(input, output, deadline, monitor);
-        let attempt = |supervisor: &mut Supervisor| {
-            let toolbox = toolbox::prepare(tools, &[guest, &executable.source], cache, monitor)?;
-            let frame = rootfs::frame(tools.record_hooks, files)?;
-            self.start(
-                &Rootfs {
-                    client: Some(executable.clone()),
-                    guest,
-                    toolbox,
-                    frame,
-                },
-                request,
-                supervisor,
-            )
-        };
-        // Damage can also show as a nonsensical list of libraries, so any failure to start raises the question.
-        match attempt(&mut supervisor) {
-            Ok(Some(record)) => return Ok(record),
-            Err(error) if supervisor.has_started() => return Err(error),
-            Err(error) if error.kind() == ErrorKind::Interrupted || client.is_intact() => {
-                return Err(error);
+        let mut supervisor = Supervisor::new(job.input, job.output, job.deadline, job.monitor);
+
+        match self.attempt(&contents, request, &mut supervisor) {
+            Ok(Outcome::Ran(record)) => return Ok(*record),
+            Ok(Outcome::ClientDamaged) => {}
+            Err(error) => {
+                // Damage can also show as a nonsensical list of libraries, so any failure to start
+                // is a reason to check the client.
+                let failed_to_start =
+                    !supervisor.has_started() && error.kind() != ErrorKind::Interrupted;
+                if !failed_to_start || job.client.is_intact() {
+                    return Err(error);
+                }
             }
-            Ok(None) | Err(_) => client.repair(cache, monitor)?,
         }
-        attempt(&mut supervisor)?.ok_or_else(|| {
-            let cause = format!(
-                "the cached copy of {} was damaged again as soon as it was rebuilt",
-                pin.client
-            );
-            Error::unavailable(
-                cause,
-                "check the disk, or set TENTERHOOK_CACHE to a folder on another one",
-            )
-        })
+        job.client.repair(job.cache, job.monitor)?;
+        match self.attempt(&contents, request, &mut supervisor)? {
+            Outcome::Ran(record) => Ok(*record),
+            Outcome::ClientDamaged => Err(damaged_again(job.client)),
+        }
     }
 
     /// Goes through the whole real set-up with no client, and has the guest print its version.
     pub fn rehearse(&self, guest: &Path, cache: &Cache, monitor: &Monitor) -> Result<()> {
-        let tools = &Tools::default();
-        let toolbox = toolbox::prepare(tools, &[guest], cache, monitor)?;
-        let rootfs = Rootfs {
+        let contents = Contents {
             client: None,
             guest,
-            toolbox,
-            frame: rootfs::frame(false, &[])?,
+            etc_files: &[],
         };
         let request = Request {
             argument: "--version",
-            tools,
+            tools: &Tools::default(),
             base_image: None,
             cache,
             monitor,
         };
+        let input = Box::new(io::empty());
         let mut output = io::sink();
-        let mut supervisor = Supervisor::new(
-            Box::new(io::empty()),
-            &mut output,
-            Duration::from_secs(30),
-            monitor,
-        );
-        let record = self.start(&rootfs, request, &mut supervisor)?;
-        let execution = record
-            .ok_or_else(|| Error::internal("a rehearsal has no client to be damaged"))?
-            .execution;
-        match (execution.ending, execution.exit_code) {
-            (_, Some(0)) => Ok(()),
-            (Ending::Interrupted, _) => Err(Error::interrupted()),
-            _ => Err(Error::unavailable(
-                format!(
-                    "tenterhook did not run in the {} sandbox: {:?}",
-                    self.name(),
-                    execution.stderr.trim()
-                ),
-                "try the other sandbox",
-            )),
+        let mut supervisor = Supervisor::new(input, &mut output, REHEARSAL_DEADLINE, monitor);
+        let Outcome::Ran(record) = self.attempt(&contents, request, &mut supervisor)? else {
+            return Err(Error::internal("a rehearsal has no client to be damaged"));
+        };
+
+        let execution = record.execution;
+        if execution.exit_code == Some(0) {
+            return Ok(());
         }
+        if execution.ending == Ending::Interrupted {
+            return Err(Error::interrupted());
+        }
+        let name = self.name();
+        let stderr = execution.stderr.trim();
+        Err(Error::unavailable(
+            format!("tenterhook did not run in the {name} sandbox: {stderr:?}"),
+            "try the other sandbox",
+        ))
     }
 
-    /// `None` means that the cached client is damaged, and that nothing ran.
-    fn start(
+    /// Puts the root together, and runs the guest in it.
+    fn attempt(
         &self,
-        rootfs: &Rootfs,
+        contents: &Contents,
         request: Request,
         supervisor: &mut Supervisor,
-    ) -> Result<Option<Record>> {
-        match &self.engine {
-            Some(engine) => engine.run(rootfs, request, supervisor),
-            None => embedded::run(rootfs, request, supervisor),
+    ) -> Result<Outcome> {
+        let mut executables = vec![contents.guest];
+        if let Some(client) = &contents.client {
+            executables.push(&client.source);
+        }
+        let rootfs = Rootfs {
+            client: contents.client.clone(),
+            guest: contents.guest,
+            toolbox: toolbox::prepare(request.tools, &executables, request.cache, request.monitor)?,
+            skeleton: skeleton::build(request.tools, contents.etc_files)?,
+        };
+        match self {
+            Self::Docker(engine) => engine.run(&rootfs, request, supervisor),
+            Self::Embedded => embedded::run(&rootfs, request, supervisor),
         }
     }
 
     /// The images that tenterhook has put on the engine.
     pub fn images(&self) -> Result<Vec<Entry>> {
-        self.engine.as_ref().map_or(Ok(Vec::new()), Engine::images)
+        match self {
+            Self::Docker(engine) => engine.images(),
+            Self::Embedded => Ok(Vec::new()),
+        }
     }
 
-    /// Removes those of them that no container is using.
+    /// Removes those of them that no container is using, and returns what was removed.
     pub fn prune_images(&self) -> Result<Vec<Entry>> {
-        self.engine
-            .as_ref()
-            .map_or(Ok(Vec::new()), Engine::prune_images)
+        match self {
+            Self::Docker(engine) => engine.prune_images(),
+            Self::Embedded => Ok(Vec::new()),
+        }
     }
 }
 
-/// The size and digest of the guest, hashed once in a process.
-pub fn guest_digest(guest: &Path) -> Result<FileDigest> {
-    static KNOWN: Mutex<BTreeMap<PathBuf, FileDigest>> = Mutex::new(BTreeMap::new());
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(digest) = known.get(guest) {
-        return Ok(digest.clone());
-    }
-    let measured = File::open(guest).and_then(digest::sha256_stream);
-    let (size, sha256) = measured.map_err(|error| Error::unreadable(guest, &error))?;
-    Ok(known
-        .entry(guest.into())
-        .or_insert(FileDigest { size, sha256 })
-        .clone())
-}
-
-pub(super) fn guest_changed() -> Error {
+fn damaged_again(client: &CachedClient) -> Error {
+    let name = &client.pin().client;
     Error::unavailable(
-        "tenterhook's own executable changed while it was running",
-        "run the command again",
+        format!("the cached copy of {name} was damaged again as soon as it was rebuilt"),
+        "check the disk, or set TENTERHOOK_CACHE to a folder on another one",
     )
-}
-
-/// The entry point of the helper processes: the embedded sandbox's launcher, and a container's reaper.
-pub fn launch() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os()
-        .skip(2)
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect();
-    match arguments.as_slice() {
-        [] => embedded::launch(),
-        [host, container] => docker::reap(host, container),
-        _ => ExitCode::from(2),
-    }
 }

@@ -1,4 +1,7 @@
 //! What both sandboxes do with a running guest: bound its time and output, and say how it ended.
+//!
+//! A sandbox calls [`Supervisor::start`] when the guest starts, passes on all that the guest
+//! writes, kills it once [`Supervisor::must_stop`] says so, and ends with [`Supervisor::finish`].
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -11,20 +14,31 @@ use crate::progress::Monitor;
 
 /// How often a waiting sandbox looks at the clock and for an interrupt.
 pub const TICK: Duration = Duration::from_millis(25);
-const OUTPUT_LIMIT: u64 = 1 << 30;
-const STDERR_LIMIT: usize = 64 << 10;
+/// How much of a stream is passed on at a time.
+pub const CHUNK_BYTES: usize = 64 << 10;
+const MAX_STDOUT_BYTES: u64 = 1 << 30;
+const MAX_STDERR_BYTES: usize = 64 << 10;
+
+/// What the loader or the launcher prints when the guest's own code never ran.
+const LOAD_FAILURES: [&str; 3] = [
+    "error while loading shared libraries",
+    "not found (required by",
+    "cannot start the guest",
+];
 
 /// One guest's streams and limits.
 pub struct Supervisor<'a> {
+    /// Absent once the guest has started.
     input: Option<Box<dyn Read + Send>>,
-    input_broke: Arc<AtomicBool>,
+    input_failed: Arc<AtomicBool>,
     output: &'a mut (dyn Write + Send),
-    output_room: u64,
+    output_bytes_left: u64,
+    output_error: Option<io::Error>,
     stderr: Vec<u8>,
     deadline: Duration,
     started: Instant,
     monitor: &'a Monitor,
-    stopped: Option<io::Result<Ending>>,
+    stop_reason: Option<Ending>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -36,66 +50,62 @@ impl<'a> Supervisor<'a> {
     ) -> Self {
         Self {
             input: Some(input),
-            input_broke: Arc::default(),
+            input_failed: Arc::default(),
             output,
-            output_room: OUTPUT_LIMIT,
+            output_bytes_left: MAX_STDOUT_BYTES,
+            output_error: None,
             stderr: Vec::new(),
             deadline,
             started: Instant::now(),
             monitor,
-            stopped: None,
+            stop_reason: None,
         }
     }
 
     /// Starts the clock, and a thread that passes the input to `send` until that returns false.
-    /// The thread is not joined: a reader that blocks must not outlast the deadline.
-    pub fn start(&mut self, mut send: impl FnMut(&[u8]) -> bool + Send + 'static) {
+    ///
+    /// The thread is never joined, so a reader that blocks cannot hold a run past its deadline.
+    pub fn start(&mut self, send: impl FnMut(&[u8]) -> bool + Send + 'static) {
         self.started = Instant::now();
-        let (Some(mut input), broke) = (self.input.take(), self.input_broke.clone()) else {
+        let Some(input) = self.input.take() else {
             return;
         };
-        std::thread::spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
-            loop {
-                match input.read(&mut buffer) {
-                    Ok(count) if count > 0 && send(&buffer[..count]) => {}
-                    Ok(_) => return,
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                    Err(_) => return broke.store(true, Ordering::Relaxed),
-                }
-            }
-        });
+        let input_failed = self.input_failed.clone();
+        std::thread::spawn(move || forward_input(input, send, &input_failed));
     }
 
     pub fn has_started(&self) -> bool {
         self.input.is_none()
     }
 
+    /// Takes bytes from the guest's stdout. Too many, or a failure to write them, stops the guest.
     pub fn stdout(&mut self, bytes: &[u8]) {
-        if matches!(self.stopped, Some(Err(_))) {
+        if self.output_error.is_some() {
             return;
         }
-        let kept = &bytes[..bytes.len().min(self.output_room as usize)];
-        self.output_room -= kept.len() as u64;
-        match self
-            .output
-            .write_all(kept)
-            .and_then(|()| self.output.flush())
-        {
-            Err(error) => self.stopped = Some(Err(error)),
-            Ok(()) if kept.len() < bytes.len() => self.stop(Ending::OutputLimit),
-            Ok(()) => {}
+        let kept = &bytes[..bytes.len().min(self.output_bytes_left as usize)];
+        self.output_bytes_left -= kept.len() as u64;
+        if let Err(error) = self.write_output(kept) {
+            self.output_error = Some(error);
+        } else if kept.len() < bytes.len() {
+            self.stop(Ending::OutputLimit);
         }
     }
 
-    pub fn stderr(&mut self, bytes: &[u8]) {
-        self.stderr
-            .extend(bytes.iter().take(STDERR_LIMIT - self.stderr.len()));
+    fn write_output(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.output.write_all(bytes)?;
+        self.output.flush()
     }
 
-    /// The first reason stands.
-    pub fn stop(&mut self, ending: Ending) {
-        self.stopped.get_or_insert(Ok(ending));
+    /// Takes bytes from the guest's stderr, of which only the start is kept.
+    pub fn stderr(&mut self, bytes: &[u8]) {
+        let room = MAX_STDERR_BYTES - self.stderr.len();
+        self.stderr.extend(bytes.iter().take(room));
+    }
+
+    /// Gives a reason to stop the guest. The first reason stands.
+    pub fn stop(&mut self, reason: Ending) {
+        self.stop_reason.get_or_insert(reason);
     }
 
     pub fn must_stop(&mut self) -> bool {
@@ -103,87 +113,105 @@ impl<'a> Supervisor<'a> {
             self.stop(Ending::Interrupted);
         } else if self.started.elapsed() >= self.deadline {
             self.stop(Ending::Deadline);
-        } else if self.input_broke.load(Ordering::Relaxed) {
+        } else if self.input_failed.load(Ordering::Relaxed) {
             self.stop(Ending::Lost);
         }
-        self.stopped.is_some()
+        self.stop_reason.is_some() || self.output_error.is_some()
     }
 
-    /// `exit_code` is the guest's, if the sandbox could tell.
+    /// Says how the guest ended. `exit_code` is the guest's, if the sandbox could tell.
     pub fn finish(&mut self, exit_code: Option<i64>) -> Result<Execution> {
-        let whole = exit_code.is_some() && !self.input_broke.load(Ordering::Relaxed);
-        let ending =
-            self.stopped
-                .take()
-                .unwrap_or(Ok(if whole { Ending::Exited } else { Ending::Lost }));
-        let ending = ending.map_err(|error| {
-            let remedy = "free some space, or choose another folder with --out";
-            Error::unavailable(format!("cannot keep the sandbox's output: {error}"), remedy)
-        })?;
-        let stderr = String::from_utf8_lossy(&self.stderr).into_owned();
-        // The loader names the program that it gave up on. The guest's own code never ran.
-        let unloadable = [
-            "error while loading shared libraries",
-            "not found (required by",
-            "cannot start the guest",
-        ];
-        if self.output_room == OUTPUT_LIMIT && unloadable.iter().any(|sign| stderr.contains(sign)) {
-            let said = stderr.lines().next().unwrap_or_default().escape_debug();
-            let remedy = "with --image, choose one whose C library is no older than this machine's";
+        if let Some(error) = &self.output_error {
             return Err(Error::unavailable(
-                format!("tenterhook cannot start inside the sandbox: {said}"),
-                remedy,
+                format!("cannot keep the sandbox's output: {error}"),
+                "free some space, or choose another folder with --out",
             ));
         }
-        let duration_ms = self.started.elapsed().as_millis() as u64;
+        let stderr = String::from_utf8_lossy(&self.stderr).into_owned();
+        let wrote_nothing = self.output_bytes_left == MAX_STDOUT_BYTES;
+        if wrote_nothing && LOAD_FAILURES.iter().any(|words| stderr.contains(words)) {
+            let first_line = stderr.lines().next().unwrap_or_default().escape_debug();
+            return Err(Error::unavailable(
+                format!("tenterhook cannot start inside the sandbox: {first_line}"),
+                "with --image, choose one whose C library is no older than this machine's",
+            ));
+        }
+        let ending = match self.stop_reason {
+            Some(reason) => reason,
+            None if exit_code.is_none() || self.input_failed.load(Ordering::Relaxed) => {
+                Ending::Lost
+            }
+            None => Ending::Exited,
+        };
         Ok(Execution {
             ending,
             exit_code: exit_code.filter(|_| ending == Ending::Exited),
-            duration_ms,
+            duration_ms: self.started.elapsed().as_millis() as u64,
             stderr,
         })
+    }
+}
+
+/// `failed` is set before `send` is dropped, so the guest cannot see the end of its input and exit
+/// before the failure is known.
+fn forward_input(mut input: impl Read, mut send: impl FnMut(&[u8]) -> bool, failed: &AtomicBool) {
+    let mut buffer = vec![0; CHUNK_BYTES];
+    loop {
+        let count = match input.read(&mut buffer) {
+            Ok(count) => count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Err(_) => {
+                failed.store(true, Ordering::Relaxed);
+                return;
+            }
+        };
+        if count == 0 || !send(&buffer[..count]) {
+            return;
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::error::ErrorKind;
 
     const HOUR: Duration = Duration::from_secs(3600);
 
     #[test]
     fn output_is_cut_at_the_limit_and_stops_the_guest() {
-        let (mut output, monitor) = (Vec::new(), Monitor::silent());
+        let mut output = Vec::new();
+        let monitor = Monitor::silent();
         let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut output, HOUR, &monitor);
-        supervisor.output_room = 4;
+        supervisor.output_bytes_left = 4;
         supervisor.stdout(b"1234");
         assert!(!supervisor.must_stop());
         supervisor.stdout(b"5");
-        supervisor.stderr(&vec![b'e'; STDERR_LIMIT + 1]);
+        supervisor.stderr(&vec![b'e'; MAX_STDERR_BYTES + 1]);
         assert!(supervisor.must_stop());
+
         let execution = supervisor.finish(Some(0)).unwrap();
-        assert_eq!(
-            (execution.ending, execution.exit_code),
-            (Ending::OutputLimit, None)
-        );
-        assert_eq!(
-            (execution.stderr.len(), &output[..]),
-            (STDERR_LIMIT, &b"1234"[..])
-        );
+        assert_eq!(execution.ending, Ending::OutputLimit);
+        assert_eq!(execution.exit_code, None);
+        assert_eq!(execution.stderr.len(), MAX_STDERR_BYTES);
+        assert_eq!(output, b"1234");
     }
 
     #[test]
     fn a_write_error_stops_the_guest_and_is_returned() {
-        let (mut full, monitor) = (&mut [0u8; 2][..], Monitor::silent());
-        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut full, HOUR, &monitor);
+        let mut small = &mut [0u8; 2][..];
+        let monitor = Monitor::silent();
+        let mut supervisor = Supervisor::new(Box::new(io::empty()), &mut small, HOUR, &monitor);
         supervisor.stdout(b"123");
         assert!(supervisor.must_stop());
-        assert!(supervisor.finish(Some(0)).is_err());
+        let error = supervisor.finish(Some(0)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unavailable);
     }
 
     #[test]
     fn the_first_reason_to_stop_stands() {
-        let (mut output, monitor) = (io::sink(), Monitor::silent());
+        let mut output = io::sink();
+        let monitor = Monitor::silent();
         let mut supervisor =
             Supervisor::new(Box::new(io::empty()), &mut output, Duration::ZERO, &monitor);
         assert!(supervisor.must_stop());

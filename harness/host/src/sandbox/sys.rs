@@ -1,12 +1,15 @@
 //! The few system calls that have no safe wrapper. All of the sandbox's `unsafe` is here.
 #![allow(unsafe_code)]
 
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::{fs, io};
 
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::process::Pid;
 use rustix::thread::UnshareFlags;
+
+const LOOPBACK: &str = "lo";
+const INTERFACE_UP: i16 = libc::IFF_UP as i16;
 
 /// Moves this process into new namespaces of every kind. Its next child is PID 1.
 pub fn unshare_all() -> io::Result<()> {
@@ -17,26 +20,36 @@ pub fn unshare_all() -> io::Result<()> {
         | UnshareFlags::NEWIPC
         | UnshareFlags::NEWUTS
         | UnshareFlags::NEWCGROUP;
-    // SAFETY: the hazard is `FILES`, which would split the descriptor table between threads. It is not set.
+    // SAFETY: the hazard is `FILES`, which would split the descriptor table between threads. It is
+    // not set.
     Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
 }
 
-/// Gives the child's id to the parent, and `None` to the child. Refuses a process that has threads.
-pub fn fork() -> io::Result<Option<Pid>> {
+/// Which of the two processes a call of [`fork`] has returned in.
+pub enum Forked {
+    Parent { child: Pid },
+    Child,
+}
+
+/// Refuses a process that has threads.
+pub fn fork() -> io::Result<Forked> {
     if fs::read_dir("/proc/self/task")?.count() != 1 {
         return Err(io::Error::other("the launcher has started a thread"));
     }
     // SAFETY: there is one thread, so the child inherits no lock that another thread holds.
-    check(unsafe { libc::fork() }).map(Pid::from_raw)
+    let pid = check(unsafe { libc::fork() })?;
+    match Pid::from_raw(pid) {
+        Some(child) => Ok(Forked::Parent { child }),
+        None => Ok(Forked::Child),
+    }
 }
 
 /// Keeps whatever descriptors the caller's shell left open from reaching the guest.
 pub fn close_inherited_on_exec() -> io::Result<()> {
     for entry in fs::read_dir("/proc/self/fd")? {
-        if let Some(descriptor @ 3..) = entry?
-            .file_name()
-            .to_str()
-            .and_then(|name| name.parse::<i32>().ok())
+        let name = entry?.file_name();
+        if let Ok(descriptor) = name.to_string_lossy().parse::<RawFd>()
+            && descriptor > libc::STDERR_FILENO
         {
             // SAFETY: this only sets a flag on a descriptor, and fails harmlessly on a closed one.
             unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
@@ -45,16 +58,12 @@ pub fn close_inherited_on_exec() -> io::Result<()> {
     Ok(())
 }
 
-/// Leaves the caller's session keyring, which no namespace hides. A kernel without keyrings has none to leave.
+/// Leaves the caller's session keyring, which no namespace hides. A failure is ignored, since a
+/// kernel without keyrings has none to leave.
 pub fn leave_keyring() {
+    let no_name = std::ptr::null::<libc::c_char>();
     // SAFETY: a null name asks for a new anonymous keyring; no memory is read or written.
-    unsafe {
-        libc::syscall(
-            libc::SYS_keyctl,
-            libc::KEYCTL_JOIN_SESSION_KEYRING,
-            std::ptr::null::<libc::c_char>(),
-        )
-    };
+    unsafe { libc::syscall(libc::SYS_keyctl, libc::KEYCTL_JOIN_SESSION_KEYRING, no_name) };
 }
 
 /// Undoes what `nohup` or a background job ignored, since an ignored signal survives `exec`.
@@ -65,19 +74,25 @@ pub fn default_signals() {
     }
 }
 
+/// Whether a network interface is up.
 pub fn is_up(interface: &str) -> io::Result<bool> {
-    Ok(interface_flags(interface, None)? & libc::IFF_UP as i16 != 0)
+    Ok(interface_flags(interface, FlagsCall::Get)? & INTERFACE_UP != 0)
 }
 
+/// A new network namespace starts with its loopback interface down.
 pub fn raise_loopback() -> io::Result<()> {
-    interface_flags(
-        "lo",
-        Some(interface_flags("lo", None)? | libc::IFF_UP as i16),
-    )
-    .map(drop)
+    let flags = interface_flags(LOOPBACK, FlagsCall::Get)?;
+    interface_flags(LOOPBACK, FlagsCall::Set(flags | INTERFACE_UP))?;
+    Ok(())
 }
 
-fn interface_flags(interface: &str, set: Option<i16>) -> io::Result<i16> {
+enum FlagsCall {
+    Get,
+    Set(i16),
+}
+
+/// Reads or sets an interface's flags, and gives them.
+fn interface_flags(interface: &str, call: FlagsCall) -> io::Result<i16> {
     let socket = rustix::net::socket_with(
         AddressFamily::INET,
         SocketType::DGRAM,
@@ -86,28 +101,29 @@ fn interface_flags(interface: &str, set: Option<i16>) -> io::Result<i16> {
     )?;
     // SAFETY: `ifreq` is plain data, for which all zeroes is a valid value.
     let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-    for (slot, byte) in request.ifr_name[..libc::IFNAMSIZ - 1]
-        .iter_mut()
-        .zip(interface.bytes())
-    {
+    // The last byte stays zero, to end the name.
+    let name = &mut request.ifr_name[..libc::IFNAMSIZ - 1];
+    for (slot, byte) in name.iter_mut().zip(interface.bytes()) {
         *slot = byte as libc::c_char;
     }
-    request.ifr_ifru.ifru_flags = set.unwrap_or(0);
-    let operation = if set.is_some() {
-        libc::SIOCSIFFLAGS
-    } else {
-        libc::SIOCGIFFLAGS
+    let operation = match call {
+        FlagsCall::Get => libc::SIOCGIFFLAGS,
+        FlagsCall::Set(flags) => {
+            request.ifr_ifru.ifru_flags = flags;
+            libc::SIOCSIFFLAGS
+        }
     };
-    // SAFETY: both operations take a pointer to one `ifreq` with a terminated name, which outlives the call.
+    // SAFETY: both operations take a pointer to one `ifreq` with a terminated name, which outlives
+    // the call.
     check(unsafe { libc::ioctl(socket.as_raw_fd(), operation as _, &raw mut request) })?;
     // SAFETY: the flags are the member that was written, above or by the kernel.
     Ok(unsafe { request.ifr_ifru.ifru_flags })
 }
 
+/// Turns the -1 of a failed call into its error.
 fn check(result: libc::c_int) -> io::Result<libc::c_int> {
     if result < 0 {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(result)
+        return Err(io::Error::last_os_error());
     }
+    Ok(result)
 }

@@ -1,88 +1,133 @@
-//! Writes a root's content as tar layers: the same bytes each time, streamed, and checked as they pass.
+//! Writes a root's content as tar layers.
+//!
+//! A layer is the same bytes each time. It is streamed, and each file is checked against its digest
+//! as it passes.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
 use crate::layout;
+use crate::sandbox::paths::{folders_above, relative};
 use crate::sandbox::record::FileDigest;
-use crate::sandbox::rootfs::{Piece, Rootfs};
-use crate::sandbox::toolbox::{FIXED_TIME, Item, Manifest, Object, parent};
+use crate::sandbox::rootfs::Rootfs;
+use crate::sandbox::skeleton::Piece;
+use crate::sandbox::toolbox::{FIXED_TIME, Item, Manifest, Object};
+
+const TAR_BLOCK_BYTES: u64 = 512;
+const READ_BUFFER_BYTES: u64 = 256 << 10;
 
 /// By absolute path, so a folder comes before what it holds.
 pub type Layer = BTreeMap<String, Member>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Member {
-    File(PathBuf, Object),
-    Small(Piece),
+    Folder,
+    Link(String),
+    Text(String),
+    /// A copy of `source`, a file of the machine, which must be `object`.
+    File {
+        source: PathBuf,
+        object: Object,
+    },
 }
 
-/// The payload of the error for a file that is not what its digest says.
-#[derive(Debug)]
-pub struct Altered(pub PathBuf);
+impl Member {
+    fn executable(source: &Path, digest: &FileDigest) -> Self {
+        let object = Object {
+            sha256: digest.sha256.clone(),
+            size: digest.size,
+            mode: 0o555,
+            modified: FIXED_TIME,
+        };
+        Self::File {
+            source: source.into(),
+            object,
+        }
+    }
+}
 
-impl std::fmt::Display for Altered {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+/// An image's layers, from the one that changes least to the one that changes most.
+pub struct Layers {
+    pub client: Layer,
+    pub toolbox: Layer,
+    /// The guest and the skeleton.
+    pub guest: Layer,
+}
+
+impl Layers {
+    pub fn new(rootfs: &Rootfs, manifest: Manifest, guest_digest: &FileDigest) -> Self {
+        let mut client = Layer::new();
+        if let Some(file) = &rootfs.client {
+            client.insert(
+                file.path.clone(),
+                Member::executable(&file.source, &file.digest),
+            );
+        }
+
+        let mut toolbox = Layer::new();
+        for (path, item) in manifest {
+            let member = match item {
+                Item::File(object) => Member::File {
+                    source: rootfs.toolbox.file(&path),
+                    object,
+                },
+                Item::Link(target) => Member::Link(target),
+                Item::Folder => Member::Folder,
+            };
+            toolbox.insert(path, member);
+        }
+
+        let mut guest = Layer::new();
+        for (path, piece) in rootfs.skeleton.clone() {
+            let member = match piece {
+                Piece::Folder => Member::Folder,
+                Piece::Link(target) => Member::Link(target),
+                Piece::Text(text) => Member::Text(text),
+            };
+            guest.insert(path, member);
+        }
+        guest.insert(
+            layout::GUEST.into(),
+            Member::executable(rootfs.guest, guest_digest),
+        );
+        Self {
+            client,
+            toolbox,
+            guest,
+        }
+    }
+}
+
+/// Inside an `io::Error`: a file of the machine that is not what its digest says.
+#[derive(Debug)]
+pub struct AlteredFile(pub PathBuf);
+
+impl fmt::Display for AlteredFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} is damaged", self.0.display())
     }
 }
 
-impl std::error::Error for Altered {}
-
-/// The client, the toolbox, and the guest with the frame: from what changes least to what changes most.
-pub fn layers(rootfs: &Rootfs, manifest: Manifest, guest: &FileDigest) -> [Layer; 3] {
-    let executable = |source: PathBuf, FileDigest { size, sha256 }: &FileDigest| {
-        Member::File(
-            source,
-            Object {
-                sha256: sha256.clone(),
-                size: *size,
-                mode: 0o555,
-                modified: FIXED_TIME,
-            },
-        )
-    };
-    let client = rootfs.client.iter().map(|client| {
-        (
-            client.path.clone(),
-            executable(client.source.clone(), &client.digest),
-        )
-    });
-    let toolbox = manifest.into_iter().map(|(path, item)| {
-        let member = match item {
-            Item::File(object) => Member::File(rootfs.toolbox.file(&path), object),
-            Item::Link(target) => Member::Small(Piece::Link(target)),
-            Item::Folder => Member::Small(Piece::Folder),
-        };
-        (path, member)
-    });
-    let frame = rootfs
-        .frame
-        .iter()
-        .map(|(path, piece)| (path.clone(), Member::Small(piece.clone())));
-    let top = frame.chain([(layout::GUEST.into(), executable(rootfs.guest.into(), guest))]);
-    [client.collect(), toolbox.collect(), top.collect()]
-}
+impl std::error::Error for AlteredFile {}
 
 /// Names every folder, since an engine gives an unnamed one whatever mode it likes.
 pub fn with_folders(mut layer: Layer) -> Layer {
-    for path in layer.keys().cloned().collect::<Vec<_>>() {
-        for folder in std::iter::successors(Some(parent(&path)), |path| Some(parent(path)))
-            .take_while(|path| !path.is_empty())
-        {
-            layer
-                .entry(folder.into())
-                .or_insert(Member::Small(Piece::Folder));
+    let paths: Vec<String> = layer.keys().cloned().collect();
+    for path in &paths {
+        for folder in folders_above(path) {
+            layer.entry(folder.into()).or_insert(Member::Folder);
         }
     }
     layer
 }
 
+/// A header that says nothing of this machine: the owner is root, and the time is fixed.
 pub fn header(kind: EntryType, mode: u32, size: u64) -> Header {
     let mut header = Header::new_gnu();
     header.set_entry_type(kind);
@@ -94,92 +139,69 @@ pub fn header(kind: EntryType, mode: u32, size: u64) -> Header {
     header
 }
 
-/// The length of what [`write`] writes, without opening a file.
-pub fn size(layer: &Layer) -> io::Result<u64> {
-    struct Counter(u64);
-    impl Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len() as u64;
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    let (mut headers, mut content) = (Counter(0), 0);
-    write_with(layer, &mut headers, |_, object| {
-        content += object.size.next_multiple_of(512);
-        Ok(io::empty())
-    })?;
-    Ok(headers.0 + content)
+pub fn append_text(builder: &mut Builder<impl Write>, name: &str, text: &str) -> io::Result<()> {
+    let mut header = header(EntryType::Regular, 0o644, text.len() as u64);
+    builder.append_data(&mut header, name, text.as_bytes())
 }
 
-/// Writes the layer and gives its digest. A file that does not match its digest ends it with [`Altered`].
+/// The length of what [`write()`] writes, without opening a file.
+pub fn size(layer: &Layer) -> io::Result<u64> {
+    let mut without_files = Vec::new();
+    let mut file_bytes = 0;
+    write_tar(layer, &mut without_files, |_, object| {
+        file_bytes += object.size.next_multiple_of(TAR_BLOCK_BYTES);
+        Ok(io::empty())
+    })?;
+    Ok(without_files.len() as u64 + file_bytes)
+}
+
+/// Writes the layer and gives its digest. A file that does not match its own digest ends it with
+/// [`AlteredFile`].
 pub fn write(layer: &Layer, output: &mut dyn Write) -> io::Result<String> {
-    let mut output = Hashed {
-        inner: output,
+    let mut output = HashingWriter {
+        output,
         hasher: Sha256::new(),
     };
-    write_with(layer, &mut output, |source, object| {
-        let file = File::open(source).map_err(|_| io::Error::other(Altered(source.clone())))?;
-        let file = io::BufReader::with_capacity(
-            object.size.min(256 << 10) as usize,
-            file.take(object.size),
-        );
-        Ok(Checked {
-            file,
-            hasher: Sha256::new(),
-            source,
-            object,
-        })
-    })?;
+    write_tar(layer, &mut output, CheckedFile::open)?;
     Ok(hex::encode(output.hasher.finalize()))
 }
 
-fn write_with<'a, R: Read>(
+/// `open` gives the content of each file of the machine.
+fn write_tar<'a, R: Read>(
     layer: &'a Layer,
     output: &mut dyn Write,
-    mut open: impl FnMut(&'a PathBuf, &'a Object) -> io::Result<R>,
+    mut open: impl FnMut(&'a Path, &'a Object) -> io::Result<R>,
 ) -> io::Result<()> {
-    let (mut builder, mut written) = (Builder::new(output), BTreeMap::new());
+    let mut builder = Builder::new(output);
+    let mut first_names = BTreeMap::new();
     for (path, member) in layer {
-        let path = path.trim_start_matches('/');
+        let name = relative(path);
         match member {
-            Member::Small(Piece::Folder) => {
+            Member::Folder => {
                 // The engine gives a tmpfs the mode of the folder that it covers.
-                let mode = if path == &layout::SCRATCH[1..] {
+                let mode = if path == layout::SCRATCH {
                     0o1777
                 } else {
                     0o755
                 };
-                builder.append_data(
-                    &mut header(EntryType::Directory, mode, 0),
-                    path,
-                    io::empty(),
-                )?;
+                let mut header = header(EntryType::Directory, mode, 0);
+                builder.append_data(&mut header, name, io::empty())?;
             }
-            Member::Small(Piece::Link(target)) => {
-                builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), path, target)?
+            Member::Link(target) => {
+                builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target)?;
             }
-            Member::Small(Piece::Text(text)) => {
-                builder.append_data(
-                    &mut header(EntryType::Regular, 0o644, text.len() as u64),
-                    path,
-                    text.as_bytes(),
-                )?;
-            }
-            Member::File(source, object) => {
+            Member::Text(text) => append_text(&mut builder, name, text)?,
+            Member::File { source, object } => {
                 let mut header = header(EntryType::Regular, object.mode, object.size);
                 header.set_mtime(object.modified);
-                match *written.entry(object).or_insert(path) {
-                    first if first == path => {
-                        builder.append_data(&mut header, path, open(source, object)?)?
-                    }
-                    first => {
-                        header.set_entry_type(EntryType::Link);
-                        header.set_size(0);
-                        builder.append_link(&mut header, path, first)?;
-                    }
+                // An object is sent once, and any other name for it is a hard link.
+                if let Some(first_name) = first_names.get(object) {
+                    header.set_entry_type(EntryType::Link);
+                    header.set_size(0);
+                    builder.append_link(&mut header, name, first_name)?;
+                } else {
+                    first_names.insert(object, name);
+                    builder.append_data(&mut header, name, open(source, object)?)?;
                 }
             }
         }
@@ -187,88 +209,120 @@ fn write_with<'a, R: Read>(
     builder.finish()
 }
 
-struct Hashed<'a> {
-    inner: &'a mut dyn Write,
+struct HashingWriter<'a> {
+    output: &'a mut dyn Write,
     hasher: Sha256,
 }
 
-impl Write for Hashed<'_> {
+impl Write for HashingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.hasher.update(bytes);
-        self.inner.write_all(bytes).map(|()| bytes.len())
+        self.output.write_all(bytes)?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush()
+        self.output.flush()
     }
 }
 
-struct Checked<'a> {
-    file: io::BufReader<io::Take<File>>,
+/// Reads a file, and fails at its end if it is not the object that it should be.
+struct CheckedFile<'a> {
+    file: BufReader<io::Take<File>>,
     hasher: Sha256,
-    source: &'a PathBuf,
+    source: &'a Path,
     object: &'a Object,
 }
 
-impl Read for Checked<'_> {
+impl<'a> CheckedFile<'a> {
+    fn open(source: &'a Path, object: &'a Object) -> io::Result<Self> {
+        let file = File::open(source).map_err(|_| altered(source))?;
+        let capacity = object.size.min(READ_BUFFER_BYTES) as usize;
+        Ok(Self {
+            file: BufReader::with_capacity(capacity, file.take(object.size)),
+            hasher: Sha256::new(),
+            source,
+            object,
+        })
+    }
+}
+
+impl Read for CheckedFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
         self.hasher.update(&buffer[..count]);
         if count == 0 && hex::encode(self.hasher.clone().finalize()) != self.object.sha256 {
-            return Err(io::Error::other(Altered(self.source.clone())));
+            return Err(altered(self.source));
         }
         Ok(count)
     }
 }
 
+fn altered(source: &Path) -> io::Error {
+    io::Error::other(AlteredFile(source.into()))
+}
+
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
+    use proptest::collection::btree_map;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::digest::sha256;
+    use crate::testing::seeded;
 
-    fn file(folder: &tempfile::TempDir, bytes: &[u8]) -> Member {
-        let source = folder.path().join(sha256(bytes));
-        std::fs::write(&source, bytes).unwrap();
-        Member::File(
-            source,
-            Object {
-                sha256: sha256(bytes),
-                size: bytes.len() as u64,
-                mode: 0o644,
-                modified: 1,
-            },
-        )
+    /// Writes a file that is named by its digest.
+    fn file_member(folder: &Path, bytes: &[u8]) -> Member {
+        let source = folder.join(sha256(bytes));
+        fs::write(&source, bytes).unwrap();
+        let object = Object {
+            sha256: sha256(bytes),
+            size: bytes.len() as u64,
+            mode: 0o644,
+            modified: 1,
+        };
+        Member::File { source, object }
+    }
+
+    fn paths_in(tar: &[u8]) -> Vec<String> {
+        let mut archive = tar::Archive::new(tar);
+        let entries = archive.entries().unwrap().map(Result::unwrap);
+        entries
+            .map(|entry| format!("/{}", entry.path().unwrap().display()))
+            .collect()
     }
 
     #[test]
     fn a_file_that_differs_from_its_digest_ends_the_layer() {
         let folder = tempfile::tempdir().unwrap();
-        let layer = Layer::from([("/a".into(), file(&folder, b"right"))]);
-        std::fs::write(folder.path().join(sha256("right")), "wrong").unwrap();
-        assert!(
-            write(&layer, &mut io::sink())
-                .unwrap_err()
-                .downcast::<Altered>()
-                .is_ok()
-        );
+        let layer = Layer::from([("/a".into(), file_member(folder.path(), b"right"))]);
+        let source = folder.path().join(sha256("right"));
+        fs::write(&source, "wrong").unwrap();
+
+        let error = write(&layer, &mut io::sink()).unwrap_err();
+        assert_eq!(error.downcast::<AlteredFile>().unwrap().0, source);
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(seeded(32))]
 
         #[test]
-        fn a_layer_has_its_announced_size_and_digest(files in prop::collection::btree_map("/d/[a-zé ]{1,120}", 0usize..5, 0..8)) {
+        fn a_layer_has_its_announced_size_and_digest(
+            half_blocks in btree_map("/d/[a-zé ]{1,120}", 0usize..5, 0..8),
+        ) {
             let folder = tempfile::tempdir().unwrap();
-            let layer = with_folders(files.into_iter().map(|(path, size)| (path, file(&folder, &vec![7; size * 256]))).collect());
-            let mut bytes = Vec::new();
-            prop_assert_eq!(write(&layer, &mut bytes).unwrap(), sha256(&bytes));
-            prop_assert_eq!(size(&layer).unwrap(), bytes.len() as u64);
-            let mut archive = tar::Archive::new(&bytes[..]);
-            let paths: Vec<_> = archive.entries().unwrap().map(|entry| format!("/{}", entry.unwrap().path().unwrap().display())).collect();
-            prop_assert_eq!(paths, layer.into_keys().collect::<Vec<_>>());
+            let mut layer = Layer::new();
+            for (path, count) in half_blocks {
+                layer.insert(path, file_member(folder.path(), &vec![7; count * 256]));
+            }
+            let layer = with_folders(layer);
+
+            let mut tar = Vec::new();
+            prop_assert_eq!(write(&layer, &mut tar).unwrap(), sha256(&tar));
+            prop_assert_eq!(size(&layer).unwrap(), tar.len() as u64);
+            prop_assert_eq!(paths_in(&tar), layer.into_keys().collect::<Vec<_>>());
         }
     }
 }

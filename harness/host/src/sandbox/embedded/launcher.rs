@@ -1,83 +1,91 @@
-//! The embedded sandbox, from inside: gives up root, enters the namespaces, and becomes the guest.
+//! The launcher: gives up root, enters the namespaces, and forks PID 1, which becomes the guest.
 //!
-//! The launcher stays outside the new PID namespace as the guest's parent. Each of the two is killed by
-//! the kernel when its own parent dies, so nothing outlives tenterhook.
+//! The launcher stays outside the new PID namespace as the guest's parent. The kernel kills each
+//! of the two when its own parent dies, so nothing outlives the host.
+//!
+//! The order of the system calls matters throughout: most need a privilege that a later one drops.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Command, ExitCode};
 
 use rustix::io::Errno;
+use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{
-    self, DumpableBehavior, Gid, Pid, Resource, Rlimit, Signal, Uid, WaitOptions,
+    self, DumpableBehavior, Gid, Pid, Resource, Rlimit, Signal, Uid, WaitOptions, WaitStatus,
 };
 use rustix::thread::{self, CapabilitySet, CapabilitySets, CpuSet};
 use signal_hook::consts::{SIGCHLD, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use super::mounts::{self, Sources};
-use super::{Failure, Order, Reply, Step};
+use super::protocol::{Cause, Failure, Reply, Setup, TryingTo};
 use crate::layout;
 use crate::sandbox::record::{MILLICPUS, USER};
-use crate::sandbox::rootfs::HOSTNAME;
-use crate::sandbox::sys;
+use crate::sandbox::skeleton::HOSTNAME;
+use crate::sandbox::sys::{self, Forked};
 
 /// The machine's user behind uid 1000 when root starts the sandbox.
 const NOBODY: u32 = 65534;
+/// Twice what the Docker sandbox may use.
+const VISIBLE_CPUS: usize = 2 * MILLICPUS as usize / 1000;
+/// As in a shell, a process that a signal killed has this code plus the signal's number.
+const KILLED_BY_SIGNAL: i32 = 128;
+/// As in a shell, the code for a program that could not be run.
+const CANNOT_EXECUTE: u8 = 127;
 
+/// The launcher's `main`. Its exit code is the guest's.
 pub fn launch() -> ExitCode {
-    enter().unwrap_or_else(|failure| {
-        let _ = reply(&Reply::Failed(failure));
-        ExitCode::FAILURE
-    })
+    match start_sandbox() {
+        Ok(code) => code,
+        Err(failure) => {
+            let _ = send_reply(&Reply::Failed(failure));
+            ExitCode::FAILURE
+        }
+    }
 }
 
-fn reply(reply: &Reply) -> io::Result<()> {
-    let mut stdout = io::stdout();
-    writeln!(stdout, "{}", serde_json::to_string(reply)?).and_then(|()| stdout.flush())
-}
-
-/// Unbuffered, because the rest of stdin is the guest's.
-fn read_order() -> io::Result<Order> {
-    let (mut stdin, mut length) = (
-        File::from(io::stdin().as_fd().try_clone_to_owned()?),
-        [0; 8],
-    );
-    stdin.read_exact(&mut length)?;
-    let mut message = Vec::new();
-    stdin
-        .take(u64::from_le_bytes(length))
-        .read_to_end(&mut message)?;
-    Ok(serde_json::from_slice(&message)?)
-}
-
-fn enter() -> Result<ExitCode, Failure> {
+fn start_sandbox() -> Result<ExitCode, Failure> {
     sys::default_signals();
-    let order = read_order().step("read its order")?;
-    // The cache may lie in a private home, so all of it is opened before root is given up.
-    let sources = Sources::open(&order).map_err(Failure::not_refused)?;
-    sys::close_inherited_on_exec().step("list its descriptors")?;
-    give_up_root().step("become an unprivileged user")?;
+    let setup = read_setup().trying_to("read its order")?;
+    // The cache may lie in a private home, so all of it is opened before root is given up. A
+    // refusal here is about a file's permissions.
+    let sources = Sources::open(&setup).map_err(|failure| failure.caused_by(Cause::Other))?;
+    sys::close_inherited_on_exec().trying_to("list its descriptors")?;
+    give_up_root().trying_to("become an unprivileged user")?;
     sys::leave_keyring();
     enter_namespaces()?;
 
     // A change of user clears this, so it comes after the last one.
-    process::set_parent_process_death_signal(Some(Signal::KILL)).step("follow its parent")?;
-    if std::os::unix::process::parent_id() != order.parent {
+    process::set_parent_process_death_signal(Some(Signal::KILL)).trying_to("follow its parent")?;
+    if parent_id() != setup.parent {
+        // The host died before the call above took effect.
         return Ok(ExitCode::FAILURE);
     }
-    let (lifeline, alive) = rustix::pipe::pipe_with(
-        rustix::pipe::PipeFlags::CLOEXEC | rustix::pipe::PipeFlags::NONBLOCK,
-    )
-    .step("make a pipe")?;
-    match sys::fork().step("start PID 1")? {
-        Some(guest) => Ok(attend(guest).unwrap_or(ExitCode::FAILURE)),
-        None => {
-            drop(alive);
-            become_guest(&order, sources, &lifeline)
+    // PID 1 cannot see its parent's id, so this pipe tells it whether the launcher is alive.
+    let (launcher_alive, launchers_end) =
+        pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK).trying_to("make a pipe")?;
+    match sys::fork().trying_to("start PID 1")? {
+        Forked::Parent { child } => Ok(wait_for_guest(child).unwrap_or(ExitCode::FAILURE)),
+        Forked::Child => {
+            drop(launchers_end);
+            become_guest(&setup, sources, &launcher_alive)
         }
     }
+}
+
+fn read_setup() -> io::Result<Setup> {
+    // Unbuffered, because the rest of stdin is the guest's.
+    let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    Setup::decode(stdin)
+}
+
+fn send_reply(reply: &Reply) -> io::Result<()> {
+    let mut stdout = io::stdout();
+    writeln!(stdout, "{}", serde_json::to_string(reply)?)?;
+    stdout.flush()
 }
 
 /// Mapped to the machine's root, uid 1000 would own root's files and escape the process limit.
@@ -85,46 +93,43 @@ fn give_up_root() -> io::Result<()> {
     if !process::geteuid().is_root() {
         return Ok(());
     }
-    let (uid, gid) = (Uid::from_raw(NOBODY), Gid::from_raw(NOBODY));
+    let uid = Uid::from_raw(NOBODY);
+    let gid = Gid::from_raw(NOBODY);
     match thread::set_thread_res_gid(gid, gid, gid) {
-        // This root is itself inside a user namespace that maps no other user. The guest attests who it is.
+        // This root is itself inside a user namespace that maps no other user. The guest attests
+        // who it is.
         Err(Errno::INVAL) => return Ok(()),
         result => result?,
     }
     thread::set_thread_groups(&[])?;
     thread::set_thread_res_uid(uid, uid, uid)?;
     // Until this is set again, the id maps in /proc belong to root.
-    Ok(process::set_dumpable_behavior(DumpableBehavior::Dumpable)?)
-}
-
-fn enter_namespaces() -> Result<(), Failure> {
-    let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
-    sys::unshare_all()
-        .step("create its namespaces")
-        .map_err(|failure| Failure {
-            refused: true,
-            ..failure
-        })?;
-    let maps = [
-        ("setgroups", "deny".into()),
-        ("uid_map", format!("{USER} {uid} 1")),
-        ("gid_map", format!("{USER} {gid} 1")),
-    ];
-    for (file, text) in maps {
-        fs::write(format!("/proc/self/{file}"), text).step("map its user")?;
-    }
+    process::set_dumpable_behavior(DumpableBehavior::Dumpable)?;
     Ok(())
 }
 
-/// Waits for the guest and passes its exit code on. SIGTERM kills it, and with it the whole namespace.
-fn attend(guest: Pid) -> io::Result<ExitCode> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGCHLD])?;
+fn enter_namespaces() -> Result<(), Failure> {
+    let uid = process::geteuid();
+    let gid = process::getegid();
+    sys::unshare_all()
+        .trying_to("create its namespaces")
+        .map_err(|failure| failure.caused_by(Cause::NamespacesBlocked))?;
+    map_user(uid, gid).trying_to("map its user")
+}
+
+/// Makes the machine's `uid` and `gid` the sandbox's one user.
+fn map_user(uid: Uid, gid: Gid) -> io::Result<()> {
+    fs::write("/proc/self/setgroups", "deny")?;
+    fs::write("/proc/self/uid_map", format!("{USER} {} 1", uid.as_raw()))?;
+    fs::write("/proc/self/gid_map", format!("{USER} {} 1", gid.as_raw()))
+}
+
+/// Gives the guest's exit code. SIGTERM kills the guest, and with it the whole namespace.
+fn wait_for_guest(guest: Pid) -> io::Result<ExitCode> {
+    let mut signals = Signals::new([SIGTERM, SIGCHLD])?;
     loop {
         if let Some((_, status)) = process::waitpid(Some(guest), WaitOptions::NOHANG)? {
-            let code = status
-                .exit_status()
-                .or(status.terminating_signal().map(|signal| 128 + signal));
-            return Ok(ExitCode::from(code.unwrap_or(1) as u8));
+            return Ok(exit_code(status));
         }
         if signals.wait().any(|signal| signal == SIGTERM) {
             process::kill_process(guest, Signal::KILL)?;
@@ -132,78 +137,97 @@ fn attend(guest: Pid) -> io::Result<ExitCode> {
     }
 }
 
-fn become_guest(order: &Order, sources: Sources, lifeline: &OwnedFd) -> Result<ExitCode, Failure> {
-    process::set_parent_process_death_signal(Some(Signal::KILL)).step("follow its launcher")?;
-    // End of file: the launcher died before the line above took effect.
-    if rustix::io::read(lifeline, &mut [0]) == Ok(0) {
+fn exit_code(status: WaitStatus) -> ExitCode {
+    if let Some(code) = status.exit_status() {
+        return ExitCode::from(code as u8);
+    }
+    match status.terminating_signal() {
+        Some(signal) => ExitCode::from((KILLED_BY_SIGNAL + signal) as u8),
+        None => ExitCode::FAILURE,
+    }
+}
+
+/// Runs in PID 1, and returns only if the guest does not start.
+fn become_guest(
+    setup: &Setup,
+    sources: Sources,
+    launcher_alive: &OwnedFd,
+) -> Result<ExitCode, Failure> {
+    process::set_parent_process_death_signal(Some(Signal::KILL))
+        .trying_to("follow its launcher")?;
+    if rustix::io::read(launcher_alive, &mut [0]) == Ok(0) {
+        // End of file: the launcher died before the call above took effect.
         return Ok(ExitCode::FAILURE);
     }
-    process::setsid().step("leave the terminal's session")?;
-    rustix::system::sethostname(HOSTNAME.as_bytes()).step("set its host name")?;
-    sys::raise_loopback().step("raise its loopback interface")?;
-    let readback = mounts::build_root(order, sources)?;
-    if order
-        .client
-        .as_ref()
-        .is_some_and(|client| client.digest != readback.client)
+    process::setsid().trying_to("leave the terminal's session")?;
+    rustix::system::sethostname(HOSTNAME.as_bytes()).trying_to("set its host name")?;
+    sys::raise_loopback().trying_to("raise its loopback interface")?;
+
+    let readback = mounts::build_root(setup, sources)?;
+    if let Some(client) = &setup.client
+        && client.digest != readback.client
     {
-        return reply(&Reply::Damaged)
-            .step("reply")
-            .map(|()| ExitCode::FAILURE);
+        send_reply(&Reply::ClientDamaged).trying_to("reply")?;
+        return Ok(ExitCode::FAILURE);
     }
-    limit(order).step("set its limits")?;
-    drop_privileges().step("drop its privileges")?;
-    reply(&Reply::Ready(readback)).step("reply")?;
+    set_limits(setup).trying_to("set its limits")?;
+    drop_privileges().trying_to("drop its privileges")?;
+    send_reply(&Reply::Ready(readback)).trying_to("reply")?;
+
     let error = Command::new(layout::GUEST)
-        .arg(&order.argument)
+        .arg(&setup.argument)
         .env_clear()
         .exec();
     let _ = writeln!(io::stderr(), "cannot start the guest: {error}");
-    Ok(ExitCode::from(127))
+    Ok(ExitCode::from(CANNOT_EXECUTE))
 }
 
-fn limit(order: &Order) -> io::Result<()> {
-    let both = |limit| Rlimit {
-        current: Some(limit),
-        maximum: Some(limit),
-    };
-    if let Some(pids) = order.pids {
-        process::setrlimit(Resource::Nproc, both(pids))?;
+fn set_limits(setup: &Setup) -> io::Result<()> {
+    if let Some(max_processes) = setup.max_processes {
+        set_hard_limit(Resource::Nproc, max_processes)?;
     }
-    process::setrlimit(Resource::Core, both(0))?;
-    // Runtimes size their thread pools by the CPUs that they see, which on a large machine would use up
-    // the process limit. The choice is random so that parallel runs spread out.
+    set_hard_limit(Resource::Core, 0)?;
+    keep_few_cpus()
+}
+
+fn set_hard_limit(resource: Resource, value: u64) -> io::Result<()> {
+    let limit = Rlimit {
+        current: Some(value),
+        maximum: Some(value),
+    };
+    Ok(process::setrlimit(resource, limit)?)
+}
+
+/// Runtimes size their thread pools by the CPUs that they see, which on a large machine would use
+/// up the process limit. The choice is random, so that parallel runs spread out.
+fn keep_few_cpus() -> io::Result<()> {
     let allowed = thread::sched_getaffinity(None)?;
-    let cpus: Vec<_> = (0..CpuSet::MAX_CPU)
+    let cpus: Vec<usize> = (0..CpuSet::MAX_CPU)
         .filter(|cpu| allowed.is_set(*cpu))
         .collect();
     let first = getrandom::u32().unwrap_or(0) as usize % cpus.len().max(1);
     let mut chosen = CpuSet::new();
-    cpus.iter()
-        .cycle()
-        .skip(first)
-        .take(2 * MILLICPUS as usize / 1000)
-        .for_each(|cpu| chosen.set(*cpu));
+    for cpu in cpus.iter().cycle().skip(first).take(VISIBLE_CPUS) {
+        chosen.set(*cpu);
+    }
     Ok(thread::sched_setaffinity(None, &chosen)?)
 }
 
 fn drop_privileges() -> io::Result<()> {
     for bit in 0..u64::BITS {
-        match thread::remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit))
-        {
+        let capability = CapabilitySet::from_bits_retain(1 << bit);
+        match thread::remove_capability_from_bounding_set(capability) {
             // Past the last capability that this kernel knows.
             Err(Errno::INVAL) => break,
             result => result?,
         }
     }
-    let none = CapabilitySet::empty();
-    thread::set_capabilities(
-        None,
-        CapabilitySets {
-            effective: none,
-            permitted: none,
-            inheritable: none,
-        },
-    )?;
-    Ok(thread::set_no_new_privs(true)?)
+    let none = CapabilitySets {
+        effective: CapabilitySet::empty(),
+        permitted: CapabilitySet::empty(),
+        inheritable: CapabilitySet::empty(),
+    };
+    thread::set_capabilities(None, none)?;
+    thread::set_no_new_privs(true)?;
+    Ok(())
 }

@@ -1,4 +1,7 @@
 //! Reads what an ELF file needs in order to load, without running it.
+//!
+//! A client is too large to hold in memory, and a subject's executable is outside input. So only
+//! the few tables that matter are read, and each only up to a limit.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -9,93 +12,58 @@ use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{LittleEndian as Le, pod};
 use serde::Serialize;
 
-/// The most that is read of any one table.
-const TABLE_LIMIT: u64 = 1 << 20;
+const MAX_TABLE_BYTES: u64 = 1 << 20;
+const MAX_STRING_BYTES: u64 = 4096;
+const MAX_DYNAMIC_ENTRIES: usize = 1024;
 
+type Segment = ProgramHeader64<Le>;
+type DynamicEntry = Dyn64<Le>;
+
+/// What must be there for an ELF file to load.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Needs {
     pub loader: Option<String>,
     pub libraries: Vec<String>,
     /// The folders of `DT_RUNPATH` or `DT_RPATH`.
-    pub search: Vec<String>,
+    pub search_folders: Vec<String>,
 }
 
 /// `None` for anything but a sound ELF file for this machine's processor.
 pub fn needs(path: &Path) -> Option<Needs> {
-    let file = path.is_file().then(|| File::open(path).ok())??;
-    parse(&|offset, length| {
-        let mut bytes = vec![0; length.min(TABLE_LIMIT) as usize];
-        let count = file.read_at(&mut bytes, offset).ok()?;
-        bytes.truncate(count);
-        Some(bytes)
-    })
-}
-
-/// `read` gives up to a length of bytes from an offset: a client is too large to hold in memory.
-fn parse(read: &dyn Fn(u64, u64) -> Option<Vec<u8>>) -> Option<Needs> {
-    let start = read(0, size_of::<FileHeader64<Le>>() as u64)?;
-    let header = FileHeader64::<Le>::parse(&*start).ok()?;
-    let native = if cfg!(target_arch = "aarch64") {
-        elf::EM_AARCH64
-    } else {
-        elf::EM_X86_64
-    };
-    if header.endian().is_err() || header.e_machine(Le) != native {
+    // Opening a pipe would block.
+    if !path.is_file() {
         return None;
     }
-    let table = read(
-        header.e_phoff(Le),
-        u64::from(header.e_phnum(Le)) * size_of::<ProgramHeader64<Le>>() as u64,
-    )?;
-    let segments: &[ProgramHeader64<Le>] = pod::slice_from_all_bytes(&table).ok()?;
-    let segment = |kind| segments.iter().find(|segment| segment.p_type(Le) == kind);
-    let text = |offset| {
-        String::from_utf8(
-            read(offset, 4096)?
-                .split(|byte| *byte == 0)
-                .next()?
-                .to_vec(),
-        )
-        .ok()
-    };
-
+    let file = File::open(path).ok()?;
+    let segments = read_segments(&file)?;
     let mut needs = Needs::default();
-    if let Some(interpreter) = segment(elf::PT_INTERP) {
-        needs.loader = Some(text(interpreter.p_offset(Le))?);
+    if let Some(interpreter) = segments
+        .iter()
+        .find(|segment| segment.p_type(Le) == elf::PT_INTERP)
+    {
+        needs.loader = Some(read_string(&file, interpreter.p_offset(Le))?);
     }
-    let Some(dynamic) = segment(elf::PT_DYNAMIC) else {
-        return Some(needs);
-    };
-    let table = read(dynamic.p_offset(Le), dynamic.p_filesz(Le))?;
-    let (entries, _) =
-        pod::slice_from_bytes::<Dyn64<Le>>(&table, table.len() / size_of::<Dyn64<Le>>()).ok()?;
-    let entries = || {
-        entries
-            .iter()
-            .take_while(|entry| entry.tag(Le) != elf::DT_NULL)
-            .take(1024)
-    };
-    let Some(address) = entries()
-        .find(|entry| entry.tag(Le) == elf::DT_STRTAB)
-        .map(|entry| entry.val(Le))
+    let Some(dynamic) = segments
+        .iter()
+        .find(|segment| segment.p_type(Le) == elf::PT_DYNAMIC)
     else {
         return Some(needs);
     };
-    let strings = segments
-        .iter()
-        .filter(|segment| segment.p_type(Le) == elf::PT_LOAD)
-        .find_map(|segment| {
-            let within = address
-                .checked_sub(segment.p_vaddr(Le))
-                .filter(|within| *within < segment.p_filesz(Le))?;
-            segment.p_offset(Le).checked_add(within)
-        })?;
-    for entry in entries() {
-        let value = || text(strings.checked_add(entry.val(Le))?);
+    let entries = read_dynamic_entries(&file, dynamic)?;
+    let Some(string_table) = entries.iter().find(|entry| entry.tag(Le) == elf::DT_STRTAB) else {
+        return Some(needs);
+    };
+    let strings_offset = file_offset(&segments, string_table.val(Le))?;
+    for entry in &entries {
         match entry.tag(Le) {
-            elf::DT_NEEDED => needs.libraries.push(value()?),
+            elf::DT_NEEDED => needs
+                .libraries
+                .push(read_value(&file, strings_offset, entry)?),
             elf::DT_RUNPATH | elf::DT_RPATH => {
-                needs.search.extend(value()?.split(':').map(str::to_owned))
+                let folders = read_value(&file, strings_offset, entry)?;
+                needs
+                    .search_folders
+                    .extend(folders.split(':').map(str::to_owned));
             }
             _ => {}
         }
@@ -103,18 +71,83 @@ fn parse(read: &dyn Fn(u64, u64) -> Option<Vec<u8>>) -> Option<Needs> {
     Some(needs)
 }
 
+fn read_segments(file: &File) -> Option<Vec<Segment>> {
+    let start = read_at(file, 0, size_of::<FileHeader64<Le>>() as u64)?;
+    let header = FileHeader64::<Le>::parse(&*start).ok()?;
+    let this_processor = if cfg!(target_arch = "aarch64") {
+        elf::EM_AARCH64
+    } else {
+        elf::EM_X86_64
+    };
+    if header.endian().is_err() || header.e_machine(Le) != this_processor {
+        return None;
+    }
+    let length = u64::from(header.e_phnum(Le)) * size_of::<Segment>() as u64;
+    let table = read_at(file, header.e_phoff(Le), length)?;
+    Some(pod::slice_from_all_bytes(&table).ok()?.to_vec())
+}
+
+fn read_dynamic_entries(file: &File, dynamic: &Segment) -> Option<Vec<DynamicEntry>> {
+    let table = read_at(file, dynamic.p_offset(Le), dynamic.p_filesz(Le))?;
+    let count = table.len() / size_of::<DynamicEntry>();
+    let (entries, _) = pod::slice_from_bytes::<DynamicEntry>(&table, count).ok()?;
+    let used = entries
+        .iter()
+        .take_while(|entry| entry.tag(Le) != elf::DT_NULL);
+    Some(used.take(MAX_DYNAMIC_ENTRIES).copied().collect())
+}
+
+/// Where in the file the byte is that gets loaded at this address.
+fn file_offset(segments: &[Segment], address: u64) -> Option<u64> {
+    for segment in segments {
+        if segment.p_type(Le) == elf::PT_LOAD
+            && let Some(within) = address.checked_sub(segment.p_vaddr(Le))
+            && within < segment.p_filesz(Le)
+            && let Some(offset) = segment.p_offset(Le).checked_add(within)
+        {
+            return Some(offset);
+        }
+    }
+    None
+}
+
+/// The string that an entry points to in the string table.
+fn read_value(file: &File, strings_offset: u64, entry: &DynamicEntry) -> Option<String> {
+    read_string(file, strings_offset.checked_add(entry.val(Le))?)
+}
+
+fn read_string(file: &File, offset: u64) -> Option<String> {
+    let bytes = read_at(file, offset, MAX_STRING_BYTES)?;
+    let before_nul = bytes.split(|byte| *byte == 0).next()?;
+    String::from_utf8(before_nul.to_vec()).ok()
+}
+
+/// Up to `length` bytes from an offset.
+fn read_at(file: &File, offset: u64, length: u64) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; length.min(MAX_TABLE_BYTES) as usize];
+    let count = file.read_at(&mut bytes, offset).ok()?;
+    bytes.truncate(count);
+    Some(bytes)
+}
+
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
+    use proptest::collection::vec;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::testing::seeded;
 
-    fn parse_bytes(bytes: &[u8]) -> Option<Needs> {
-        parse(&|offset, length| {
-            let rest = bytes.get(usize::try_from(offset).ok()?..)?;
-            Some(rest[..rest.len().min(length.min(TABLE_LIMIT) as usize)].to_vec())
-        })
+    /// The offset of `e_machine` in the header.
+    const PROCESSOR_OFFSET: usize = 18;
+    const RISC_V: u8 = 243;
+
+    fn needs_of(bytes: &[u8]) -> Option<Needs> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, bytes).unwrap();
+        needs(file.path())
     }
 
     #[test]
@@ -126,23 +159,24 @@ mod tests {
 
     #[test]
     fn a_script_and_another_processors_program_need_nothing() {
-        let mut foreign = std::fs::read("/bin/sh").unwrap();
-        foreign[18] = 243;
-        assert_eq!(
-            (parse_bytes(&foreign), parse_bytes(b"#!/bin/sh\n")),
-            (None, None)
-        );
+        let mut foreign = fs::read("/bin/sh").unwrap();
+        foreign[PROCESSOR_OFFSET] = RISC_V;
+        assert_eq!(needs_of(&foreign), None);
+        assert_eq!(needs_of(b"#!/bin/sh\n"), None);
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(seeded(256))]
 
         #[test]
-        fn a_damaged_file_gives_a_bounded_answer(edits in prop::collection::vec((0usize..800, any::<u8>()), 1..24)) {
-            let mut bytes = std::fs::read("/bin/sh").unwrap();
-            edits.into_iter().for_each(|(at, byte)| bytes[at] = byte);
-            let libraries = parse_bytes(&bytes).unwrap_or_default().libraries;
-            prop_assert!(libraries.len() <= 1024 && libraries.iter().all(|name| name.len() <= 4096));
+        fn a_damaged_file_gives_a_bounded_answer(edits in vec((0usize..800, any::<u8>()), 1..24)) {
+            let mut bytes = fs::read("/bin/sh").unwrap();
+            for (at, byte) in edits {
+                bytes[at] = byte;
+            }
+            let libraries = needs_of(&bytes).unwrap_or_default().libraries;
+            prop_assert!(libraries.len() <= MAX_DYNAMIC_ENTRIES);
+            prop_assert!(libraries.iter().all(|name| name.len() as u64 <= MAX_STRING_BYTES));
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Finds programs and libraries on this machine, and notices when they change.
 
-use std::fs;
-use std::io::Read;
+use std::collections::BTreeMap;
+use std::env;
+use std::fs::{self, File};
+use std::io::{Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,82 +11,125 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::folder::children;
 use crate::layout;
 
-const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(2);
+const MAX_ANSWER_BYTES: u64 = 1 << 20;
+/// As much of a script's first line as Linux reads.
+const MAX_SHEBANG_BYTES: u64 = 256;
+pub const ANY_EXECUTE_BIT: u32 = 0o111;
+
+/// Variables that would make a program name folders other than those it was installed with.
+const MISLEADING_VARIABLES: [&str; 5] = [
+    "PERL5LIB",
+    "PERLLIB",
+    "PERL5OPT",
+    "NODE_OPTIONS",
+    "GIT_EXEC_PATH",
+];
 
 /// The folders that are searched for programs.
 pub struct Machine {
     folders: Vec<PathBuf>,
 }
 
-/// Enough of a file's metadata to tell that it was replaced or edited, or has appeared.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp(Option<(u64, u64, i64, i64)>);
-
-impl Stamp {
-    pub fn of(path: &Path) -> Self {
-        Self(
-            fs::metadata(path)
-                .ok()
-                .map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec())),
-        )
-    }
-}
-
 impl Machine {
     /// The absolute folders of `PATH`, then the standard ones.
     pub fn current() -> Self {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        Self::searching(std::env::split_paths(&path).chain(std::env::split_paths(layout::PATH)))
+        let path = env::var_os("PATH").unwrap_or_default();
+        Self::searching(env::split_paths(&path).chain(env::split_paths(layout::PATH)))
     }
 
     pub fn searching(candidates: impl IntoIterator<Item = PathBuf>) -> Self {
         let mut folders = Vec::new();
         for folder in candidates {
-            if folder.is_absolute()
-                && folder.to_str().is_some()
-                && folder.is_dir()
-                && !folders.contains(&folder)
-            {
+            let is_usable = folder.is_absolute() && folder.to_str().is_some() && folder.is_dir();
+            if is_usable && !folders.contains(&folder) {
                 folders.push(folder);
             }
         }
         Self { folders }
     }
 
+    /// The program that a shell would run for this name.
+    pub fn find(&self, name: &str) -> Option<PathBuf> {
+        self.find_all(name).next()
+    }
+
     /// Every program of this name, in the order that a shell would try them.
-    pub fn candidates<'a>(&'a self, name: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
-        let folders = self.folders.iter().filter(move |_| is_program_name(name));
+    pub fn find_all(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let folders = if is_program_name(name) {
+            &self.folders[..]
+        } else {
+            &[]
+        };
         folders
+            .iter()
             .map(move |folder| folder.join(name))
             .filter(|path| is_executable(path))
     }
 }
 
+/// Whether a shell on this machine would find the program.
+pub fn on_this_machine(program: &str) -> bool {
+    Machine::current().find(program).is_some()
+}
+
+/// Enough of a file's metadata to tell that it was replaced or edited.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    modified_seconds: i64,
+    modified_nanoseconds: i64,
+}
+
+impl Stamp {
+    /// `None` if there is no such file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        Some(Self {
+            inode: metadata.ino(),
+            size: metadata.len(),
+            modified_seconds: metadata.mtime(),
+            modified_nanoseconds: metadata.mtime_nsec(),
+        })
+    }
+}
+
 pub fn is_program_name(name: &str) -> bool {
-    !["", ".", ".."].contains(&name)
-        && !name.contains(|character: char| character == '/' || character.is_control())
+    !matches!(name, "" | "." | "..") && !name.contains('/') && !name.contains(char::is_control)
 }
 
-pub fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & ANY_EXECUTE_BIT != 0)
 }
 
-/// The home of the version manager, such as `~/.pyenv`, if this is one of its shims.
+/// The last part of a path, as text.
+pub fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// The home of a version manager, such as `~/.pyenv`, if this program is one of its shims.
 fn manager_home(program: &Path) -> Option<&Path> {
-    program
-        .parent()
-        .filter(|folder| folder.ends_with("shims"))?
-        .parent()
+    let folder = program.parent()?;
+    if !folder.ends_with("shims") {
+        return None;
+    }
+    folder.parent()
 }
 
-/// The files that decide which version a shim runs.
+/// The files that decide which version a shim runs. Any other program has none.
 pub fn version_files(program: &Path) -> Vec<PathBuf> {
     let Some(manager) = manager_home(program) else {
         return Vec::new();
     };
-    let home = std::env::home_dir().unwrap_or_default();
+    let home = env::home_dir().unwrap_or_default();
     vec![
         manager.join("version"),
         home.join(".tool-versions"),
@@ -92,95 +137,107 @@ pub fn version_files(program: &Path) -> Vec<PathBuf> {
     ]
 }
 
-/// The program behind a shim of pyenv, rbenv, asdf, mise and their like; any other program is itself.
+/// The variables that decide which version a shim runs, such as `PYENV_VERSION`.
+pub fn version_variables() -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    for (name, value) in env::vars_os() {
+        if let Ok(name) = name.into_string()
+            && selects_a_version(&name)
+        {
+            variables.insert(name, value.to_string_lossy().into_owned());
+        }
+    }
+    variables
+}
+
+fn selects_a_version(variable: &str) -> bool {
+    let is_asdf_or_mise = variable.starts_with("ASDF_") || variable.starts_with("MISE_");
+    variable.ends_with("ENV_VERSION") || (is_asdf_or_mise && variable.ends_with("_VERSION"))
+}
+
+/// The program behind a shim of pyenv, rbenv, asdf, mise and their like. Any other is itself.
 pub fn behind_shim(program: &Path) -> Option<PathBuf> {
     let Some(home) = manager_home(program) else {
         return Some(program.into());
     };
-    let name = home.file_name()?.to_str()?.trim_start_matches('.');
-    let manager = Some(home.join("bin").join(name))
-        .filter(|path| is_executable(path))
-        .unwrap_or(name.into());
-    ask(&manager, &["which", program.file_name()?.to_str()?])?
-        .first()
-        .map(PathBuf::from)
+    let manager_name = home.file_name()?.to_str()?.trim_start_matches('.');
+    let mut manager = home.join("bin").join(manager_name);
+    if !is_executable(&manager) {
+        manager = manager_name.into();
+    }
+    let lines = ask(&manager, &["which", program.file_name()?.to_str()?])?;
+    lines.first().map(PathBuf::from)
 }
 
-/// The lines that one of the machine's own programs prints. It runs in `/`, so no project's files steer it.
+/// The lines that one of the machine's own programs prints, if it succeeds in time.
+///
+/// It runs in `/`, so no project's files steer it.
 pub fn ask(program: &Path, arguments: &[&str]) -> Option<Vec<String>> {
     let mut output = tempfile::tempfile().ok()?;
     let mut command = Command::new(program);
-    for variable in [
-        "PERL5LIB",
-        "PERLLIB",
-        "PERL5OPT",
-        "NODE_OPTIONS",
-        "GIT_EXEC_PATH",
-    ] {
+    for variable in MISLEADING_VARIABLES {
         command.env_remove(variable);
     }
     command
         .args(arguments)
         .current_dir("/")
         .stdin(Stdio::null())
+        .stdout(output.try_clone().ok()?)
         .stderr(Stdio::null());
-    let (mut child, started) = (
-        command.stdout(output.try_clone().ok()?).spawn().ok()?,
-        Instant::now(),
-    );
+    let mut child = command.spawn().ok()?;
+    let started = Instant::now();
     while matches!(child.try_wait(), Ok(None)) {
-        if started.elapsed() > ANSWER_LIMIT {
+        if started.elapsed() > ANSWER_TIMEOUT {
             let _ = child.kill();
         }
-        std::thread::sleep(Duration::from_millis(2));
+        std::thread::sleep(ANSWER_POLL_INTERVAL);
+    }
+    if !child.wait().ok()?.success() {
+        return None;
     }
     let mut text = String::new();
-    std::io::Seek::rewind(&mut output)
-        .and_then(|()| output.take(1 << 20).read_to_string(&mut text))
+    output.rewind().ok()?;
+    output
+        .take(MAX_ANSWER_BYTES)
+        .read_to_string(&mut text)
         .ok()?;
-    child
-        .wait()
-        .ok()?
-        .success()
-        .then(|| text.lines().map(str::to_owned).collect())
+    Some(text.lines().map(str::to_owned).collect())
 }
 
 /// The folders that the machine's loader searches.
 pub fn library_folders() -> Vec<PathBuf> {
-    let included = fs::read_dir("/etc/ld.so.conf.d")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let mut files: Vec<_> = included.chain(["/etc/ld.so.conf".into()]).collect();
-    files.sort();
-    let configured: String = files
-        .iter()
-        .filter_map(|file| fs::read_to_string(file).ok())
-        .map(|text| text + "\n")
-        .collect();
-    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-    let listed = configured
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.starts_with('/'));
-    listed
-        .chain([&multiarch, "/lib64", "/usr/lib64", "/lib", "/usr/lib"])
-        .map(PathBuf::from)
-        .collect()
+    let mut configuration_files = children(Path::new("/etc/ld.so.conf.d"));
+    configuration_files.push("/etc/ld.so.conf".into());
+    configuration_files.sort();
+
+    let mut folders = Vec::new();
+    for file in configuration_files {
+        let text = fs::read_to_string(file).unwrap_or_default();
+        let listed = text
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.starts_with('/'));
+        folders.extend(listed.map(PathBuf::from));
+    }
+    folders.push(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH).into());
+    folders.extend(["/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(PathBuf::from));
+    folders
 }
 
 /// The program that a script's first line asks for: a path, or the name that it gives to `env`.
 pub fn interpreter(script: &Path) -> Option<String> {
     let mut start = Vec::new();
-    fs::File::open(script)
-        .ok()?
-        .take(256)
-        .read_to_end(&mut start)
-        .ok()?;
+    let file = File::open(script).ok()?;
+    file.take(MAX_SHEBANG_BYTES).read_to_end(&mut start).ok()?;
     let start = String::from_utf8_lossy(&start);
-    let mut names = start.strip_prefix("#!")?.lines().next()?.split_whitespace();
-    names
-        .find(|word| !word.ends_with("/env") && !word.starts_with('-') && !word.contains('='))
-        .map(str::to_owned)
+    let command = start.strip_prefix("#!")?.lines().next()?;
+    let program = command
+        .split_whitespace()
+        .find(|word| !belongs_to_env(word))?;
+    Some(program.to_owned())
+}
+
+/// Whether a word is `env` itself, one of its options, or a variable that it sets.
+fn belongs_to_env(word: &str) -> bool {
+    word.ends_with("/env") || word.starts_with('-') || word.contains('=')
 }

@@ -1,226 +1,287 @@
-//! The list of what a toolbox holds, and the closure that brings each program's libraries along.
+//! The list of what a toolbox holds. Adding a program to it adds the libraries that it needs.
+//!
+//! Throughout, a `source` is a path on the machine, and a `path` is one in the sandbox.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use super::elf::{self, Needs};
 use super::machine;
+use crate::folder::children;
+use crate::sandbox::paths::{parent, under_usr};
 
-/// Every path is absolute and under `/usr`.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
+    /// By path. Every path is absolute and under `/usr`.
     pub nodes: BTreeMap<String, Node>,
     /// The machine's files and folders whose change makes this plan out of date.
-    pub watched: BTreeSet<PathBuf>,
-    /// Folders that serve one program: the program's name, and the folder.
-    pub support: BTreeSet<(String, String)>,
-    /// The loader's usual path, and the folder of the toolbox that it searches.
-    pub loader: Option<(String, String)>,
-    library_folders: Vec<PathBuf>,
+    pub sources: BTreeSet<PathBuf>,
+    pub support_folders: BTreeSet<SupportFolder>,
+    /// The first loader that a program asked for.
+    pub loader: Option<Loader>,
+    machine_library_folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Node {
+    /// A copy of this file of the machine.
     File(PathBuf),
+    /// A symbolic link with this target.
     Link(String),
     Folder,
 }
 
-/// A library or loader that cannot be supplied.
+/// A folder that serves one program, such as Python's standard library.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SupportFolder {
+    pub program: String,
+    pub path: String,
+}
+
+/// The dynamic loader.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Loader {
+    /// The path by which programs name it.
+    pub path: String,
+    /// The folder of the toolbox that it searches.
+    pub library_folder: String,
+}
+
+/// The name of something that a program needs, and that this machine cannot supply.
 pub type Missing = String;
 
-/// A folder to search for libraries: on the machine and, if it moves with its program, in the toolbox.
-type Search = (PathBuf, Option<String>);
+/// Tells by its name whether a file or folder is to be left out of a copied folder.
+pub type Skip = fn(&str) -> bool;
+
+/// A folder that a program names for its libraries.
+#[derive(Clone)]
+struct SearchFolder {
+    source: PathBuf,
+    /// Its path in the toolbox, if it is named relative to the program and so must move with it.
+    moved_to: Option<String>,
+}
+
+/// The folder of an ELF file, which that file calls `$ORIGIN`.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    source: &'a Path,
+    path: &'a str,
+}
+
+impl SearchFolder {
+    /// `None` for a folder that depends on something unknown, such as the working directory.
+    fn expand(folder: &str, origin: Option<Origin>) -> Option<Self> {
+        if folder.starts_with('/') {
+            return Some(Self {
+                source: folder.into(),
+                moved_to: None,
+            });
+        }
+        let rest = folder
+            .strip_prefix("$ORIGIN")
+            .or(folder.strip_prefix("${ORIGIN}"))?;
+        let origin = origin?;
+        Some(Self {
+            source: origin.source.join(rest.trim_start_matches('/')),
+            moved_to: under_usr(&format!("{}{rest}", origin.path)),
+        })
+    }
+}
 
 impl Plan {
     pub fn new() -> Self {
         Self {
-            library_folders: machine::library_folders(),
+            machine_library_folders: machine::library_folders(),
             ..Self::default()
         }
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        self.nodes.contains_key(&format!("/usr/bin/{name}"))
+        self.nodes.contains_key(&program_path(name))
     }
 
-    pub fn link(&mut self, path: &str, target: &str) {
+    pub fn is_in_support_folder(&self, path: &str) -> bool {
+        self.support_folders
+            .iter()
+            .any(|folder| Path::new(path).starts_with(&folder.path))
+    }
+
+    /// Adds a symbolic link, unless the path is taken.
+    pub fn add_link(&mut self, path: &str, target: &str) {
         self.nodes
             .entry(path.into())
             .or_insert_with(|| Node::Link(target.into()));
     }
 
     /// Adds a file, with its libraries if it is a program. On failure the file is not added.
-    pub fn file(&mut self, source: &Path, path: &str) -> Result<(), Missing> {
-        self.watched.insert(source.into());
-        self.add(source, path, &[])
+    pub fn add_file(&mut self, source: &Path, path: &str) -> Result<(), Missing> {
+        self.sources.insert(source.into());
+        self.add_with_libraries(source, path, &[])
     }
 
-    fn add(&mut self, source: &Path, path: &str, inherited: &[Search]) -> Result<(), Missing> {
+    /// Adds the loader and libraries of a file that is not itself in the toolbox. A missing library
+    /// is an error, but the others are still added.
+    pub fn add_needs(&mut self, needs: &Needs) -> Result<(), Missing> {
+        self.satisfy(needs, None, &[])
+    }
+
+    /// `inherited` are the folders named by the program that needs this file.
+    fn add_with_libraries(
+        &mut self,
+        source: &Path,
+        path: &str,
+        inherited: &[SearchFolder],
+    ) -> Result<(), Missing> {
         if self.nodes.contains_key(path) {
             return Ok(());
         }
-        // A program that may be run but not read cannot be copied.
-        let real = fs::canonicalize(source)
-            .ok()
-            .filter(|real| fs::File::open(real).is_ok());
-        let real = real.ok_or_else(|| source.display().to_string())?;
+        let real = match fs::canonicalize(source) {
+            // A program that may be run but not read cannot be copied.
+            Ok(real) if File::open(&real).is_ok() => real,
+            _ => return Err(source.display().to_string()),
+        };
         // Before its libraries, which may need each other.
         self.nodes.insert(path.into(), Node::File(real.clone()));
         let Some(needs) = elf::needs(&real) else {
             return Ok(());
         };
-        self.watched.insert(source.into());
-        let origin = (real.parent().unwrap_or(&real), parent(path));
-        self.satisfy(&needs, Some(origin), inherited)
-            .inspect_err(|_| drop(self.nodes.remove(path)))
-    }
-
-    /// Adds the loader and libraries of a file that is not itself in the toolbox. It goes on past a missing one.
-    pub fn libraries(&mut self, needs: &Needs) -> Result<(), Missing> {
-        self.satisfy(needs, None, &[])
+        self.sources.insert(source.into());
+        let origin = Origin {
+            source: real.parent().unwrap_or(&real),
+            path: parent(path),
+        };
+        let result = self.satisfy(&needs, Some(origin), inherited);
+        if result.is_err() {
+            self.nodes.remove(path);
+        }
+        result
     }
 
     fn satisfy(
         &mut self,
         needs: &Needs,
-        origin: Option<(&Path, &str)>,
-        inherited: &[Search],
+        origin: Option<Origin>,
+        inherited: &[SearchFolder],
     ) -> Result<(), Missing> {
         if let Some(loader) = &needs.loader {
             self.add_loader(loader)?;
         }
-        let expand = |folder: &str| match ["$ORIGIN", "${ORIGIN}"]
+        let mut search: Vec<_> = needs
+            .search_folders
             .iter()
-            .find_map(|word| folder.strip_prefix(word))
-        {
-            Some(rest) => origin.map(|(source, path)| {
-                (
-                    source.join(rest.trim_start_matches('/')),
-                    under_usr(&format!("{path}{rest}")),
-                )
-            }),
-            None => folder.starts_with('/').then(|| (folder.into(), None)),
-        };
-        let mut search: Vec<Search> = needs
-            .search
-            .iter()
-            .filter_map(|folder| expand(folder))
+            .filter_map(|folder| SearchFolder::expand(folder, origin))
             .collect();
         search.extend_from_slice(inherited);
-        let mut result = Ok(());
+
+        let mut first_failure = Ok(());
         for library in &needs.libraries {
             let added = match library.rsplit_once('/') {
-                Some((folder, name)) => self.add_library(name, &Vec::from_iter(expand(folder))),
+                Some((folder, name)) => {
+                    self.add_library(name, SearchFolder::expand(folder, origin).as_slice())
+                }
                 None => self.add_library(library, &search),
             };
-            result = result.and(added);
+            first_failure = first_failure.and(added);
         }
-        result
+        first_failure
     }
 
-    fn add_library(&mut self, name: &str, search: &[Search]) -> Result<(), Missing> {
-        let flat = self
-            .loader
-            .as_ref()
-            .map_or("/usr/lib", |(_, folder)| folder)
-            .to_owned();
-        let standard = self.library_folders.iter().map(|folder| (folder, &None));
-        let mut folders = search
+    fn add_library(&mut self, name: &str, search: &[SearchFolder]) -> Result<(), Missing> {
+        let found = self.find_library(name, search).ok_or(name)?;
+        let folder = match (&found.moved_to, &self.loader) {
+            (Some(moved_to), _) => moved_to,
+            (None, Some(loader)) => &loader.library_folder,
+            (None, None) => "/usr/lib",
+        };
+        let path = format!("{folder}/{name}");
+        self.add_with_libraries(&found.source.join(name), &path, search)
+    }
+
+    /// The first folder with a library of this name for this machine's processor.
+    fn find_library(&self, name: &str, search: &[SearchFolder]) -> Option<SearchFolder> {
+        let standard = self
+            .machine_library_folders
             .iter()
-            .map(|(folder, moved)| (folder, moved))
-            .chain(standard);
-        let found = folders.find(|(folder, _)| elf::needs(&folder.join(name)).is_some());
-        let (source, moved) = found
-            .map(|(folder, moved)| (folder.join(name), moved.clone()))
-            .ok_or(name)?;
-        self.add(
-            &source,
-            &format!("{}/{name}", moved.unwrap_or(flat)),
-            search,
-        )
+            .map(|folder| SearchFolder {
+                source: folder.clone(),
+                moved_to: None,
+            });
+        let mut folders = search.iter().cloned().chain(standard);
+        folders.find(|folder| elf::needs(&folder.source.join(name)).is_some())
     }
 
     fn add_loader(&mut self, loader: &str) -> Result<(), Missing> {
-        let path = under_usr(loader)
-            .filter(|path| path.starts_with("/usr/lib"))
-            .ok_or(loader)?;
+        let source = Path::new(loader);
+        let path = match under_usr(loader) {
+            Some(path) if path.starts_with("/usr/lib") => path,
+            _ => return Err(loader.into()),
+        };
         if self.nodes.contains_key(&path) {
             return Ok(());
         }
-        if elf::needs(Path::new(loader)).is_none() {
+        if elf::needs(source).is_none() {
             return Err(loader.into());
         }
-        // With no cache to consult, a loader searches the folder that it was installed in.
-        let installed = fs::canonicalize(loader)
-            .ok()
-            .and_then(|real| under_usr(real.parent()?.to_str()?));
-        self.loader.get_or_insert((
-            loader.into(),
-            installed.unwrap_or_else(|| parent(&path).into()),
-        ));
-        self.file(Path::new(loader), &path)
+        // With no `ld.so.cache` to consult, a loader searches the folder that it was installed in.
+        let library_folder = installed_folder(source).unwrap_or_else(|| parent(&path).into());
+        self.loader.get_or_insert(Loader {
+            path: loader.into(),
+            library_folder,
+        });
+        self.add_file(source, &path)
     }
 
-    /// Adds a folder that `program` needs, following links. `skip` is asked about each name in it.
-    pub fn tree(&mut self, program: &str, source: &Path, path: &str, skip: &dyn Fn(&str) -> bool) {
-        self.watched.insert(source.into());
+    /// Adds a folder that `program` needs, if the machine has it. Links in it are followed.
+    pub fn add_support_folder(&mut self, program: &str, source: &Path, path: &str, skip: Skip) {
+        self.sources.insert(source.into());
         if source.is_dir() {
-            self.support.insert((program.into(), path.into()));
-            self.walk(source, path, skip, &mut Vec::new());
+            self.support_folders.insert(SupportFolder {
+                program: program.into(),
+                path: path.into(),
+            });
+            self.add_folder(source, path, skip, &mut Vec::new());
         }
     }
 
-    fn walk(
-        &mut self,
-        source: &Path,
-        path: &str,
-        skip: &dyn Fn(&str) -> bool,
-        above: &mut Vec<PathBuf>,
-    ) {
-        let Some(real) = fs::canonicalize(source)
-            .ok()
-            .filter(|real| !above.contains(real))
-        else {
+    /// `ancestors` are the real folders that are being added, by which a loop of links is seen.
+    fn add_folder(&mut self, source: &Path, path: &str, skip: Skip, ancestors: &mut Vec<PathBuf>) {
+        let Ok(real) = fs::canonicalize(source) else {
             return;
         };
+        if ancestors.contains(&real) {
+            return;
+        }
         self.nodes.entry(path.into()).or_insert(Node::Folder);
-        above.push(real);
-        let entries = fs::read_dir(source).into_iter().flatten().flatten();
-        let names: BTreeSet<_> = entries
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .collect();
-        for name in names.iter().filter(|name| !skip(name)) {
-            let (source, path) = (source.join(name), format!("{path}/{name}"));
-            if source.is_dir() {
-                self.walk(&source, &path, skip, above);
-            } else if source.is_file() {
+        ancestors.push(real);
+        let mut children = children(source);
+        children.sort();
+        for child in children {
+            let name = match child.file_name().and_then(|name| name.to_str()) {
+                Some(name) if !skip(name) => name,
+                _ => continue,
+            };
+            let child_path = format!("{path}/{name}");
+            if child.is_dir() {
+                self.add_folder(&child, &child_path, skip, ancestors);
+            } else if child.is_file() {
                 // A module whose library is missing does not load on the machine either.
-                let _ = self.add(&source, &path, &[]);
+                let _ = self.add_with_libraries(&child, &child_path, &[]);
             }
         }
-        above.pop();
+        ancestors.pop();
     }
 }
 
-pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+/// Where a program of this name goes.
+pub fn program_path(name: &str) -> String {
+    format!("/usr/bin/{name}")
 }
 
-/// Where an absolute path lands in a root whose `/bin` and `/lib` are links into `/usr`, if it lands there.
-pub fn under_usr(path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in path.strip_prefix('/')?.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            part => parts.push(part),
-        }
-    }
-    match *parts.first()? {
-        "usr" => Some(format!("/{}", parts.join("/"))),
-        "bin" | "lib" | "lib64" => Some(format!("/usr/{}", parts.join("/"))),
-        _ => None,
-    }
+/// The folder that really holds a file, as a path in the sandbox.
+fn installed_folder(source: &Path) -> Option<String> {
+    let real = fs::canonicalize(source).ok()?;
+    under_usr(real.parent()?.to_str()?)
 }

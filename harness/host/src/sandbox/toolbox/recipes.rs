@@ -1,358 +1,212 @@
-//! Which programs a toolbox holds, and what git, perl, python and node need besides their executables.
+//! Plans a toolbox: decides which of the machine's files each wanted program brings.
+//!
+//! Most programs are one executable or one script. Those that need more are in `runtimes`.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::SH;
 use super::elf::Needs;
-use super::machine::{self, Machine, ask};
-use super::plan::{Missing, Plan, parent, under_usr};
+use super::machine::{self, Machine, file_name};
+use super::plan::{Missing, Plan, program_path};
+use super::{programs, runtimes};
 use crate::error::{Error, Result};
-use crate::sandbox::Tools;
-use crate::sandbox::rootfs::SH_SWITCH;
+use crate::sandbox::options::Tools;
+use crate::sandbox::paths::{SH_SWITCH, TOOLBOX_SH, under_usr};
 
-/// Each is taken if the machine has it.
-const USUAL: &str = "bash dash [ arch awk b2sum base32 base64 basename bc bunzip2 bzip2 cat chgrp chmod chown cksum cmp \
-    column comm cp csplit curl cut date dd df diff diff3 dirname du echo egrep env envsubst expand expr factor false \
-    fgrep find flock fmt fold free gawk getconf getent getopt grep groups gunzip gzip head hexdump hostname iconv id \
-    install join kill link ln locale logname ls mawk md5sum mkdir mkfifo mktemp mv nice nl nohup nproc numfmt od \
-    paste patch pgrep pkill pr printenv printf ps pwd readlink realpath rev rm rmdir sed seq setsid sha1sum \
-    sha224sum sha256sum sha384sum sha512sum shasum shuf sleep sort split stat stty sum sync tac tail tar tee test \
-    timeout touch tput tr true truncate tsort tty uname unexpand uniq unlink unxz unzip uptime uuidgen wc which \
-    whoami xargs xxd xz yes zcat git jq perl python3 python node npm npx";
+/// Libraries that the C library loads by name at run time, so that no ELF file lists them.
+const LOADED_AT_RUN_TIME: [&str; 2] = ["libgcc_s.so.1", "libnss_files.so.2"];
+/// Distributions spell the folder of the `C.UTF-8` locale in two ways.
+const LOCALE_FOLDERS: [&str; 2] = ["/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8"];
 
-/// Libraries that the C library loads by name at run time.
-const LOADED_LATE: [&str; 2] = ["libgcc_s.so.1", "libnss_files.so.2"];
-
-/// The names that a toolbox with these options looks for.
-pub fn wanted(tools: &Tools) -> impl Iterator<Item = &str> {
-    let usual = USUAL.split_whitespace().filter(|_| tools.full);
-    usual
-        .chain(tools.extra.iter().map(String::as_str))
-        .filter(|name| !is_left_out(name, tools))
-}
-
-/// A program goes with the one that it is a name for, or cannot run without.
-pub fn is_left_out(name: &str, tools: &Tools) -> bool {
-    let needs = match name {
-        "npm" | "npx" | "nodejs" => "node",
-        "shasum" => "perl",
-        "egrep" | "fgrep" => "grep",
-        "gawk" | "mawk" => "awk",
-        name if name == "python" || name.starts_with("python3.") => "python3",
-        name => name,
-    };
-    tools
-        .without
-        .iter()
-        .any(|without| without == name || without == needs)
-}
-
-/// `required` are the client and the guest; `optional` are a plugin's own programs.
+/// `required` is what the client and the guest need in order to load. `optional` is what the
+/// subject's own executables need, which is added as far as the machine has it.
 pub fn plan(
     tools: &Tools,
     required: &[Needs],
-    optional: &[Needs],
+    optional: &BTreeSet<Needs>,
     machine: &Machine,
 ) -> Result<Plan> {
-    let mut recipes = Recipes {
+    let mut planner = Planner {
         plan: Plan::new(),
         machine,
         tools,
-        interpreters: BTreeSet::new(),
+        seen_interpreters: BTreeSet::new(),
     };
-    let unsupplied = |missing: Missing| {
-        let remedy = "the client needs a Linux with the GNU C library in its usual place, such as Debian or Fedora";
-        Error::unavailable(
-            format!(
-                "the sandbox needs {}, which this machine cannot supply",
-                missing.escape_debug()
-            ),
-            remedy,
-        )
-    };
-    for needs in required {
-        recipes.plan.libraries(needs).map_err(unsupplied)?;
-    }
-    recipes
-        .plan
-        .file(Path::new("/bin/sh"), SH)
-        .map_err(unsupplied)?;
-    recipes.plan.link("/usr/bin/sh", SH_SWITCH);
-    let _ = recipes.plan.libraries(&Needs {
-        libraries: LOADED_LATE.map(str::to_owned).into(),
-        ..Needs::default()
-    });
-    for name in wanted(tools) {
-        match recipes.program(name) {
-            Err(missing) if tools.extra.iter().any(|extra| extra == name) => {
-                return Err(Error::unavailable(
-                    format!(
-                        "cannot take {name} into the sandbox: it needs {}",
-                        missing.escape_debug()
-                    ),
-                    "install a build from your distribution, or use --image with an image that has it",
-                ));
-            }
-            _ => {}
+    add_essentials(&mut planner.plan, required).map_err(unsupported_machine)?;
+    for name in programs::wanted(tools) {
+        // A usual program that cannot be taken is passed over. One that was asked for must be there.
+        if let Err(missing) = planner.add_program(name)
+            && tools.extra.iter().any(|extra| extra == name)
+        {
+            return Err(cannot_take(name, &missing));
         }
     }
+
+    let mut plan = planner.plan;
     if tools.full {
-        for locale in ["/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8"] {
-            recipes
-                .plan
-                .tree("locale", Path::new(locale), locale, &|_| false);
+        for folder in LOCALE_FOLDERS {
+            plan.add_support_folder("locale", Path::new(folder), folder, |_| false);
         }
     }
     for needs in optional {
-        // A plugin chooses no file of the machine but a library in the loader's own folders.
-        let libraries = needs
-            .libraries
-            .iter()
-            .filter(|name| !name.contains('/'))
-            .cloned()
-            .collect();
-        let _ = recipes.plan.libraries(&Needs {
-            loader: needs.loader.clone(),
-            libraries,
-            search: Vec::new(),
-        });
+        let _ = plan.add_needs(&without_paths(needs));
     }
-    Ok(recipes.plan)
+    Ok(plan)
 }
 
-struct Recipes<'a> {
+/// What even the smallest toolbox holds.
+fn add_essentials(plan: &mut Plan, required: &[Needs]) -> Result<(), Missing> {
+    for needs in required {
+        plan.add_needs(needs)?;
+    }
+    plan.add_file(Path::new("/bin/sh"), TOOLBOX_SH)?;
+    plan.add_link("/usr/bin/sh", SH_SWITCH);
+    let _ = plan.add_needs(&Needs {
+        libraries: LOADED_AT_RUN_TIME.map(str::to_owned).into(),
+        ..Needs::default()
+    });
+    Ok(())
+}
+
+/// A subject may choose no file of the machine but a library in the loader's own folders.
+fn without_paths(needs: &Needs) -> Needs {
+    let mut needs = needs.clone();
+    needs.libraries.retain(|name| !name.contains('/'));
+    needs.search_folders.clear();
+    needs
+}
+
+fn unsupported_machine(missing: Missing) -> Error {
+    let missing = missing.escape_debug();
+    Error::unavailable(
+        format!("the sandbox needs {missing}, which this machine cannot supply"),
+        "the client needs a Linux with the GNU C library in its usual place, such as Debian or \
+         Fedora",
+    )
+}
+
+fn cannot_take(program: &str, missing: &str) -> Error {
+    let missing = missing.escape_debug();
+    Error::unavailable(
+        format!("cannot take {program} into the sandbox: it needs {missing}"),
+        "install a build from your distribution, or use --image with an image that has it",
+    )
+}
+
+struct Planner<'a> {
     plan: Plan,
     machine: &'a Machine,
     tools: &'a Tools,
-    /// Those that a script has already asked for.
-    interpreters: BTreeSet<String>,
+    /// Scripts may name each other as interpreters, so each is followed only once.
+    seen_interpreters: BTreeSet<String>,
 }
 
-impl Recipes<'_> {
+impl Planner<'_> {
     /// Takes the first program of this name that can be moved into the sandbox.
-    fn program(&mut self, name: &str) -> Result<(), Missing> {
-        let (mut result, path) = (Err(name.to_owned()), format!("/usr/bin/{name}"));
+    fn add_program(&mut self, name: &str) -> Result<(), Missing> {
         if self.plan.has_program(name) {
             return Ok(());
         }
-        for found in self.machine.candidates(name) {
-            self.plan.watched.extend(machine::version_files(&found));
-            result = match name {
-                "git" => self.git(&found),
-                "perl" => self.perl(&found),
-                "python3" => self.python(&found),
-                "python" => self
-                    .program("python3")
-                    .map(|()| self.plan.link(&path, "/usr/bin/python3")),
-                "node" => self.node(&found),
-                // Node brings its own, where it has them.
-                "npm" | "npx" if self.program("node").is_ok() && self.plan.has_program(name) => {
-                    Ok(())
-                }
-                _ => machine::behind_shim(&found)
-                    .ok_or(name.into())
-                    .and_then(|real| self.plain(name, &real)),
-            };
-            if result.is_ok() {
-                // Scripts name the place where their author's machine had it.
-                if found.starts_with("/usr/local/bin") {
-                    self.plan.link(&format!("/usr/local/bin/{name}"), &path);
-                }
-                break;
+        let mut last_missing = name.to_owned();
+        for found in self.machine.find_all(name) {
+            self.plan.sources.extend(machine::version_files(&found));
+            if let Err(missing) = self.add_candidate(name, &found) {
+                last_missing = missing;
+                continue;
             }
+            // Scripts name the place where their author's machine had it.
+            if found.starts_with("/usr/local/bin") {
+                self.plan
+                    .add_link(&format!("/usr/local/bin/{name}"), &program_path(name));
+            }
+            return Ok(());
         }
-        result
+        Err(last_missing)
     }
 
-    /// An executable, or a script with its interpreter and, if it belongs to an npm package, that package.
-    fn plain(&mut self, name: &str, found: &Path) -> Result<(), Missing> {
-        let path = format!("/usr/bin/{name}");
+    fn add_candidate(&mut self, name: &str, found: &Path) -> Result<(), Missing> {
+        match name {
+            "git" => runtimes::add_git(&mut self.plan, found),
+            "perl" => runtimes::add_perl(&mut self.plan, found),
+            "python3" => runtimes::add_python(&mut self.plan, found),
+            "python" => {
+                self.add_program("python3")?;
+                self.plan.add_link("/usr/bin/python", "/usr/bin/python3");
+                Ok(())
+            }
+            "node" => self.add_node_and_npm(found),
+            // Node brings its own, where it has them.
+            "npm" | "npx" if self.add_program("node").is_ok() && self.plan.has_program(name) => {
+                Ok(())
+            }
+            _ => {
+                let real = machine::behind_shim(found).ok_or(name)?;
+                self.add_ordinary(name, &real)
+            }
+        }
+    }
+
+    fn add_node_and_npm(&mut self, found: &Path) -> Result<(), Missing> {
+        let node = runtimes::add_node(&mut self.plan, found)?;
+        for name in programs::wanted(self.tools) {
+            if matches!(name, "npm" | "npx") {
+                let _ = self.add_ordinary(name, &node.with_file_name(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds an executable, or a script with its interpreter and any npm package that it is part of.
+    fn add_ordinary(&mut self, name: &str, found: &Path) -> Result<(), Missing> {
+        let path = program_path(name);
         let real = fs::canonicalize(found).map_err(|_| name)?;
         let Some(interpreter) = machine::interpreter(&real) else {
-            return self.plan.file(found, &path);
+            return self.plan.add_file(found, &path);
         };
+        self.add_interpreter(&interpreter)?;
+        let Some(package) = installed_package_of(&real) else {
+            return self.plan.add_file(found, &path);
+        };
+
+        let package_path = match package.to_str().and_then(under_usr) {
+            Some(same_place) => same_place,
+            None => format!("/usr/lib/node_modules/{}", file_name(package)),
+        };
+        self.plan
+            .add_support_folder(name, package, &package_path, |name| name == "man");
+        let script = real.strip_prefix(package).map_err(|_| name)?;
+        self.plan
+            .add_link(&path, &format!("{package_path}/{}", script.display()));
+        Ok(())
+    }
+
+    fn add_interpreter(&mut self, interpreter: &str) -> Result<(), Missing> {
         // A virtual environment's python, say, has no place in the sandbox.
-        if interpreter.contains('/') && under_usr(&interpreter).is_none() {
-            return Err(interpreter);
+        if interpreter.contains('/') && under_usr(interpreter).is_none() {
+            return Err(interpreter.into());
         }
-        let interpreter = file_name(Path::new(&interpreter));
-        // Scripts may name each other as interpreters.
-        if !is_left_out(&interpreter, self.tools) && self.interpreters.insert(interpreter.clone()) {
-            self.program(&interpreter)?;
-        }
-        let package = real
-            .ancestors()
-            .skip(1)
-            .find(|folder| folder.join("package.json").is_file());
-        let Some(package) = package.filter(|package| is_installed_package(package)) else {
-            return self.plan.file(found, &path);
-        };
-        let home = package.to_str().and_then(under_usr);
-        let home = home.unwrap_or_else(|| format!("/usr/lib/node_modules/{}", file_name(package)));
-        self.plan.tree(name, package, &home, &|name| name == "man");
-        self.plan.link(
-            &path,
-            &format!(
-                "{home}/{}",
-                real.strip_prefix(package).map_err(|_| name)?.display()
-            ),
-        );
-        Ok(())
-    }
-
-    fn git(&mut self, found: &Path) -> Result<(), Missing> {
-        let helpers = PathBuf::from(
-            ask(found, &["--exec-path"])
-                .and_then(|mut lines| lines.pop())
-                .ok_or("git")?,
-        );
-        let prefix = helpers.parent().and_then(Path::parent).ok_or("git")?;
-        // Git looks for these where it was built to, or beside itself if it was built to be moved.
-        let home = prefix.to_str().and_then(under_usr).unwrap_or("/usr".into());
-        let folder = format!(
-            "{home}/{}",
-            helpers.strip_prefix(prefix).map_err(|_| "git")?.display()
-        );
-        let real = Some(helpers.join("git"))
-            .filter(|git| git.is_file())
-            .unwrap_or(found.into());
-        self.plan.file(&real, "/usr/bin/git")?;
-        let inode = |path: &Path| fs::metadata(path).ok().map(|file| file.ino());
-        for helper in fs::read_dir(&helpers).into_iter().flatten().flatten() {
-            if inode(&helper.path()) == inode(&real) {
-                self.plan.link(
-                    &format!("{folder}/{}", file_name(&helper.path())),
-                    "/usr/bin/git",
-                );
-            }
-        }
-        let servers = [
-            "daemon",
-            "http-",
-            "imap",
-            "ftp",
-            "cvs",
-            "svn",
-            "p4",
-            "scalar",
-            "git-shell",
-            "instaweb",
-            "gui",
-        ];
-        self.plan.tree("git", &helpers, &folder, &|name| {
-            servers.iter().any(|word| name.contains(word))
-        });
-        let templates = "share/git-core/templates";
-        self.plan.tree(
-            "git",
-            &prefix.join(templates),
-            &format!("{home}/{templates}"),
-            &|_| false,
-        );
-        Ok(())
-    }
-
-    /// Perl's module folders are compiled in, so only a perl installed under `/usr` can be taken.
-    fn perl(&mut self, found: &Path) -> Result<(), Missing> {
-        let script = r#"use Config; print "$_\n" for $^X, grep { $_ ne $Config{sitelibexp} && $_ ne $Config{sitearchexp} } @INC"#;
-        let lines = ask(found, &["-e", script]).unwrap_or_default();
-        let (real, folders) = lines
-            .split_first()
-            .filter(|(real, _)| under_usr(real).is_some())
-            .ok_or("a perl under /usr")?;
-        self.plan.file(Path::new(real), "/usr/bin/perl")?;
-        for (folder, path) in folders
-            .iter()
-            .filter_map(|folder| Some((folder, under_usr(folder)?)))
+        let name = file_name(Path::new(interpreter));
+        if !programs::is_left_out(&name, self.tools) && self.seen_interpreters.insert(name.clone())
         {
-            self.plan.tree("perl", Path::new(folder), &path, &|name| {
-                name.ends_with(".pod") || name == "CORE"
-            });
-        }
-        Ok(())
-    }
-
-    /// Python finds its standard library relative to its executable, so both move under `/usr`.
-    fn python(&mut self, found: &Path) -> Result<(), Missing> {
-        let script = "import os, sys; print(os.path.realpath(sys.executable)); print(os.path.dirname(os.__file__))";
-        let lines = ask(found, &["-I", "-S", "-c", script]).unwrap_or_default();
-        let [real, library] = lines.as_slice() else {
-            return Err("a python3 that runs".into());
-        };
-        let (versioned, lib) = (
-            file_name(Path::new(library)),
-            file_name(Path::new(parent(library))),
-        );
-        let path = format!("/usr/bin/{versioned}");
-        self.plan.file(Path::new(real), &path)?;
-        self.plan.link("/usr/bin/python3", &path);
-        let unused = [
-            "site-packages",
-            "dist-packages",
-            "sitecustomize.py",
-            "test",
-            "tests",
-            "idlelib",
-            "tkinter",
-            "turtledemo",
-            "ensurepip",
-        ];
-        let skip = |name: &str| {
-            unused.contains(&name)
-                || name.contains(".opt-")
-                || ["config-3", "_tkinter", "_test"]
-                    .iter()
-                    .any(|start| name.starts_with(start))
-        };
-        self.plan.tree(
-            "python3",
-            Path::new(library),
-            &format!("/usr/{lib}/{versioned}"),
-            &skip,
-        );
-        Ok(())
-    }
-
-    fn node(&mut self, found: &Path) -> Result<(), Missing> {
-        let real = PathBuf::from(
-            ask(found, &["-p", "process.execPath"])
-                .and_then(|mut lines| lines.pop())
-                .ok_or("node")?,
-        );
-        self.plan.file(&real, "/usr/bin/node")?;
-        if real.starts_with("/usr/bin") {
-            // Distributions keep parts of node itself, and npm's dependencies, out here.
-            for folder in [
-                "/usr/share/nodejs",
-                "/usr/lib/node_modules/cjs-module-lexer",
-                "/usr/lib/node_modules/undici",
-            ] {
-                self.plan
-                    .tree("node", Path::new(folder), folder, &|name| name == "@types");
-            }
-        }
-        for name in wanted(self.tools).filter(|name| ["npm", "npx"].contains(name)) {
-            let _ = self.plain(name, &real.with_file_name(name));
+            self.add_program(&name)?;
         }
         Ok(())
     }
 }
 
-/// Whether a folder with a `package.json` is one that npm or a distribution installed, not somebody's project.
-fn is_installed_package(folder: &Path) -> bool {
-    folder
+/// The folder of a script's package, if npm or a distribution installed it. Somebody's own project
+/// also has a `package.json`, and is not to be copied.
+fn installed_package_of(script: &Path) -> Option<&Path> {
+    let package = script
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.join("package.json").is_file())?;
+    // Two levels, because a scoped package lies in its scope's folder.
+    let is_installed = package
         .ancestors()
         .skip(1)
         .take(2)
-        .any(|above| above.ends_with("node_modules") || above.ends_with("nodejs"))
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+        .any(|above| above.ends_with("node_modules") || above.ends_with("nodejs"));
+    is_installed.then_some(package)
 }

@@ -1,24 +1,31 @@
-//! Copies a plan into the cache: each file once, by content, and each toolbox as a tree of hard links.
+//! Copies what a plan lists into the cache.
+//!
+//! Each file is stored once, as an object that is named by its content. A toolbox is a tree of hard
+//! links to objects, so variants of one take almost no space.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Seek};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::{Node, Plan, parent};
-use crate::cache::{Area, Cache, WorkFolder};
+use super::machine::ANY_EXECUTE_BIT;
+use super::plan::{Node, Plan};
+use crate::cache::{Area, Cache, OBJECT_EXTENSION, WorkFolder};
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
+use crate::sandbox::paths::{folders_above, relative};
 
-/// The time of every file whose own time does not matter, so that equal content gives an equal digest.
+/// The start of the year 2000. It is the time of every file whose own time does not matter, so
+/// that equal content gives an equal digest.
 pub const FIXED_TIME: u64 = 946_684_800;
 
-/// Everything in a toolbox, by absolute path.
+/// Everything in a toolbox, by absolute path. The digest of its JSON is the toolbox's digest, so
+/// the names and the order of the fields below are fixed.
 pub type Manifest = BTreeMap<String, Item>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,24 +35,40 @@ pub enum Item {
     Folder,
 }
 
+/// The content and metadata of a file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Object {
     pub sha256: String,
     pub size: u64,
     pub mode: u32,
+    /// In seconds since 1970.
     pub modified: u64,
 }
 
 impl Object {
-    /// Any write moves the time, so this notices damage without reading the file.
+    /// Whether a file is this object. Any write moves the time, so this notices damage without
+    /// reading the file.
     pub fn is_at(&self, path: &Path) -> bool {
-        let found = fs::symlink_metadata(path)
-            .map(|file| (file.len(), file.mode() & 0o7777, file.mtime() as u64));
-        found.is_ok_and(|found| found == (self.size, self.mode, self.modified))
+        let Ok(file) = fs::symlink_metadata(path) else {
+            return false;
+        };
+        file.len() == self.size
+            && file.mode() & 0o7777 == self.mode
+            && file.mtime() as u64 == self.modified
+    }
+
+    fn file_name(&self) -> String {
+        let Self {
+            sha256,
+            mode,
+            modified,
+            ..
+        } = self;
+        format!("{sha256}-{mode:o}-{modified}.{OBJECT_EXTENSION}")
     }
 }
 
-/// Builds the tree in `root`, a new folder in `work`. The caller has the builders' turn.
+/// Builds the tree in `root`, a new folder in `work`. The caller has the turn to build toolboxes.
 pub fn build(
     plan: &Plan,
     root: &Path,
@@ -53,123 +76,125 @@ pub fn build(
     cache: &Cache,
     monitor: &Monitor,
 ) -> Result<Manifest> {
-    let objects = cache.create_area(Area::Objects)?;
-    let unwritable = |error| cache.unwritable(&error);
-    let mut folders = BTreeSet::from([""]);
-    for (path, node) in &plan.nodes {
-        let mut folder = if matches!(node, Node::Folder) {
-            path
-        } else {
-            parent(path)
-        };
-        while folders.insert(folder) {
-            folder = parent(folder);
-        }
-    }
+    let store = ObjectStore {
+        cache,
+        folder: cache.create_area(Area::Objects)?,
+        partial: work.path().join("partial"),
+    };
     let mut manifest = Manifest::new();
-    for folder in folders {
-        let path = root.join(folder.trim_start_matches('/'));
-        // Whatever the umask, the sandbox's user must be able to enter.
-        fs::create_dir(&path)
-            .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o755)))
-            .map_err(unwritable)?;
-        manifest.extend((!folder.is_empty()).then(|| (folder.into(), Item::Folder)));
+    create_folder(root, cache)?;
+    for folder in all_folders(plan) {
+        create_folder(&root.join(relative(folder)), cache)?;
+        manifest.insert(folder.into(), Item::Folder);
     }
-    for (path, node) in plan.nodes.iter() {
+    for (path, node) in &plan.nodes {
         if monitor.interrupted() {
             return Err(Error::interrupted());
         }
-        let target = root.join(path.trim_start_matches('/'));
+        let destination = root.join(relative(path));
         let item = match node {
             Node::Folder => continue,
-            Node::Link(to) => symlink(to, target)
-                .map(|()| Item::Link(to.clone()))
-                .map_err(unwritable)?,
-            Node::File(source) => {
-                let (file, object) = measure(source).map_err(|error| changed(source, &error))?;
-                place(file, &object, &objects, work.path(), &target).map_err(
-                    |error| match error.kind() {
-                        io::ErrorKind::InvalidData => changed(source, &error),
-                        _ => unwritable(error),
-                    },
-                )?;
-                Item::File(object)
+            Node::Link(target) => {
+                symlink(target, destination).map_err(|error| cache.unwritable(&error))?;
+                Item::Link(target.clone())
             }
+            Node::File(source) => Item::File(store.add(source, &destination)?),
         };
         manifest.insert(path.clone(), item);
     }
     Ok(manifest)
 }
 
-fn changed(source: &Path, error: &io::Error) -> Error {
-    let cause = format!("cannot copy {} into the toolbox: {error}", source.display());
+/// The folders that a plan lists or implies. Each comes before those inside it.
+fn all_folders(plan: &Plan) -> BTreeSet<&str> {
+    let mut folders = BTreeSet::new();
+    for (path, node) in &plan.nodes {
+        if matches!(node, Node::Folder) {
+            folders.insert(path.as_str());
+        }
+        folders.extend(folders_above(path));
+    }
+    folders
+}
+
+fn create_folder(path: &Path, cache: &Cache) -> Result<()> {
+    fs::create_dir(path)
+        // Whatever the umask, the sandbox's user must be able to enter.
+        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
+        .map_err(|error| cache.unwritable(&error))
+}
+
+/// The cache's objects.
+struct ObjectStore<'a> {
+    cache: &'a Cache,
+    folder: PathBuf,
+    /// Where an object is written before it gets its name.
+    partial: PathBuf,
+}
+
+impl ObjectStore<'_> {
+    /// Stores a file of the machine, and makes `destination` that object.
+    fn add(&self, source: &Path, destination: &Path) -> Result<Object> {
+        let file = File::open(source).map_err(|error| cannot_copy(source, &error))?;
+        let object = measure(&file, source).map_err(|error| cannot_copy(source, &error))?;
+        match self.store_and_link(&file, &object, destination) {
+            Ok(()) => Ok(object),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(cannot_copy(source, &error))
+            }
+            Err(error) => Err(self.cache.unwritable(&error)),
+        }
+    }
+
+    fn store_and_link(&self, file: &File, object: &Object, destination: &Path) -> io::Result<()> {
+        let stored = self.folder.join(object.file_name());
+        if !object.is_at(&stored) {
+            write_copy(file, object, &self.partial)?;
+            fs::rename(&self.partial, &stored)?;
+        }
+        // Not every file system has hard links.
+        fs::hard_link(&stored, destination).or_else(|_| write_copy(file, object, destination))
+    }
+}
+
+fn cannot_copy(source: &Path, error: &io::Error) -> Error {
     Error::unavailable(
-        cause,
+        format!("cannot copy {} into the toolbox: {error}", source.display()),
         "if software is being installed, let that finish and run the command again",
     )
 }
 
-fn measure(source: &Path) -> io::Result<(File, Object)> {
-    let mut file = File::open(source)?;
+fn measure(file: &File, source: &Path) -> io::Result<Object> {
     let metadata = file.metadata()?;
-    let (size, sha256) = digest::sha256_stream(&mut file)?;
+    let (size, sha256) = digest::sha256_stream(file)?;
+    let is_executable = metadata.mode() & ANY_EXECUTE_BIT != 0;
     // Python trusts a compiled module only while its source keeps its time.
-    let is_python = source.extension().is_some_and(|ending| ending == "py");
-    let modified = if is_python {
+    let modified = if source.extension() == Some("py".as_ref()) {
         metadata.mtime().max(0) as u64
     } else {
         FIXED_TIME
     };
-    let mode = if metadata.mode() & 0o111 == 0 {
-        0o644
-    } else {
-        0o755
-    };
-    Ok((
-        file,
-        Object {
-            sha256,
-            size,
-            mode,
-            modified,
-        },
-    ))
+    Ok(Object {
+        sha256,
+        size,
+        mode: if is_executable { 0o755 } else { 0o644 },
+        modified,
+    })
 }
 
-fn place(
-    mut source: File,
-    object: &Object,
-    objects: &Path,
-    work: &Path,
-    target: &Path,
-) -> io::Result<()> {
-    let stored = objects.join(format!(
-        "{}-{:o}-{}.object",
-        object.sha256, object.mode, object.modified
-    ));
-    let mut write = |path: &Path| {
-        let mut copy = File::options()
-            .read(true)
-            .write(true)
-            .create_new(true)
-            .open(path)?;
-        source.rewind()?;
-        io::copy(&mut source, &mut copy)?;
-        copy.rewind()?;
-        if digest::sha256_stream(&copy)?.1 != object.sha256 {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidData,
-                "it changed while it was being copied",
-            ));
-        }
-        copy.set_permissions(Permissions::from_mode(object.mode))?;
-        copy.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(object.modified))
-    };
-    if !object.is_at(&stored) {
-        let partial = work.join("partial");
-        write(&partial)?;
-        fs::rename(partial, &stored)?;
+/// Fails with `InvalidData` if the file is no longer what was measured.
+fn write_copy(mut file: &File, object: &Object, destination: &Path) -> io::Result<()> {
+    let mut copy = File::create_new(destination)?;
+    file.rewind()?;
+    io::copy(&mut file, &mut copy)?;
+    copy.rewind()?;
+    let (_, sha256) = digest::sha256_stream(&copy)?;
+    if sha256 != object.sha256 {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "it changed while it was being copied",
+        ));
     }
-    // Not every file system has hard links.
-    fs::hard_link(&stored, target).or_else(|_| write(target))
+    copy.set_permissions(Permissions::from_mode(object.mode))?;
+    copy.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(object.modified))
 }

@@ -1,10 +1,20 @@
 //! Toolboxes built from a small made-up machine.
 
+use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::*;
-use crate::ErrorKind;
+use super::machine::Machine;
+use super::prepare::prepare_from;
+use super::{Item, Toolbox};
+use crate::cache::{Area, Cache};
+use crate::error::{Error, ErrorKind, Result};
+use crate::folder::children;
+use crate::progress::Monitor;
+use crate::sandbox::options::Tools;
 
+/// A machine whose only programs are the scripts `jq` and `cat`.
 struct Fixture {
     folder: tempfile::TempDir,
     cache: Cache,
@@ -13,117 +23,121 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let fixture = Self {
-            cache: Cache::at(folder.path().join("cache")),
-            folder,
-        };
-        fixture.script("bin/jq", "one");
-        fixture.script("bin/cat", "two");
+        let cache = Cache::at(folder.path().join("cache"));
+        let fixture = Self { folder, cache };
+        fixture.write_script("bin/jq", "one");
+        fixture.write_script("bin/cat", "two");
         fixture
     }
 
-    fn script(&self, path: &str, body: &str) -> PathBuf {
+    fn write_script(&self, path: &str, body: &str) -> PathBuf {
         let path = self.folder.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o700)).unwrap();
+        fs::set_permissions(&path, Permissions::from_mode(0o700)).unwrap();
         path
     }
 
-    fn prepare(&self, extra: &[&str], without: &[&str]) -> Result<Toolbox> {
-        let names = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect();
-        let tools = Tools {
-            full: true,
-            extra: names(extra),
-            without: names(without),
-            ..Tools::default()
-        };
+    fn prepare(&self, tools: &Tools) -> Result<Toolbox> {
         let machine = Machine::searching([self.folder.path().join("bin")]);
-        prepare_from(&machine, &tools, &[], &self.cache, &Monitor::silent())
+        prepare_from(&machine, tools, &[], &self.cache, &Monitor::silent())
+    }
+
+    fn full_toolbox(&self) -> Toolbox {
+        self.prepare(&full()).unwrap()
+    }
+
+    fn refusal(&self, tools: &Tools) -> Error {
+        self.prepare(tools).err().unwrap()
+    }
+}
+
+fn full() -> Tools {
+    Tools {
+        full: true,
+        ..Tools::default()
+    }
+}
+
+fn with(program: &str) -> Tools {
+    Tools {
+        extra: vec![program.into()],
+        ..full()
+    }
+}
+
+fn without(program: &str) -> Tools {
+    Tools {
+        without: vec![program.into()],
+        ..full()
     }
 }
 
 #[test]
 fn a_variant_shares_its_files_and_has_its_own_digest() {
     let fixture = Fixture::new();
-    let (whole, variant) = (
-        fixture.prepare(&[], &[]).unwrap(),
-        fixture.prepare(&[], &["jq"]).unwrap(),
-    );
-    assert_eq!(
-        (whole.tools(), variant.tools()),
-        (
-            &["cat", "jq", "sh"].map(String::from)[..],
-            &["cat", "sh"].map(String::from)[..]
-        )
-    );
+    let whole = fixture.full_toolbox();
+    let variant = fixture.prepare(&without("jq")).unwrap();
+    assert_eq!(whole.programs(), ["cat", "jq", "sh"]);
+    assert_eq!(variant.programs(), ["cat", "sh"]);
     assert_ne!(whole.digest(), variant.digest());
-    let copy = |toolbox: &Toolbox| toolbox.file("/usr/bin/cat").metadata().unwrap();
-    assert_eq!(
-        (copy(&whole).ino(), copy(&whole).mode() & 0o777),
-        (copy(&variant).ino(), 0o755)
-    );
+
+    let cat = whole.file("/usr/bin/cat").metadata().unwrap();
+    let variants_cat = variant.file("/usr/bin/cat").metadata().unwrap();
+    assert_eq!(cat.ino(), variants_cat.ino());
+    assert_eq!(cat.mode() & 0o777, 0o755);
 }
 
 #[test]
 fn equal_content_has_an_equal_digest_wherever_it_came_from() {
     assert_eq!(
-        Fixture::new().prepare(&[], &[]).unwrap().digest(),
-        Fixture::new().prepare(&[], &[]).unwrap().digest()
+        Fixture::new().full_toolbox().digest(),
+        Fixture::new().full_toolbox().digest()
     );
 }
 
 #[test]
 fn an_upgraded_or_newly_installed_program_is_noticed() {
     let fixture = Fixture::new();
-    let before = fixture.prepare(&[], &[]).unwrap();
-    fixture.script("bin/jq", "upgraded");
-    assert_ne!(fixture.prepare(&[], &[]).unwrap().digest(), before.digest());
-    fixture.script("bin/sed", "new");
-    assert!(
-        fixture
-            .prepare(&[], &[])
-            .unwrap()
-            .tools()
-            .contains(&"sed".into())
+    let before = fixture.full_toolbox();
+    fixture.write_script("bin/jq", "upgraded");
+    assert_ne!(fixture.full_toolbox().digest(), before.digest());
+    fixture.write_script("bin/sed", "new");
+    assert_eq!(
+        fixture.full_toolbox().programs(),
+        ["cat", "jq", "sed", "sh"]
     );
 }
 
 #[test]
 fn a_damaged_copy_is_rebuilt() {
     let fixture = Fixture::new();
-    fs::write(
-        fixture.prepare(&[], &[]).unwrap().file("/usr/bin/jq"),
-        "#!/bin/sh\nONE\n",
-    )
-    .unwrap();
-    assert_eq!(
-        fs::read_to_string(fixture.prepare(&[], &[]).unwrap().file("/usr/bin/jq")).unwrap(),
-        "#!/bin/sh\none\n"
-    );
+    let damaged = fixture.full_toolbox().file("/usr/bin/jq");
+    fs::write(damaged, "#!/bin/sh\nONE\n").unwrap();
+    let rebuilt = fixture.full_toolbox().file("/usr/bin/jq");
+    assert_eq!(fs::read_to_string(rebuilt).unwrap(), "#!/bin/sh\none\n");
 }
 
 #[test]
 fn a_missing_extra_is_unavailable_and_a_path_is_bad_input() {
-    let kind = |extra: &[&str], without: &[&str]| {
-        Fixture::new()
-            .prepare(extra, without)
-            .err()
-            .map(|error| error.kind())
-    };
-    assert_eq!(kind(&["absent"], &[]), Some(ErrorKind::Unavailable));
-    assert_eq!(kind(&["../bin/jq"], &[]), Some(ErrorKind::Input));
-    assert_eq!(kind(&[], &["sh"]), Some(ErrorKind::Input));
+    let fixture = Fixture::new();
+    assert_eq!(
+        fixture.refusal(&with("absent")).kind(),
+        ErrorKind::Unavailable
+    );
+    assert_eq!(fixture.refusal(&with("../bin/jq")).kind(), ErrorKind::Input);
+    assert_eq!(fixture.refusal(&without("sh")).kind(), ErrorKind::Input);
 }
 
 #[test]
 fn a_program_from_an_npm_package_brings_the_package_even_with_a_link_loop() {
     let fixture = Fixture::new();
-    let program = fixture.script("lib/node_modules/lint/bin/cli.js", "three");
-    let package = fixture.script("lib/node_modules/lint/package.json", "");
-    symlink("..", package.with_file_name("bin/up")).unwrap();
+    let program = fixture.write_script("lib/node_modules/lint/bin/cli.js", "three");
+    fixture.write_script("lib/node_modules/lint/package.json", "");
+    symlink("..", program.with_file_name("up")).unwrap();
     symlink(program, fixture.folder.path().join("bin/lint")).unwrap();
-    let manifest = fixture.prepare(&["lint"], &[]).unwrap().manifest().unwrap();
+
+    let manifest = fixture.prepare(&with("lint")).unwrap().manifest().unwrap();
     assert_eq!(
         manifest["/usr/bin/lint"],
         Item::Link("/usr/lib/node_modules/lint/bin/cli.js".into())
@@ -134,46 +148,26 @@ fn a_program_from_an_npm_package_brings_the_package_even_with_a_link_loop() {
 #[test]
 fn a_script_whose_interpreter_cannot_come_along_is_refused_by_name() {
     let fixture = Fixture::new();
-    fs::write(
-        fixture.script("bin/black", ""),
-        "#!/home/someone/venv/bin/python\n",
-    )
-    .unwrap();
-    let error = fixture.prepare(&["black"], &[]).err().unwrap();
-    assert_eq!(
-        error.to_string(),
-        "cannot take black into the sandbox: it needs /home/someone/venv/bin/python"
+    let script = fixture.write_script("bin/black", "");
+    fs::write(script, "#!/home/someone/venv/bin/python\n").unwrap();
+    insta::assert_snapshot!(
+        fixture.refusal(&with("black")),
+        @"cannot take black into the sandbox: it needs /home/someone/venv/bin/python"
     );
 }
 
 #[test]
 fn pruning_everything_frees_the_objects() {
     let fixture = Fixture::new();
-    drop(fixture.prepare(&[], &[]).unwrap());
+    drop(fixture.full_toolbox());
+    let objects = fixture.cache.area_path(Area::Objects);
     // A child that another test has just forked holds this process's locks until it calls exec.
-    let emptied = (0..200).any(|_| {
+    for _ in 0..200 {
         fixture.cache.prune(&[], true).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(1));
-        fs::read_dir(fixture.cache.root().join("objects"))
-            .into_iter()
-            .flatten()
-            .next()
-            .is_none()
-    });
-    assert!(emptied);
-}
-
-#[test]
-fn only_paths_that_land_under_usr_are_kept() {
-    assert_eq!(
-        plan::under_usr("/lib64/ld.so").as_deref(),
-        Some("/usr/lib64/ld.so")
-    );
-    assert_eq!(
-        plan::under_usr("/usr/bin/../lib/./x").as_deref(),
-        Some("/usr/lib/x")
-    );
-    for path in ["/usr/../etc", "/home/x", "lib", "/"] {
-        assert_eq!(plan::under_usr(path), None, "{path}");
+        if children(&objects).is_empty() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(1));
     }
+    assert_eq!(children(&objects), Vec::<PathBuf>::new());
 }

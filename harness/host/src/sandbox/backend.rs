@@ -1,0 +1,26 @@
+//! What the Docker sandbox and the embedded one are each given, and what each answers.
+
+use super::options::Tools;
+use super::record::Record;
+use crate::cache::Cache;
+use crate::progress::Monitor;
+
+/// What a sandbox needs besides the content of its root and the guest's streams.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The guest's only argument.
+    pub argument: &'static str,
+    pub tools: &'a Tools,
+    /// A local Docker image to build on.
+    pub base_image: Option<&'a str>,
+    pub cache: &'a Cache,
+    pub monitor: &'a Monitor,
+}
+
+/// How an attempt to run the guest ended, if not in an error.
+pub enum Outcome {
+    /// The guest started, and has gone.
+    Ran(Box<Record>),
+    /// The cached client does not match its pin, so nothing started.
+    ClientDamaged,
+}

@@ -1,0 +1,108 @@
+//! Finds the Docker engine, and runs the guest on it.
+
+use std::env;
+use std::time::Duration;
+
+use super::connection::Connection;
+use super::images;
+use super::provider::{Provided, Provider};
+use crate::cache::Entry;
+use crate::error::{Error, Result};
+use crate::progress::Monitor;
+use crate::sandbox::backend::{Outcome, Request};
+use crate::sandbox::record::Record;
+use crate::sandbox::rootfs::Rootfs;
+use crate::sandbox::supervise::Supervisor;
+
+const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// An engine that has answered.
+#[derive(Debug)]
+pub struct Engine {
+    host: String,
+}
+
+impl Engine {
+    /// The engine that `DOCKER_HOST` names, or the local one.
+    pub fn find() -> Result<Self> {
+        let engine = Self {
+            host: configured_host()?,
+        };
+        let connection = engine.connect(&Monitor::silent())?;
+        connection
+            .wait_uninterrupted(PING_TIMEOUT, connection.docker.ping())?
+            .map_err(|error| connection.explain("answer", &error))?;
+        Ok(engine)
+    }
+
+    fn connect(&self, monitor: &Monitor) -> Result<Connection> {
+        Connection::open(&self.host, monitor)
+    }
+
+    /// The images that tenterhook has put on the engine.
+    pub fn images(&self) -> Result<Vec<Entry>> {
+        let connection = self.connect(&Monitor::silent())?;
+        Ok(images::ours(&connection)?
+            .iter()
+            .map(images::entry)
+            .collect())
+    }
+
+    /// Removes those of them that no container is using, and returns what was removed.
+    pub fn prune_images(&self) -> Result<Vec<Entry>> {
+        let connection = self.connect(&Monitor::silent())?;
+        let mut removed = Vec::new();
+        for image in images::ours(&connection)? {
+            if images::remove(&connection, &image.id).is_ok() {
+                removed.push(images::entry(&image));
+            }
+        }
+        Ok(removed)
+    }
+
+    /// Runs the guest in a new container, until it has gone.
+    pub fn run(
+        &self,
+        rootfs: &Rootfs,
+        request: Request,
+        supervisor: &mut Supervisor,
+    ) -> Result<Outcome> {
+        let connection = self.connect(request.monitor)?;
+        let provider = Provider::new(&connection, rootfs, request)?;
+        let Some(Provided {
+            container,
+            verified,
+        }) = provider.provide()?
+        else {
+            return Ok(Outcome::ClientDamaged);
+        };
+        let (streams, isolation) = container.attach()?;
+        if let Some(weakness) = isolation.weaknesses().first() {
+            return Err(connection.refused("confine the client", weakness));
+        }
+        let exit_code = container.run(streams, supervisor)?;
+        Ok(Outcome::Ran(Box::new(Record {
+            execution: supervisor.finish(exit_code)?,
+            container: isolation,
+            image: verified.image,
+            readback: verified.readback,
+        })))
+    }
+}
+
+fn configured_host() -> Result<String> {
+    let host = match env::var("DOCKER_HOST") {
+        Ok(host) if !host.is_empty() => host,
+        _ => DEFAULT_HOST.into(),
+    };
+    let wants_tls = env::var_os("DOCKER_TLS_VERIFY").is_some_and(|value| !value.is_empty());
+    if wants_tls && !host.starts_with("unix:") {
+        return Err(Error::unavailable(
+            "tenterhook cannot reach a Docker engine over TLS",
+            "forward the engine's socket with ssh -L and name that in DOCKER_HOST, or use \
+             --sandbox embedded",
+        ));
+    }
+    Ok(host)
+}

@@ -1,0 +1,94 @@
+//! How tenterhook's images are named on the engine, and how they are listed and removed.
+
+use std::collections::HashMap;
+
+use bollard::models::{ImageInspect, ImageSummary};
+use bollard::query_parameters::{ListImagesOptions, RemoveImageOptions};
+
+use super::connection::{CALL_TIMEOUT, Connection};
+use crate::cache::Entry;
+use crate::error::Result;
+
+pub const REPOSITORY: &str = "tenterhook";
+/// The label on every image and container that tenterhook creates.
+pub const ROLE_LABEL: &str = "tenterhook.role";
+
+/// What an image is known by.
+pub struct ImageName {
+    /// A digest of its content. The engine's own id differs from one image store to another.
+    pub tag: String,
+    /// A digest of what it is for, whatever the versions of the guest and the toolbox in it. A new
+    /// image supersedes those with the same role.
+    pub role: String,
+}
+
+impl ImageName {
+    /// The name that `docker images` shows.
+    pub fn reference(&self) -> String {
+        format!("{REPOSITORY}:{}", self.tag)
+    }
+}
+
+/// `None` if the engine has no such image.
+pub fn inspect(connection: &Connection, reference: &str) -> Result<Option<ImageInspect>> {
+    let answer = connection.wait(CALL_TIMEOUT, connection.docker.inspect_image(reference))?;
+    connection.if_found("inspect an image", answer)
+}
+
+/// The images that tenterhook has made.
+pub fn ours(connection: &Connection) -> Result<Vec<ImageSummary>> {
+    let options = ListImagesOptions {
+        filters: Some(HashMap::from([("label".into(), vec![ROLE_LABEL.into()])])),
+        ..ListImagesOptions::default()
+    };
+    let listing = connection.docker.list_images(Some(options));
+    let mut images = connection.call("list its images", listing)?;
+    images.retain(is_ours);
+    Ok(images)
+}
+
+/// An image that a user built on one of ours inherits the label, so its names count too.
+fn is_ours(image: &ImageSummary) -> bool {
+    image.labels.contains_key(ROLE_LABEL)
+        && image
+            .repo_tags
+            .iter()
+            .all(|reference| matches!(reference.split_once(':'), Some((REPOSITORY | "<none>", _))))
+}
+
+/// An image as `tenterhook cache` lists it.
+pub fn entry(image: &ImageSummary) -> Entry {
+    let reference = image
+        .repo_tags
+        .iter()
+        .find(|reference| reference.starts_with(REPOSITORY));
+    Entry {
+        kind: "image",
+        name: reference.unwrap_or(&image.id).clone(),
+        bytes: image.size.max(0) as u64,
+    }
+}
+
+/// Never forced, so the engine keeps an image that any container is using.
+pub fn remove(connection: &Connection, id: &str) -> Result<()> {
+    let options = RemoveImageOptions {
+        noprune: true,
+        ..RemoveImageOptions::default()
+    };
+    let removal = connection.docker.remove_image(id, Some(options), None);
+    connection.call("remove an image", removal)?;
+    Ok(())
+}
+
+/// Removes the images that served the same role with an older guest or toolbox.
+pub fn remove_superseded(connection: &Connection, role: &str, current_id: &str) {
+    for image in ours(connection).unwrap_or_default() {
+        let has_role = image
+            .labels
+            .get(ROLE_LABEL)
+            .is_some_and(|label| label == role);
+        if has_role && image.id != current_id {
+            let _ = remove(connection, &image.id);
+        }
+    }
+}

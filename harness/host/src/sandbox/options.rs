@@ -1,0 +1,34 @@
+//! What a caller chooses about a sandbox. The command line names these on every system.
+
+use std::path::PathBuf;
+
+/// The first argument of a helper process. Given it, `main` must call `launch` before it starts
+/// any thread.
+pub const LAUNCH_ARGUMENT: &str = "__sandbox";
+
+/// Which sandbox to use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Choice {
+    /// Docker where an engine answers, else embedded
+    #[default]
+    Auto,
+    /// A container on the engine that DOCKER_HOST names, or on the local one
+    Docker,
+    /// Linux namespaces that tenterhook sets up itself
+    Embedded,
+}
+
+/// What a sandbox holds besides the client and the guest.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tools {
+    /// Bash, the usual Unix tools, git, jq, perl, python3 and node. Otherwise there is only `sh`.
+    pub full: bool,
+    /// `/bin/sh` and the login shell are the guest, which records each hook.
+    pub record_hooks: bool,
+    /// More programs from this machine, by name. One that it lacks is an error.
+    pub extra: Vec<String>,
+    /// Programs to leave out.
+    pub without: Vec<String>,
+    /// A plugin's own ELF files, whose shared libraries are added where this machine has them.
+    pub libraries_for: Vec<PathBuf>,
+}

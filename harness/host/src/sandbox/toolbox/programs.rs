@@ -1,0 +1,54 @@
+//! The names of the programs that a toolbox looks for.
+
+use crate::sandbox::options::Tools;
+
+/// A full toolbox takes each of these that the machine has.
+const USUAL: &str = "\
+    bash dash [ arch awk b2sum base32 base64 basename bc bunzip2 bzip2 cat chgrp chmod chown \
+    cksum cmp column comm cp csplit curl cut date dd df diff diff3 dirname du echo egrep env \
+    envsubst expand expr factor false fgrep find flock fmt fold free gawk getconf getent getopt \
+    grep groups gunzip gzip head hexdump hostname iconv id install join kill link ln locale \
+    logname ls mawk md5sum mkdir mkfifo mktemp mv nice nl nohup nproc numfmt od paste patch \
+    pgrep pkill pr printenv printf ps pwd readlink realpath rev rm rmdir sed seq setsid sha1sum \
+    sha224sum sha256sum sha384sum sha512sum shasum shuf sleep sort split stat stty sum sync tac \
+    tail tar tee test timeout touch tput tr true truncate tsort tty uname unexpand uniq unlink \
+    unxz unzip uptime uuidgen wc which whoami xargs xxd xz yes zcat \
+    git jq perl python3 python node npm npx";
+
+/// Whether a full toolbox has this program unasked, where the machine does.
+pub fn is_usual_tool(program: &str) -> bool {
+    program == "sh" || USUAL.split_whitespace().any(|usual| usual == program)
+}
+
+/// The programs that a toolbox with these options looks for, besides `sh`.
+pub fn wanted(tools: &Tools) -> Vec<&str> {
+    let mut names = Vec::new();
+    if tools.full {
+        names.extend(USUAL.split_whitespace());
+    }
+    names.extend(tools.extra.iter().map(String::as_str));
+    names.retain(|name| !is_left_out(name, tools));
+    names
+}
+
+/// Whether the options leave this program out, by its own name or along with another.
+pub fn is_left_out(name: &str, tools: &Tools) -> bool {
+    let main = main_program(name);
+    tools
+        .without
+        .iter()
+        .any(|left_out| left_out == name || left_out == main)
+}
+
+/// The program that this one is another name for, or cannot run without.
+fn main_program(name: &str) -> &str {
+    match name {
+        "npm" | "npx" | "nodejs" => "node",
+        "shasum" => "perl",
+        "egrep" | "fgrep" => "grep",
+        "gawk" | "mawk" => "awk",
+        "python" => "python3",
+        _ if name.starts_with("python3.") => "python3",
+        _ => name,
+    }
+}
