@@ -1,27 +1,38 @@
-//! Reads receipts from folders and `.tar.gz` files into memory. Nothing is unpacked, and no link is followed.
+//! Finds receipts in folders and `.tar.gz` files, and reads them into memory.
+//!
+//! A receipt is outside input: nothing is unpacked to the disk, no link is followed, and every size
+//! is bounded. What cannot be taken is noted in `Files::refused`, for the gate to reject.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Read};
+use std::fs::{self, DirEntry, File};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
+
+use flate2::bufread::MultiGzDecoder;
 
 use super::{EXECUTION, Files, INPUTS, JOURNAL, NAMES, READBACK, SUMS};
 use crate::error::{Error, Result};
 use crate::text::excerpt;
 
-const MAX_JOURNAL: u64 = 512 << 20;
-const MAX_OTHER_FILE: u64 = 128 << 20;
+const MIB: u64 = 1 << 20;
+const MAX_JOURNAL_BYTES: u64 = 512 * MIB;
+const MAX_OTHER_FILE_BYTES: u64 = 128 * MIB;
 /// Of one archive, unpacked.
-const MAX_ARCHIVE: u64 = 1 << 30;
+const MAX_ARCHIVE_BYTES: u64 = 1024 * MIB;
 /// Of what stands before one entry of an archive, such as its long name, which is held in memory.
-const MAX_HEADERS: u64 = 1 << 20;
+const MAX_HEADER_BYTES: u64 = MIB;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_DEPTH: usize = 8;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// A receipt that has been found. A folder's files are read only when they are wanted.
+/// A folder with any of these is a receipt, however many of the others it has lost.
+const TELLTALE_FILES: [&str; 5] = [JOURNAL, INPUTS, EXECUTION, READBACK, SUMS];
+
+/// A receipt that has been found.
 pub struct Opened {
     pub path: PathBuf,
+    /// Absent for a folder, whose files are read only when they are wanted.
     files: Option<Files>,
 }
 
@@ -33,23 +44,22 @@ impl Opened {
         }
     }
 
-    /// Something that stands where a receipt would. It is rejected, so that a folder cannot pass without it.
-    fn unusable(path: &Path, why: &str) -> Self {
-        let refused = vec![format!(
-            "{} {why}",
-            excerpt(&path.file_name().unwrap_or_default().to_string_lossy())
-        )];
+    /// Something that stands where a receipt would. It is rejected, so that a folder of receipts
+    /// cannot pass without it.
+    fn unusable(path: &Path, problem: &str) -> Self {
+        let mut files = Files::default();
+        refuse(&mut files, &file_name(path), problem);
         Self {
             path: path.into(),
-            files: Some(Files {
-                refused,
-                ..Files::default()
-            }),
+            files: Some(files),
         }
     }
 
     pub fn files(self) -> Result<Files> {
-        self.files.map_or_else(|| read_folder(&self.path), Ok)
+        match self.files {
+            Some(files) => Ok(files),
+            None => read_folder(&self.path),
+        }
     }
 }
 
@@ -63,253 +73,281 @@ pub fn open_all(path: &Path) -> Result<Vec<Opened>> {
         found = open_archive(path)?.unwrap_or_default();
     }
     if found.is_empty() {
-        let remedy = "name a receipt's folder, a folder of receipts, or a .tar.gz of either";
         return Err(Error::input(
             format!("{} holds no receipt", path.display()),
-            remedy,
+            "name a receipt's folder, a folder of receipts, or a .tar.gz of either",
         ));
     }
     Ok(found)
 }
 
-fn marks_a_receipt(name: &str) -> bool {
-    [JOURNAL, INPUTS, EXECUTION, READBACK, SUMS].contains(&name)
-}
-
-fn open_archive(path: &Path) -> Result<Option<Vec<Opened>>> {
-    let file = fs::File::open(path).map_err(|error| Error::unreadable(path, &error))?;
-    Ok(read_archive(path, io::BufReader::new(file)))
-}
-
+/// Adds the receipts in and under a folder, in the order of their names.
 fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
-    let listed = fs::read_dir(folder).map_err(|error| Error::unreadable(folder, &error))?;
-    let mut entries: Vec<_> = listed.flatten().take(MAX_ENTRIES).collect();
+    let mut entries = list(folder)?;
     if entries
         .iter()
-        .any(|entry| entry.file_name().to_str().is_some_and(marks_a_receipt))
+        .any(|entry| is_telltale(&file_name(&entry.path())))
     {
         found.push(Opened::folder(folder));
         return Ok(());
     }
-    entries.sort_by_key(fs::DirEntry::file_name);
+    entries.sort_by_key(DirEntry::file_name);
     for entry in entries {
-        let (path, kind) = (
-            entry.path(),
-            entry
-                .file_type()
-                .map_err(|error| Error::unreadable(folder, &error))?,
-        );
-        let is_archive = path.to_string_lossy().ends_with(".tar.gz");
+        let path = entry.path();
+        let kind = entry
+            .file_type()
+            .map_err(|error| Error::unreadable(folder, &error))?;
+        let is_archive = file_name(&path).ends_with(".tar.gz");
         if kind.is_dir() && depth < MAX_DEPTH {
             search(&path, depth + 1, found)?;
         } else if kind.is_dir() {
-            found.push(Opened::unusable(
-                &path,
-                &format!("is nested over {MAX_DEPTH} folders deep"),
-            ));
+            let problem = format!("is nested over {MAX_DEPTH} folders deep");
+            found.push(Opened::unusable(&path, &problem));
         } else if kind.is_file() && is_archive {
-            found.extend(
-                open_archive(&path)?
-                    .unwrap_or_else(|| vec![Opened::unusable(&path, "is not a gzip file")]),
-            );
+            match open_archive(&path)? {
+                Some(receipts) => found.extend(receipts),
+                None => found.push(Opened::unusable(&path, "is not a gzip file")),
+            }
         } else if kind.is_symlink() && (is_archive || path.join(SUMS).exists()) {
-            found.push(Opened::unusable(
-                &path,
-                "is a link, which is not followed; name its target",
-            ));
+            let problem = "is a link, which is not followed; name its target";
+            found.push(Opened::unusable(&path, problem));
         }
     }
     Ok(())
+}
+
+fn list(folder: &Path) -> Result<Vec<DirEntry>> {
+    let listing = fs::read_dir(folder).map_err(|error| Error::unreadable(folder, &error))?;
+    Ok(listing.flatten().take(MAX_ENTRIES).collect())
+}
+
+fn is_telltale(name: &str) -> bool {
+    TELLTALE_FILES.contains(&name)
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 fn read_folder(folder: &Path) -> Result<Files> {
     let mut files = Files::default();
-    for entry in fs::read_dir(folder)
-        .map_err(|error| Error::unreadable(folder, &error))?
-        .flatten()
-        .take(MAX_ENTRIES)
-    {
-        let (path, name) = (
-            entry.path(),
-            entry.file_name().to_string_lossy().into_owned(),
-        );
-        let read = entry.metadata().and_then(|metadata| {
-            add(
-                &mut files,
-                &name,
-                metadata.is_file(),
-                metadata.len(),
-                || fs::File::open(&path),
-            )
-        });
-        read.map_err(|error| Error::unreadable(&path, &error))?;
+    for entry in list(folder)? {
+        add_folder_entry(&mut files, &entry)
+            .map_err(|error| Error::unreadable(&entry.path(), &error))?;
     }
     Ok(files)
 }
 
-/// An entry is judged by its name, type and size before a byte of it is read.
-fn add<R: Read>(
-    files: &mut Files,
-    name: &str,
-    is_file: bool,
+fn add_folder_entry(files: &mut Files, entry: &DirEntry) -> io::Result<()> {
+    let metadata = entry.metadata()?;
+    let header = FileHeader {
+        name: file_name(&entry.path()),
+        is_plain_file: metadata.is_file(),
+        size: metadata.len(),
+    };
+    add_file(files, header, || File::open(entry.path()))
+}
+
+/// What is known of an entry in a folder or an archive before a byte of it is read.
+struct FileHeader {
+    name: String,
+    is_plain_file: bool,
     size: u64,
+}
+
+impl FileHeader {
+    /// Why the entry cannot join these files.
+    fn problem(&self, files: &Files) -> Option<String> {
+        if !self.is_plain_file {
+            return Some("is a link or a folder, not a plain file".into());
+        }
+        if !NAMES.contains(&self.name.as_str()) {
+            return Some("is not one of a receipt's files".into());
+        }
+        if files.bytes.contains_key(&self.name) {
+            return Some("is there twice".into());
+        }
+        let limit = if self.name == JOURNAL {
+            MAX_JOURNAL_BYTES
+        } else {
+            MAX_OTHER_FILE_BYTES
+        };
+        if self.size > limit {
+            return Some(format!("is over {} MiB", limit / MIB));
+        }
+        None
+    }
+}
+
+/// Reads an entry into `files`, or refuses it without opening it.
+fn add_file<R: Read>(
+    files: &mut Files,
+    header: FileHeader,
     open: impl FnOnce() -> io::Result<R>,
 ) -> io::Result<()> {
-    let limit = if name == JOURNAL {
-        MAX_JOURNAL
-    } else {
-        MAX_OTHER_FILE
-    };
-    let refusal = match () {
-        () if !is_file => "is a link or a folder, not a plain file".into(),
-        () if !NAMES.contains(&name) => "is not one of a receipt's files".into(),
-        () if files.bytes.contains_key(name) => "is there twice".into(),
-        () if size > limit => format!("is over {} MiB", limit >> 20),
-        () => {
-            let mut bytes = Vec::new();
-            open()?.take(size).read_to_end(&mut bytes)?;
-            files.bytes.insert(name.into(), bytes);
-            return Ok(());
-        }
-    };
-    files.refused.push(format!("{} {refusal}", excerpt(name)));
+    if let Some(problem) = header.problem(files) {
+        refuse(files, &header.name, &problem);
+        return Ok(());
+    }
+    let mut bytes = Vec::new();
+    open()?.take(header.size).read_to_end(&mut bytes)?;
+    files.bytes.insert(header.name, bytes);
     Ok(())
 }
 
-/// `None` for a file that is not gzip at all.
-pub(super) fn read_archive(path: &Path, mut compressed: impl io::BufRead) -> Option<Vec<Opened>> {
-    if !compressed
-        .fill_buf()
-        .is_ok_and(|start| start.starts_with(&[0x1f, 0x8b]))
-    {
+fn refuse(files: &mut Files, name: &str, problem: &str) {
+    files.refused.push(format!("{} {problem}", excerpt(name)));
+}
+
+/// The files of an archive, by the folder that holds them.
+type Folders = BTreeMap<PathBuf, Files>;
+
+fn open_archive(path: &Path) -> Result<Option<Vec<Opened>>> {
+    let file = File::open(path).map_err(|error| Error::unreadable(path, &error))?;
+    Ok(read_archive(path, BufReader::new(file)))
+}
+
+/// The receipts in an archive. `None` for a file that is not gzip at all.
+pub(super) fn read_archive(path: &Path, mut compressed: impl BufRead) -> Option<Vec<Opened>> {
+    if !compressed.fill_buf().ok()?.starts_with(&GZIP_MAGIC) {
         return None;
     }
-    let mut folders = BTreeMap::new();
-    let outcome = unpack(
-        flate2::bufread::MultiGzDecoder::new(compressed).take(MAX_ARCHIVE),
-        &mut folders,
-    );
-    let is_receipt = |files: &Files| files.bytes.keys().any(|name| marks_a_receipt(name));
-    let (mut receipts, others): (BTreeMap<PathBuf, Files>, BTreeMap<_, _>) = folders
-        .into_iter()
-        .partition(|(_, files)| is_receipt(files));
-    for folder in others.keys() {
-        let holder = folder
-            .ancestors()
-            .find(|above| receipts.contains_key(*above))
-            .and_then(|above| receipts.get_mut(above));
-        holder.into_iter().for_each(|files| {
-            files.refused.push(format!(
-                "{} is a folder in a receipt",
-                excerpt(&folder.to_string_lossy())
-            ))
-        });
-    }
+    let mut folders = Folders::new();
+    let outcome = read_tar(MultiGzDecoder::new(compressed), &mut folders);
+    let mut receipts = receipts_among(folders);
     if let Err(error) = outcome {
-        if receipts.is_empty() {
-            receipts.insert(PathBuf::new(), Files::default());
-        }
-        receipts.values_mut().for_each(|files| {
-            files.refused.insert(
-                0,
-                format!("the archive is damaged: {}", excerpt(&error.to_string())),
-            )
+        mark_as_damaged(&mut receipts, &error);
+    }
+
+    let has_several = receipts.len() > 1;
+    let mut opened = Vec::new();
+    for (folder, files) in receipts {
+        opened.push(Opened {
+            path: if has_several {
+                path.join(folder)
+            } else {
+                path.into()
+            },
+            files: Some(files),
         });
     }
-    let single = receipts.len() == 1;
-    let opened = |(inner, files): (PathBuf, Files)| Opened {
-        path: if single {
-            path.into()
-        } else {
-            path.join(inner)
-        },
-        files: Some(files),
-    };
-    Some(receipts.into_iter().map(opened).collect())
+    Some(opened)
 }
 
-/// Gives only as many bytes as were announced, since the tar reader itself would buffer a name of any length.
-struct Rationed<'a, R> {
-    stream: R,
-    left: &'a Cell<u64>,
+/// Keeps the folders that are receipts. Any other folder inside a receipt counts against it.
+fn receipts_among(folders: Folders) -> Folders {
+    let (mut receipts, others): (Folders, Folders) = folders
+        .into_iter()
+        .partition(|(_, files)| files.bytes.keys().any(|name| is_telltale(name)));
+    for other in others.keys() {
+        for above in other.ancestors() {
+            if let Some(files) = receipts.get_mut(above) {
+                refuse(files, &other.to_string_lossy(), "is a folder in a receipt");
+                break;
+            }
+        }
+    }
+    receipts
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.read(buffer)?;
-        let left = self.left.get().checked_sub(count as u64);
-        self.left.set(left.ok_or_else(|| {
-            io::Error::other("it has over 1 MiB of headers or padding in one place")
-        })?);
-        Ok(count)
+/// Damage counts against every receipt in an archive, and is a receipt itself if there is none.
+fn mark_as_damaged(receipts: &mut Folders, error: &io::Error) {
+    if receipts.is_empty() {
+        receipts.insert(PathBuf::new(), Files::default());
+    }
+    let refusal = format!("the archive is damaged: {}", excerpt(&error.to_string()));
+    for files in receipts.values_mut() {
+        files.refused.insert(0, refusal.clone());
     }
 }
 
-fn unpack(stream: io::Take<impl Read>, folders: &mut BTreeMap<PathBuf, Files>) -> io::Result<()> {
-    let too_large = || {
-        io::Error::other(format!(
-            "it holds over {MAX_ENTRIES} entries or {} MiB",
-            MAX_ARCHIVE >> 20
-        ))
-    };
-    let left = Cell::new(MAX_HEADERS);
-    let mut archive = tar::Archive::new(Rationed {
-        stream,
-        left: &left,
+/// Reads a tar into `folders`, which keeps what came before any error.
+fn read_tar(tar: impl Read, folders: &mut Folders) -> io::Result<()> {
+    let budget = Cell::new(MAX_HEADER_BYTES);
+    let mut archive = tar::Archive::new(BudgetedReader {
+        stream: tar.take(MAX_ARCHIVE_BYTES),
+        budget: &budget,
     });
-    for (count, entry) in archive.entries()?.enumerate() {
+    for (index, entry) in archive.entries()?.enumerate() {
         let mut entry = entry?;
-        let (path, kind, size) = (
-            entry.path()?.into_owned(),
-            entry.header().entry_type(),
-            entry.size(),
-        );
-        if count >= MAX_ENTRIES {
-            return Err(too_large());
+        let path = entry.path()?.into_owned();
+        let kind = entry.header().entry_type();
+        let size = entry.size();
+        if index >= MAX_ENTRIES {
+            return Err(archive_too_large());
         }
-        if size > MAX_JOURNAL {
-            return Err(io::Error::other(format!(
-                "{} is over {} MiB",
-                path.display(),
-                MAX_JOURNAL >> 20
-            )));
+        if size > MAX_JOURNAL_BYTES {
+            let problem = format!("{} is over {} MiB", path.display(), MAX_JOURNAL_BYTES / MIB);
+            return Err(io::Error::other(problem));
         }
-        left.set(size + MAX_HEADERS);
-        let path: PathBuf = path
-            .components()
-            .filter(|part| *part != Component::CurDir)
-            .collect();
-        if path
-            .components()
-            .any(|part| !matches!(part, Component::Normal(_)))
-            || path.components().count() > MAX_DEPTH + 1
-        {
-            return Err(io::Error::other(format!(
-                "the path {} leaves the archive, or is nested too deep",
-                path.display()
-            )));
-        }
+        let path = path_inside_archive(&path)?;
+
+        budget.set(size + MAX_HEADER_BYTES);
         if !kind.is_dir() && !kind.is_pax_global_extensions() {
-            let files = folders
-                .entry(path.parent().unwrap_or(&path).into())
-                .or_default();
-            add(
-                files,
-                &path.file_name().unwrap_or_default().to_string_lossy(),
-                kind.is_file(),
+            let folder = path.parent().unwrap_or(&path);
+            let files = folders.entry(folder.into()).or_default();
+            let header = FileHeader {
+                name: file_name(&path),
+                is_plain_file: kind.is_file(),
                 size,
-                || Ok(&mut entry),
-            )?;
+            };
+            add_file(files, header, || Ok(&mut entry))?;
         }
         io::copy(&mut entry, &mut io::sink())?;
-        left.set(MAX_HEADERS);
+        budget.set(MAX_HEADER_BYTES);
     }
+
     // Only the end of the stream has gzip's own checksum.
     let mut rest = archive.into_inner();
     io::copy(&mut rest, &mut io::sink())?;
     if rest.stream.limit() == 0 {
-        Err(too_large())
-    } else {
-        Ok(())
+        return Err(archive_too_large());
+    }
+    Ok(())
+}
+
+/// An entry's path without its `.` parts, if it stays inside the archive.
+fn path_inside_archive(path: &Path) -> io::Result<PathBuf> {
+    let path: PathBuf = path
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect();
+    let stays_inside = path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    if !stays_inside || path.components().count() > MAX_DEPTH + 1 {
+        let path = path.display();
+        return Err(io::Error::other(format!(
+            "the path {path} leaves the archive, or is nested too deep"
+        )));
+    }
+    Ok(path)
+}
+
+fn archive_too_large() -> io::Error {
+    let mib = MAX_ARCHIVE_BYTES / MIB;
+    io::Error::other(format!("it holds over {MAX_ENTRIES} entries or {mib} MiB"))
+}
+
+/// Fails once more bytes are read than the budget allows, which is set anew for each entry. The tar
+/// reader itself would buffer a name of any length.
+struct BudgetedReader<'a, R> {
+    stream: R,
+    budget: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for BudgetedReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        let Some(left) = self.budget.get().checked_sub(count as u64) else {
+            return Err(io::Error::other(
+                "it has over 1 MiB of headers or padding in one place",
+            ));
+        };
+        self.budget.set(left);
+        Ok(count)
     }
 }

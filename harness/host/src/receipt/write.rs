@@ -1,4 +1,7 @@
-//! Writes a receipt: inputs first, the journal as it arrives, and the seal last. No file is ever overwritten.
+//! Writes a receipt: the inputs first, the journal as it arrives, and the seal last.
+//!
+//! A run calls [`Draft::begin`], [`Draft::record`] and [`Draft::seal`] in turn. No file is ever
+//! overwritten.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -6,108 +9,124 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::open::Opened;
 use super::sign::Key;
 use super::{
-    CONTAINER, EXECUTION, Files, IMAGE, INPUTS, JOURNAL, NAMES, Opened, READBACK, REPORT,
-    SIGNATURE, SUMS,
+    CONTAINER, EXECUTION, Files, IMAGE, INPUTS, JOURNAL, NAMES, READBACK, REPORT, SIGNATURE, SUMS,
 };
 use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 use crate::sandbox::Record;
 
-/// Refuses a folder that holds anything. It creates nothing, so a command that fails later leaves nothing behind.
+/// Refuses a folder that holds anything. It creates nothing, so a command that fails later leaves
+/// nothing behind.
 pub fn claim_folder(folder: &Path) -> Result<()> {
-    match fs::read_dir(folder).map(|mut entries| entries.next().is_none()) {
-        Ok(true) => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Ok(false) => Err(in_use(folder)),
-        Err(error) => Err(Error::input(
-            format!("{} cannot be the output folder: {error}", folder.display()),
-            "name a new or empty folder",
-        )),
+    let mut entries = match fs::read_dir(folder) {
+        Ok(entries) => entries,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) => {
+            return Err(Error::input(
+                format!("{} cannot be the output folder: {error}", folder.display()),
+                "name a new or empty folder",
+            ));
+        }
+    };
+    if entries.next().is_some() {
+        return Err(not_empty(folder));
     }
+    Ok(())
 }
 
-fn in_use(folder: &Path) -> Error {
+fn not_empty(folder: &Path) -> Error {
     Error::input(
         format!("the output folder {} is not empty", folder.display()),
         "give --out a new or empty folder",
     )
 }
 
+/// The text of the seal: a line for each other file, as `sha256sum` writes it.
 pub fn seal_lines(files: &Files) -> String {
-    let sealed = files
-        .bytes
-        .iter()
-        .filter(|(name, _)| *name != SUMS && *name != SIGNATURE);
-    sealed
-        .map(|(name, bytes)| format!("{}  {name}\n", sha256(bytes)))
-        .collect()
+    let mut lines = String::new();
+    for (name, bytes) in &files.bytes {
+        if name != SUMS && name != SIGNATURE {
+            lines += &format!("{}  {name}\n", sha256(bytes));
+        }
+    }
+    lines
 }
 
+/// A receipt that is being written.
 pub struct Draft {
     folder: PathBuf,
 }
 
 impl Draft {
-    /// Of two runs given one folder, the first to create `inputs.json` has it.
+    /// Writes the inputs, and gives the empty file for the journal.
+    ///
+    /// Of two runs that are given one folder, the first to create `inputs.json` has it.
     pub fn begin(folder: &Path, inputs: &Inputs) -> Result<(Self, File)> {
         claim_folder(folder)?;
         fs::create_dir_all(folder).map_err(|error| Error::unwritable(folder, &error))?;
         let draft = Self {
             folder: folder.into(),
         };
-        draft.put(INPUTS, &pretty(inputs)?)?;
+        draft.write(INPUTS, &pretty_json(inputs)?)?;
         let journal = draft.create(JOURNAL)?;
         Ok((draft, journal))
     }
 
-    fn create(&self, name: &str) -> Result<File> {
-        let path = self.folder.join(name);
-        File::create_new(&path).map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => in_use(&self.folder),
-            _ => Error::unwritable(&path, &error),
-        })
-    }
-
-    fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        self.create(name)?
-            .write_all(bytes)
-            .map_err(|error| Error::unwritable(&self.folder.join(name), &error))
-    }
-
-    /// Adds the sandbox's record, and reads the whole receipt back from the disk, sealed in memory for the gate.
+    /// Adds the sandbox's record, and reads the whole receipt back from the disk for the gate.
+    ///
+    /// The gate wants a seal, and the real one covers the gate's own report. So the files that
+    /// this gives are sealed in memory only.
     pub fn record(&self, record: &Record) -> Result<Files> {
-        self.put(EXECUTION, &pretty(&record.execution)?)?;
-        self.put(CONTAINER, &pretty(&record.container)?)?;
-        self.put(IMAGE, &pretty(&record.image)?)?;
-        self.put(READBACK, &pretty(&record.readback)?)?;
+        self.write(EXECUTION, &pretty_json(&record.execution)?)?;
+        self.write(CONTAINER, &pretty_json(&record.container)?)?;
+        self.write(IMAGE, &pretty_json(&record.image)?)?;
+        self.write(READBACK, &pretty_json(&record.readback)?)?;
         let mut files = Opened::folder(&self.folder).files()?;
         files.bytes.insert(SUMS.into(), seal_lines(&files).into());
         Ok(files)
     }
 
+    /// Adds the report, the seal over it and `files`, and a signature if there is a key.
     pub fn seal(self, mut files: Files, report: &impl Serialize, key: Option<&Key>) -> Result<()> {
-        let report = pretty(report)?;
-        self.put(REPORT, &report)?;
+        let report = pretty_json(report)?;
+        self.write(REPORT, &report)?;
         files.bytes.insert(REPORT.into(), report);
         let sums = seal_lines(&files);
-        self.put(SUMS, sums.as_bytes())?;
-        key.map_or(Ok(()), |key| {
-            self.put(SIGNATURE, key.sign(sums.as_bytes())?.as_bytes())
+        self.write(SUMS, sums.as_bytes())?;
+        if let Some(key) = key {
+            let signature = key.sign(sums.as_bytes())?;
+            self.write(SIGNATURE, signature.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Removes a receipt that will not be finished, so that its folder is free again.
+    pub fn discard(self) {
+        for name in NAMES {
+            let _ = fs::remove_file(self.folder.join(name));
+        }
+    }
+
+    fn create(&self, name: &str) -> Result<File> {
+        let path = self.folder.join(name);
+        File::create_new(&path).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => not_empty(&self.folder),
+            _ => Error::unwritable(&path, &error),
         })
     }
 
-    /// Takes back a receipt of which nothing will be made, so that its folder is free again.
-    pub fn discard(self) {
-        NAMES
-            .iter()
-            .for_each(|name| drop(fs::remove_file(self.folder.join(name))));
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let mut file = self.create(name)?;
+        file.write_all(bytes)
+            .map_err(|error| Error::unwritable(&self.folder.join(name), &error))
     }
 }
 
-fn pretty(value: &impl Serialize) -> Result<Vec<u8>> {
+fn pretty_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(value).map_err(Error::internal)?;
     bytes.push(b'\n');
     Ok(bytes)
