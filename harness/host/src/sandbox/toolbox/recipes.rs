@@ -35,7 +35,7 @@ pub fn plan(
     };
     add_essentials(&mut planner.plan, required).map_err(unsupported_machine)?;
     for name in programs::wanted(tools) {
-        // A usual program that cannot be taken is passed over. One that was asked for must be there.
+        // A usual program that cannot be taken is passed over, but not one that was asked for.
         if let Err(missing) = planner.add_program(name)
             && tools.extra.iter().any(|extra| extra == name)
         {
