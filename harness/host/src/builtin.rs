@@ -1,21 +1,46 @@
-//! The built-in scenarios and the synthetic plugin, which are embedded in the executable.
-//!
-//! `released.json` holds the digest of every version of them that was ever released. It only grows,
-//! since a receipt of an earlier release names what was built in then.
+//! What is embedded in the executable: the built-in scenarios, the synthetic plugin and the pins.
 
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
-use serde_json::Value;
-
-use crate::digest::sha256;
-use crate::json::{self, Lenient};
+use tenterhook_core::format::built_ins::BuiltIns;
+use tenterhook_core::format::pin::Pin;
+use tenterhook_core::util::json::{self, Lenient};
 
 /// The scenarios, as `NAME.toml` or `NAME.CLIENT.toml`, and a folder for each synthetic build.
 pub static FILES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/builtin");
+/// A pin for each client and platform, and npm's lock file for the same packages.
+static PINS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/pins");
 
-static RELEASED: LazyLock<Value> =
-    LazyLock::new(|| json::parse(include_str!("../../../fixtures/builtin/released.json")));
+/// All that was ever built in, as the gate and the guest take it.
+pub fn released() -> &'static BuiltIns {
+    static RELEASED: LazyLock<BuiltIns> = LazyLock::new(|| {
+        let digests = serde_json::from_str(text_in(&FILES, "released.json"));
+        BuiltIns {
+            pins: parse_pins(),
+            ..digests.expect("a unit test reads released.json")
+        }
+    });
+    &RELEASED
+}
+
+/// The pins that are released with tenterhook, for every platform.
+pub fn pins() -> &'static [Pin] {
+    &released().pins
+}
+
+/// Whether the lock file that npm wrote gives the pin's package the same SRI.
+pub fn lock_agrees_with(pin: &Pin) -> bool {
+    let Some((name, version)) = pin.package.rsplit_once('@') else {
+        return false;
+    };
+    let lock = json::parse(text_in(&PINS, "package-lock.json"));
+    lock["packages"].fields().any(|(_, entry)| {
+        entry["name"] == name
+            && entry["version"] == version
+            && entry["integrity"] == pin.archive.sri
+    })
+}
 
 /// The scenario of this name: the client's own version where it has one, else the common one.
 pub fn text(name: &str, client: &str) -> Option<&'static str> {
@@ -29,23 +54,73 @@ pub fn text(name: &str, client: &str) -> Option<&'static str> {
 
 /// The name of each built-in scenario.
 pub fn names() -> Vec<&'static str> {
-    FILES
-        .files()
-        .filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+    toml_stems(&FILES)
         .filter(|stem| !stem.contains('.'))
         .collect()
 }
 
-/// Whether some release had this text as its built-in scenario of this name.
-pub fn is_released_scenario(name: &str, text: &str) -> bool {
-    lists(&RELEASED["scenarios"][name], &sha256(text))
+fn parse_pins() -> Vec<Pin> {
+    let mut pins = Vec::new();
+    for stem in toml_stems(&PINS) {
+        let pin = Pin::parse(text_in(&PINS, &format!("{stem}.toml")));
+        pins.push(pin.expect("a unit test parses every built-in pin"));
+    }
+    pins
 }
 
-/// Whether this is a build of the synthetic plugin, under the name that its hooks give themselves.
-pub fn is_released_build(name: &str, digest: &str) -> bool {
-    lists(&RELEASED["builds"][name], digest)
+fn toml_stems(folder: &'static Dir<'static>) -> impl Iterator<Item = &'static str> {
+    folder
+        .files()
+        .filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
 }
 
-fn lists(digests: &Value, digest: &str) -> bool {
-    digests.items().iter().any(|known| known == digest)
+fn text_in(folder: &'static Dir<'static>, name: &str) -> &'static str {
+    folder
+        .get_file(name)
+        .and_then(|file| file.contents_utf8())
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use tenterhook_core::clients;
+
+    use super::*;
+
+    #[test]
+    fn every_pin_agrees_with_the_lock_and_is_written_as_tenterhook_writes_it() {
+        assert_eq!(pins().len(), 2 * clients::ALL.len());
+        for pin in pins() {
+            assert!(lock_agrees_with(pin), "{}", pin.package);
+            assert_eq!(
+                text_in(&PINS, &pin.file_name()).replace('\r', ""),
+                pin.to_toml()
+            );
+        }
+    }
+
+    #[test]
+    fn a_changed_sri_disagrees_with_the_lock() {
+        let mut pin = pins()[0].clone();
+        pin.archive.sri = pins()[1].archive.sri.clone();
+        assert!(!lock_agrees_with(&pin));
+    }
+
+    #[test]
+    fn the_lock_holds_no_download_address() {
+        let lock = text_in(&PINS, "package-lock.json");
+        assert!(lock.contains("integrity") && !lock.contains("://"));
+    }
+
+    #[test]
+    fn every_scenario_is_listed_as_released() {
+        for name in names() {
+            for client in clients::names() {
+                assert!(
+                    released().has_scenario(name, text(name, client).unwrap()),
+                    "{name}"
+                );
+            }
+        }
+    }
 }

@@ -7,7 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::{fmt, io};
 
-use crate::text::line_at;
+use tenterhook_core::format::Format;
+use tenterhook_core::format::receipt::NewerFormat;
+use tenterhook_core::util::text::line_at;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -139,3 +141,15 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<NewerFormat> for Error {
+    fn from(NewerFormat(number): NewerFormat) -> Self {
+        let current = Format::CURRENT.number();
+        Self::input(
+            format!(
+                "the receipt has format version {number}, and this tenterhook reads up to {current}"
+            ),
+            "replay it with a newer tenterhook",
+        )
+    }
+}

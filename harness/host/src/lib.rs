@@ -1,7 +1,7 @@
 //! Proves, in the real client, that a coding agent's plugin hooks load, run and take effect.
 //!
-//! The command line is the main interface. The library does two things: [`replay`] judges a stored receipt, and,
-//! on Linux, [`Run`] runs a scenario.
+//! The command line is the main interface. The library does two things: [`replay()`] judges a
+//! stored receipt, and, on Linux, [`Run`] runs a scenario.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), tenterhook::Error> {
@@ -17,38 +17,48 @@
 #![warn(missing_docs)]
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
-mod api;
-#[cfg(target_os = "linux")]
-mod bisect;
-mod brief;
+// The modules are listed in their order: each imports only from those above it, and a test holds
+// them to that. The blank lines keep rustfmt from sorting them.
+
+mod error;
+
+mod folder;
+
+mod progress;
+
 mod builtin;
+
 mod cache;
+
+mod pin;
+
+mod subject;
+
+mod sandbox;
+
+mod receipt;
+
+mod run;
+
 #[cfg(target_os = "linux")]
 mod check;
-mod cli;
-mod client;
-mod emitter;
-mod error;
-mod folder;
-mod gate;
+
 #[cfg(target_os = "linux")]
-mod guest;
-mod inputs;
-mod journal;
-mod layout;
+mod bisect;
+
+mod report;
+
+mod report_file;
+
+mod replay;
+
 #[cfg(target_os = "linux")]
 mod machine;
-mod pin;
-mod plan;
-mod progress;
-mod receipt;
-mod replay;
-mod report;
-mod report_file;
-mod rules;
-mod run;
-mod sandbox;
-mod subject;
+
+mod api;
+
+mod cli;
+
 #[cfg(test)]
 mod testing;
 
@@ -56,10 +66,12 @@ mod testing;
 pub use api::Run;
 pub use api::replay;
 pub use error::{Error, ErrorKind};
-pub use gate::outcome::{ClientId, Probe, Report};
-pub use rules::{Finding, Severity, Verdict};
-use tenterhook_core::scenario;
-use tenterhook_core::util::{digest, json, text};
+#[doc(inline)]
+pub use tenterhook_core::{
+    gate::Probe,
+    report::{ClientId, Report, ReportedFinding as Finding},
+    rules::{Severity, Verdict},
+};
 
 /// The `tenterhook` program. It is public only for that executable.
 #[doc(hidden)]

@@ -8,11 +8,11 @@ use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use tenterhook_core::format::receipt::{INPUTS, JOURNAL, SUMS};
+use tenterhook_core::util::text::without_bom;
 
 use crate::error::{Error, Result};
-use crate::receipt::{INPUTS, JOURNAL, SUMS};
 use crate::report::{html, junit, markdown};
-use crate::text::without_bom;
 
 /// The files by which a receipt's folder is known.
 const RECEIPT_FILES: [&str; 3] = [JOURNAL, INPUTS, SUMS];

@@ -7,7 +7,7 @@ use crate::format::container::Container;
 use crate::format::inputs::Inputs;
 use crate::format::pin::Origin;
 
-/// The limits that follow from how the run was made.
+/// The limits that follow from how the run was made. The first always names the client.
 pub fn of_receipt(inputs: &Inputs, container: Option<&Container>) -> Vec<String> {
     let pin = &inputs.pin;
     let mut limits = vec![format!(

@@ -34,6 +34,7 @@ pub struct Profile {
 }
 
 /// Where a client's releases are published.
+#[derive(Debug)]
 pub struct Releases {
     /// The npm package whose versions are the client's releases.
     pub index: &'static str,

@@ -3,6 +3,7 @@
 //! The guest and the gate each derive the same plan from it, so the plan is never stored.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -92,11 +93,40 @@ pub struct Matrix {
     /// This run's client as it was asked for, which may be `NAME@latest`.
     pub asked: String,
     /// The row and client of each cell that its client cannot run, and which leaves no receipt.
-    pub unsupported: BTreeSet<(String, String)>,
+    #[schemars(with = "BTreeSet<(String, String)>")]
+    pub unsupported: BTreeSet<CellName>,
     /// Scenario names, each with its variation in brackets.
     pub rows: Vec<String>,
     /// `NAME@VERSION`.
     pub clients: Vec<String>,
+}
+
+/// A cell's place in a [`Matrix`], and in the grid of a report. It is stored as a pair.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "(String, String)", into = "(String, String)")]
+pub struct CellName {
+    /// The scenario's name, with its variation in brackets.
+    pub title: String,
+    /// `NAME@VERSION`.
+    pub client: String,
+}
+
+impl From<(String, String)> for CellName {
+    fn from((title, client): (String, String)) -> Self {
+        Self { title, client }
+    }
+}
+
+impl From<CellName> for (String, String) {
+    fn from(cell: CellName) -> Self {
+        (cell.title, cell.client)
+    }
+}
+
+impl fmt::Display for CellName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} on {}", self.title, self.client)
+    }
 }
 
 /// The first line of the guest's stdin. A tar of [`Inputs::folders`] follows it.

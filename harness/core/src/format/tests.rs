@@ -7,6 +7,7 @@ use super::attestation::{Attestation, GuestWeakness, Mount, WRITABLE};
 use super::container::{Container, DOCKER, SCRATCH_BYTES, USER, Weakness};
 use super::frozen::Limit;
 use super::pin::{Pin, is_package};
+use super::receipt::{LineDamage, MAX_LINE_BYTES, Receipt};
 use super::signature::{BadSignature, Key, Signers};
 use crate::testing::{built_ins, seeded};
 
@@ -232,4 +233,37 @@ fn a_signer_needs_a_principal_and_readable_times() {
         assert!(signer_with(line_start).is_err(), "{line_start}");
     }
     assert_eq!(signer_with(r#""the ci""#), Ok(Ok("the ci".into())));
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_signature_holds_only_for_its_own_bytes(sums: Vec<u8>, other: Vec<u8>) {
+        let key = Key::from_seed(1);
+        let signers = key.as_only_signer();
+        let signature = key.sign(&sums).unwrap();
+        let signature = Some(signature.as_bytes());
+        prop_assert!(signers.verify(&sums, signature).is_ok());
+        prop_assert_eq!(signers.verify(&other, signature).is_ok(), other == sums);
+        prop_assert!(signers.verify(&sums, Some(&other)).is_err());
+    }
+
+    #[test]
+    fn text_with_no_key_names_no_signer(
+        text in "(\\PC{0,12}|[ \"=,\n]|ssh-ed25519|namespaces){0,12}",
+    ) {
+        prop_assert!(Signers::parse(&text, Timestamp::UNIX_EPOCH).is_err());
+    }
+}
+
+#[test]
+fn a_line_is_too_long_only_past_the_limit() {
+    let damage_at = |length| {
+        let mut receipt = Receipt::default();
+        receipt.append_rows(&vec![0; length]);
+        receipt.bad_lines.remove(0).damage
+    };
+    assert_eq!(damage_at(MAX_LINE_BYTES), LineDamage::CutShort);
+    assert_eq!(damage_at(MAX_LINE_BYTES + 1), LineDamage::TooLong);
 }

@@ -82,13 +82,6 @@ impl Step {
         all.filter(move |(_, expect)| applies_to(expect.client.as_deref(), client))
     }
 
-    /// Whether `ran` or `not_ran` names this event, on this client.
-    pub fn expects_event(&self, client: &str, event: &str) -> bool {
-        self.expectations(client)
-            .flat_map(|(_, expect)| expect.events())
-            .any(|named| named == event)
-    }
-
     /// The name under which the report says which build ran here.
     pub fn observation(&self) -> Option<&str> {
         let written = &self.written;

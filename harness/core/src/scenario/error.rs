@@ -17,7 +17,7 @@ pub struct ScenarioError {
 ///
 /// Finding a key's span means reading the text again, so that is put off until there is an error.
 #[derive(Clone)]
-pub(super) struct Key<'a> {
+pub struct Key<'a> {
     text: &'a str,
     path: Vec<String>,
 }

@@ -22,7 +22,7 @@ mod to_toml;
 
 pub use builder::PreparedStep;
 pub use checked::{Action, BuildSource, Scenario, Step, Variation};
-pub use error::ScenarioError;
+pub use error::{Key, ScenarioError};
 pub use file::{Act, Expect, Install, Via};
 pub use parse::{DEFAULT_BUILD, MAX_BYTES, parse};
 pub use spans::Spans;

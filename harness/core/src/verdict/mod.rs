@@ -22,6 +22,7 @@ pub use diagnosis::missing_programs;
 #[cfg(test)]
 pub(crate) use diagnosis::{crashed, fault_of, why_dead};
 pub use effect::{RunOutcome, outcome_of, step_effects};
+pub use expectations::rules_called_for;
 pub use fault::{CrashKind, Fault, MatcherMistake, StartFailure};
 pub use finding::{
     Cause, Finding, Findings, HookTitle, Output, Place, Problem, ScenarioPlace, SpacesChange,

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use tenterhook_core::report::Report;
+
 use crate::error::{Error, Result};
-use crate::gate::outcome::Report;
 use crate::replay::StoredReceipts;
 
 /// Opens one receipt, a folder or a `.tar.gz`, and rebuilds its verdict from the evidence.

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::clients;
+use tenterhook_core::report::Report;
+
 use crate::error::Result;
-use crate::gate::outcome::Report;
 use crate::pin;
 use crate::progress::Monitor;
-use crate::run::{Options, Runner, default_client, lay_out, run_cell};
+use crate::run::{Options, Runner, lay_out, run_cell};
 
 /// Runs a scenario on a real client, in a sandbox.
 ///
@@ -33,7 +35,7 @@ impl Run {
         Self {
             scenario: scenario.into(),
             guest: executable.into(),
-            client: default_client().name().into(),
+            client: clients::default().profile().name.into(),
         }
     }
 

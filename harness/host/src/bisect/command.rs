@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::report::Report;
+use tenterhook_core::rules::Verdict;
+
 use super::releases;
 use super::search::{Conclusion, search};
 use crate::error::{Error, ErrorKind, Result};
-use crate::gate::outcome::Report;
-use crate::rules::Verdict;
-use crate::run::{Cell, CellName, Judged, Runner, WantedClient, lay_out, run_cell, vet};
+use crate::run::{Cell, Judged, Runner, WantedClient, lay_out, run_cell, vet};
 
 /// What the user asked `bisect` to do.
 pub struct Request<'a> {
@@ -72,7 +74,7 @@ pub fn bisect(
 ) -> Result<Outcome> {
     let old = WantedClient::parse(request.old)?;
     let new = WantedClient::parse(request.new)?;
-    if old.client.name() != new.client.name() {
+    if old.profile().name != new.profile().name {
         return Err(Error::input(
             "--old and --new name different clients",
             "give two versions of one client",

@@ -24,7 +24,7 @@ pub fn from_to(
     let mut releases = vec![WantedClient::new(client, old.to_string())];
     // Nothing lies between neighbours, so the registry need not be asked.
     if !are_neighbours(&old, &new) {
-        for published in pin::published_versions(client.source())? {
+        for published in pin::published_versions(&client.profile().releases)? {
             if Version::parse(&published).is_ok_and(|version| old < version && version < new) {
                 releases.push(WantedClient::new(client, published));
             }

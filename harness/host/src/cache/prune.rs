@@ -1,16 +1,16 @@
 //! Lists what takes up space in the cache, and removes what no run needs.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
+
+use tenterhook_core::format::pin::Pin;
 
 use super::lock::{self, Inode};
 use super::store::{Area, Cache, NOTE_EXTENSION, OBJECT_EXTENSION, TOOLBOX_TURN};
 use crate::error::{Error, Result};
 use crate::folder::children;
-use crate::pin::Pin;
 
 /// A toolbox that no run has used for this long is pruned even without `all`.
 pub(super) const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 use super::lock::LOCK_FILE;
 use super::prune::STALE_AFTER;
 use super::{Area, Cache, Entry};
+use crate::builtin;
 use crate::error::ErrorKind;
-use crate::pin;
 use crate::progress::Monitor;
 
 fn cache_in(folder: &TempDir) -> Cache {
@@ -46,7 +46,7 @@ fn pruning_keeps_pinned_clients_fresh_toolboxes_receipts_and_foreign_files() {
     let folder = tempfile::tempdir().unwrap();
     let cache = cache_in(&folder);
     let root = cache.root();
-    let pins = &pin::built_in()[..1];
+    let pins = &builtin::pins()[..1];
     let pinned = pins[0].entry_name();
     make_entry(&root.join("clients").join(&pinned));
     for path in [

@@ -4,19 +4,16 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use super::scenarios;
-use crate::client::Client;
-use crate::error::Result;
-use crate::gate::outcome::{Report, RunSummary, StepSummary};
-use crate::json::{self, Lenient};
-use crate::run::{Source, Subject};
-use crate::scenario::file::{Happening, List, Step};
-use crate::scenario::{Act, Comments, DEFAULT_BUILD, Expect, PreparedStep};
+use tenterhook_core::client::Client;
+use tenterhook_core::format::frozen::{Effect, StepEffect};
+use tenterhook_core::report::{Report, RunSummary, StepSummary};
+use tenterhook_core::scenario::file::{Happening, List, Step};
+use tenterhook_core::scenario::{Act, Comments, DEFAULT_BUILD, Expect, PreparedStep};
+use tenterhook_core::util::json::{self, Lenient};
 
-// Effects, in the words of the report.
-const REFUSED_THE_CALL: &str = "refused the call";
-const CONTEXT_ARRIVED: &str = "its context reached the model";
-const TOOL_RAN: &str = "the tool ran";
+use super::scenarios;
+use crate::error::Result;
+use crate::run::{Source, Subject};
 
 const INTRODUCTION: &str = "\
     Run it with: tenterhook run tenterhook.toml\n\
@@ -125,7 +122,7 @@ fn own_runs(step: &StepSummary) -> Vec<&RunSummary> {
 }
 
 fn is_refused(runs: &[&RunSummary]) -> bool {
-    runs.iter().any(|run| run.effect == REFUSED_THE_CALL)
+    runs.iter().any(|run| run.effect.is(Effect::RefusedCall))
 }
 
 /// What a step in which these hooks ran should show again.
@@ -137,14 +134,14 @@ fn expectation(step: &StepSummary, runs: &[&RunSummary], quoting: Quoting) -> Ex
         let events: BTreeSet<String> = runs.iter().map(|run| run.event.clone()).collect();
         expect.ran = Some(List(Vec::from_iter(events)));
         expect.build = Some(List::one(DEFAULT_BUILD));
-        if step.effects == [TOOL_RAN] {
+        if step.effects == [StepEffect::ToolRan] {
             expect.allowed = Some(true);
         }
     }
     if quoting == Quoting::Context {
         expect.model_sees = runs
             .iter()
-            .filter(|run| run.effect == CONTEXT_ARRIVED)
+            .filter(|run| run.effect.is(Effect::ContextArrived))
             .find_map(|run| steady_words(&context_in(&run.stdout)))
             .map(List::one);
     }

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::format::inputs::Purpose;
+use tenterhook_core::rules::Verdict;
+
 use super::first_scenario::{Quoting, Trial};
 use super::subjects::only_subject;
 use crate::error::{Error, Result};
-use crate::inputs::Purpose;
-use crate::rules::Verdict;
 use crate::run::{Cell, Judged, Runner, run_cell};
 
 const SCENARIO_FILE: &str = "tenterhook.toml";

@@ -2,26 +2,27 @@
 //!
 //! They expect nothing. The gate judges such a run by its purpose, with the rules on hooks.
 
+use tenterhook_core::client::Client;
+use tenterhook_core::format::build::SubjectKind;
+use tenterhook_core::scenario::file::{Builds, File, List, NamedBuild, Step};
+use tenterhook_core::scenario::{Act, Comments, Install, PreparedStep};
+
 use super::steps::{self, Firing};
-use crate::client::Client;
 use crate::error::Result;
 use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject};
 use crate::sandbox;
-use crate::scenario::file::{Builds, File, List, NamedBuild, Step};
-use crate::scenario::{Act, Comments, Install, PreparedStep};
-use crate::subject::Kind;
 
 const MAKE_REPOSITORY: &str = "git init -q && git add -A && git commit -q --allow-empty -m start";
 
 /// The scenario's name in a report: the command, and the subject's name.
 pub fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
-    let manifest = client.manifest(subject.newest_build());
+    let manifest = client.profile().dialect.manifest(subject.newest_build());
     let subject_name = manifest["name"].as_str().unwrap_or(&subject.folder_name);
     format!("{command} {subject_name}")
 }
 
 pub fn firing(subject: &Subject, client: &dyn Client) -> Firing {
-    steps::firing(client, subject.newest_build(), subject.kind)
+    steps::firing(client.profile(), subject.newest_build(), subject.kind)
 }
 
 /// A scenario that takes these steps with the subject in the scenario's own folder.
@@ -54,7 +55,7 @@ pub fn source(
 /// Fires every hook. A plugin is then disabled, restarted, enabled and uninstalled.
 pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
     let mut file = with_steps(firing(subject, client).steps);
-    if subject.kind == Kind::Plugin {
+    if subject.kind == SubjectKind::Plugin {
         file.install = Install::Marketplace;
         file.push(Step::act(Act::Disable));
         file.push(Step::act(Act::Restart));
@@ -96,7 +97,7 @@ pub fn update(subject: &Subject, client: &dyn Client) -> Result<Source> {
     };
     file.plugin = None;
     file.builds = Builds(vec![old, new]);
-    if subject.kind == Kind::Plugin {
+    if subject.kind == SubjectKind::Plugin {
         file.install = Install::Marketplace;
     }
     source("update", &file, subject, client)

@@ -3,20 +3,26 @@
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use crate::client::{self, Client};
+use tenterhook_core::client::Client;
+use tenterhook_core::clients;
+use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
+
 use crate::error::{Error, Result};
-use crate::run::{Subject, WantedClient, default_client};
-use crate::subject::find::{self, DEFAULT_HOOKS_FILE, Found};
+use crate::run::{Subject, WantedClient};
+use crate::subject::find::{self, Conventions, Found};
 
 /// A declaration that cannot be read counts too, since that is something to report.
 pub fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
-    let declared = client.declared(subject.newest_build(), subject.kind);
+    let declared = client
+        .profile()
+        .dialect
+        .declarations(subject.newest_build(), subject.kind);
     !declared.hooks.is_empty() || !declared.defects.is_empty()
 }
 
 /// The one subject in a folder, which must have hooks for every one of the clients.
 pub fn only_subject(folder: &Path, clients: &[WantedClient]) -> Result<(Found, Subject)> {
-    let found = find::one(folder, &client::conventions())?;
+    let found = find::one(folder, &Conventions::of_all_clients())?;
     let subject = Subject::load(&found)?;
     for wanted in clients {
         require_hooks(folder, slice::from_ref(&subject), wanted.client)?;
@@ -32,7 +38,7 @@ pub fn require_hooks(folder: &Path, subjects: &[Subject], client: &dyn Client) -
     let cause = format!(
         "{} declares no hook for {}",
         folder.display(),
-        client.name()
+        client.profile().name
     );
     Err(Error::input(cause, remedy_for_no_hooks(folder, subjects)))
 }
@@ -48,9 +54,9 @@ fn remedy_for_no_hooks(folder: &Path, subjects: &[Subject]) -> String {
             return format!("the client does not read {path}: move it to {DEFAULT_HOOKS_FILE}");
         }
     }
-    for other in client::ALL {
+    for other in clients::ALL {
         if any_has_hooks(subjects, other) {
-            return format!("pass --client {}", other.name());
+            return format!("pass --client {}", other.profile().name);
         }
     }
     format!("name a folder whose {DEFAULT_HOOKS_FILE}, manifest or settings declare one")
@@ -59,7 +65,7 @@ fn remedy_for_no_hooks(folder: &Path, subjects: &[Subject]) -> String {
 /// Where authors put the hooks file by mistake: beside the manifest, or at the plugin's top.
 fn wrong_places_for_hooks() -> Vec<PathBuf> {
     let mut places = Vec::new();
-    for manifest in default_client().conventions().manifests {
+    for manifest in clients::default().profile().conventions.manifests {
         places.push(Path::new(manifest).with_file_name("hooks.json"));
         places.push(Path::new(manifest).with_file_name(DEFAULT_HOOKS_FILE));
     }

@@ -7,17 +7,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use tenterhook_core::format::frozen::Effect;
+use tenterhook_core::format::inputs::{CellName, CheckPart, Purpose};
+use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::replay;
+use tenterhook_core::report::{HookLine, Report};
+use tenterhook_core::rules::{Rule, Verdict};
+use tenterhook_core::scenario::Variation;
+use tenterhook_core::verdict::HookState;
+
 use super::scenarios;
+use crate::builtin;
 use crate::error::Result;
-use crate::gate::outcome::{HookLine, HookState, Report};
-use crate::gate::{self, CONTEXT_PENDING};
-use crate::inputs::{CheckPart, Purpose};
-use crate::receipt::Evidence;
-use crate::rules::{PLUGIN_LOADED, Verdict};
-use crate::run::{
-    Cell, CellName, Judged, Observer, Runner, Shard, Source, Subject, WantedClient, run_cell,
-};
-use crate::scenario::Variation;
+use crate::run::{Cell, Judged, Observer, Runner, Shard, Source, Subject, WantedClient, run_cell};
 
 /// What the user asked `check` to do.
 pub struct Request<'a> {
@@ -92,7 +94,7 @@ impl Task {
         let first = self.run(
             context,
             &cell,
-            Some(&|evidence| announce_hooks(evidence, &announced, context.on_progress)),
+            Some(&|receipt| announce_hooks(receipt, &announced, context.on_progress)),
         )?;
         let working = working_hooks(&first.report);
         done.push(first);
@@ -135,13 +137,13 @@ impl Task {
 
 /// Tells of each hook that has run, once. `announced` holds the keys of those told of so far.
 fn announce_hooks(
-    evidence: &Evidence,
+    receipt: &Receipt,
     announced: &Mutex<BTreeSet<String>>,
     on_progress: OnProgress<'_>,
 ) {
     let mut announced = announced.lock().unwrap_or_else(PoisonError::into_inner);
-    for hook in &gate::evaluate(evidence).hooks {
-        if hook.ran && hook.effect != CONTEXT_PENDING && announced.insert(hook.key()) {
+    for hook in &replay::report_so_far(receipt, builtin::released()).hooks {
+        if hook.ran && !hook.effect.is(Effect::ContextPending) && announced.insert(hook.key()) {
             on_progress(Progress::HookRan(hook));
         }
     }
@@ -152,7 +154,7 @@ fn announce_hooks(
 /// There are none where the plugin did not load, or where the run shows nothing about it.
 fn working_hooks(report: &Report) -> BTreeMap<String, String> {
     let mut findings = report.findings.iter();
-    let failed_to_load = findings.any(|finding| finding.rule == PLUGIN_LOADED.id);
+    let failed_to_load = findings.any(|finding| finding.rule == Rule::PluginLoaded.id());
     if failed_to_load || report.verdict > Verdict::Fail {
         return BTreeMap::new();
     }
@@ -160,6 +162,6 @@ fn working_hooks(report: &Report) -> BTreeMap<String, String> {
         .hooks
         .iter()
         .filter(|hook| hook.ran && hook.state <= HookState::Warning)
-        .map(|hook| (hook.key(), hook.effect.clone()))
+        .map(|hook| (hook.key(), hook.effect.to_string()))
         .collect()
 }

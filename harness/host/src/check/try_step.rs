@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::format::inputs::{CellName, Purpose};
+use tenterhook_core::scenario::file::Step;
+
 use super::scenarios;
 use super::subjects::only_subject;
 use crate::error::Result;
-use crate::inputs::Purpose;
-use crate::run::{Cell, CellName, Judged, Runner, run_cell};
-use crate::scenario::file::Step;
+use crate::run::{Cell, Judged, Runner, run_cell};
 
 /// Takes the step with the subject in `folder`, and gives the folder of the receipts.
 pub fn try_step(

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::rules::Group;
+
 use super::subjects::{has_hooks, require_hooks};
 use super::task::{Context, OnProgress, Progress, Request, Task};
-use crate::client;
 use crate::error::{Error, Result};
-use crate::rules::Group;
-use crate::run::{CellName, Judged, Runner, Subject, WantedClient, find_rule, in_parallel};
-use crate::subject::find::{self, Found};
+use crate::run::{Judged, Runner, Subject, WantedClient, find_rule, in_parallel};
+use crate::subject::find::{self, Conventions, Found};
 
 /// Checks every subject in the request's folder, and gives the folder of the receipts.
 ///
@@ -54,7 +55,7 @@ pub fn check(
 }
 
 fn require_hook_rule(id: &str) -> Result<()> {
-    if find_rule(id)?.group == Group::Hook {
+    if find_rule(id)?.group() == Group::Hook {
         return Ok(());
     }
     Err(Error::input(
@@ -69,7 +70,7 @@ fn list_tasks(
     clients: &[WantedClient],
     on_progress: OnProgress<'_>,
 ) -> Result<Vec<Task>> {
-    let conventions = client::conventions();
+    let conventions = Conventions::of_all_clients();
     let search = find::all(request.folder, &conventions)?;
     if search.found.is_empty() {
         return Err(find::nothing_in(request.folder, &conventions));

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::report::grid::Batch;
+use crate::report::batch::Batch;
 use crate::report::{markdown, workflow};
 use crate::report_file::resolved;
 

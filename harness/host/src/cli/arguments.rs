@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use tenterhook_core::clients;
 
 use super::options::{Machine, OneSubject, Output, Pins, Receipts, Runs, Signers};
-use crate::run::default_client;
 use crate::sandbox::Choice;
 
 const EXIT_CODES: &str = "\
@@ -247,16 +247,18 @@ pub enum SchemaOf {
 }
 
 fn earlier_end_help() -> String {
-    let client = default_client();
-    let version = client.oldest_version();
-    format!("The earlier end, such as {}@{version}", client.name())
+    let client = clients::default().profile();
+    format!(
+        "The earlier end, such as {}@{}",
+        client.name, client.oldest_version
+    )
 }
 
 fn pin_help() -> String {
-    let client = default_client();
-    let name = client.name();
+    let client = clients::default().profile();
+    let name = client.name;
     format!(
         "Such as {name}@{}, or {name}@latest",
-        client.default_version()
+        client.default_version
     )
 }

@@ -14,13 +14,13 @@ use std::time::Duration;
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
 use signal_hook::consts::{SIGINT, SIGTERM};
+use tenterhook_core::util::text::printable;
 
 use super::actions::inert;
 use super::exit::Exit;
 use crate::error::Error;
 use crate::progress::{Monitor, Progress};
 use crate::report::diagnostic;
-use crate::text::printable;
 
 /// The width to which quoted lines are cut where stdout is no terminal.
 const DEFAULT_WIDTH: usize = 160;

@@ -1,7 +1,8 @@
 //! The exit codes, which are part of the public interface.
 
+use tenterhook_core::rules::Verdict;
+
 use crate::error::{Error, ErrorKind};
-use crate::rules::Verdict;
 
 /// With several results, the largest is the process's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,8 +21,8 @@ impl From<Verdict> for Exit {
         match verdict {
             Verdict::Pass => Self::Pass,
             Verdict::Fail => Self::Fail,
-            Verdict::Rejected => Self::Rejected,
             Verdict::Unsupported => Self::CannotRun,
+            _ => Self::Rejected,
         }
     }
 }

@@ -5,10 +5,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
+use tenterhook_core::clients;
 
+use crate::pin;
 use crate::run::{self, Shard};
 use crate::sandbox::Choice;
-use crate::{client, pin};
 
 /// The options of the commands that make any number of runs.
 #[derive(Args)]
@@ -112,7 +113,7 @@ impl Many {
 }
 
 fn client_help() -> String {
-    let mut names: Vec<String> = client::names().into_iter().map(String::from).collect();
+    let mut names: Vec<String> = clients::names().into_iter().map(String::from).collect();
     names[0].push_str(" (the default)");
     let last = names.pop().unwrap_or_default();
     format!(

@@ -5,17 +5,20 @@ use std::io::{self, Write};
 use clap::CommandFactory;
 use clap_mangen::Man;
 use schemars::{Schema, schema_for};
+use tenterhook_core::format::container::Container;
+use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::journal;
+use tenterhook_core::format::pin::Pin;
+use tenterhook_core::format::sandbox::{Execution, Image, Readback};
+use tenterhook_core::report::Report;
+use tenterhook_core::scenario;
 
 use super::arguments::{Cli, Generated, SchemaOf};
 use super::console::Console;
 use super::exit::Exit;
 use crate::error::{Error, Result};
-use crate::gate::outcome::Report;
-use crate::inputs::Inputs;
-use crate::pin::Pin;
 use crate::report::rules;
 use crate::run::find_rule;
-use crate::{journal, sandbox, scenario};
 
 pub fn explain(rule: Option<&str>, console: &Console) -> Result<Exit> {
     let text = match rule {
@@ -45,10 +48,10 @@ fn schema(file: SchemaOf) -> Schema {
         SchemaOf::Pin => schema_for!(Pin),
         SchemaOf::Journal => schema_for!(journal::Line),
         SchemaOf::Inputs => schema_for!(Inputs),
-        SchemaOf::Execution => schema_for!(sandbox::Execution),
-        SchemaOf::Container => schema_for!(sandbox::Container),
-        SchemaOf::Image => schema_for!(sandbox::Image),
-        SchemaOf::Readback => schema_for!(sandbox::Readback),
+        SchemaOf::Execution => schema_for!(Execution),
+        SchemaOf::Container => schema_for!(Container),
+        SchemaOf::Image => schema_for!(Image),
+        SchemaOf::Readback => schema_for!(Readback),
         SchemaOf::Report => schema_for!(Report),
     }
 }

@@ -5,18 +5,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::util::text::printable;
 
 use super::actions;
 use super::console::Console;
 use super::exit::Exit;
 use super::options::Output;
 use crate::error::{Error, Result};
-use crate::report::grid::{Batch, Broken};
-use crate::report::overview::{self, MANY};
-use crate::report::{json_line, junit, terminal};
+use crate::report::batch::{Batch, Broken, MANY};
+use crate::report::{json_line, junit, overview, terminal};
 use crate::report_file::{ReportFile, ReportKind, require_junit_outside};
-use crate::run::{CellName, Judged};
-use crate::text::printable;
+use crate::run::Judged;
 
 /// Runs a command that makes receipts. `command` gives the folder that holds them, which is `out`
 /// if the user chose one.
@@ -84,7 +84,7 @@ impl<'a> Results<'a> {
     pub fn add(&mut self, cell: CellName, result: Result<Judged>) {
         match result {
             Ok(judged) => self.add_verdict(judged, (), ""),
-            Err(error) => self.add_error(Some((cell.title, cell.client)), error),
+            Err(error) => self.add_error(Some(cell), error),
         }
     }
 
@@ -100,9 +100,9 @@ impl<'a> Results<'a> {
         self.batch.judged.push(judged);
     }
 
-    /// `cell` is the title and client under which the grid files the error. An error that many runs
-    /// share, such as a missing sandbox, is printed once.
-    pub fn add_error(&mut self, cell: Option<(String, String)>, error: Error) {
+    /// `cell` is where the grid files the error. An error that many runs share, such
+    /// as a missing sandbox, is printed once.
+    pub fn add_error(&mut self, cell: Option<CellName>, error: Error) {
         let cause = error.to_string();
         let mut earlier = self.batch.broken.iter().rev();
         if !earlier.any(|broken| broken.error.to_string() == cause) {

@@ -1,19 +1,19 @@
 //! Prints the commands that read stored receipts: `replay`, `gate`, `report` and `diff`.
 
 use serde_json::{Value, json};
+use tenterhook_core::controls::Outcome;
+use tenterhook_core::util::text::count;
 
 use super::arguments::{Diff, Replay, Report};
 use super::console::Console;
 use super::exit::Exit;
 use super::results;
 use crate::error::Result;
-use crate::gate::controls::Outcome;
 use crate::replay::{self, Comparison, ReportProgress, ReportRequest, StoredReceipts};
 use crate::report::behaviour::Difference;
-use crate::report::terminal::{self, DIM, paint};
-use crate::report::{controls, json_line, json_text, overview, shell_word};
+use crate::report::style::{DIM, paint};
+use crate::report::{controls, json_line, json_text, overview, shell_word, terminal};
 use crate::run::Judged;
-use crate::text::count;
 
 /// The field that marks a JSON line as made from a stored receipt.
 fn replayed_field() -> Value {

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use tenterhook_core::client::Profile;
+use tenterhook_core::clients;
+
 use crate::cache::Cache;
-use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::pin;
 use crate::progress::Monitor;
 use crate::report::shell_word;
-use crate::run::default_client;
 use crate::sandbox::{self, Choice, Sandbox};
 
 pub struct Checkup {
@@ -27,9 +28,9 @@ pub struct Item {
 /// `wanted` is the sandbox that must work, and `guest` the executable to try in it.
 pub fn examine(wanted: Choice, guest: &Path, monitor: &Monitor) -> Result<Checkup> {
     let cache = Cache::locate()?;
-    let client = default_client();
+    let client = clients::default().profile();
     let is_cached = cache.entries()?.iter().any(|entry| {
-        entry.name.contains(client.name()) && entry.name.contains(client.default_version())
+        entry.name.contains(client.name) && entry.name.contains(client.default_version)
     });
     let docker = try_sandbox(Choice::Docker, guest, &cache, monitor);
     let embedded = try_sandbox(Choice::Embedded, guest, &cache, monitor);
@@ -77,7 +78,7 @@ fn find_program(program: &str, consequence: &str) -> Result<String> {
     ))
 }
 
-fn describe_cache(cache: &Cache, client: &dyn Client, is_cached: bool) -> String {
+fn describe_cache(cache: &Cache, client: &Profile, is_cached: bool) -> String {
     let state = if is_cached {
         "in it"
     } else {
@@ -86,7 +87,7 @@ fn describe_cache(cache: &Cache, client: &dyn Client, is_cached: bool) -> String
     format!(
         "{}; {} {} is {state}",
         shell_word(cache.root()),
-        client.name(),
-        client.default_version()
+        client.name,
+        client.default_version
     )
 }

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use tenterhook_core::format::pin::Pin;
+
 use crate::cache::Cache;
 use crate::error::Result;
-use crate::pin::{self, Pin};
+use crate::pin;
 use crate::progress::Monitor;
 use crate::run::WantedClient;
 
@@ -21,7 +23,8 @@ pub fn pin_clients(
     let parsed = clients.iter().map(|name| WantedClient::parse(name));
     for wanted in parsed.collect::<Result<Vec<_>>>()? {
         let request = pin::Request {
-            source: wanted.client.source(),
+            client: wanted.profile().name,
+            releases: &wanted.profile().releases,
             version: &wanted.version,
             pins_folder,
             locked: false,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::cache::{Cache, Entry};
 use crate::error::Result;
-use crate::pin;
 use crate::sandbox::{Choice, Sandbox};
+use crate::{builtin, pin};
 
 /// The entries that were listed, or removed.
 pub struct Stored {
@@ -24,7 +24,7 @@ pub fn list_cache() -> Result<Stored> {
 /// every toolbox too.
 pub fn prune_cache(pins_folder: &Path, all: bool) -> Result<Stored> {
     let cache = Cache::locate()?;
-    let pins = [pin::built_in(), &pin::in_folder(pins_folder)].concat();
+    let pins = [builtin::pins(), &pin::in_folder(pins_folder)].concat();
     with_images(&cache, cache.prune(&pins, all)?, Sandbox::prune_images)
 }
 

@@ -14,8 +14,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::bufread::GzDecoder;
 use sha2::{Digest, Sha256, Sha512};
+use tenterhook_core::format::pin::{Archive, Executable, SIZE_LIMIT};
 
-use super::format::{Archive, Executable, SIZE_LIMIT};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::format::Pin;
+use tenterhook_core::format::pin::Pin;
+
 use crate::error::{Error, Result};
 use crate::folder::children;
 

@@ -5,7 +5,6 @@
 
 mod archive;
 mod file;
-mod format;
 mod npm;
 mod obtain;
 mod resolve;
@@ -13,6 +12,5 @@ mod resolve;
 mod tests;
 
 pub use file::{USER_FOLDER, in_folder, write};
-pub use format::{Origin, Pin, built_in};
 pub use obtain::{CachedClient, obtain};
-pub use resolve::{Request, Source, platform, published_versions, resolve};
+pub use resolve::{Request, platform, published_versions, resolve};

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::format::{Archive, Executable, Pin};
+use tenterhook_core::format::pin::{Archive, Executable, Pin};
+use tenterhook_core::util::digest;
+
 use super::{archive, file, npm};
 use crate::cache::{Area, Cache, HeldEntry};
-use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
 

@@ -6,30 +6,21 @@ use std::path::Path;
 
 use semver::Version;
 use serde_json::Value;
+use tenterhook_core::client::Releases;
+use tenterhook_core::format::pin::{self, FORMAT, Origin, Pin};
 
-use super::format::{self, FORMAT, Origin, Pin, built_in};
 use super::obtain::EXECUTABLE;
 use super::{archive, file, npm};
+use crate::builtin;
 use crate::cache::{Area, Cache};
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
 
-/// Where a client's releases are published.
-#[derive(Clone, Copy, Debug)]
-pub struct Source {
-    pub client: &'static str,
-    /// The npm package whose versions are the client's releases.
-    pub index: &'static str,
-    /// The npm package, as `name@version`, that holds the executable for a version and platform.
-    pub package: fn(version: &str, platform: &str) -> String,
-    /// The executable's path in that package's archive.
-    pub member: fn(platform: &str) -> String,
-}
-
 /// The release whose pin is wanted, and where that pin may come from.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
-    pub source: &'a Source,
+    pub client: &'a str,
+    pub releases: &'a Releases,
     /// Three numbers, or `latest`.
     pub version: &'a str,
     /// The folder of the user's own pin files.
@@ -56,10 +47,10 @@ pub fn platform() -> Result<&'static str> {
 ///
 /// npm is asked only what `latest` is, and about a version that this cache has never seen.
 pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(Pin, Origin)> {
-    let client = request.source.client;
+    let client = request.client;
     let platform = platform()?;
     let version = exact_version(request, monitor)?;
-    let file_name = format::file_name(client, &version, platform);
+    let file_name = pin::file_name(client, &version, platform);
 
     if let Some(pin) = built_in_pin(&file_name)? {
         return Ok((pin, Origin::BuiltIn));
@@ -85,7 +76,7 @@ pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(P
     if let Ok(Some(pin)) = file::read(&cached_file) {
         return Ok((pin, Origin::FirstUse));
     }
-    let package = (request.source.package)(&version, platform);
+    let package = (request.releases.package)(&version, platform);
     let sri = published_sri(&package, monitor)?;
     let exact_request = Request {
         version: &version,
@@ -97,14 +88,15 @@ pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(P
 
 /// The requested version, with `latest` looked up.
 fn exact_version(request: &Request, monitor: &Monitor) -> Result<String> {
-    let Source { client, index, .. } = request.source;
+    let client = request.client;
+    let index = request.releases.index;
     let version = if request.version == "latest" {
         let answer = npm::view(&format!("{index}@latest"), "version", monitor)?;
         answer.as_str().unwrap_or_default().to_owned()
     } else {
         request.version.to_owned()
     };
-    if !format::is_version(&version) {
+    if !pin::is_version(&version) {
         return Err(Error::input(
             format!("{version:?} is not a version"),
             format!("give all three numbers, as in {client}@1.2.3, or {client}@latest"),
@@ -114,10 +106,13 @@ fn exact_version(request: &Request, monitor: &Monitor) -> Result<String> {
 }
 
 fn built_in_pin(file_name: &str) -> Result<Option<Pin>> {
-    let Some(pin) = built_in().iter().find(|pin| pin.file_name() == file_name) else {
+    let Some(pin) = builtin::pins()
+        .iter()
+        .find(|pin| pin.file_name() == file_name)
+    else {
         return Ok(None);
     };
-    if !pin.agrees_with_lock() {
+    if !builtin::lock_agrees_with(pin) {
         return Err(Error::internal(format!(
             "the built-in pin {file_name} disagrees with package-lock.json"
         )));
@@ -130,7 +125,7 @@ fn published_sri(package: &str, monitor: &Monitor) -> Result<String> {
     monitor.tell(Progress::Phase(format!("looking up {package}")));
     let integrity = npm::view(package, "dist.integrity", monitor)?;
     let mut digests = integrity.as_str().unwrap_or_default().split_whitespace();
-    match digests.find(|digest| format::is_sri(digest)) {
+    match digests.find(|digest| pin::is_sri(digest)) {
         Some(sri) => Ok(sri.to_owned()),
         None => Err(Error::unavailable(
             format!("the npm registry gives no SHA-512 for {package}"),
@@ -149,21 +144,21 @@ pub(super) fn pin_on_first_use(
     monitor: &Monitor,
 ) -> Result<Pin> {
     let Request {
-        source, version, ..
+        client,
+        releases,
+        version,
+        ..
     } = *request;
     let platform = platform()?;
-    let package = (source.package)(version, platform);
+    let package = (releases.package)(version, platform);
     let work = cache.work_folder()?;
     let archive_path = match request.archive {
         Some(path) => path.to_owned(),
         None => npm::pack(&package, None, work.path(), cache, monitor)?,
     };
 
-    monitor.tell(Progress::Phase(format!(
-        "pinning {} {version}",
-        source.client
-    )));
-    let member = (source.member)(platform);
+    monitor.tell(Progress::Phase(format!("pinning {client} {version}")));
+    let member = (releases.member)(platform);
     let copy = work.path().join(EXECUTABLE);
     let found = archive::extract(&archive_path, &member, &copy, cache, monitor)?;
     if found.archive.sri != sri {
@@ -171,7 +166,7 @@ pub(super) fn pin_on_first_use(
     }
     let pin = Pin {
         format: FORMAT,
-        client: source.client.into(),
+        client: client.into(),
         version: version.into(),
         platform: platform.into(),
         package: package.clone(),
@@ -208,8 +203,8 @@ fn cannot_pin(package: &str, problem: &str) -> Error {
 }
 
 /// The client's stable releases, oldest first.
-pub fn published_versions(source: &Source) -> Result<Vec<String>> {
-    let listed = npm::view(source.index, "versions", &Monitor::silent())?;
+pub fn published_versions(releases: &Releases) -> Result<Vec<String>> {
+    let listed = npm::view(releases.index, "versions", &Monitor::silent())?;
     Ok(stable_versions(&listed))
 }
 

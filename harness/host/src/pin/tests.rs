@@ -6,18 +6,20 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use tenterhook_core::client::Releases;
+use tenterhook_core::format::pin::{Origin, Pin};
+use tenterhook_core::util::digest::sha256;
 
 use super::resolve::{pin_on_first_use, stable_versions};
 use super::*;
+use crate::builtin;
 use crate::cache::Cache;
-use crate::digest::sha256;
 use crate::error::{ErrorKind, Result};
 use crate::progress::Monitor;
 
 const PROGRAM: &[u8] = b"the client's bytes";
 const VERSION: &str = "1.2.3";
-const SOURCE: Source = Source {
-    client: "sample",
+const RELEASES: Releases = Releases {
     index: "sample",
     package: |version, _| format!("sample@{version}"),
     member: |_| "package/sample".into(),
@@ -56,7 +58,8 @@ impl Fixture {
 
     fn request(&self) -> Request<'_> {
         Request {
-            source: &SOURCE,
+            client: "sample",
+            releases: &RELEASES,
             version: VERSION,
             pins_folder: &self.pins_folder,
             locked: false,
@@ -95,7 +98,8 @@ fn write_archive(path: &Path) {
 
 fn pin_archive(archive: &Path, published_sri: &str, cache: &Cache) -> Result<Pin> {
     let request = Request {
-        source: &SOURCE,
+        client: "sample",
+        releases: &RELEASES,
         version: VERSION,
         pins_folder: Path::new("unused"),
         locked: false,
@@ -139,7 +143,7 @@ fn any_changed_or_missing_byte_of_an_archive_is_bad_input_in_a_cold_or_warm_cach
 fn each_digest_of_a_pin_is_checked() {
     let edits: [fn(&mut Pin); 4] = [
         |pin| pin.archive.sha256 = "0".repeat(64),
-        |pin| pin.archive.sri = built_in()[0].archive.sri.clone(),
+        |pin| pin.archive.sri = builtin::pins()[0].archive.sri.clone(),
         |pin| pin.executable.sha256 = "0".repeat(64),
         |pin| pin.executable.member = "package/other".into(),
     ];
@@ -184,7 +188,7 @@ fn concurrent_runs_fill_a_cold_cache_while_it_is_pruned() {
 #[test]
 fn an_archive_without_the_published_sri_is_not_pinned() {
     let fixture = Fixture::new();
-    let other_sri = &built_in()[0].archive.sri;
+    let other_sri = &builtin::pins()[0].archive.sri;
     let error = pin_archive(&fixture.archive, other_sri, &fixture.cold).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Input);
     assert_eq!(fixture.cold.entries().unwrap(), []);

@@ -10,10 +10,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
+use tenterhook_core::format::receipt::{
+    EXECUTION, INPUTS, JOURNAL, NAMES, READBACK, ReceiptFiles, SUMS,
+};
+use tenterhook_core::util::text::excerpt;
 
-use super::{EXECUTION, Files, INPUTS, JOURNAL, NAMES, READBACK, SUMS};
 use crate::error::{Error, Result};
-use crate::text::excerpt;
 
 const MIB: u64 = 1 << 20;
 const MAX_JOURNAL_BYTES: u64 = 512 * MIB;
@@ -33,7 +35,7 @@ const TELLTALE_FILES: [&str; 5] = [JOURNAL, INPUTS, EXECUTION, READBACK, SUMS];
 pub struct Opened {
     pub path: PathBuf,
     /// Absent for a folder, whose files are read only when they are wanted.
-    files: Option<Files>,
+    files: Option<ReceiptFiles>,
 }
 
 impl Opened {
@@ -47,7 +49,7 @@ impl Opened {
     /// Something that stands where a receipt would. It is rejected, so that a folder of receipts
     /// cannot pass without it.
     fn unusable(path: &Path, problem: &str) -> Self {
-        let mut files = Files::default();
+        let mut files = ReceiptFiles::default();
         refuse(&mut files, &file_name(path), problem);
         Self {
             path: path.into(),
@@ -55,7 +57,7 @@ impl Opened {
         }
     }
 
-    pub fn files(self) -> Result<Files> {
+    pub fn files(self) -> Result<ReceiptFiles> {
         match self.files {
             Some(files) => Ok(files),
             None => read_folder(&self.path),
@@ -132,8 +134,8 @@ fn file_name(path: &Path) -> String {
         .into_owned()
 }
 
-fn read_folder(folder: &Path) -> Result<Files> {
-    let mut files = Files::default();
+fn read_folder(folder: &Path) -> Result<ReceiptFiles> {
+    let mut files = ReceiptFiles::default();
     for entry in list(folder)? {
         add_folder_entry(&mut files, &entry)
             .map_err(|error| Error::unreadable(&entry.path(), &error))?;
@@ -141,7 +143,7 @@ fn read_folder(folder: &Path) -> Result<Files> {
     Ok(files)
 }
 
-fn add_folder_entry(files: &mut Files, entry: &DirEntry) -> io::Result<()> {
+fn add_folder_entry(files: &mut ReceiptFiles, entry: &DirEntry) -> io::Result<()> {
     let metadata = entry.metadata()?;
     let header = FileHeader {
         name: file_name(&entry.path()),
@@ -160,7 +162,7 @@ struct FileHeader {
 
 impl FileHeader {
     /// Why the entry cannot join these files.
-    fn problem(&self, files: &Files) -> Option<String> {
+    fn problem(&self, files: &ReceiptFiles) -> Option<String> {
         if !self.is_plain_file {
             return Some("is a link or a folder, not a plain file".into());
         }
@@ -184,7 +186,7 @@ impl FileHeader {
 
 /// Reads an entry into `files`, or refuses it without opening it.
 fn add_file<R: Read>(
-    files: &mut Files,
+    files: &mut ReceiptFiles,
     header: FileHeader,
     open: impl FnOnce() -> io::Result<R>,
 ) -> io::Result<()> {
@@ -198,12 +200,12 @@ fn add_file<R: Read>(
     Ok(())
 }
 
-fn refuse(files: &mut Files, name: &str, problem: &str) {
+fn refuse(files: &mut ReceiptFiles, name: &str, problem: &str) {
     files.refused.push(format!("{} {problem}", excerpt(name)));
 }
 
 /// The files of an archive, by the folder that holds them.
-type Folders = BTreeMap<PathBuf, Files>;
+type Folders = BTreeMap<PathBuf, ReceiptFiles>;
 
 fn open_archive(path: &Path) -> Result<Option<Vec<Opened>>> {
     let file = File::open(path).map_err(|error| Error::unreadable(path, &error))?;
@@ -256,7 +258,7 @@ fn receipts_among(folders: Folders) -> Folders {
 /// Damage counts against every receipt in an archive, and is a receipt itself if there is none.
 fn mark_as_damaged(receipts: &mut Folders, error: &io::Error) {
     if receipts.is_empty() {
-        receipts.insert(PathBuf::new(), Files::default());
+        receipts.insert(PathBuf::new(), ReceiptFiles::default());
     }
     let refusal = format!("the archive is damaged: {}", excerpt(&error.to_string()));
     for files in receipts.values_mut() {

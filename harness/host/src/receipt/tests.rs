@@ -1,57 +1,80 @@
 //! Properties of the readers: whatever the bytes, there is an answer, and damage never passes.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use proptest::sample::Index;
+use tenterhook_core::format::receipt::{INPUTS, JOURNAL, REPORT, Receipt, ReceiptFiles, SUMS};
+use tenterhook_core::report::Report;
+use tenterhook_core::rules::Verdict;
 
-use super::open::read_archive;
-use super::sign::{Key, Signers};
-use super::*;
-use crate::gate::evaluate;
-use crate::rules::Verdict;
+use super::open::{Opened, read_archive};
+use crate::run::Judged;
+use crate::testing::{seeded, stored_files};
 
-/// The smallest stored receipt of each client.
-static SOUND: LazyLock<Vec<Files>> = LazyLock::new(|| {
-    let stored = crate::gate::controls::tests::stored();
-    let smallest = |client: &str| {
-        let own = stored
-            .iter()
-            .filter(|(.., evidence)| evidence.inputs.as_ref().unwrap().pin.client == client);
-        own.min_by_key(|(.., evidence)| evidence.rows.len())
-            .unwrap()
-            .1
-            .clone()
-    };
-    crate::client::names().into_iter().map(smallest).collect()
-});
+const MIB: u64 = 1 << 20;
+const TAR_BLOCK: usize = 512;
+const ARCHIVE: &str = "a.tar.gz";
 
+/// A small stored receipt of each client.
+static SOUND: LazyLock<[ReceiptFiles; 2]> =
+    LazyLock::new(|| ["flag-lane", "lifecycle-codex"].map(stored_files));
+
+/// The first of those, as a tar.
 static TAR: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut tar = tar::Builder::new(Vec::new());
     for (name, bytes) in &SOUND[0].bytes {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        tar.append_data(&mut header, format!("receipt/{name}"), bytes.as_slice())
-            .unwrap();
+        append(
+            &mut tar,
+            &format!("receipt/{name}"),
+            bytes.len() as u64,
+            bytes.as_slice(),
+        );
     }
     tar.into_inner().unwrap()
 });
 
+fn append(tar: &mut tar::Builder<Vec<u8>>, path: &str, stated_size: u64, content: impl Read) {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(stated_size);
+    tar.append_data(&mut header, path, content).unwrap();
+}
+
 fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
 
+fn open(archive: &[u8]) -> Vec<Opened> {
+    read_archive(Path::new(ARCHIVE), archive).unwrap_or_default()
+}
+
 /// The receipts of an archive in which the reader finds no damage.
-fn undamaged(archive: &[u8]) -> Vec<Files> {
-    let all = read_archive(Path::new("a.tar.gz"), archive)
-        .unwrap_or_default()
-        .into_iter();
-    all.map(|opened| opened.files().unwrap())
-        .filter(|files| Evidence::read(files, None).unwrap().damage.is_empty())
+fn undamaged(archive: &[u8]) -> Vec<ReceiptFiles> {
+    let mut found = Vec::new();
+    for opened in open(archive) {
+        let files = opened.files().unwrap();
+        if Receipt::read(&files, None).unwrap().damage.is_empty() {
+            found.push(files);
+        }
+    }
+    found
+}
+
+fn judge(files: &ReceiptFiles) -> Report {
+    Judged::of(&Receipt::read(files, None).unwrap(), PathBuf::new()).report
+}
+
+/// Where each file's header starts in `TAR`.
+fn header_offsets() -> Vec<usize> {
+    let blocks = (0..TAR.len()).step_by(TAR_BLOCK);
+    blocks
+        .filter(|&offset| TAR[offset..].starts_with(b"receipt/"))
         .collect()
 }
 
@@ -61,114 +84,110 @@ fn an_archive_gives_back_the_files_that_went_in() {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(64))]
+    #![proptest_config(seeded(64))]
 
     #[test]
-    fn an_archive_cut_anywhere_is_damaged(at: Index) {
+    fn an_archive_cut_anywhere_is_damaged(cut: Index) {
         let archive = gzip(&TAR);
-        prop_assert!(undamaged(&archive[..at.index(archive.len())]).is_empty());
+        prop_assert!(undamaged(&archive[..cut.index(archive.len())]).is_empty());
     }
 
     #[test]
-    fn a_changed_byte_of_a_tar_never_changes_a_file_unseen(block: Index, offset in 0..512_usize, mask in 1..=255_u8) {
-        let headers: Vec<usize> = (0..TAR.len()).step_by(512).filter(|at| TAR[*at..].starts_with(b"receipt/")).collect();
-        for start in [*block.get(&headers), block.index(TAR.len() / 512) * 512] {
+    fn a_changed_byte_of_a_tar_never_changes_a_file_unseen(
+        block: Index,
+        offset in 0..TAR_BLOCK,
+        mask in 1..=255_u8,
+    ) {
+        let a_header = *block.get(&header_offsets());
+        let any_block = block.index(TAR.len() / TAR_BLOCK) * TAR_BLOCK;
+        for start in [a_header, any_block] {
             let mut tar = TAR.clone();
             tar[start + offset] ^= mask;
-            prop_assert!(undamaged(&gzip(&tar)).iter().all(|files| files.bytes == SOUND[0].bytes));
+            for files in undamaged(&gzip(&tar)) {
+                prop_assert!(files.bytes == SOUND[0].bytes);
+            }
         }
     }
 
     #[test]
-    fn a_changed_byte_under_the_seal_is_rejected(receipt: Index, file: Index, at: Index, mask in 1..=255_u8) {
-        let mut files = receipt.get(&SOUND).clone();
-        let mut sealed: Vec<_> = files.bytes.iter_mut().filter(|(name, _)| !name.starts_with(SUMS)).collect();
-        *at.get_mut(file.get_mut(&mut sealed).1) ^= mask;
-        prop_assert_eq!(evaluate(&Evidence::read(&files, None).unwrap()).verdict, Verdict::Rejected);
+    fn a_changed_byte_under_the_seal_is_rejected(
+        receipt: Index,
+        file: Index,
+        byte: Index,
+        mask in 1..=255_u8,
+    ) {
+        let mut files = receipt.get(&*SOUND).clone();
+        let mut sealed: Vec<String> = files.bytes.keys().cloned().collect();
+        sealed.retain(|name| !name.starts_with(SUMS));
+        let bytes = files.bytes.get_mut(file.get(&sealed)).unwrap();
+        *byte.get_mut(bytes) ^= mask;
+        prop_assert_eq!(judge(&files).verdict, Verdict::Rejected);
     }
 
     #[test]
-    fn a_resealed_journal_with_any_stretch_gone_is_rejected_or_observes_the_same(receipt: Index, at: Index, length in 1..900_usize) {
-        let mut files = receipt.get(&SOUND).clone();
-        let before = evaluate(&Evidence::read(&files, None).unwrap());
+    fn a_resealed_journal_with_any_stretch_gone_is_rejected_or_observes_the_same(
+        receipt: Index,
+        start: Index,
+        length in 1..900_usize,
+    ) {
+        let mut files = receipt.get(&*SOUND).clone();
+        let before = judge(&files);
+
         files.bytes.remove(REPORT);
         let journal = files.bytes.get_mut(JOURNAL).unwrap();
-        let start = at.index(journal.len() - length);
+        let start = start.index(journal.len() - length);
         journal.drain(start..start + length);
-        files.bytes.insert(SUMS.into(), seal_lines(&files).into());
-        let after = evaluate(&Evidence::read(&files, None).unwrap());
+        files.seal();
+
+        let after = judge(&files);
         prop_assert!(after.verdict == Verdict::Rejected || after.probes == before.probes);
-    }
-
-    #[test]
-    fn a_signature_holds_only_for_its_own_bytes(sums in any::<Vec<u8>>(), other in any::<Vec<u8>>()) {
-        let key = Key::from_seed(1);
-        let (signers, signature) = (key.as_only_signer(), key.sign(&sums).unwrap());
-        prop_assert!(signers.verify(&sums, Some(signature.as_bytes())).is_ok());
-        prop_assert_eq!(signers.verify(&other, Some(signature.as_bytes())).is_ok(), other == sums);
-        prop_assert!(signers.verify(&sums, Some(&other)).is_err());
-    }
-
-    #[test]
-    fn text_with_no_key_names_no_signer(text in "(\\PC{0,12}|[ \"=,\n]|ssh-ed25519|namespaces){0,12}") {
-        prop_assert!(Signers::parse(&text, jiff::Timestamp::UNIX_EPOCH).is_err());
     }
 }
 
-/// The path and the refusals of each receipt in an archive of these files. Each holds up to 2 MiB of its stated size.
-fn opened(files: &[(&str, u64)]) -> Vec<(PathBuf, String)> {
+/// Opens an archive of files with these paths and stated sizes. Each really holds at most 2 MiB.
+fn open_with_sizes(files: &[(&str, u64)]) -> Vec<Opened> {
     let mut tar = tar::Builder::new(Vec::new());
     for &(path, size) in files {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(size);
-        tar.append_data(
-            &mut header,
-            path,
-            std::io::repeat(0).take(size.min(2 << 20)),
-        )
-        .unwrap();
+        append(&mut tar, path, size, io::repeat(0).take(size.min(2 * MIB)));
     }
-    let all = read_archive(Path::new("a.tar.gz"), &*gzip(&tar.into_inner().unwrap()))
-        .unwrap()
-        .into_iter();
-    all.map(|opened| {
-        (
-            opened.path.clone(),
-            opened.files().unwrap().refused.concat(),
-        )
-    })
-    .collect()
+    open(&gzip(&tar.into_inner().unwrap()))
+}
+
+fn paths(receipts: &[Opened]) -> Vec<&str> {
+    receipts
+        .iter()
+        .map(|opened| opened.path.to_str().unwrap())
+        .collect()
+}
+
+fn refusals(mut receipts: Vec<Opened>) -> String {
+    receipts.remove(0).files().unwrap().refused.concat()
 }
 
 #[test]
 fn an_archives_receipt_is_named_by_its_folder_only_among_several() {
-    let whole = |path: &str| (PathBuf::from(path), String::new());
-    assert_eq!(
-        opened(&[("1/2/3/4/5/6/7/8/SHA256SUMS", 2 << 20)]),
-        [whole("a.tar.gz")]
-    );
-    assert_eq!(
-        opened(&[("one/SHA256SUMS", 0), ("two/SHA256SUMS", 0)]),
-        [whole("a.tar.gz/one"), whole("a.tar.gz/two")]
-    );
+    let one = open_with_sizes(&[("one/SHA256SUMS", 0)]);
+    assert_eq!(paths(&one), [ARCHIVE]);
+    let two = open_with_sizes(&[("one/SHA256SUMS", 0), ("two/SHA256SUMS", 0)]);
+    assert_eq!(paths(&two), ["a.tar.gz/one", "a.tar.gz/two"]);
+}
+
+#[test]
+fn a_receipt_may_lie_eight_folders_deep_and_no_deeper() {
+    let deepest = open_with_sizes(&[("1/2/3/4/5/6/7/8/SHA256SUMS", 2 * MIB)]);
+    assert_eq!(refusals(deepest), "");
+    let too_deep = open_with_sizes(&[("1/2/3/4/5/6/7/8/9/SHA256SUMS", 0)]);
+    assert_ne!(refusals(too_deep), "");
 }
 
 #[test]
 fn each_limit_is_the_last_size_allowed() {
-    assert!(
-        opened(&[("1/2/3/4/5/6/7/8/9/SHA256SUMS", 0)])[0]
-            .1
-            .contains("nested too deep")
-    );
-    for (name, mib) in [(INPUTS, 128), (JOURNAL, 512)] {
-        let is_over = |size: u64| {
-            opened(&[(SUMS, 0), (name, size)])[0]
-                .1
-                .contains(&format!("is over {mib} MiB"))
-        };
-        assert!(!is_over(mib << 20) && is_over((mib << 20) + 1), "{name}");
+    for (name, limit_mib) in [(INPUTS, 128), (JOURNAL, 512)] {
+        // An archive that holds less than it states is refused anyway, so the reason is read.
+        let reason = format!("is over {limit_mib} MiB");
+        let at_limit = open_with_sizes(&[(SUMS, 0), (name, limit_mib * MIB)]);
+        assert!(!refusals(at_limit).contains(&reason), "{name}");
+        let past_limit = open_with_sizes(&[(SUMS, 0), (name, limit_mib * MIB + 1)]);
+        assert!(refusals(past_limit).contains(&reason), "{name}");
     }
-    let mut evidence = Evidence::default();
-    evidence.read_journal(&vec![0; 64 << 20]);
-    assert_eq!(evidence.bad_lines[0].1, "row 0 is cut short");
 }

@@ -8,16 +8,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::receipt::{
+    CONTAINER, EXECUTION, IMAGE, INPUTS, JOURNAL, NAMES, READBACK, REPORT, ReceiptFiles, SIGNATURE,
+    SUMS,
+};
+use tenterhook_core::format::sandbox::SandboxRecord;
+use tenterhook_core::format::signature::Key;
 
 use super::open::Opened;
-use super::sign::Key;
-use super::{
-    CONTAINER, EXECUTION, Files, IMAGE, INPUTS, JOURNAL, NAMES, READBACK, REPORT, SIGNATURE, SUMS,
-};
-use crate::digest::sha256;
 use crate::error::{Error, Result};
-use crate::inputs::Inputs;
-use crate::sandbox::Record;
 
 /// Refuses a folder that holds anything. It creates nothing, so a command that fails later leaves
 /// nothing behind.
@@ -45,17 +45,6 @@ fn not_empty(folder: &Path) -> Error {
     )
 }
 
-/// The text of the seal: a line for each other file, as `sha256sum` writes it.
-pub fn seal_lines(files: &Files) -> String {
-    let mut lines = String::new();
-    for (name, bytes) in &files.bytes {
-        if name != SUMS && name != SIGNATURE {
-            lines += &format!("{}  {name}\n", sha256(bytes));
-        }
-    }
-    lines
-}
-
 /// A receipt that is being written.
 pub struct Draft {
     folder: PathBuf,
@@ -80,25 +69,30 @@ impl Draft {
     ///
     /// The gate wants a seal, and the real one covers the gate's own report. So the files that
     /// this gives are sealed in memory only.
-    pub fn record(&self, record: &Record) -> Result<Files> {
+    pub fn record(&self, record: &SandboxRecord) -> Result<ReceiptFiles> {
         self.write(EXECUTION, &pretty_json(&record.execution)?)?;
         self.write(CONTAINER, &pretty_json(&record.container)?)?;
         self.write(IMAGE, &pretty_json(&record.image)?)?;
         self.write(READBACK, &pretty_json(&record.readback)?)?;
         let mut files = Opened::folder(&self.folder).files()?;
-        files.bytes.insert(SUMS.into(), seal_lines(&files).into());
+        files.seal();
         Ok(files)
     }
 
     /// Adds the report, the seal over it and `files`, and a signature if there is a key.
-    pub fn seal(self, mut files: Files, report: &impl Serialize, key: Option<&Key>) -> Result<()> {
+    pub fn seal(
+        self,
+        mut files: ReceiptFiles,
+        report: &impl Serialize,
+        key: Option<&Key>,
+    ) -> Result<()> {
         let report = pretty_json(report)?;
         self.write(REPORT, &report)?;
         files.bytes.insert(REPORT.into(), report);
-        let sums = seal_lines(&files);
+        let sums = files.sums();
         self.write(SUMS, sums.as_bytes())?;
         if let Some(key) = key {
-            let signature = key.sign(sums.as_bytes())?;
+            let signature = key.sign(sums.as_bytes()).map_err(Error::internal)?;
             self.write(SIGNATURE, signature.as_bytes())?;
         }
         Ok(())

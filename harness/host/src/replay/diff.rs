@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use tenterhook_core::rules::Verdict;
+
 use super::stored::StoredReceipts;
 use crate::error::{Error, Result};
 use crate::report::behaviour::{self, Difference};
 use crate::report::shell_word;
-use crate::rules::Verdict;
 use crate::run::Judged;
 
 pub enum Comparison {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::stored::{StoredReceipts, Unreadable};
 use crate::error::{Error, Result};
-use crate::report::grid::{Batch, Broken};
+use crate::report::batch::{Batch, Broken, cell_by_path};
 use crate::report::{html, markdown, missing};
 use crate::report_file::{ReportFile, ReportKind, resolved};
 use crate::run::Judged;
@@ -55,7 +55,7 @@ pub fn report(
                     articles.push(html::article(
                         number,
                         &run.judged,
-                        &run.evidence,
+                        &run.receipt,
                         &run.files,
                     )?);
                 }
@@ -106,9 +106,8 @@ fn require_distinct(paths: &[Option<&Path>]) -> Result<()> {
 
 /// An unreadable receipt names no scenario or client, so the grid files it under its path.
 fn as_broken_cell(unreadable: Unreadable) -> Broken {
-    let row = unreadable.path.display().to_string();
     Broken {
-        cell: Some((row, "unknown client".into())),
+        cell: Some(cell_by_path(&unreadable.path)),
         error: unreadable.error,
     }
 }

@@ -2,10 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::controls::Trial;
+use tenterhook_core::format::receipt::{Receipt, ReceiptFiles};
+use tenterhook_core::format::signature::Signers;
+use tenterhook_core::replay;
+
+use crate::builtin;
 use crate::error::{Error, Result};
-use crate::gate::controls::{self, Trial};
-use crate::receipt::sign::Signers;
-use crate::receipt::{self, Evidence, Files, Opened};
+use crate::receipt::{Opened, load_signers, open_all};
 use crate::run::Judged;
 
 /// Receipts that have been found, and not yet read.
@@ -16,8 +20,8 @@ pub struct StoredReceipts {
 
 /// A receipt in memory, with its verdict.
 pub struct Replayed {
-    pub files: Files,
-    pub evidence: Evidence,
+    pub files: ReceiptFiles,
+    pub receipt: Receipt,
     pub judged: Judged,
 }
 
@@ -31,10 +35,10 @@ impl StoredReceipts {
     /// Each path is a receipt, or a folder or archive of them. With `signers`, an `allowed_signers`
     /// file, a receipt that none of its keys signed is rejected.
     pub fn find(paths: &[impl AsRef<Path>], signers: Option<&Path>) -> Result<Self> {
-        let signers = signers.map(Signers::load).transpose()?;
+        let signers = signers.map(load_signers).transpose()?;
         let mut found = Vec::new();
         for path in paths {
-            found.extend(receipt::open_all(path.as_ref())?);
+            found.extend(open_all(path.as_ref())?);
         }
         Ok(Self { found, signers })
     }
@@ -62,16 +66,16 @@ impl Replayed {
     fn of(opened: Opened, signers: Option<&Signers>) -> Result<Self> {
         let path = opened.path.clone();
         let files = opened.files()?;
-        let evidence = Evidence::read(&files, signers)?;
+        let receipt = Receipt::read(&files, signers)?;
         Ok(Self {
-            judged: Judged::of(&evidence, path),
+            judged: Judged::of(&receipt, path),
             files,
-            evidence,
+            receipt,
         })
     }
 
     /// Corrupts the receipt in every way that applies, and says whether the gate caught each.
     pub fn run_controls(&self) -> Vec<Trial> {
-        controls::run(&self.files, &self.evidence, &self.judged.report)
+        replay::controls(&self.files, &self.receipt, builtin::released())
     }
 }

@@ -6,16 +6,20 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
+use tenterhook_core::client::{Op, Phase, RunSpec};
+use tenterhook_core::format::inputs::{GuestJob, Inputs};
+use tenterhook_core::format::receipt::ReceiptFiles;
+use tenterhook_core::format::sandbox::SandboxRecord;
+use tenterhook_core::plan;
+
 use super::cell::Cell;
 use super::journal_sink::{JournalSink, Observer};
 use super::runner::Runner;
 use super::subject::Subject;
-use crate::brief::Brief;
+use crate::builtin;
 use crate::error::{Error, Result};
-use crate::inputs::Inputs;
-use crate::plan::{self, Op, Phase};
-use crate::receipt::{Draft, Files};
-use crate::sandbox::{self, Job, Record, Tools};
+use crate::receipt::Draft;
+use crate::sandbox::{self, Job, Tools};
 use crate::subject::load::Loaded;
 
 /// What each phase of the plan adds to the default deadline.
@@ -25,8 +29,8 @@ const TIME_PER_PHASE: Duration = Duration::from_secs(20);
 pub struct Attempt {
     pub draft: Draft,
     /// The receipt as it was read back from the disk.
-    pub files: Files,
-    pub record: Record,
+    pub files: ReceiptFiles,
+    pub record: SandboxRecord,
 }
 
 pub fn attempt(
@@ -39,16 +43,17 @@ pub fn attempt(
     let sandbox = runner.sandbox()?;
     let client = runner.obtain(&cell.client)?;
     let options = &runner.options;
-    let brief = Brief::new(inputs).map_err(Error::internal)?;
-    let plan = plan::derive(&brief).map_err(|unsupported| Error::internal(unsupported.reason))?;
-    let default_deadline = brief.op_limit() * 2 + TIME_PER_PHASE * plan.len() as u32;
+    let spec = cell.spec(inputs)?;
+    let plan = plan::derive(cell.client.client, &spec)
+        .map_err(|_| Error::internal("a step that was vetted cannot be planned"))?;
+    let default_deadline = spec.op_limit() * 2 + TIME_PER_PHASE * plan.len() as u32;
 
     let (draft, journal_file) = Draft::begin(folder, inputs)?;
     let job = Job {
         client: &client.cached,
         guest: &options.guest,
-        tools: &tools(cell, &brief, &plan, &options.tools),
-        files: &brief.client.image_files(),
+        tools: &tools(cell, &spec, &plan, &options.tools),
+        files: &spec.setup.image_files,
         base_image: options.image.as_deref(),
         input: Box::new(start_feeding(inputs, &cell.source.subject)?),
         output: &mut JournalSink::new(journal_file, inputs, observer),
@@ -70,19 +75,19 @@ pub fn attempt(
 }
 
 /// What the toolbox must hold. `asked` are the programs that the command line adds.
-fn tools(cell: &Cell, brief: &Brief<'_>, plan: &[Phase], asked: &[String]) -> Tools {
+fn tools(cell: &Cell, spec: &RunSpec<'_>, plan: &[Phase], asked: &[String]) -> Tools {
     let source = &cell.source;
     let mut extra = [&source.scenario.file.tools, asked].concat();
     extra.retain(|tool| cell.omitted_tool() != Some(tool));
-    extra.extend(brief.inputs.added.iter().cloned());
+    extra.extend(spec.inputs.added.iter().cloned());
     // git is a usual tool, left out in silence where the machine lacks it. Asking for it by name
     // makes that an error.
     if runs_git(plan) && !sandbox::on_this_machine("git") {
         extra.push("git".into());
     }
     Tools {
-        full: !brief.needs_no_tools(),
-        record_hooks: !brief.synthetic,
+        full: !spec.needs_no_tools(),
+        record_hooks: !spec.is_synthetic,
         extra,
         without: Vec::from_iter(cell.omitted_tool().map(String::from)),
         libraries_for: source
@@ -101,18 +106,21 @@ fn runs_git(plan: &[Phase]) -> bool {
 /// Gives the guest's stdin, which a new thread fills.
 fn start_feeding(inputs: &Inputs, subject: &Subject) -> Result<PipeReader> {
     let (reader, writer) = io::pipe().map_err(Error::internal)?;
-    let inputs = inputs.clone();
+    let job = GuestJob {
+        inputs: inputs.clone(),
+        built_ins: builtin::released().clone(),
+    };
     let subject = subject.clone();
     // The thread's error is not needed. A file that cannot be sent leaves the guest with half an
     // archive, which its journal then says.
-    thread::spawn(move || feed(&inputs, &subject, writer));
+    thread::spawn(move || feed(&job, &subject, writer));
     Ok(reader)
 }
 
-/// Writes the inputs on one line, and then every folder's files as a tar archive.
-fn feed(inputs: &Inputs, subject: &Subject, pipe: impl Write) -> io::Result<()> {
+/// Writes the job on one line, and then every folder's files as a tar archive.
+fn feed(job: &GuestJob, subject: &Subject, pipe: impl Write) -> io::Result<()> {
     let mut pipe = BufWriter::new(pipe);
-    serde_json::to_writer(&mut pipe, inputs)?;
+    serde_json::to_writer(&mut pipe, job)?;
     pipe.write_all(b"\n")?;
     let mut archive = tar::Builder::new(pipe);
     for (index, loaded) in subject.folders().enumerate() {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::cell::{Cell, CellName};
+use tenterhook_core::format::inputs::CellName;
+
+use super::cell::Cell;
 use super::execute::run_cell;
 use super::judged::Judged;
 use super::matrix::lay_out;
@@ -20,8 +22,8 @@ pub struct Batch<'a> {
     cells: Vec<Cell>,
     /// How many cells all the shards have between them.
     total_cells: usize,
-    /// The title and client of each cell that its client cannot run, as a receipt stores them.
-    unsupported: BTreeSet<(String, String)>,
+    /// Those of all the shards' cells that their client cannot run.
+    unsupported: BTreeSet<CellName>,
     out: PathBuf,
 }
 
@@ -40,7 +42,7 @@ impl<'a> Batch<'a> {
         let mut unsupported = BTreeSet::new();
         for cell in &cells {
             if vet(cell)?.is_some() {
-                unsupported.insert((cell.title(), cell.client.label()));
+                unsupported.insert(cell.name());
             }
         }
         if let Some(shard) = shard {
@@ -76,10 +78,7 @@ impl<'a> Batch<'a> {
     ) -> PathBuf {
         let mut clients = Vec::new();
         for cell in &self.cells {
-            if !self
-                .unsupported
-                .contains(&(cell.title(), cell.client.label()))
-            {
+            if !self.unsupported.contains(&cell.name()) {
                 clients.push(&cell.client);
             }
         }

@@ -1,20 +1,24 @@
 //! [`Cell`]: one scenario, in one variation, on one client. Each cell is one run and one receipt.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tenterhook_core::client::RunSpec;
+use tenterhook_core::format::Format;
+use tenterhook_core::format::build::Build;
+use tenterhook_core::format::inputs::{CellName, Harness, Inputs, Matrix, Purpose, ScenarioText};
+use tenterhook_core::format::pin::{Origin, Pin};
+use tenterhook_core::report;
+use tenterhook_core::scenario::Variation;
+use tenterhook_core::util::digest::sha256;
+use tenterhook_core::util::text::file_name;
+
 use super::source::Source;
 use super::wanted::WantedClient;
-use crate::digest::sha256;
-use crate::gate::outcome;
-use crate::inputs::{FORMAT, Harness, Inputs, Matrix, Purpose, ScenarioText};
-use crate::pin::{Origin, Pin};
-use crate::scenario::Variation;
-use crate::subject::Build;
+use crate::builtin;
+use crate::error::{Error, Result};
 use crate::subject::load::Loaded;
-use crate::text::file_name;
 
 /// How much of a title's digest tells two folders apart.
 const SUFFIX_DIGITS: usize = 8;
@@ -27,21 +31,6 @@ pub struct Cell {
     pub client: WantedClient,
     /// Set where `run` has several cells.
     pub matrix: Option<Matrix>,
-}
-
-/// A cell's place in the grid of a report.
-#[derive(Clone, Debug)]
-pub struct CellName {
-    /// The scenario's name, with its variation in brackets.
-    pub title: String,
-    /// `NAME@VERSION`.
-    pub client: String,
-}
-
-impl fmt::Display for CellName {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} on {}", self.title, self.client)
-    }
 }
 
 impl Cell {
@@ -57,7 +46,7 @@ impl Cell {
     }
 
     pub fn title(&self) -> String {
-        outcome::title(&self.source.name, self.variation_word().as_deref())
+        report::title(&self.source.name, self.variation_word().as_deref())
     }
 
     pub fn name(&self) -> CellName {
@@ -106,16 +95,22 @@ impl Cell {
         out.join(format!("{name}.{}", self.client.label()))
     }
 
-    /// The cell's `inputs.json`, as yet with no nonce and no added programs.
+    /// `inputs` are this cell's own.
+    pub fn spec<'a>(&self, inputs: &'a Inputs) -> Result<RunSpec<'a>> {
+        RunSpec::new(inputs, self.client.profile(), builtin::released())
+            .map_err(|problem| Error::internal(format!("unusable inputs: {problem:?}")))
+    }
+
+    /// The cell's `inputs.json`, as yet with no random part in its nonce and no added programs.
     pub fn inputs(&self, pin: &Pin, pinned: Origin, guest_sha256: String) -> Inputs {
         let subject = &self.source.subject;
         Inputs {
-            format: FORMAT,
+            format: Format::CURRENT.number(),
             tenterhook: Harness {
                 version: env!("CARGO_PKG_VERSION").into(),
                 sha256: guest_sha256,
             },
-            nonce: String::new(),
+            nonce: Format::CURRENT.new_nonce(&[]),
             pin: pin.clone(),
             pinned,
             scenario: ScenarioText {

@@ -6,6 +6,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use tenterhook_core::format::Format;
+use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::receipt::Receipt;
+
 use super::attempt::attempt;
 use super::cell::Cell;
 use super::journal_sink::Observer;
@@ -13,11 +17,8 @@ use super::judged::Judged;
 use super::programs;
 use super::runner::Runner;
 use super::vet::vet;
-use crate::brief::Brief;
 use crate::error::{Error, Result};
-use crate::inputs::Inputs;
 use crate::progress::Progress;
-use crate::receipt::Evidence;
 use crate::sandbox;
 
 /// More than two, since a hook may need a second program only once it has the first.
@@ -51,8 +52,8 @@ pub fn run_cell(
         let done = attempt(runner, cell, &inputs, folder, observer)?;
         attempts += 1;
 
-        let evidence = Evidence::read(&done.files, None)?;
-        let missed: Vec<String> = programs::missed(&evidence)
+        let receipt = Receipt::read(&done.files, None)?;
+        let missed: Vec<String> = programs::missed(&receipt)
             .into_iter()
             .filter(|program| !done.record.image.tools.contains(program))
             .filter(|program| !sought.contains(program) && can_supply(cell, program))
@@ -61,7 +62,7 @@ pub fn run_cell(
             let judged = Judged {
                 scenario_path: cell.source.path.clone(),
                 build_paths: cell.source.subject.build_paths(),
-                ..Judged::of(&evidence, folder.into())
+                ..Judged::of(&receipt, folder.into())
             };
             done.draft
                 .seal(done.files, &judged.report, runner.key.as_ref())?;
@@ -76,11 +77,11 @@ pub fn run_cell(
 
 /// The programs that the subject's hooks can be seen to look for before they run.
 fn named_programs(cell: &Cell, inputs: &Inputs) -> Result<BTreeSet<String>> {
-    let brief = Brief::new(inputs).map_err(Error::internal)?;
-    if brief.synthetic {
+    let spec = cell.spec(inputs)?;
+    if spec.is_synthetic {
         return Ok(BTreeSet::new());
     }
-    Ok(programs::named(&brief, &cell.source.subject))
+    Ok(programs::named(&spec, &cell.source.subject))
 }
 
 fn programs_to_add(cell: &Cell, sought: &BTreeSet<String>) -> BTreeSet<String> {
@@ -99,5 +100,5 @@ fn can_supply(cell: &Cell, program: &str) -> bool {
 fn new_nonce() -> Result<String> {
     let mut bytes = [0; NONCE_BYTES];
     getrandom::fill(&mut bytes).map_err(Error::internal)?;
-    Ok(hex::encode(bytes))
+    Ok(Format::CURRENT.new_nonce(&bytes))
 }

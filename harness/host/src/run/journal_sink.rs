@@ -3,34 +3,34 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use crate::inputs::Inputs;
-use crate::journal::Entry;
-use crate::receipt::Evidence;
+use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::journal::Entry;
+use tenterhook_core::format::receipt::Receipt;
 
-/// Is shown the evidence so far, each time that a step ends.
-pub type Observer<'a> = &'a (dyn Fn(&Evidence) + Sync);
+/// Is shown the receipt so far, each time that a step ends.
+pub type Observer<'a> = &'a (dyn Fn(&Receipt) + Sync);
 
 /// Puts rows on the disk as they arrive, and shows them to the observer if there is one.
 pub struct JournalSink<'a> {
     file: File,
-    live: Option<LiveEvidence<'a>>,
+    live: Option<LiveReceipt<'a>>,
 }
 
 /// The journal as far as it has come.
-struct LiveEvidence<'a> {
+struct LiveReceipt<'a> {
     observer: Observer<'a>,
-    evidence: Evidence,
+    receipt: Receipt,
     /// The start of a line whose end has not yet arrived.
     unfinished: Vec<u8>,
 }
 
 impl<'a> JournalSink<'a> {
     pub fn new(file: File, inputs: &Inputs, observer: Option<Observer<'a>>) -> Self {
-        let live = observer.map(|observer| LiveEvidence {
+        let live = observer.map(|observer| LiveReceipt {
             observer,
-            evidence: Evidence {
+            receipt: Receipt {
                 inputs: Some(inputs.clone()),
-                ..Evidence::default()
+                ..Receipt::default()
             },
             unfinished: Vec::new(),
         });
@@ -52,7 +52,7 @@ impl Write for JournalSink<'_> {
     }
 }
 
-impl LiveEvidence<'_> {
+impl LiveReceipt<'_> {
     fn receive(&mut self, bytes: &[u8]) {
         let Some(last_line_feed) = bytes.iter().rposition(|&byte| byte == b'\n') else {
             self.unfinished.extend(bytes);
@@ -60,13 +60,13 @@ impl LiveEvidence<'_> {
         };
         let (finishing, rest) = bytes.split_at(last_line_feed + 1);
         self.unfinished.extend(finishing);
-        let known_rows = self.evidence.rows.len();
-        self.evidence.read_journal(&self.unfinished);
+        let known_rows = self.receipt.rows.len();
+        self.receipt.append_rows(&self.unfinished);
         self.unfinished = rest.to_vec();
 
-        let mut new_rows = self.evidence.rows[known_rows..].iter();
+        let mut new_rows = self.receipt.rows[known_rows..].iter();
         if new_rows.any(|row| matches!(row.entry, Entry::Step { .. })) {
-            (self.observer)(&self.evidence);
+            (self.observer)(&self.receipt);
         }
     }
 }

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::gate;
-use crate::gate::outcome::Report;
-use crate::inputs::Inputs;
-use crate::receipt::Evidence;
+use tenterhook_core::format::container::Container;
+use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::replay;
+use tenterhook_core::report::Report;
+
+use crate::builtin;
 
 /// A verdict, with what is needed to show it.
 #[derive(Clone, Debug, Default)]
@@ -18,24 +21,28 @@ pub struct Judged {
     pub scenario_path: Option<PathBuf>,
     /// Where each build is on this machine. A replay does not know.
     pub build_paths: Vec<Option<PathBuf>>,
-    /// The isolation in force, as labelled lines.
-    pub isolation: Vec<(&'static str, String)>,
+    /// The isolation in force.
+    pub container: Option<Container>,
     pub duration_ms: u64,
 }
 
 impl Judged {
-    /// Puts a receipt's evidence through the gate.
-    pub fn of(evidence: &Evidence, receipt: PathBuf) -> Self {
+    /// Puts a receipt through the gate. `path` is where it is stored.
+    pub fn of(receipt: &Receipt, path: PathBuf) -> Self {
         let mut judged = Self {
-            report: gate::judge(evidence),
-            receipt: Some(receipt),
-            inputs: evidence.inputs.clone(),
+            report: replay::report(receipt, builtin::released()),
+            receipt: Some(path),
+            inputs: receipt.inputs.clone(),
             ..Self::default()
         };
-        if let Some(record) = &evidence.record {
-            judged.isolation = record.container.summary();
+        if let Some(record) = &receipt.sandbox {
+            judged.container = Some(record.container.clone());
             judged.duration_ms = record.execution.duration_ms;
         }
         judged
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.duration_ms as f64 / 1000.0
     }
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use tenterhook_core::format::inputs::{Matrix, Purpose};
+
 use super::cell::Cell;
 use super::scenario_file;
 use super::source::Source;
 use super::wanted::WantedClient;
 use crate::builtin;
 use crate::error::Result;
-use crate::inputs::{Matrix, Purpose};
 
 /// Every scenario, in every variation, on every client.
 ///

@@ -27,7 +27,7 @@ mod suitability;
 mod vet;
 mod wanted;
 
-pub use cell::{Cell, CellName};
+pub use cell::Cell;
 pub use journal_sink::Observer;
 pub use judged::Judged;
 pub use matrix::lay_out;
@@ -37,7 +37,7 @@ pub use shard::Shard;
 pub use source::Source;
 pub use subject::{NEW_BUILD, OLD_BUILD, Subject};
 pub use vet::vet;
-pub use wanted::{WantedClient, default_client};
+pub use wanted::WantedClient;
 #[cfg(target_os = "linux")]
 pub use {
     batch::Batch,

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tenterhook_core::client::RunSpec;
+use tenterhook_core::format::journal::{Entry, Row};
+use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::hook::HookForm;
+use tenterhook_core::verdict::missing_programs;
 
 use super::subject::Subject;
-use crate::brief::Brief;
-use crate::gate::missing_programs;
-use crate::journal::{Entry, Row};
-use crate::receipt::Evidence;
-use crate::subject::declared::Form;
 
 /// A script's first line, with its interpreter as the group.
 static INTERPRETER: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,10 +31,10 @@ static PRESENCE_TEST: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The programs that a declaration starts, that a script's first line names, or that either tests
 /// for. A hook that finds one of these missing may go quiet, which no output would show.
-pub fn named(brief: &Brief<'_>, subject: &Subject) -> BTreeSet<String> {
+pub fn named(spec: &RunSpec<'_>, subject: &Subject) -> BTreeSet<String> {
     let mut programs = BTreeSet::new();
-    for (_, hook) in brief.all_hooks() {
-        if matches!(hook.form, Form::Shell | Form::Exec) {
+    for hook in spec.all_hooks() {
+        if matches!(hook.form, HookForm::Shell | HookForm::Exec) {
             programs.extend(program_started_by(&hook.command));
         }
         // The line feed marks the start of a command, as it does in a script.
@@ -69,8 +69,8 @@ fn program_started_by(command: &str) -> Option<String> {
 }
 
 /// The programs that a hook or a setup command was seen to miss.
-pub fn missed(evidence: &Evidence) -> BTreeSet<String> {
-    let outputs = evidence.rows.iter().filter_map(|row| error_output(row));
+pub fn missed(receipt: &Receipt) -> BTreeSet<String> {
+    let outputs = receipt.rows.iter().filter_map(|row| error_output(row));
     outputs.flat_map(missing_programs).collect()
 }
 

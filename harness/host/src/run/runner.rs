@@ -9,13 +9,15 @@ use std::time::Duration;
 use std::{process, thread};
 
 use jiff::Timestamp;
+use tenterhook_core::clients;
+use tenterhook_core::format::signature::Key;
 
-use super::wanted::{ObtainedClient, WantedClient, default_client};
+use super::wanted::{ObtainedClient, WantedClient};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
+use crate::receipt;
 use crate::receipt::claim_folder;
-use crate::receipt::sign::Key;
 use crate::sandbox::{Choice, Sandbox};
 
 /// What the user chose for all the runs of a command.
@@ -58,7 +60,11 @@ impl Runner {
     pub fn new(options: Options, monitor: Monitor) -> Result<Self> {
         Ok(Self {
             clients: wanted_clients(&options.clients, &options.archives)?,
-            key: options.signing_key.as_deref().map(Key::load).transpose()?,
+            key: options
+                .signing_key
+                .as_deref()
+                .map(receipt::load_key)
+                .transpose()?,
             cache: Cache::locate()?,
             options,
             monitor,
@@ -133,7 +139,7 @@ fn wanted_clients(names: &[String], archives: &[PathBuf]) -> Result<Vec<WantedCl
         }
     }
     if clients.is_empty() {
-        clients.push(WantedClient::parse(default_client().name())?);
+        clients.push(WantedClient::parse(clients::default().profile().name)?);
     }
     if !archives.is_empty() && archives.len() != clients.len() {
         return Err(Error::input(

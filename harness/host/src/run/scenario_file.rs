@@ -4,15 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
+use tenterhook_core::scenario::{self, MAX_BYTES, Scenario, Spans};
+use tenterhook_core::util::text::{suggestion, without_bom};
 
 use super::source::{Source, refusal};
 use super::subject::{GIT_PREFIX, Subject, load_build, name_of};
+use crate::builtin;
 use crate::error::{Error, Place, Result};
-use crate::scenario::{self, MAX_BYTES, Scenario, Spans};
 use crate::subject::find::{self, Conventions, Found};
 use crate::subject::load::Loaded;
-use crate::text::{suggestion, without_bom};
-use crate::{builtin, client};
 
 /// Other tools keep TOML files too. One of ours has a line that starts in one of these ways. The
 /// file is not parsed for this, since a scenario with a syntax error must not be passed over.
@@ -139,7 +139,9 @@ impl ScenarioFile<'_> {
             let loaded = match &build.from {
                 Some(from) => load_build(&build.name, from, self.folder, &found.folder)
                     .map_err(|error| self.at_build(&build.name, error))?,
-                None => Loaded::from_folder(&build.name, &found.folder, &client::conventions())?,
+                None => {
+                    Loaded::from_folder(&build.name, &found.folder, &Conventions::of_all_clients())?
+                }
             };
             builds.push(loaded);
         }
@@ -161,7 +163,7 @@ impl ScenarioFile<'_> {
 
     /// The first build that is a folder, or else the nearest subject around the file.
     fn find_subject(&self) -> Result<Found> {
-        let conventions = client::conventions();
+        let conventions = Conventions::of_all_clients();
         for build in &self.scenario.builds {
             if let Some(from) = &build.from
                 && !from.starts_with(GIT_PREFIX)

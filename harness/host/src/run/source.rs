@@ -5,13 +5,15 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::client::Client;
+use tenterhook_core::format::build::SubjectKind;
+use tenterhook_core::scenario::file::File;
+use tenterhook_core::scenario::{self, BuildSource, Comments, Scenario, ScenarioError, Spans};
+
 use super::subject::Subject;
 use crate::builtin;
-use crate::client::{self, Client};
 use crate::error::{Error, Place, Result};
-use crate::scenario::file::File;
-use crate::scenario::{self, BuildSource, Comments, Scenario, ScenarioError, Spans};
-use crate::subject::Kind;
+use crate::subject::find::Conventions;
 use crate::subject::load::Loaded;
 
 /// The TOML value that a receipt has in place of a path of this machine.
@@ -31,7 +33,7 @@ pub struct Source {
 impl Source {
     /// One of [`builtin::names`], in its version for this client, on the synthetic plugin.
     pub fn built_in(name: &str, client: &dyn Client) -> Result<Self> {
-        let text = builtin::text(name, client.name())
+        let text = builtin::text(name, client.profile().name)
             .ok_or_else(|| Error::internal("a built-in scenario is missing"))?;
         let scenario = scenario::parse(text).map_err(|error| Error::internal(error.cause))?;
         let builds = scenario.builds.iter().map(synthetic_build);
@@ -42,7 +44,7 @@ impl Source {
             text: text.into(),
             path: None,
             scenario,
-            subject: Subject::new(Kind::Plugin, "synthetic".into(), builds),
+            subject: Subject::new(SubjectKind::Plugin, "synthetic".into(), builds),
         })
     }
 
@@ -121,7 +123,7 @@ fn synthetic_build(build: &BuildSource) -> Result<Loaded> {
     let Some(dir) = folder.and_then(|folder| builtin::FILES.get_dir(folder)) else {
         return Err(Error::internal("a fixture is missing"));
     };
-    Loaded::from_embedded(&build.name, dir, &client::conventions())
+    Loaded::from_embedded(&build.name, dir, &Conventions::of_all_clients())
 }
 
 /// A scenario's fault as an error, which points into the user's file where there is one.

@@ -4,12 +4,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::client;
+use tenterhook_core::format::build::{Build, SubjectKind};
+use tenterhook_core::scenario::DEFAULT_BUILD;
+
 use crate::error::Result;
-use crate::scenario::DEFAULT_BUILD;
-use crate::subject::find::{self, Found};
+use crate::subject::find::{self, Conventions, Found};
 use crate::subject::load::Loaded;
-use crate::subject::{Build, Kind};
 
 /// The name of the build that `check --from` updates from.
 pub const OLD_BUILD: &str = "old";
@@ -20,7 +20,7 @@ pub const GIT_PREFIX: &str = "git:";
 
 #[derive(Clone)]
 pub struct Subject {
-    pub kind: Kind,
+    pub kind: SubjectKind,
     /// The name of a plugin whose manifest gives none.
     pub folder_name: String,
     /// In the scenario's order. There is at least one.
@@ -31,7 +31,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn new(kind: Kind, folder_name: String, builds: Vec<Loaded>) -> Self {
+    pub fn new(kind: SubjectKind, folder_name: String, builds: Vec<Loaded>) -> Self {
         Self {
             kind,
             folder_name,
@@ -43,7 +43,8 @@ impl Subject {
 
     /// The subject whose only build is this folder.
     pub fn load(found: &Found) -> Result<Self> {
-        let build = Loaded::from_folder(DEFAULT_BUILD, &found.folder, &client::conventions())?;
+        let build =
+            Loaded::from_folder(DEFAULT_BUILD, &found.folder, &Conventions::of_all_clients())?;
         Ok(Self::new(found.kind, name_of(&found.folder), vec![build]))
     }
 
@@ -83,7 +84,7 @@ impl Subject {
 ///
 /// `git:REF` is `subject_folder` at that revision, and `git:REF:FOLDER` is that folder.
 pub fn load_build(name: &str, from: &str, base: &Path, subject_folder: &Path) -> Result<Loaded> {
-    let conventions = client::conventions();
+    let conventions = Conventions::of_all_clients();
     if let Some(revision) = from.strip_prefix(GIT_PREFIX) {
         return match revision.split_once(':') {
             Some((revision, folder)) => {

@@ -1,256 +1,240 @@
-//! What can be said against a scenario once its plugin and its client are known, before any sandbox starts.
+//! What can be said against a scenario once its subject and its client are known, before any
+//! sandbox starts: that it is bad input, or that this client cannot run it.
 
-use crate::brief::Brief;
-use crate::client;
-use crate::inputs::Purpose;
-use crate::plan::Unsupported;
-use crate::scenario::{Act, Action, Install, ScenarioError, Spans, Step, Via};
-use crate::subject::declared::Declaration;
-use crate::subject::declared::TOOL_EVENTS;
-use crate::subject::{Kind, matcher};
-use crate::text::suggestion;
+use std::collections::BTreeSet;
 
-/// Bad input, whatever the client can do. `text` is the scenario as the user wrote it.
-pub fn check(brief: &Brief<'_>, text: &str) -> Result<(), ScenarioError> {
-    let refuse = |path: &[&str], cause: String, remedy: String| {
-        Err(ScenarioError {
-            span: Spans::new(text).of(path),
-            cause,
-            remedy,
-        })
-    };
-    let (scenario, name, is_project) = (
-        &brief.scenario,
-        brief.client.name(),
-        brief.inputs.subject == Kind::Project,
-    );
-    if let Some(fixed) = scenario
-        .file
-        .env
-        .keys()
-        .find(|key| brief.fixed_environment().contains_key(*key))
-    {
-        return refuse(
-            &["env", fixed],
-            format!("`{fixed}` is set by the harness"),
-            "remove it".into(),
-        );
+use tenterhook_core::client::{Client, Inability, Profile, RunSpec};
+use tenterhook_core::clients;
+use tenterhook_core::format::inputs::Purpose;
+use tenterhook_core::hook::{Declaration, Role, Trigger, matcher};
+use tenterhook_core::plan::{self, Unsupported};
+use tenterhook_core::scenario::{Act, Action, Expect, Key, ScenarioError, Step, Via};
+use tenterhook_core::util::text::suggestion;
+
+/// Refuses bad input, whatever the client can do. `text` is the scenario as the user wrote it.
+pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
+    let root = Key::root(text);
+    check_surroundings(spec, &root)?;
+    for step in &spec.scenario.steps {
+        let at = root.child("step").child(step.index);
+        check_names(spec, step, &at)?;
+        if spec.is_project() {
+            check_fits_a_project(step, &at)?;
+        }
     }
-    if is_project && scenario.file.install == Install::Marketplace {
-        return refuse(
-            &["install"],
-            "a project's hooks are not installed".into(),
-            "remove `install`".into(),
-        );
+    for step in spec.steps() {
+        check_build_can_be_seen(spec, step, &root.child("step").child(step.index))?;
     }
-    if let Some(twice) = brief.plugins[1..].iter().find(|other| {
-        brief
-            .plugins
-            .iter()
-            .filter(|plugin| plugin == other)
-            .count()
-            > 1
-    }) {
-        return refuse(
-            &["alongside"],
-            format!("two plugins are named `{twice}`"),
-            "list each plugin once".into(),
-        );
-    }
-    let declared = brief.all_hooks().map(|(_, hook)| hook.event.as_str());
-    let mut events: Vec<&str> = client::ALL
+    let expects_nothing = spec
+        .scenario
+        .steps
         .iter()
-        .flat_map(|client| client.events())
-        .copied()
-        .chain(declared)
-        .collect();
-    events.sort_unstable();
-    events.dedup();
-    for step in &scenario.steps {
-        let number = step.index.to_string();
-        let limited = step.written.client.iter().chain(
-            step.written
-                .expect
-                .iter()
-                .filter_map(|expect| expect.client.as_ref()),
-        );
-        if let Some(unknown) = limited
-            .into_iter()
-            .find(|only| client::named(only).is_none())
-        {
-            return refuse(
-                &["step", &number, "client"],
-                format!("unknown client `{unknown}`"),
-                suggestion(unknown, &client::names()),
-            );
-        }
-        if let (
-            true,
-            Action::Do(act @ (Act::Disable | Act::Enable | Act::Install | Act::Uninstall)),
-        ) = (is_project, &step.action)
-        {
-            return refuse(
-                &["step", &number, "do"],
-                format!("`{}` needs a plugin, and this is a project", act.word()),
-                "remove the step".into(),
-            );
-        }
-        if step.written.via == Some(Via::Source) && is_project {
-            return refuse(
-                &["step", &number, "via"],
-                "a project has no marketplace".into(),
-                "remove `via`".into(),
-            );
-        }
-        for (place, expect) in step.written.expect.iter().enumerate() {
-            let place = place.to_string();
-            if let Some(unknown) = expect
-                .events()
-                .find(|event| !events.contains(&event.as_str()))
-            {
-                let key = if expect.ran.as_ref().is_some_and(|ran| ran.contains(unknown)) {
-                    "ran"
-                } else {
-                    "not_ran"
-                };
-                return refuse(
-                    &["step", &number, "expect", &place, key],
-                    format!("unknown event `{unknown}`"),
-                    suggestion(unknown, &events),
-                );
-            }
-        }
-    }
-    for step in scenario.steps_for(name) {
-        let about_builds = step
-            .expectations(name)
-            .find(|(_, expect)| expect.build.is_some());
-        if let Some((place, _)) =
-            about_builds.filter(|_| !brief.hooks().any(|(_, hook)| fires(brief, step, hook)))
-        {
-            let remedy =
-                "put it on a step that fires one of the plugin's hooks; a probe fires only UserPromptSubmit".into();
-            let at = [
-                "step",
-                &step.index.to_string(),
-                "expect",
-                &place.to_string(),
-                "build",
-            ];
-            return refuse(
-                &at,
-                "no build declares a hook that this step fires, so `build` would prove nothing"
-                    .into(),
-                remedy,
-            );
-        }
-    }
-    if brief.inputs.purpose == (Purpose::Run {})
-        && scenario
-            .steps
-            .iter()
-            .all(|step| step.written.expect.is_empty())
-    {
-        let remedy = "add one, such as `expect = { allowed = true }`; `tenterhook try` looks without judging".into();
-        return refuse(
-            &["step", "0"],
-            "the scenario has no expectation, so it could not fail".into(),
-            remedy,
-        );
+        .all(|step| step.written.expect.is_empty());
+    if is_for_run(spec) && expects_nothing {
+        return Err(root.child("step").child(0).error(
+            "the scenario has no expectation, so it could not fail",
+            "add one, such as `expect = { allowed = true }`; `tenterhook try` looks without judging",
+        ));
     }
     Ok(())
 }
 
-/// What this client cannot do, beyond what its planner refuses.
-pub fn unsupported(brief: &Brief<'_>) -> Option<Unsupported> {
-    let (name, events) = (brief.client.name(), brief.client.events());
-    let is_anothers = |event: &&String| {
-        !events.contains(&event.as_str())
-            && client::ALL
-                .iter()
-                .any(|other| other.events().contains(&event.as_str()))
-    };
-    let lacking = brief.scenario.steps_for(name).find_map(|step| {
-        let event = step
-            .expectations(name)
-            .find_map(|(_, expect)| expect.events().find(is_anothers))?;
-        Some(Unsupported {
-            step: step.index,
-            reason: format!("{name} has no {event} event"),
-        })
-    });
-    let expects = brief
-        .scenario
-        .steps_for(name)
-        .any(|step| step.expectations(name).next().is_some());
-    let idle = (brief.inputs.purpose == Purpose::Run {} && !expects).then(|| Unsupported {
-        step: 0,
-        reason: format!("no expectation applies to {name}"),
-    });
-    let unmet = brief
-        .client
-        .planner(brief)
-        .unmet()
-        .map(|reason| Unsupported { step: 0, reason });
-    unmet
-        .or(lacking)
-        .or(idle)
-        .or_else(|| crate::plan::derive(brief).err())
+/// Why this client cannot run the scenario, if it cannot.
+pub fn unsupported(client: &dyn Client, spec: &RunSpec<'_>) -> Option<Unsupported> {
+    if let Some(inability) = client.planner(spec).unmet_need() {
+        return Some(Unsupported { step: 0, inability });
+    }
+    for step in spec.steps() {
+        let mut events = spec.expectations(step).flat_map(Expect::events);
+        if let Some(event) = events.find(|event| spec.client.events.is_foreign(event)) {
+            return Some(Unsupported {
+                step: step.index,
+                inability: Inability::NoSuchEvent(event.clone()),
+            });
+        }
+    }
+    let expects_nothing = spec
+        .steps()
+        .all(|step| spec.expectations(step).next().is_none());
+    if is_for_run(spec) && expects_nothing {
+        return Some(Unsupported {
+            step: 0,
+            inability: Inability::NothingExpected,
+        });
+    }
+    plan::derive(client, spec).err()
 }
 
-fn fires(brief: &Brief<'_>, step: &Step, hook: &Declaration) -> bool {
-    let event = hook.event.as_str();
-    let tools = brief.client.tool_names(&step.action);
-    let earlier = || {
-        brief
-            .scenario
-            .steps_for(brief.client.name())
-            .take_while(|other| other.index < step.index)
-    };
-    let since_start = || {
-        earlier()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-            .take_while(|other| !matches!(other.action, Action::Do(Act::Restart | Act::Clear)))
-    };
-    match &step.action {
-        Action::Probe(_) => event == "UserPromptSubmit",
-        Action::Do(Act::Restart | Act::Clear) => matches!(event, "SessionStart" | "SessionEnd"),
-        Action::Do(Act::Compact) => matches!(
-            event,
-            "PreCompact" | "PostCompact" | "SessionStart" | "SubagentStop"
-        ),
-        Action::Do(_) | Action::Update(_) => false,
-        _ if TOOL_EVENTS.contains(&event) => {
-            !matcher::select(&hook.matcher, tools.iter().map(String::as_str)).is_empty()
-        }
-        action => match event {
-            "SessionStart" => !since_start().any(|other| {
-                other.action.prompts_the_model() || matches!(other.action, Action::Probe(_))
-            }),
-            "SubagentStart" | "SubagentStop" => {
-                matches!(action, Action::Subagent(_) | Action::Tool(_))
-            }
-            "PostToolBatch" | "Notification" => action.calls_a_tool(),
-            "UserPromptExpansion" => {
-                matches!(action, Action::Skill(_))
-                    || step
-                        .written
-                        .prompt
-                        .as_ref()
-                        .is_some_and(|prompt| prompt.starts_with('/'))
-            }
-            _ => {
-                matches!(
-                    event,
-                    "UserPromptSubmit"
-                        | "Stop"
-                        | "MessageDisplay"
-                        | "PreModelRequest"
-                        | "PostModelRequest"
-                )
-            }
-        },
+/// The scenarios of `check` and `try` need no expectation.
+fn is_for_run(spec: &RunSpec<'_>) -> bool {
+    spec.inputs.purpose == Purpose::Run {}
+}
+
+fn check_surroundings(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), ScenarioError> {
+    let fixed = spec.fixed_environment();
+    if let Some(name) = spec
+        .scenario
+        .file
+        .env
+        .keys()
+        .find(|name| fixed.contains_key(*name))
+    {
+        return Err(root
+            .child("env")
+            .child(name)
+            .error(format!("`{name}` is set by the harness"), "remove it"));
     }
+    if spec.is_project() && !spec.is_inline() {
+        return Err(root
+            .child("install")
+            .error("a project's hooks are not installed", "remove `install`"));
+    }
+    let mut names = BTreeSet::from([&spec.subject.name]);
+    if let Some(twin) = spec
+        .alongside
+        .iter()
+        .find(|plugin| !names.insert(&plugin.name))
+    {
+        let cause = format!("two plugins are named `{}`", twin.name);
+        return Err(root
+            .child("alongside")
+            .error(cause, "list each plugin once"));
+    }
+    Ok(())
+}
+
+/// The clients and events that a step names must exist, even if it is for another client.
+fn check_names(spec: &RunSpec<'_>, step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
+    let steps_client = client_meant(step.written.client.as_deref(), spec.client, at)?;
+    for (index, expect) in step.written.expect.iter().enumerate() {
+        let client = client_meant(expect.client.as_deref(), steps_client, at)?;
+        let known = known_events(spec, client);
+        if let Some(event) = expect
+            .events()
+            .find(|event| !known.contains(&event.as_str()))
+        {
+            let is_in_ran = expect.ran.as_ref().is_some_and(|ran| ran.contains(event));
+            let key = if is_in_ran { "ran" } else { "not_ran" };
+            let at = at.child("expect").child(index).child(key);
+            return Err(at.error(
+                format!("unknown event `{event}`"),
+                suggestion(event, &known),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The client that a `client` key names, or `otherwise` if there is no such key.
+fn client_meant(
+    name: Option<&str>,
+    otherwise: &'static Profile,
+    step: &Key<'_>,
+) -> Result<&'static Profile, ScenarioError> {
+    let Some(name) = name else {
+        return Ok(otherwise);
+    };
+    match clients::named(name) {
+        Some(client) => Ok(client.profile()),
+        None => Err(step.child("client").error(
+            format!("unknown client `{name}`"),
+            suggestion(name, &clients::names()),
+        )),
+    }
+}
+
+/// A declared event counts too, since a newer version of the client may have it.
+fn known_events<'a>(spec: &'a RunSpec<'_>, client: &Profile) -> Vec<&'a str> {
+    let mut events: BTreeSet<&str> = client.events.names().collect();
+    events.extend(client.events.foreign);
+    events.extend(spec.all_hooks().map(|hook| hook.event.as_str()));
+    events.into_iter().collect()
+}
+
+fn check_fits_a_project(step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
+    if let Action::Do(act @ (Act::Disable | Act::Enable | Act::Install | Act::Uninstall)) =
+        step.action
+    {
+        let cause = format!("`{}` needs a plugin, and this is a project", act.word());
+        return Err(at.child("do").error(cause, "remove the step"));
+    }
+    if step.written.via == Some(Via::Source) {
+        return Err(at
+            .child("via")
+            .error("a project has no marketplace", "remove `via`"));
+    }
+    Ok(())
+}
+
+/// On a step that fires none of the subject's hooks, every build would be `absent`.
+fn check_build_can_be_seen(
+    spec: &RunSpec<'_>,
+    step: &Step,
+    at: &Key<'_>,
+) -> Result<(), ScenarioError> {
+    let mut expectations = step.expectations(spec.client.name);
+    let Some((index, _)) = expectations.find(|(_, expect)| expect.build.is_some()) else {
+        return Ok(());
+    };
+    if spec.subject_hooks().any(|hook| may_fire(spec, step, hook)) {
+        return Ok(());
+    }
+    let prompt_events: Vec<&str> = spec.client.events.names_with(Role::GatesPrompt).collect();
+    Err(at.child("expect").child(index).child("build").error(
+        "no build declares a hook that this step fires, so `build` would prove nothing",
+        format!(
+            "put it on a step that fires one of the plugin's hooks; a probe fires only {}",
+            prompt_events.join(" and ")
+        ),
+    ))
+}
+
+fn may_fire(spec: &RunSpec<'_>, step: &Step, hook: &Declaration) -> bool {
+    let event = spec.event(&hook.event);
+    if matches!(step.action, Action::Probe(_)) {
+        return event.role == Role::GatesPrompt;
+    }
+    event
+        .firings
+        .iter()
+        .any(|firing| pulls(spec, step, hook, firing.trigger))
+}
+
+/// Whether the step sets off this trigger for this hook.
+fn pulls(spec: &RunSpec<'_>, step: &Step, hook: &Declaration, trigger: Trigger) -> bool {
+    let action = &step.action;
+    match trigger {
+        Trigger::Launch => *action == Action::Do(Act::Restart) || is_first_prompt(spec, step),
+        // The client may load such a file at any time, so no step is sure to see it.
+        Trigger::LaunchWithFile(_) => false,
+        Trigger::Exit => *action == Action::Do(Act::Restart),
+        Trigger::Clear => *action == Action::Do(Act::Clear),
+        Trigger::Compaction => *action == Action::Do(Act::Compact),
+        Trigger::Prompt => action.prompts_the_model(),
+        Trigger::TypedCommand(_) => {
+            let typed = step.written.prompt.as_deref().unwrap_or_default();
+            matches!(action, Action::Skill(_)) || typed.starts_with('/')
+        }
+        Trigger::ToolCall | Trigger::FailingToolCall => {
+            matcher::selects_any(&hook.matcher, spec.client.dialect.tool_names(action))
+        }
+        Trigger::AnyToolCall | Trigger::HeldApproval => action.calls_a_tool(),
+        Trigger::Subagent => matches!(action, Action::Subagent(_) | Action::Tool(_)),
+    }
+}
+
+/// A session's start counts to its first prompt.
+fn is_first_prompt(spec: &RunSpec<'_>, step: &Step) -> bool {
+    let mut session_is_new = true;
+    for earlier in spec
+        .steps()
+        .take_while(|earlier| earlier.index < step.index)
+    {
+        if matches!(earlier.action, Action::Do(Act::Restart | Act::Clear)) {
+            session_is_new = true;
+        } else if earlier.action.prompts_the_model() || matches!(earlier.action, Action::Probe(_)) {
+            session_is_new = false;
+        }
+    }
+    session_is_new && step.action.prompts_the_model()
 }

@@ -4,20 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use semver::Version;
+use tenterhook_core::client::{Client, Profile};
+use tenterhook_core::clients;
+use tenterhook_core::format::pin::Origin;
+use tenterhook_core::util::text::suggestion;
 
 use crate::cache::Cache;
-use crate::client::{self, Client};
 use crate::error::{Error, Result};
-use crate::pin::{self, CachedClient, Origin};
+use crate::pin::{self, CachedClient};
 use crate::progress::Monitor;
-use crate::text::suggestion;
 
 const LATEST: &str = "latest";
-
-/// The client of a command that names none.
-pub fn default_client() -> &'static dyn Client {
-    client::ALL[0]
-}
 
 /// A client at a version. Its clones share one download.
 #[derive(Clone)]
@@ -51,18 +48,22 @@ impl WantedClient {
     pub fn parse(text: &str) -> Result<Self> {
         let Some((name, version)) = text.split_once('@') else {
             let client = client_named(text)?;
-            return Ok(Self::new(client, client.default_version().into()));
+            return Ok(Self::new(client, client.profile().default_version.into()));
         };
         let client = client_named(name)?;
         if version != LATEST {
-            check_version(client, version)?;
+            check_version(client.profile(), version)?;
         }
         Ok(Self::new(client, version.into()))
     }
 
+    pub fn profile(&self) -> &'static Profile {
+        self.client.profile()
+    }
+
     /// `NAME@VERSION`.
     pub fn label(&self) -> String {
-        format!("{}@{}", self.client.name(), self.version)
+        format!("{}@{}", self.profile().name, self.version)
     }
 
     pub fn is_latest(&self) -> bool {
@@ -81,7 +82,8 @@ impl WantedClient {
     ) -> Result<&ObtainedClient> {
         let obtained = self.obtained.get_or_init(|| {
             let request = pin::Request {
-                source: self.client.source(),
+                client: self.profile().name,
+                releases: &self.profile().releases,
                 version: &self.version,
                 pins_folder,
                 locked,
@@ -96,10 +98,10 @@ impl WantedClient {
 }
 
 fn client_named(name: &str) -> Result<&'static dyn Client> {
-    if let Some(client) = client::named(name) {
+    if let Some(client) = clients::named(name) {
         return Ok(client);
     }
-    let names = client::names();
+    let names = clients::names();
     let remedy = match names.iter().find(|full| full.starts_with(name)) {
         Some(full) if !name.is_empty() => format!("did you mean `{full}`?"),
         _ => suggestion(name, &names),
@@ -107,15 +109,15 @@ fn client_named(name: &str) -> Result<&'static dyn Client> {
     Err(Error::input(format!("unknown client `{name}`"), remedy))
 }
 
-fn check_version(client: &dyn Client, text: &str) -> Result<()> {
-    let name = client.name();
+fn check_version(client: &Profile, text: &str) -> Result<()> {
+    let name = client.name;
     let Ok(version) = Version::parse(text) else {
         return Err(Error::input(
             format!("`{text}` is not a version"),
-            format!("write {name}@{} or {name}@latest", client.default_version()),
+            format!("write {name}@{} or {name}@latest", client.default_version),
         ));
     };
-    let oldest = Version::parse(client.oldest_version()).map_err(Error::internal)?;
+    let oldest = Version::parse(client.oldest_version).map_err(Error::internal)?;
     if version < oldest {
         return Err(Error::unavailable(
             format!("{name} {version} is older than tenterhook can drive"),

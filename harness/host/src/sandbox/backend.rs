@@ -1,7 +1,8 @@
 //! What the Docker sandbox and the embedded one are each given, and what each answers.
 
+use tenterhook_core::format::sandbox::SandboxRecord;
+
 use super::options::Tools;
-use super::record::Record;
 use crate::cache::Cache;
 use crate::progress::Monitor;
 
@@ -20,7 +21,7 @@ pub struct Request<'a> {
 /// How an attempt to run the guest ended, if not in an error.
 pub enum Outcome {
     /// The guest started, and has gone.
-    Ran(Box<Record>),
+    Ran(Box<SandboxRecord>),
     /// The cached client does not match its pin, so nothing started.
     ClientDamaged,
 }

@@ -1,8 +1,7 @@
 //! Names a value by its content, for the keys of toolboxes, layers and images.
 
 use serde::Serialize;
-
-use crate::digest;
+use tenterhook_core::util::digest;
 
 /// The SHA-256 of a value's JSON. The value must be made of strings, numbers and ordered
 /// collections, so that equal values give equal text.

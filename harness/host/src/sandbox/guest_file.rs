@@ -6,8 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::record::FileDigest;
-use crate::digest;
+use tenterhook_core::format::sandbox::FileDigest;
+use tenterhook_core::util::digest;
+
 use crate::error::{Error, Result};
 
 /// The size and digest of the guest, hashed once in a process.

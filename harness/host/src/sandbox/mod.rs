@@ -1,17 +1,13 @@
-//! The two sandboxes, Docker and embedded, and the records that say what each had in force.
+//! The two sandboxes, Docker and embedded. Each gives a record of what it had in force.
 //!
 //! [`Sandbox::select`] chooses one, and [`Sandbox::run`] runs the guest in it. Both show the same
 //! root (`rootfs`), whose programs come from this machine (`toolbox`), and both bound the guest in
 //! the same way (`supervise`).
 //!
-//! The records are pure, so a receipt replays anywhere. Everything that runs something needs Linux.
+//! All but the options need Linux.
 
-mod attestation;
 mod options;
-mod record;
 
-#[cfg(target_os = "linux")]
-mod attest;
 #[cfg(target_os = "linux")]
 mod backend;
 #[cfg(target_os = "linux")]
@@ -39,12 +35,9 @@ mod sys;
 #[cfg(target_os = "linux")]
 mod toolbox;
 
-pub use attestation::Attestation;
 pub use options::{Choice, LAUNCH_ARGUMENT, Tools};
-pub use record::{Container, Ending, Execution, Image, Readback, Record};
 #[cfg(target_os = "linux")]
 pub use {
-    attest::attest,
     guest_file::guest_digest,
     helper::launch,
     run::{Job, Sandbox},

@@ -4,12 +4,12 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::format::layout;
+use tenterhook_core::format::sandbox::{FileDigest, Image};
 
 use super::fingerprint::fingerprint;
-use super::record::{FileDigest, Image};
 use super::skeleton::Skeleton;
 use super::toolbox::Toolbox;
-use crate::layout;
 use crate::pin::CachedClient;
 
 /// The client's executable.

@@ -4,16 +4,19 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use tenterhook_core::client::TextFile;
+use tenterhook_core::format::container::{DOCKER, EMBEDDED};
+use tenterhook_core::format::layout;
+use tenterhook_core::format::sandbox::{Ending, SandboxRecord};
+
 use super::backend::{Outcome, Request};
 use super::docker::Engine;
 use super::options::{Choice, Tools};
-use super::record::{DOCKER, EMBEDDED, Ending, Record};
 use super::rootfs::{ClientFile, Rootfs};
 use super::supervise::Supervisor;
 use super::{embedded, skeleton, toolbox};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, ErrorKind, Result};
-use crate::layout;
 use crate::pin::CachedClient;
 use crate::progress::Monitor;
 
@@ -33,7 +36,7 @@ pub struct Job<'a> {
     pub guest: &'a Path,
     pub tools: &'a Tools,
     /// More read-only files under `/etc`: absolute path and text.
-    pub files: &'a [(String, String)],
+    pub files: &'a [TextFile],
     /// A local Docker image to build on.
     pub base_image: Option<&'a str>,
     /// The guest's stdin.
@@ -50,7 +53,7 @@ pub struct Job<'a> {
 struct Contents<'a> {
     client: Option<ClientFile>,
     guest: &'a Path,
-    etc_files: &'a [(String, String)],
+    etc_files: &'a [TextFile],
 }
 
 impl Sandbox {
@@ -80,7 +83,7 @@ impl Sandbox {
     /// or that its output could not be written.
     ///
     /// A cached client that turns out to be damaged is replaced, once.
-    pub fn run(&self, job: Job<'_>) -> Result<Record> {
+    pub fn run(&self, job: Job<'_>) -> Result<SandboxRecord> {
         if job.base_image.is_some() && matches!(self, Self::Embedded) {
             return Err(Error::unavailable(
                 "the embedded sandbox cannot build on a Docker image",

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::client::TextFile;
+use tenterhook_core::format::container::USER;
+use tenterhook_core::format::layout::{EMITTER, GUEST, LOGIN_SHELL, REAL_SH, SCRATCH};
 
 use super::options::Tools;
 use super::paths::{SH_SWITCH, TOOLBOX_SH};
-use super::record::USER;
 use crate::error::{Error, Result};
-use crate::layout::{EMITTER, GUEST, LOGIN_SHELL, REAL_SH, SCRATCH};
 
 pub const HOSTNAME: &str = "tenterhook";
 
@@ -31,8 +32,8 @@ impl Piece {
     }
 }
 
-/// The skeleton for these options. Each of `etc_files` is an absolute path and a text.
-pub fn build(tools: &Tools, etc_files: &[(String, String)]) -> Result<Skeleton> {
+/// The skeleton for these options. Each of `etc_files` has an absolute path.
+pub fn build(tools: &Tools, etc_files: &[TextFile]) -> Result<Skeleton> {
     let mut skeleton = Skeleton::from([
         ("/bin".into(), Piece::link("usr/bin")),
         ("/lib".into(), Piece::link("usr/lib")),
@@ -52,7 +53,7 @@ pub fn build(tools: &Tools, etc_files: &[(String, String)]) -> Result<Skeleton> 
         skeleton.insert(SH_SWITCH.into(), Piece::link(REAL_SH));
         add_standard_etc(&mut skeleton, "/bin/sh");
     }
-    for (path, text) in etc_files {
+    for TextFile { path, text } in etc_files {
         if !is_inside_etc(path) || skeleton.contains_key(path) {
             return Err(Error::internal(format!(
                 "{path:?} is not a new file under /etc"
@@ -91,7 +92,7 @@ mod tests {
     use super::*;
 
     fn with_file(path: &str) -> Result<Skeleton> {
-        build(&Tools::default(), &[(path.into(), String::new())])
+        build(&Tools::default(), &[TextFile::new(path, "")])
     }
 
     #[test]

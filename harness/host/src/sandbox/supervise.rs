@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::record::{Ending, Execution};
+use tenterhook_core::format::sandbox::{Ending, Execution};
+
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 

@@ -74,11 +74,6 @@ pub fn default_signals() {
     }
 }
 
-/// Whether a network interface is up.
-pub fn is_up(interface: &str) -> io::Result<bool> {
-    Ok(interface_flags(interface, FlagsCall::Get)? & INTERFACE_UP != 0)
-}
-
 /// A new network namespace starts with its loopback interface down.
 pub fn raise_loopback() -> io::Result<()> {
     let flags = interface_flags(LOOPBACK, FlagsCall::Get)?;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
+use tenterhook_core::util::text::excerpt;
 
 use crate::error::{Error, Result};
-use crate::text::excerpt;
 
 /// The copied files. They are removed when this is dropped.
 #[derive(Debug)]

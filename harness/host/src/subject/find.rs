@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::Value;
+use tenterhook_core::clients;
+use tenterhook_core::format::build::SubjectKind;
+use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
+use tenterhook_core::util::json::{self, Lenient};
 
-use super::Kind;
 use crate::error::{Error, Result};
-use crate::json::{self, Lenient};
 
-/// Where clients look for things, relative to a plugin's or a project's folder.
+/// Where clients look for things, relative to a plugin's or a project's folder. The default is
+/// nowhere, for a folder that is no subject.
 #[derive(Clone, Debug, Default)]
 pub struct Conventions {
     pub manifests: Vec<&'static str>,
@@ -21,12 +24,25 @@ pub struct Conventions {
     pub private_files: Vec<&'static str>,
 }
 
-pub const DEFAULT_HOOKS_FILE: &str = "hooks/hooks.json";
+impl Conventions {
+    /// One plugin may serve several clients, so its files are loaded for all of them.
+    pub fn of_all_clients() -> Self {
+        let mut all = Self::default();
+        for client in clients::ALL {
+            let own = &client.profile().conventions;
+            all.manifests.extend(own.manifests);
+            all.marketplaces.extend(own.marketplaces);
+            all.project_files.extend(own.project_files);
+            all.private_files.extend(own.private_files);
+        }
+        all
+    }
+}
 
 /// A subject on this machine.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
-    pub kind: Kind,
+    pub kind: SubjectKind,
     /// It starts with the path that was searched, so that messages show what the user typed.
     pub folder: PathBuf,
 }
@@ -45,7 +61,7 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     let mut search = Search::default();
     if has_any(folder, &conventions.manifests) || has_any(folder, &[DEFAULT_HOOKS_FILE]) {
         search.found.push(Found {
-            kind: Kind::Plugin,
+            kind: SubjectKind::Plugin,
             folder: folder.into(),
         });
     }
@@ -63,7 +79,7 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
             };
             if seen.insert(inner.clone()) {
                 search.found.push(Found {
-                    kind: Kind::Plugin,
+                    kind: SubjectKind::Plugin,
                     folder: folder.join(inner),
                 });
             }
@@ -71,7 +87,7 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     }
     if search.found.is_empty() && has_any(folder, &conventions.project_files) {
         search.found.push(Found {
-            kind: Kind::Project,
+            kind: SubjectKind::Project,
             folder: folder.into(),
         });
     }

@@ -4,20 +4,22 @@
 //! that it can send them to the guest.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use include_dir::{Dir, DirEntry};
+use tenterhook_core::format::build::{Build, FileMode, FileState, Tree, tree_digest};
+use tenterhook_core::hook::declarations::{DEFAULT_HOOKS_FILE, named_files};
+use tenterhook_core::util::digest::sha256;
+use tenterhook_core::util::json;
+use tenterhook_guest::file_state;
 
 use super::checkout::Checkout;
-use super::declared::named_files;
-use super::find::{Conventions, DEFAULT_HOOKS_FILE};
-use super::{Build, FileState, Mode, Tree, select, tree_digest};
-use crate::digest::{sha256, sha256_stream};
+use super::find::Conventions;
+use super::select;
 use crate::error::{Error, Result};
-use crate::json;
 
 /// A larger file is not read as a declaration or a script.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -119,9 +121,9 @@ impl Loaded {
         let mut executables = Vec::new();
         for (path, state) in &self.build.files {
             let may_be_code = match state.mode {
-                Mode::Executable => true,
-                Mode::File => path.ends_with(".so") || path.ends_with(".node"),
-                Mode::Link => false,
+                FileMode::Executable => true,
+                FileMode::File => path.ends_with(".so") || path.ends_with(".node"),
+                FileMode::Link => false,
             };
             if may_be_code && is_elf(&folder.join(path)) {
                 executables.push(folder.join(path));
@@ -140,11 +142,11 @@ impl Loaded {
             let name = format!("{prefix}/{path}");
             let mut header = tar::Header::new_gnu();
             header.set_mode(match state.mode {
-                Mode::Executable => 0o755,
-                Mode::File | Mode::Link => 0o644,
+                FileMode::Executable => 0o755,
+                FileMode::File | FileMode::Link => 0o644,
             });
             match &self.store {
-                Store::Folder { path: folder, .. } if state.mode == Mode::Link => {
+                Store::Folder { path: folder, .. } if state.mode == FileMode::Link => {
                     header.set_entry_type(tar::EntryType::Symlink);
                     header.set_size(0);
                     archive.append_link(&mut header, name, fs::read_link(folder.join(path))?)?;
@@ -251,7 +253,7 @@ fn embedded_tree(top: &Dir<'_>, dir: &Dir<'_>) -> Tree {
             DirEntry::Dir(inner) => tree.extend(embedded_tree(top, inner)),
             DirEntry::File(file) => {
                 let state = FileState {
-                    mode: Mode::File,
+                    mode: FileMode::File,
                     sha256: sha256(file.contents()),
                 };
                 tree.insert(select::relative(top.path(), file.path()), state);
@@ -259,41 +261,4 @@ fn embedded_tree(top: &Dir<'_>, dir: &Dir<'_>) -> Tree {
         }
     }
     tree
-}
-
-/// A file as a build records it, or `None` for a folder, socket or device.
-pub fn file_state(path: &Path) -> io::Result<Option<FileState>> {
-    let metadata = fs::symlink_metadata(path)?;
-    if metadata.is_symlink() {
-        let target = fs::read_link(path)?;
-        return Ok(Some(FileState {
-            mode: Mode::Link,
-            sha256: sha256(target.as_os_str().as_encoded_bytes()),
-        }));
-    }
-    if !metadata.is_file() {
-        return Ok(None);
-    }
-    let (_, sha256) = sha256_stream(File::open(path)?)?;
-    Ok(Some(FileState {
-        mode: mode_of(&metadata),
-        sha256,
-    }))
-}
-
-#[cfg(unix)]
-fn mode_of(file: &Metadata) -> Mode {
-    use std::os::unix::fs::PermissionsExt;
-
-    const OWNER_MAY_EXECUTE: u32 = 0o100;
-    if file.permissions().mode() & OWNER_MAY_EXECUTE == 0 {
-        Mode::File
-    } else {
-        Mode::Executable
-    }
-}
-
-#[cfg(not(unix))]
-fn mode_of(_file: &Metadata) -> Mode {
-    Mode::File
 }

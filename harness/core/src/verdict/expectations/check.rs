@@ -84,3 +84,25 @@ fn misses(judged: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     misses.extend(results::build(judged, expect));
     misses
 }
+
+/// The rules that these expectations hold a step to.
+pub fn rules_called_for(expect: &Expect) -> Vec<Rule> {
+    let keys = [
+        (Rule::ExpectDenied, expect.denied.is_some()),
+        (Rule::ExpectAllowed, expect.allowed.is_some()),
+        (Rule::ExpectAsked, expect.asked.is_some()),
+        (Rule::ExpectRewritten, expect.rewritten.is_some()),
+        (Rule::ExpectBlocked, expect.blocked.is_some()),
+        (Rule::ExpectContinued, expect.continued.is_some()),
+        (Rule::ExpectCompacted, expect.compacted.is_some()),
+        (Rule::ExpectRan, expect.events().next().is_some()),
+        (Rule::ExpectModel, expect.model_sees.is_some()),
+        (Rule::ExpectModel, expect.model_never_sees.is_some()),
+        (Rule::ExpectModel, expect.subagent_sees.is_some()),
+        (Rule::ExpectFile, expect.paths().next().is_some()),
+        (Rule::ExpectBuild, expect.build.is_some()),
+    ];
+    keys.into_iter()
+        .filter_map(|(rule, is_given)| is_given.then_some(rule))
+        .collect()
+}

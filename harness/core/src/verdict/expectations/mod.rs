@@ -7,4 +7,4 @@ mod results;
 mod step;
 mod turn;
 
-pub use check::check;
+pub use check::{check, rules_called_for};

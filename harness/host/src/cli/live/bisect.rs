@@ -1,6 +1,7 @@
 //! Prints `bisect`: a line for each run, and then where the verdict changes.
 
 use serde::Serialize;
+use tenterhook_core::util::text::printable;
 
 use super::setup::{new_runner, show_start};
 use crate::bisect::{self, Change, Outcome, Progress, Request};
@@ -8,9 +9,8 @@ use crate::cli::arguments::Bisect;
 use crate::cli::console::Console;
 use crate::cli::exit::Exit;
 use crate::error::Result;
-use crate::report::terminal::{self, BOLD, paint};
-use crate::report::{behaviour, json_line, json_text, overview, shell_word};
-use crate::text::printable;
+use crate::report::style::{BOLD, paint};
+use crate::report::{behaviour, json_line, json_text, overview, shell_word, terminal};
 
 /// The last line of `--json`.
 #[derive(Serialize)]

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use anstyle::Style;
 use serde_json::{Value, json};
+use tenterhook_core::format::pin::Pin;
+use tenterhook_core::util::text::printable;
 
 use super::setup::own_executable;
 use crate::cli::arguments::{self, CacheAction};
@@ -11,12 +12,8 @@ use crate::cli::console::{Console, mebibytes};
 use crate::cli::exit::Exit;
 use crate::error::Result;
 use crate::machine::{self, Checkup, Item, Stored};
-use crate::pin::Pin;
-use crate::report::terminal::{BAD, DIM, GOOD, UNSURE, table};
+use crate::report::style::{BAD, DIM, GOOD, UNSURE, plain, styled, table};
 use crate::report::{json_text, shell_word};
-use crate::text::printable;
-
-const PLAIN: Style = Style::new();
 
 pub fn pin(arguments: &arguments::Pin, console: &Console) -> Result<Exit> {
     let describe = if arguments.json { pin_json } else { pin_text };
@@ -62,9 +59,9 @@ fn cache_text(stored: &Stored, action: CacheAction) -> String {
     let mut rows = Vec::new();
     for entry in &stored.entries {
         rows.push(vec![
-            (DIM, entry.kind.into()),
-            (PLAIN, entry.name.clone()),
-            (DIM, format!("{} MiB", mebibytes(entry.bytes))),
+            styled(DIM, entry.kind),
+            plain(&entry.name),
+            styled(DIM, format!("{} MiB", mebibytes(entry.bytes))),
         ]);
     }
     let total = mebibytes(stored.entries.iter().map(|entry| entry.bytes).sum());
@@ -111,12 +108,12 @@ fn checkup_text(checkup: &Checkup) -> String {
     let failure_style = if checkup.is_ready { UNSURE } else { BAD };
     let mut rows = Vec::new();
     for item in &checkup.items {
-        let name = (PLAIN, item.name.to_owned());
+        let name = plain(item.name);
         rows.push(match &item.result {
-            Ok(detail) => vec![(GOOD, "works".into()), name, (DIM, detail.clone())],
+            Ok(detail) => vec![styled(GOOD, "works"), name, styled(DIM, detail)],
             Err(error) => {
                 let detail = format!("{error}; {}", error.remedy());
-                vec![(failure_style, "no".into()), name, (PLAIN, detail)]
+                vec![styled(failure_style, "no"), name, plain(detail)]
             }
         });
     }

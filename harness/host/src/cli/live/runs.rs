@@ -1,5 +1,8 @@
 //! Prints `run`, `check`, `try` and `init`.
 
+use tenterhook_core::scenario::file::Step;
+use tenterhook_core::util::text::printable;
+
 use super::setup::{new_runner, show_start};
 use crate::check::{self, InitOutcome, InitStage, Progress};
 use crate::cli::arguments::{Check, Init, Run, Try};
@@ -8,10 +11,8 @@ use crate::cli::exit::Exit;
 use crate::cli::options::Receipts;
 use crate::cli::results;
 use crate::error::Result;
-use crate::report::{shell_word, terminal};
+use crate::report::{shell_word, style, terminal};
 use crate::run::Batch;
-use crate::scenario::file::Step;
-use crate::text::printable;
 
 pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
     let runs = &arguments.runs;
@@ -60,7 +61,7 @@ fn show_check_progress(progress: Progress<'_>, console: &Console) {
         }
         Progress::Started(cell) => show_start(cell, console),
         Progress::HookRan(hook) => {
-            console.early_result(&terminal::table(&[terminal::hook_line(hook)]));
+            console.early_result(&style::table(&[terminal::hook_row(hook)]));
         }
     }
 }

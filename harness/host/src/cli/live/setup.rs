@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use tenterhook_core::format::inputs::CellName;
+
 use crate::cli::console::Console;
 use crate::cli::options::{Machine, Receipts};
 use crate::error::{Error, Result};
-use crate::run::{CellName, Options, Runner};
-use crate::{guest, sandbox};
+use crate::run::{Options, Runner};
+use crate::sandbox;
 
 /// This executable is also the sandbox's launcher and the guest. If the arguments call for one of
 /// those, this plays the role and gives its exit code.
@@ -19,7 +21,7 @@ pub fn act_inside_sandbox(arguments: &[OsString]) -> Option<ExitCode> {
     if first.is_some_and(|first| first == sandbox::LAUNCH_ARGUMENT) {
         return Some(sandbox::launch());
     }
-    guest::dispatch(arguments)
+    tenterhook_guest::dispatch(arguments)
 }
 
 pub fn own_executable() -> Result<PathBuf> {

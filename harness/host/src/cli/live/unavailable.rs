@@ -3,16 +3,15 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+pub use self::{
+    refuse as bisect, refuse as cache, refuse as doctor, refuse as init, refuse as pin,
+};
 use super::arguments::{Check, Run, Try};
 use super::console::Console;
 use super::exit::Exit;
 use super::options::Output;
 use super::results;
 use crate::error::{Error, Result};
-
-pub use self::{
-    refuse as bisect, refuse as cache, refuse as doctor, refuse as init, refuse as pin,
-};
 
 pub fn act_inside_sandbox(_arguments: &[OsString]) -> Option<ExitCode> {
     None

@@ -12,6 +12,9 @@ use bollard::query_parameters::{
     AttachContainerOptions, CreateContainerOptions, DownloadFromContainerOptions,
 };
 use futures_util::{Stream, StreamExt};
+use tenterhook_core::format::container::Container;
+use tenterhook_core::format::sandbox::{Ending, FileDigest};
+use tenterhook_core::util::digest;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc::{self, Receiver};
 use tokio::time;
@@ -20,10 +23,9 @@ use super::connection::{Answer, CALL_TIMEOUT, Connection};
 use super::listing::Listing;
 use super::reaper::{Reaper, remove_container};
 use super::{isolation, transfer};
+use crate::cache;
 use crate::error::Result;
-use crate::sandbox::record::{Container, Ending, FileDigest};
 use crate::sandbox::supervise::{Supervisor, TICK};
-use crate::{cache, digest};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 const QUEUED_INPUT_CHUNKS: usize = 4;

@@ -3,6 +3,9 @@
 use std::env;
 use std::time::Duration;
 
+use tenterhook_core::advice::isolation::of_weakness;
+use tenterhook_core::format::sandbox::SandboxRecord;
+
 use super::connection::Connection;
 use super::images;
 use super::provider::{Provided, Provider};
@@ -10,7 +13,6 @@ use crate::cache::Entry;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::backend::{Outcome, Request};
-use crate::sandbox::record::Record;
 use crate::sandbox::rootfs::Rootfs;
 use crate::sandbox::supervise::Supervisor;
 
@@ -78,11 +80,11 @@ impl Engine {
             return Ok(Outcome::ClientDamaged);
         };
         let (streams, isolation) = container.attach()?;
-        if let Some(weakness) = isolation.weaknesses().first() {
-            return Err(connection.refused("confine the client", weakness));
+        if let Some(&weakness) = isolation.weaknesses().first() {
+            return Err(connection.refused("confine the client", &of_weakness(weakness)));
         }
         let exit_code = container.run(streams, supervisor)?;
-        Ok(Outcome::Ran(Box::new(Record {
+        Ok(Outcome::Ran(Box::new(SandboxRecord {
             execution: supervisor.finish(exit_code)?,
             container: isolation,
             image: verified.image,

@@ -6,12 +6,12 @@ use bollard::models::{
     ContainerCreateBody, ContainerInspectResponse, HealthConfig, HostConfig, HostConfigLogConfig,
     ResourcesUlimits,
 };
-
-use super::images::ROLE_LABEL;
-use crate::layout;
-use crate::sandbox::record::{
+use tenterhook_core::format::container::{
     Container, DOCKER, MEMORY_BYTES, MILLICPUS, PIDS, SCRATCH_BYTES, USER,
 };
+use tenterhook_core::format::layout;
+
+use super::images::ROLE_LABEL;
 use crate::sandbox::skeleton::HOSTNAME;
 
 /// In microseconds. A quota, unlike a count of CPUs, is accepted by an engine that has only one.
@@ -165,6 +165,7 @@ fn millicpus(host: &HostConfig) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use bollard::models::ContainerConfig;
+    use tenterhook_core::format::container::Weakness;
 
     use super::*;
 
@@ -194,6 +195,9 @@ mod tests {
 
         let without_process_limit = recorded(|host| host.pids_limit = Some(0));
         assert_eq!(without_process_limit.pids, None);
-        assert_eq!(without_process_limit.weaknesses().len(), 1);
+        assert_eq!(
+            without_process_limit.weaknesses(),
+            [Weakness::TooManyProcesses]
+        );
     }
 }

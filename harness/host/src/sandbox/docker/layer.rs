@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
+use tenterhook_core::format::layout;
+use tenterhook_core::format::sandbox::FileDigest;
 
-use crate::layout;
 use crate::sandbox::paths::{folders_above, relative};
-use crate::sandbox::record::FileDigest;
 use crate::sandbox::rootfs::Rootfs;
 use crate::sandbox::skeleton::Piece;
 use crate::sandbox::toolbox::{FIXED_TIME, Item, Manifest, Object};
@@ -268,9 +268,9 @@ mod tests {
 
     use proptest::collection::btree_map;
     use proptest::prelude::*;
+    use tenterhook_core::util::digest::sha256;
 
     use super::*;
-    use crate::digest::sha256;
     use crate::testing::seeded;
 
     /// Writes a file that is named by its digest.

@@ -7,12 +7,12 @@ use bollard::query_parameters::ImportImageOptions;
 use futures_util::TryStreamExt;
 use serde_json::json;
 use tar::EntryType;
+use tenterhook_core::util::digest;
 
 use super::connection::{Answer, Connection};
 use super::images::{self, ImageName, ROLE_LABEL};
 use super::layer::{self, Layer, Layers};
 use super::transfer::{self, Body, Upload};
-use crate::digest;
 use crate::error::Result;
 
 /// Lists `content digest=diff id` for each layer, so that a later image need not send it again. A

@@ -5,9 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tenterhook_core::format::layout;
+
 use super::layer::{self, Layer, Layers, Member};
 use super::listing::Listing;
-use crate::layout;
 use crate::sandbox::options::Tools;
 use crate::sandbox::paths::{SH_SWITCH, parent};
 use crate::sandbox::toolbox::{Toolbox, is_left_out};

@@ -7,6 +7,8 @@ use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::format::layout;
+use tenterhook_core::format::sandbox::{FileDigest, Image, Readback};
 
 use super::base::{self, Base};
 use super::connection::Connection;
@@ -16,12 +18,10 @@ use super::layer::{AlteredFile, Layers};
 use super::transfer::Upload;
 use super::{isolation, load, overlay};
 use crate::error::{Error, Result};
-use crate::layout;
 use crate::progress::Progress;
 use crate::sandbox::backend::Request;
 use crate::sandbox::fingerprint::fingerprint;
 use crate::sandbox::guest_file::{guest_changed, guest_digest};
-use crate::sandbox::record::{FileDigest, Image, Readback};
 use crate::sandbox::rootfs::Rootfs;
 
 const IMAGE_TURN: &str = "image";

@@ -9,12 +9,12 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use sha2::{Digest, Sha256};
+use tenterhook_core::format::layout;
+use tenterhook_core::format::sandbox::{FileDigest, Readback};
 
 use super::protocol::{Failure, Setup, TryingTo};
-use crate::layout;
 use crate::sandbox::guest_file::hash_file;
 use crate::sandbox::paths::relative;
-use crate::sandbox::record::{FileDigest, Readback};
 use crate::sandbox::rootfs::ClientFile;
 
 const COPY_CHUNK_BYTES: u64 = 2 << 20;

@@ -19,11 +19,11 @@ use rustix::process::{
 use rustix::thread::{self, CapabilitySet, CapabilitySets, CpuSet};
 use signal_hook::consts::{SIGCHLD, SIGTERM};
 use signal_hook::iterator::Signals;
+use tenterhook_core::format::container::{MILLICPUS, USER};
+use tenterhook_core::format::layout;
 
 use super::mounts::{self, Sources};
 use super::protocol::{Cause, Failure, Reply, Setup, TryingTo};
-use crate::layout;
-use crate::sandbox::record::{MILLICPUS, USER};
 use crate::sandbox::skeleton::HOSTNAME;
 use crate::sandbox::sys::{self, Forked};
 

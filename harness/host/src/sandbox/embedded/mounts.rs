@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, StatVfsMountFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
+use tenterhook_core::format::container::SCRATCH_BYTES;
+use tenterhook_core::format::layout;
+use tenterhook_core::format::sandbox::Readback;
 
 use super::executables::Executables;
 use super::protocol::{Failure, Setup, TryingTo};
-use crate::layout;
 use crate::sandbox::paths::relative;
-use crate::sandbox::record::{Readback, SCRATCH_BYTES};
 use crate::sandbox::skeleton::{Piece, Skeleton};
 
 /// Where the new root is put together. The mount is private, so the machine's folder is untouched.

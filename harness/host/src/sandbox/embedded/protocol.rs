@@ -7,8 +7,8 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::format::sandbox::Readback;
 
-use crate::sandbox::record::Readback;
 use crate::sandbox::rootfs::ClientFile;
 use crate::sandbox::skeleton::Skeleton;
 

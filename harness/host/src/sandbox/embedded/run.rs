@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
+use tenterhook_core::format::container::Container;
+use tenterhook_core::format::sandbox::SandboxRecord;
 
 use super::kernel;
 use super::protocol::{Cause, Reply, Setup, TryingTo};
@@ -19,7 +21,6 @@ use crate::progress::Monitor;
 use crate::sandbox::backend::{Outcome, Request};
 use crate::sandbox::guest_file::{guest_changed, guest_digest};
 use crate::sandbox::options::LAUNCH_ARGUMENT;
-use crate::sandbox::record::{Container, Record};
 use crate::sandbox::rootfs::Rootfs;
 use crate::sandbox::supervise::{CHUNK_BYTES, Supervisor, TICK};
 
@@ -49,7 +50,7 @@ pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Re
         return Err(guest_changed());
     }
     let exit_code = launcher.relay(supervisor).map_err(Error::internal)?;
-    Ok(Outcome::Ran(Box::new(Record {
+    Ok(Outcome::Ran(Box::new(SandboxRecord {
         execution: supervisor.finish(exit_code)?,
         container,
         image: rootfs.image(&guest),

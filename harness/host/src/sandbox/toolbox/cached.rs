@@ -5,12 +5,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::util::digest;
 
 use super::machine::Stamp;
 use super::plan::{Loader, Plan, SupportFolder};
 use super::store::{self, Item, Manifest, Object};
 use crate::cache::{Area, Cache, HeldEntry};
-use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::paths::relative;

@@ -10,9 +10,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::format::layout;
 
 use crate::folder::children;
-use crate::layout;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(2);

@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::util::digest;
 
 use super::machine::ANY_EXECUTE_BIT;
 use super::plan::{Node, Plan};
 use crate::cache::{Area, Cache, OBJECT_EXTENSION, WorkFolder};
-use crate::digest;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::paths::{folders_above, relative};
