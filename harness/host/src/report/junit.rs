@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use tenterhook_core::rules::{Severity, Verdict};
 
-use super::grid::{Batch, Broken, cell_of};
-use super::{behaviour, in_words, legible};
+use super::batch::{Batch, Broken, cell_of};
+use super::behaviour::{self, Observation};
+use super::escape::legible;
+use super::notes::in_words;
 use crate::error::{Error, Result};
-use crate::rules::{Severity, Verdict};
 use crate::run::Judged;
 
 /// How every such file begins.
@@ -16,80 +18,90 @@ pub const SIGN: &str =
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tenterhook\"";
 
 pub fn xml(batch: &Batch) -> Result<String> {
-    let mut suites = BTreeMap::new();
-    for (client, mut case) in batch
-        .judged
-        .iter()
-        .map(judged)
-        .chain(batch.broken.iter().map(broken))
-    {
-        let client = legible(&client);
+    let mut suites = Suites::default();
+    for judged in &batch.judged {
+        suites.add(&cell_of(judged).client, case_of_run(judged));
+    }
+    for broken in &batch.broken {
+        let client = broken
+            .cell
+            .as_ref()
+            .map_or("tenterhook", |cell| &cell.client);
+        suites.add(client, case_of_error(broken));
+    }
+    let mut report = Report::new("tenterhook");
+    report.add_test_suites(suites.0.into_values());
+    report.to_string().map_err(Error::internal)
+}
+
+/// By client.
+#[derive(Default)]
+struct Suites(BTreeMap<String, TestSuite>);
+
+impl Suites {
+    fn add(&mut self, client: &str, mut case: TestCase) {
+        let client = legible(client);
         case.set_classname(&client);
-        suites
+        self.0
             .entry(client.clone())
             .or_insert_with(|| TestSuite::new(client))
             .add_test_case(case);
     }
-    let mut report = Report::new("tenterhook");
-    report.add_test_suites(suites.into_values());
-    report.to_string().map_err(Error::internal)
 }
 
-fn judged(judged: &Judged) -> (String, TestCase) {
-    let (report, (title, client)) = (&judged.report, cell_of(judged));
-    let described = |severity| -> String {
-        let findings = report
-            .findings
-            .iter()
-            .filter(|finding| finding.severity == severity);
-        findings
-            .map(|finding| in_words(finding, judged) + "\n")
-            .collect()
-    };
-    // `unsupported` is an error and not a skip, since CI systems count a skipped case as a success.
+fn case_of_run(judged: &Judged) -> TestCase {
+    let mut output = String::new();
+    for Observation { name, value } in behaviour::outline(&judged.report) {
+        output += &format!("{name}: {value}\n");
+    }
+    if let Some(path) = &judged.receipt {
+        output += &format!("receipt: {}\n", path.display());
+    }
+    output += &findings_in_words(judged, Severity::Warning);
+
+    let mut case = TestCase::new(legible(&cell_of(judged).title), status_of(judged));
+    case.set_time(Duration::from_millis(judged.duration_ms));
+    case.set_system_out(legible(&output));
+    case
+}
+
+fn status_of(judged: &Judged) -> TestCaseStatus {
+    let report = &judged.report;
     let mut status = match report.verdict {
-        Verdict::Pass => TestCaseStatus::success(),
+        Verdict::Pass => return TestCaseStatus::success(),
         Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Verdict::Rejected | Verdict::Unsupported => {
-            TestCaseStatus::non_success(NonSuccessKind::Error)
-        }
+        // `unsupported` is an error and not a skip, since CI systems count a skip as a success.
+        _ => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    if let Some(first) = report
+    if let Some(gravest) = report.findings.first() {
+        status.set_type(report.verdict.word());
+        status.set_message(legible(&format!("{}: {}", gravest.rule, gravest.message)));
+        status.set_description(legible(&findings_in_words(judged, Severity::Error)));
+    }
+    status
+}
+
+fn findings_in_words(judged: &Judged, severity: Severity) -> String {
+    let findings = judged
+        .report
         .findings
         .iter()
-        .find(|finding| finding.severity == Severity::Error)
-    {
-        status
-            .set_type(report.verdict.word())
-            .set_message(legible(&format!("{}: {}", first.rule, first.message)));
-        status.set_description(legible(&described(Severity::Error)));
-    }
-    let mut told: String = behaviour::outline(report)
-        .iter()
-        .map(|(what, value)| format!("{what}: {value}\n"))
-        .collect();
-    told.extend(
-        judged
-            .receipt
-            .iter()
-            .map(|path| format!("receipt: {}\n", path.display())),
-    );
-    let mut case = TestCase::new(legible(&title), status);
-    case.set_time(Duration::from_millis(judged.duration_ms));
-    case.set_system_out(legible(&(told + &described(Severity::Warning))));
-    (client, case)
+        .filter(|finding| finding.severity == severity);
+    findings
+        .map(|finding| in_words(finding, judged) + "\n")
+        .collect()
 }
 
-fn broken(Broken { cell, error }: &Broken) -> (String, TestCase) {
-    let (title, client) = cell
-        .clone()
-        .unwrap_or_else(|| (error.to_string(), "tenterhook".into()));
+fn case_of_error(Broken { cell, error }: &Broken) -> TestCase {
+    let cause = error.to_string();
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-    status
-        .set_type("error")
-        .set_message(legible(&error.to_string()))
-        .set_description(legible(error.remedy()));
-    (client, TestCase::new(legible(&title), status))
+    status.set_type("error");
+    status.set_message(legible(&cause));
+    status.set_description(legible(error.remedy()));
+    TestCase::new(
+        legible(cell.as_ref().map_or(&cause, |cell| &cell.title)),
+        status,
+    )
 }
 
 #[cfg(test)]
@@ -98,17 +110,25 @@ mod tests {
 
     use super::*;
 
+    const AWKWARD_TEXT: &str =
+        r#"a([\x00-\x1f<>&"'\]\u{7f}-\u{9f}\u{fffe}\u{ffff}]|\]\]>|.){0,30}z"#;
+
+    fn is_legal_in_xml(c: char) -> bool {
+        matches!(c, '\n' | ' '..='\u{fffd}' | '\u{10000}'..)
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded(100))]
 
         #[test]
-        fn any_text_is_legal_xml_and_reads_back(text in r#"a([\x00-\x1f<>&"'\]\u{7f}-\u{9f}\u{fffe}\u{ffff}]|\]\]>|.){0,30}z"#) {
-            let error = Error::input(text.clone(), text.clone());
-            let written = xml(&Batch { broken: vec![Broken { cell: None, error }], ..Batch::default() }).unwrap();
-            let is_legal = |c: char| matches!(c, '\n' | ' '..='\u{fffd}' | '\u{10000}'..);
-            prop_assert!(written.starts_with(SIGN) && written.chars().all(is_legal));
+        fn any_text_is_legal_xml_and_reads_back(text in AWKWARD_TEXT) {
+            let broken = vec![Broken { cell: None, error: Error::input(&text, &text) }];
+            let written = xml(&Batch { broken, ..Batch::default() }).unwrap();
+            prop_assert!(written.starts_with(SIGN) && written.chars().all(is_legal_in_xml));
+
             let read = Report::deserialize_from_str(&written).unwrap();
-            let TestCaseStatus::NonSuccess { description, .. } = &read.test_suites[0].test_cases[0].status else {
+            let status = &read.test_suites[0].test_cases[0].status;
+            let TestCaseStatus::NonSuccess { description, .. } = status else {
                 panic!("an error is no success")
             };
             prop_assert_eq!(description.as_ref().unwrap().as_str(), legible(&text));

@@ -2,81 +2,71 @@
 
 use std::collections::BTreeSet;
 
-use super::behaviour::{self, Comparison, Line};
-use super::grid::{Batch, Entry, Mark, cell_of};
-use super::overview::MANY;
-use super::{legible, notes_on};
-use crate::rules::{Finding, Severity};
+use tenterhook_core::report::{Report, ReportedFinding};
+use tenterhook_core::rules::Severity;
+use tenterhook_core::util::text::clipped;
+
+use super::batch::{Batch, MANY, Mark, cell_of};
+use super::comparison::{Comparison, comparisons};
+use super::escape::legible;
+use super::grid::{Grid, GridEntry};
+use super::notes::{self, IS_A_REPLAY, Note, notes_on, severity_word};
 use crate::run::Judged;
-use crate::text::clipped;
 
 /// How every such file begins.
 pub const SIGN: &str = "<!-- tenterhook report -->";
-/// With the clipping of each, this keeps a page well below the 1 MiB that a job's summary may have.
+// Together these keep a page well below the 1 MiB that a job's summary may have.
 const MAX_FINDINGS: usize = 100;
+const MAX_TEXT_CHARACTERS: usize = 600;
 
 pub fn page(batch: &Batch, replayed: bool) -> String {
-    let grid = batch.grid();
+    let grid = Grid::of(batch);
     let mut page = format!(
         "{SIGN}\n## tenterhook: {}\n\n{}.\n",
         batch.worst().word(),
         batch.tally()
     );
     if !grid.rows.is_empty() {
-        let (corner, headings) = grid.headings();
-        let cell = |entries: &[Entry]| {
-            entries
-                .iter()
-                .map(|entry| badge(entry.mark))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let rows = grid
-            .lines()
-            .map(|(title, cells)| [text(title)].into_iter().chain(cells.into_iter().map(cell)));
-        page += &table(corner, &headings, rows);
+        page += &grid_table(&grid);
     }
-    let comparisons = match grid.clients.len() {
-        1 if batch.size() <= MANY => each_alone(batch, &grid),
-        _ => behaviour::comparisons(batch, &grid),
-    };
-    for Comparison {
-        title,
-        headings,
-        lines,
-    } in &comparisons
-    {
-        if comparisons.len() <= MANY || lines.iter().any(Line::differs) {
-            let value = |value: &Option<String>| value.as_deref().map_or("-".into(), text);
-            let rows = lines.iter().map(|line| {
-                [text(&line.what)]
-                    .into_iter()
-                    .chain(line.values.iter().map(value))
-            });
-            page += &table(title, headings, rows);
+    let observations = observations(batch, &grid);
+    for comparison in &observations {
+        if observations.len() <= MANY || comparison.differs() {
+            page += &comparison_table(comparison);
         }
     }
     page + &findings(batch) + &limits(batch, replayed)
 }
 
-/// With one client there is nothing to compare, and each run has a table of its own.
-fn each_alone<'a>(batch: &Batch, grid: &'a super::grid::Grid) -> Vec<Comparison<'a>> {
-    let alone = |(title, cells): (&'a str, Vec<&[Entry]>)| {
-        let facts = behaviour::outline(&batch.judged[cells[0].first()?.run?].report);
-        let lines: Vec<_> = facts
-            .into_iter()
-            .map(|(what, value)| Line {
-                what,
-                values: vec![Some(value)],
-            })
-            .collect();
-        (!lines.is_empty()).then(|| Comparison {
-            title,
-            headings: vec!["observed"],
-            lines,
-        })
-    };
-    grid.lines().filter_map(alone).collect()
+/// With a few runs on one client there is nothing to compare, and each has a table of its own.
+fn observations<'a>(batch: &Batch, grid: &'a Grid) -> Vec<Comparison<'a>> {
+    if grid.headings.len() != 1 || batch.size() > MANY {
+        return comparisons(batch, grid);
+    }
+    let mut each_alone = Vec::new();
+    for row in &grid.rows {
+        let alone = Comparison::of_row(batch, grid, row);
+        if !alone.lines.is_empty() {
+            each_alone.push(Comparison {
+                headings: vec!["observed"],
+                ..alone
+            });
+        }
+    }
+    each_alone
+}
+
+fn grid_table(grid: &Grid) -> String {
+    let mut table = table_head(&grid.corner, &grid.headings);
+    for row in &grid.rows {
+        table += &table_row(&row.title, row.cells.iter().map(|entries| badges(entries)));
+    }
+    table
+}
+
+fn badges(entries: &[GridEntry]) -> String {
+    let badges: Vec<String> = entries.iter().map(|entry| badge(entry.mark)).collect();
+    badges.join(", ")
 }
 
 fn badge(mark: Mark) -> String {
@@ -87,127 +77,123 @@ fn badge(mark: Mark) -> String {
     }
 }
 
-fn table(
-    corner: &str,
-    headings: &[&str],
-    rows: impl Iterator<Item = impl Iterator<Item = String>>,
-) -> String {
-    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let head = line(
-        [corner]
+fn comparison_table(comparison: &Comparison<'_>) -> String {
+    let mut table = table_head(comparison.title, &comparison.headings);
+    for line in &comparison.lines {
+        let values = line
+            .values
             .iter()
-            .chain(headings)
-            .map(|heading| text(heading))
-            .collect(),
+            .map(|value| text(value.as_deref().unwrap_or("-")));
+        table += &table_row(&line.name, values);
+    }
+    table
+}
+
+fn table_head(corner: &str, headings: &[impl AsRef<str>]) -> String {
+    let head = table_row(
+        corner,
+        headings.iter().map(|heading| text(heading.as_ref())),
     );
-    let body: String = rows.map(|row| line(row.collect())).collect();
-    format!("\n{head}{}|\n{body}", "|---".repeat(headings.len() + 1))
+    format!("\n{head}{}|\n", "|---".repeat(headings.len() + 1))
+}
+
+/// `title` is plain text, and `cells` are Markdown.
+fn table_row(title: &str, cells: impl Iterator<Item = String>) -> String {
+    let mut row = vec![text(title)];
+    row.extend(cells);
+    format!("| {} |\n", row.join(" | "))
 }
 
 fn findings(batch: &Batch) -> String {
-    let mut all: Vec<(&Judged, &Finding)> = batch
-        .judged
-        .iter()
-        .flat_map(|judged| judged.report.findings.iter().map(move |one| (judged, one)))
+    let errors = batch.broken.iter().map(|broken| &broken.error);
+    let errors: BTreeSet<_> = errors
+        .map(|error| (error.to_string(), error.remedy()))
         .collect();
-    all.sort_by_key(|(_, finding)| finding.severity != Severity::Error);
-    let errors: BTreeSet<_> = batch
-        .broken
-        .iter()
-        .map(|one| (one.error.to_string(), one.error.remedy()))
-        .collect();
-    let mut items: Vec<String> = errors
-        .iter()
-        .map(|(cause, remedy)| format!("- **error**: {}\n  - fix: {}\n", text(cause), text(remedy)))
-        .collect();
-    items.extend(
-        all.iter()
-            .take(MAX_FINDINGS)
-            .map(|(judged, one)| finding(one, judged)),
-    );
-    items.extend(
-        (all.len() > MAX_FINDINGS).then(|| format!("- and {} more\n", all.len() - MAX_FINDINGS)),
-    );
-    if items.is_empty() {
-        String::new()
+    let mut list = String::new();
+    for (cause, remedy) in errors {
+        list += &format!("- **error**: {}\n  - fix: {}\n", text(&cause), text(remedy));
+    }
+
+    let mut all = Vec::new();
+    for judged in &batch.judged {
+        all.extend(
+            judged
+                .report
+                .findings
+                .iter()
+                .map(|finding| (finding, judged)),
+        );
+    }
+    all.sort_by_key(|(finding, _)| finding.severity != Severity::Error);
+    for (finding, judged) in all.iter().take(MAX_FINDINGS) {
+        list += &finding_item(finding, judged);
+    }
+    if all.len() > MAX_FINDINGS {
+        list += &format!("- and {} more\n", all.len() - MAX_FINDINGS);
+    }
+    if list.is_empty() {
+        list
     } else {
-        format!("\n### Findings\n\n{}", items.concat())
+        format!("\n### Findings\n\n{list}")
     }
 }
 
-fn finding(finding: &Finding, judged: &Judged) -> String {
-    let (severity, (title, client)) = (
-        if finding.severity == Severity::Error {
-            "error"
-        } else {
-            "warning"
-        },
-        cell_of(judged),
+fn finding_item(finding: &ReportedFinding, judged: &Judged) -> String {
+    let cell = cell_of(judged);
+    // GitHub would take `NAME@VERSION` for an address.
+    let run = Note::new(
+        "run",
+        format!("{} on {}", cell.title, cell.client.replace('@', " ")),
     );
-    let notes = [("run", format!("{title} on {}", client.replace('@', " ")))]
-        .into_iter()
-        .chain(notes_on(finding, judged));
-    let notes: String = notes
-        .map(|(name, note)| format!("  - {name}: {}\n", text(&note)))
-        .collect();
-    format!(
-        "- **{severity}** `{}`: {}\n{notes}",
+    let mut item = format!(
+        "- **{}** `{}`: {}\n",
+        severity_word(finding),
         finding.rule,
         text(&finding.message)
-    )
+    );
+    for note in std::iter::once(run).chain(notes_on(finding, judged)) {
+        item += &format!("  - {}: {}\n", note.label, text(&note.text));
+    }
+    item
 }
 
 fn limits(batch: &Batch, replayed: bool) -> String {
-    let reports = || {
-        batch
-            .judged
-            .iter()
-            .filter(|judged| judged.receipt.is_some())
-            .map(|judged| &judged.report)
-    };
-    if reports().next().is_none() {
+    let with_receipts = batch
+        .judged
+        .iter()
+        .filter(|judged| judged.receipt.is_some());
+    let reports: Vec<&Report> = with_receipts.map(|judged| &judged.report).collect();
+    if reports.is_empty() {
         return String::new();
     }
-    let mut limits = vec![match reports()
-        .map(|report| report.signed_by.as_deref())
-        .collect::<Option<BTreeSet<_>>>()
-    {
-        Some(signers) => format!(
-            "Authenticated: signed by {}.",
-            Vec::from_iter(signers).join(", ")
-        ),
-        None => "Not authenticated: no signature was verified.".into(),
-    }];
-    limits.extend(replayed.then(|| "This is a replay of stored evidence, not a new run.".into()));
-    let mut seen = BTreeSet::new();
-    limits.extend(
-        reports()
-            .flat_map(|report| &report.limits)
-            .filter(|limit| seen.insert(*limit))
-            .cloned(),
-    );
-    format!(
-        "\n### Limits\n\n{}",
-        limits
-            .iter()
-            .map(|limit| format!("- {}\n", text(limit)))
-            .collect::<String>()
-    )
+    let authorship = notes::authorship(notes::signers(reports.iter().copied()).as_deref());
+    let mut limits = vec![authorship.as_str()];
+    if replayed {
+        limits.push(IS_A_REPLAY);
+    }
+    limits.extend(notes::distinct(
+        reports.iter().flat_map(|report| &report.limits),
+    ));
+    let list: String = limits
+        .iter()
+        .map(|limit| format!("- {}\n", text(limit)))
+        .collect();
+    format!("\n### Limits\n\n{list}")
 }
 
 /// Any text as one line that makes no markup, link or table cell.
 fn text(text: &str) -> String {
     let mut line = String::new();
-    for c in clipped(&legible(text.trim()), 600).chars() {
+    for c in clipped(&legible(text.trim()), MAX_TEXT_CHARACTERS).chars() {
         // GitHub makes links of bare addresses.
-        let joins = c == '.' && line.ends_with("www") || c == '/' && line.ends_with(':');
+        let makes_a_link = (c == '.' && line.ends_with("www")) || (c == '/' && line.ends_with(':'));
         match c {
             '\n' => line += "<br>",
             '&' => line += "&amp;",
             '<' => line += "&lt;",
             '>' => line += "&gt;",
             '|' => line += "&#124;",
-            _ if joins || "\\`*_[]#~!$".contains(c) => line.extend(['\\', c]),
+            _ if makes_a_link || "\\`*_[]#~!$".contains(c) => line.extend(['\\', c]),
             _ => line.push(c),
         }
     }

@@ -1,118 +1,101 @@
-//! Several runs at once, for a terminal: clients side by side, the grid, and the differences of two receipts.
+//! Several runs at once, for a terminal: clients side by side, the grid, and the differences
+//! between two receipts.
 
 use anstyle::Style;
+use tenterhook_core::util::text::{clipped, excerpt};
 
-use super::behaviour::{self, Comparison, Difference};
-use super::grid::{Batch, Entry, Mark};
-use super::terminal::{BAD, BOLD, DIM, GOOD, UNSURE, paint, table};
-use crate::text::{clipped, excerpt};
+use super::batch::{Batch, MANY, Mark};
+use super::behaviour::Difference;
+use super::comparison::{Comparison, comparisons};
+use super::grid::{Grid, GridEntry};
+use super::style::{
+    BAD, BOLD, DIM, GOOD, PLAIN, Styled, UNSURE, headings, paint, plain, styled, table,
+};
 
-/// Past this many runs, what went as expected is told briefly.
-pub const MANY: usize = 6;
+/// Fewer runs on one client are told as well by their own headings.
+const MIN_RUNS_FOR_A_GRID: usize = 4;
+const MAX_CELL_CHARACTERS: usize = 48;
 
-fn style_of(mark: Mark) -> Style {
+pub fn style_of(mark: Mark) -> Style {
     match mark {
         Mark::Pass => GOOD,
         Mark::Unsupported => UNSURE,
-        _ => BAD,
+        Mark::Fail | Mark::Rejected | Mark::Missing | Mark::Error => BAD,
     }
 }
 
-/// Nothing for a few runs on one client, which their own headings tell as well.
 pub fn overview(batch: &Batch) -> String {
-    let grid = batch.grid();
-    if grid.clients.len() < 2 && batch.size() < 4 || grid.rows.is_empty() {
+    let grid = Grid::of(batch);
+    let is_small = grid.headings.len() < 2 && batch.size() < MIN_RUNS_FOR_A_GRID;
+    if is_small || grid.rows.is_empty() {
         return String::new();
     }
-    let is_telling = |comparison: &&Comparison<'_>| {
-        batch.size() <= MANY || grid.rows.len() == 1 || comparison.differs()
-    };
-    let compared: String = behaviour::comparisons(batch, &grid)
-        .iter()
-        .filter(is_telling)
-        .map(side_by_side)
-        .collect();
-
-    let (corner, headings) = grid.headings();
-    let mut rows = vec![
-        [corner]
-            .into_iter()
-            .chain(headings)
-            .map(|heading| (DIM, heading.to_owned()))
-            .collect(),
-    ];
-    let cell = |entries: &[Entry]| match entries.iter().map(|entry| entry.mark).max() {
-        Some(worst) if entries.len() == 1 => (style_of(worst), worst.word().into()),
-        Some(worst) => {
-            let alike = entries.iter().filter(|entry| entry.mark == worst).count();
-            (
-                style_of(worst),
-                format!("{} ({alike} of {})", worst.word(), entries.len()),
-            )
+    let has_room_for_all = batch.size() <= MANY || grid.rows.len() == 1;
+    let mut text = String::new();
+    for comparison in comparisons(batch, &grid) {
+        if has_room_for_all || comparison.differs() {
+            text += &format!("\n{}", side_by_side(&comparison));
         }
-        None => (DIM, "-".into()),
-    };
-    for (title, cells) in grid.lines() {
-        rows.push(
-            [(Style::new(), excerpt(title))]
-                .into_iter()
-                .chain(cells.into_iter().map(cell))
-                .collect(),
-        );
     }
-    format!(
-        "{compared}\n{}{}\n",
-        table(&rows),
-        paint(style_of(batch.worst()), &batch.tally())
+    let tally = paint(style_of(batch.worst()), &batch.tally());
+    format!("{text}\n{}{tally}\n", grid_table(&grid))
+}
+
+fn grid_table(grid: &Grid) -> String {
+    let titles = std::iter::once(&grid.corner).chain(&grid.headings);
+    let mut rows = vec![headings(titles.map(String::as_str))];
+    for row in &grid.rows {
+        let mut cells = vec![plain(excerpt(&row.title))];
+        cells.extend(row.cells.iter().map(|entries| grid_cell(entries)));
+        rows.push(cells);
+    }
+    table(&rows)
+}
+
+fn grid_cell(entries: &[GridEntry]) -> Styled {
+    let Some(worst) = entries.iter().map(|entry| entry.mark).max() else {
+        return styled(DIM, "-");
+    };
+    if entries.len() == 1 {
+        return styled(style_of(worst), worst.word());
+    }
+    let alike = entries.iter().filter(|entry| entry.mark == worst).count();
+    styled(
+        style_of(worst),
+        format!("{} ({alike} of {})", worst.word(), entries.len()),
     )
 }
 
 fn side_by_side(comparison: &Comparison<'_>) -> String {
-    let headings = comparison
-        .headings
-        .iter()
-        .map(|heading| (DIM, (*heading).to_owned()));
-    let mut rows = vec![
-        [(BOLD, excerpt(comparison.title))]
-            .into_iter()
-            .chain(headings)
-            .collect::<Vec<_>>(),
-    ];
-    let brief = |text: &str| clipped(&excerpt(text), 48);
+    let mut head = vec![styled(BOLD, excerpt(comparison.title))];
+    head.extend(headings(comparison.headings.iter().copied()));
+    let mut rows = vec![head];
     for line in &comparison.lines {
-        let style = if line.differs() { UNSURE } else { Style::new() };
-        let values = line.values.iter().map(|value| {
-            value
-                .as_deref()
-                .map_or((DIM, "-".into()), |v| (style, brief(v)))
-        });
-        rows.push(
-            [(Style::new(), brief(&line.what))]
-                .into_iter()
-                .chain(values)
-                .collect(),
-        );
+        let style = if line.differs() { UNSURE } else { PLAIN };
+        let mut cells = vec![plain(shortened(&line.name))];
+        for value in &line.values {
+            cells.push(match value {
+                Some(value) => styled(style, shortened(value)),
+                None => styled(DIM, "-"),
+            });
+        }
+        rows.push(cells);
     }
-    format!("\n{}", table(&rows))
+    table(&rows)
+}
+
+fn shortened(text: &str) -> String {
+    clipped(&excerpt(text), MAX_CELL_CHARACTERS)
 }
 
 pub fn differences(differences: &[Difference]) -> String {
-    let side = |style, sign, value: &Option<String>| {
-        paint(
-            style,
-            &format!(
-                "  {sign} {}",
-                value.as_deref().map_or("(none)".into(), excerpt)
-            ),
-        )
-    };
-    let describe = |Difference { what, old, new }: &Difference| {
-        format!(
-            "{}\n{}\n{}\n",
-            paint(BOLD, &excerpt(what)),
-            side(BAD, '-', old),
-            side(GOOD, '+', new)
-        )
-    };
-    differences.iter().map(describe).collect()
+    let mut text = String::new();
+    for Difference { what, old, new } in differences {
+        text += &format!("{}\n", paint(BOLD, &excerpt(what)));
+        for (style, sign, value) in [(BAD, '-', old), (GOOD, '+', new)] {
+            let value = excerpt(value.as_deref().unwrap_or("(none)"));
+            text += &format!("{}\n", paint(style, &format!("  {sign} {value}")));
+        }
+    }
+    text
 }

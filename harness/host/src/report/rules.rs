@@ -1,47 +1,59 @@
 //! The rules, as `explain` and docs/rules.md give them.
 
-use crate::client::all_rules;
-use crate::rules::{Group, Rule};
+use tenterhook_core::rules::{Group, Rule};
 
-const GROUPS: [(Group, &str, &str); 4] = [
-    (
-        Group::Receipt,
-        "The receipt",
-        "A breach rejects the receipt.",
-    ),
-    (
-        Group::Evidence,
-        "The evidence",
-        "A breach rejects the run where the witnesses disagree, and fails it where they agree.",
-    ),
-    (Group::Expectation, "Expectations", "A miss fails the run."),
-    (
-        Group::Hook,
-        "Hooks",
-        "`check` reports a breach as an error or a warning, and `--allow ID` drops it.",
-    ),
-];
+const INTRODUCTION: &str = "\
+# Rules
 
-pub fn explain(rule: &Rule) -> String {
-    let weight = GROUPS
-        .iter()
-        .find(|(group, ..)| *group == rule.group)
-        .map_or("", |(.., weight)| weight);
-    format!("{}\n\n{}\n{}\n{weight}\n", rule.id, rule.claim, rule.detail)
+The gate evaluates every rule on every receipt. `tenterhook explain RULE` describes one, and
+`tenterhook explain` prints this page.
+";
+
+pub fn explain(rule: Rule) -> String {
+    format!(
+        "{}\n\n{}\n{}\n{}\n",
+        rule.id(),
+        rule.claim(),
+        rule.note(),
+        consequence(rule.group())
+    )
 }
 
 pub fn markdown() -> String {
-    let mut page =
-        "# Rules\n\nThe gate evaluates every rule on every receipt. `tenterhook explain RULE` describes one, and\n\
-        `tenterhook explain` prints this page.\n"
-            .to_owned();
-    for (group, title, weight) in GROUPS {
-        page += &format!("\n## {title}\n\n{weight}\n\n| Rule | Claim | Note |\n|---|---|---|\n");
-        page.extend(
-            all_rules()
-                .filter(|rule| rule.group == group)
-                .map(|rule| format!("| `{}` | {} | {} |\n", rule.id, rule.claim, rule.detail)),
-        );
+    let mut page = INTRODUCTION.to_owned();
+    for group in [
+        Group::Receipt,
+        Group::Evidence,
+        Group::Expectation,
+        Group::Hook,
+    ] {
+        page += &format!("\n## {}\n\n{}\n\n", title(group), consequence(group));
+        page += "| Rule | Claim | Note |\n|---|---|---|\n";
+        for rule in Rule::ALL.iter().filter(|rule| rule.group() == group) {
+            page += &format!("| `{}` | {} | {} |\n", rule.id(), rule.claim(), rule.note());
+        }
     }
     page
+}
+
+fn title(group: Group) -> &'static str {
+    match group {
+        Group::Receipt => "The receipt",
+        Group::Evidence => "The evidence",
+        Group::Expectation => "Expectations",
+        Group::Hook => "Hooks",
+    }
+}
+
+fn consequence(group: Group) -> &'static str {
+    match group {
+        Group::Receipt => "A breach rejects the receipt.",
+        Group::Evidence => {
+            "A breach rejects the run where the witnesses disagree, and fails it where they agree."
+        }
+        Group::Expectation => "A miss fails the run.",
+        Group::Hook => {
+            "`check` reports a breach as an error or a warning, and `--allow ID` drops it."
+        }
+    }
 }

@@ -1,129 +1,168 @@
-//! Processes, steps and hooks along the journal. Rows have an order and no time, so the axis is the row number.
+//! Processes, steps and hooks along the journal. Rows have an order and no time, so the axis is the
+//! row number.
 
-use crate::gate::outcome::{Report, StepSummary};
-use crate::journal::Entry;
-use crate::receipt::Evidence;
-use crate::rules::Severity;
+use std::ops::Range;
+
+use tenterhook_core::format::frozen::NoPlugin;
+use tenterhook_core::format::journal::{Entry, RowIndex};
+use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::report::{Report, RunSummary, StepSummary};
+
+use crate::report::behaviour::effects_in_words;
+use crate::report::notes::missed_steps;
 
 pub struct Timeline<'a> {
-    pub lanes: [(&'static str, Vec<Bar>); 3],
-    pub steps: Vec<Step<'a>>,
+    pub lanes: [Lane; 3],
+    pub steps: Vec<TimelineStep<'a>>,
+    rows: usize,
+}
+
+pub struct Lane {
+    pub name: &'static str,
+    pub bars: Vec<Bar>,
 }
 
 pub struct Bar {
     pub label: String,
+    /// As page.css names it.
     pub class: &'static str,
-    pub row: usize,
-    /// In percent of the journal.
-    pub left: String,
-    pub width: String,
+    pub rows: Range<RowIndex>,
 }
 
-pub struct Step<'a> {
+pub struct TimelineStep<'a> {
     pub summary: &'a StepSummary,
-    pub missed: bool,
+    pub effects: String,
+    pub is_missed: bool,
     /// Set on the first step that ends in this process.
     pub new_process: Option<&'a str>,
 }
 
-/// The row after a step's last.
-pub fn end_of(report: &Report, step: usize, evidence: &Evidence) -> usize {
-    report
+pub fn rows_of_step(report: &Report, step: usize, receipt: &Receipt) -> Range<RowIndex> {
+    let end = report
         .steps
         .get(step + 1)
-        .map_or(evidence.rows.len(), |next| next.row)
-}
-
-/// The rows at which a missed expectation's step begins.
-pub fn missed_rows(report: &Report) -> std::collections::BTreeSet<usize> {
-    let missed = report
-        .findings
-        .iter()
-        .filter(|finding| finding.severity == Severity::Error && finding.span.is_some());
-    missed
-        .filter_map(|finding| finding.rows.first().copied())
-        .collect()
+        .map_or(receipt.rows.len(), |next| next.row);
+    report.steps[step].row..end
 }
 
 impl<'a> Timeline<'a> {
-    pub fn of(report: &'a Report, evidence: &Evidence) -> Self {
-        let total = evidence.rows.len();
-        let percent = |rows: usize| format!("{:.2}", 100.0 * rows as f64 / total.max(1) as f64);
-        let bar = |label: String, class, from: usize, to: usize| Bar {
-            label,
-            class,
-            row: from,
-            left: percent(from),
-            width: percent(to.saturating_sub(from)),
-        };
-        let (mut processes, mut alive) = (Vec::new(), None);
-        for (seq, row) in evidence.rows.iter().enumerate() {
-            match &row.entry {
-                Entry::Start { process, pid, .. } => {
-                    alive = Some((format!("{process}, pid {pid}"), seq))
-                }
-                Entry::Exit { .. } => processes.extend(
-                    alive
-                        .take()
-                        .map(|(it, from)| bar(it, "life", from, seq + 1)),
-                ),
-                _ => {}
-            }
-        }
-        processes.extend(
-            alive.map(|(label, from)| bar(format!("{label}, no exit"), "bad", from, total)),
-        );
-
-        let (missed, mut step_bars, mut hook_bars, mut steps) =
-            (missed_rows(report), vec![], vec![], vec![]);
-        for (index, summary) in report.steps.iter().enumerate() {
-            let missed = missed.contains(&summary.row);
-            let (label, class) = match &summary.probe {
-                Some(probe) => (probe.observed.clone(), "probe"),
-                None => (summary.label.clone(), "act"),
-            };
-            step_bars.push(bar(
-                label,
-                if missed { "bad" } else { class },
-                summary.row,
-                end_of(report, index, evidence),
-            ));
-            for run in &summary.hook_runs {
-                let (Some(&from), Some(&last)) = (run.rows.first(), run.rows.last()) else {
-                    continue;
-                };
-                let class = if run.owner == "tenterhook" {
-                    "own"
-                } else {
-                    "hook"
-                };
-                hook_bars.push(bar(
-                    format!("{} of {}", run.event, run.owner),
-                    class,
-                    from,
-                    last + 1,
-                ));
-            }
-            let earlier = index
-                .checked_sub(1)
-                .and_then(|earlier| report.steps[earlier].process.as_deref());
-            let new_process = summary
-                .process
-                .as_deref()
-                .filter(|process| Some(*process) != earlier);
-            steps.push(Step {
-                summary,
-                missed,
-                new_process,
-            });
-        }
+    pub fn of(report: &'a Report, receipt: &Receipt) -> Self {
+        let steps = steps(report);
+        let step_bars = steps
+            .iter()
+            .enumerate()
+            .map(|(index, step)| step.bar(rows_of_step(report, index, receipt)));
+        let runs = report.steps.iter().flat_map(|step| &step.hook_runs);
+        let lanes = [
+            Lane {
+                name: "processes",
+                bars: process_bars(receipt),
+            },
+            Lane {
+                name: "steps",
+                bars: step_bars.collect(),
+            },
+            Lane {
+                name: "hooks",
+                bars: runs.filter_map(hook_bar).collect(),
+            },
+        ];
         Self {
-            lanes: [
-                ("processes", processes),
-                ("steps", step_bars),
-                ("hooks", hook_bars),
-            ],
+            lanes,
             steps,
+            rows: receipt.rows.len(),
         }
     }
+
+    /// The CSS that places a bar in its lane.
+    pub fn position(&self, bar: &Bar) -> String {
+        let percent_a_row = 100.0 / self.rows.max(1) as f64;
+        let left = bar.rows.start as f64 * percent_a_row;
+        let width = bar.rows.len() as f64 * percent_a_row;
+        format!("left:{left:.2}%;width:{width:.2}%")
+    }
+
+    pub fn witnesses(&self, run: &RunSummary) -> String {
+        let names: Vec<&str> = run
+            .witnesses
+            .iter()
+            .map(|witness| witness.as_str())
+            .collect();
+        names.join(", ")
+    }
+}
+
+impl TimelineStep<'_> {
+    fn bar(&self, rows: Range<RowIndex>) -> Bar {
+        let (label, class) = match &self.summary.probe {
+            Some(probe) => (&probe.observed, "probe"),
+            None => (&self.summary.label, "act"),
+        };
+        Bar {
+            label: label.clone(),
+            class: if self.is_missed { "bad" } else { class },
+            rows,
+        }
+    }
+}
+
+fn steps(report: &Report) -> Vec<TimelineStep<'_>> {
+    let missed = missed_steps(report);
+    let mut steps = Vec::new();
+    let mut process_before = None;
+    for summary in &report.steps {
+        let process = summary.process.as_deref();
+        steps.push(TimelineStep {
+            summary,
+            effects: effects_in_words(summary),
+            is_missed: missed.contains(&summary.row),
+            new_process: if process == process_before {
+                None
+            } else {
+                process
+            },
+        });
+        process_before = process;
+    }
+    steps
+}
+
+fn process_bars(receipt: &Receipt) -> Vec<Bar> {
+    let mut bars = Vec::new();
+    let mut running = None;
+    for (seq, row) in receipt.rows.iter().enumerate() {
+        if let Entry::Start { process, pid, .. } = &row.entry {
+            let label = format!("{process}, pid {pid}");
+            running = Some(Bar {
+                label,
+                class: "life",
+                rows: seq..receipt.rows.len(),
+            });
+        } else if let Entry::Exit { .. } = &row.entry
+            && let Some(mut bar) = running.take()
+        {
+            bar.rows.end = seq + 1;
+            bars.push(bar);
+        }
+    }
+    if let Some(bar) = running {
+        bars.push(Bar {
+            label: format!("{}, no exit", bar.label),
+            class: "bad",
+            ..bar
+        });
+    }
+    bars
+}
+
+fn hook_bar(run: &RunSummary) -> Option<Bar> {
+    Some(Bar {
+        label: format!("{} of {}", run.event, run.owner),
+        class: if run.owner == NoPlugin::Harness.as_str() {
+            "own"
+        } else {
+            "hook"
+        },
+        rows: *run.rows.first()?..run.rows.last()? + 1,
+    })
 }

@@ -1,0 +1,114 @@
+//! Every result of one command: the runs that reached a verdict, and those that ended in an error.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::rules::Verdict;
+use tenterhook_core::util::text::count;
+
+use crate::error::Error;
+use crate::run::Judged;
+
+/// Past this many runs, what went as expected is told briefly.
+pub const MANY: usize = 6;
+
+#[derive(Default)]
+pub struct Batch {
+    pub judged: Vec<Judged>,
+    pub broken: Vec<Broken>,
+}
+
+/// A run that ended in an error, and so has no verdict.
+pub struct Broken {
+    /// `None` if the error came before any run.
+    pub cell: Option<CellName>,
+    pub error: Error,
+}
+
+/// What is said of one run, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    Pass,
+    Unsupported,
+    Fail,
+    Rejected,
+    Missing,
+    Error,
+}
+
+impl Mark {
+    pub fn of(judged: &Judged) -> Self {
+        match judged.report.verdict {
+            Verdict::Pass => Self::Pass,
+            Verdict::Fail => Self::Fail,
+            Verdict::Unsupported => Self::Unsupported,
+            _ if judged.receipt.is_none() => Self::Missing,
+            _ => Self::Rejected,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Unsupported => "unsupported",
+            Self::Fail => "fail",
+            Self::Rejected => "rejected",
+            Self::Missing => "missing",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// A receipt that is too damaged to name its run goes by its path.
+pub fn cell_of(judged: &Judged) -> CellName {
+    let report = &judged.report;
+    match &judged.receipt {
+        Some(path) if report.scenario.is_empty() => cell_by_path(path),
+        _ => CellName {
+            title: report.title(),
+            client: report.client.label(),
+        },
+    }
+}
+
+pub fn cell_by_path(receipt: &Path) -> CellName {
+    CellName {
+        title: receipt.display().to_string(),
+        client: "unknown client".into(),
+    }
+}
+
+impl Batch {
+    pub fn size(&self) -> usize {
+        self.judged.len() + self.broken.len()
+    }
+
+    /// Nothing at all is no pass.
+    pub fn worst(&self) -> Mark {
+        self.marks().max().unwrap_or(Mark::Missing)
+    }
+
+    /// "5 runs: 4 pass, 1 fail".
+    pub fn tally(&self) -> String {
+        let mut counts: BTreeMap<Mark, usize> = BTreeMap::new();
+        for mark in self.marks() {
+            *counts.entry(mark).or_default() += 1;
+        }
+        let parts: Vec<String> = counts
+            .iter()
+            .map(|(mark, runs)| format!("{runs} {}", mark.word()))
+            .collect();
+        let total = count(self.size(), "run");
+        if parts.is_empty() {
+            total
+        } else {
+            format!("{total}: {}", parts.join(", "))
+        }
+    }
+
+    fn marks(&self) -> impl Iterator<Item = Mark> {
+        let errors = self.broken.iter().map(|_| Mark::Error);
+        self.judged.iter().map(Mark::of).chain(errors)
+    }
+}

@@ -1,0 +1,147 @@
+//! A claim for each rule that a run was held to: whether it held, and the rows of any finding.
+
+use std::collections::BTreeSet;
+
+use tenterhook_core::format::Format;
+use tenterhook_core::format::inputs::{Inputs, Purpose};
+use tenterhook_core::format::receipt::{self, Authorship, Receipt, ReceiptFiles};
+use tenterhook_core::report::{Report, ReportedFinding};
+use tenterhook_core::rules::{Group, Rule, Severity, Verdict};
+use tenterhook_core::util::text::clipped;
+use tenterhook_core::{scenario, verdict};
+
+use super::claim::{Chip, Claim, Tone};
+use super::journal::MAX_LISTED_CHARACTERS;
+use crate::report::notes::Note;
+
+/// Each of these rules opens to the file that it is about.
+const FILES_OF_RULES: [(Rule, &str); 7] = [
+    (Rule::ReceiptSealed, receipt::SUMS),
+    (Rule::ReceiptSigned, receipt::SIGNATURE),
+    (Rule::InputsGenuine, receipt::INPUTS),
+    (Rule::ReadbackMatches, receipt::READBACK),
+    (Rule::IsolationHeld, receipt::CONTAINER),
+    (Rule::RunFinished, receipt::EXECUTION),
+    (Rule::ReportAgrees, receipt::REPORT),
+];
+
+pub struct RuleClaims<'a> {
+    report: &'a Report,
+    receipt: &'a Receipt,
+    files: &'a ReceiptFiles,
+    /// The rules on expectations that the scenario calls for, on this client.
+    expected: BTreeSet<Rule>,
+}
+
+impl<'a> RuleClaims<'a> {
+    pub fn new(report: &'a Report, receipt: &'a Receipt, files: &'a ReceiptFiles) -> Self {
+        let expected = receipt
+            .inputs
+            .as_ref()
+            .map(expected_rules)
+            .unwrap_or_default();
+        Self {
+            report,
+            receipt,
+            files,
+            expected,
+        }
+    }
+
+    pub fn of_group(&self, group: Group) -> Vec<Claim> {
+        let mut claims = Vec::new();
+        for &rule in Rule::ALL.iter().filter(|rule| rule.group() == group) {
+            let all = self.report.findings.iter();
+            let findings: Vec<&ReportedFinding> =
+                all.filter(|finding| finding.rule == rule.id()).collect();
+            if !findings.is_empty() || self.was_held_to(rule) {
+                claims.push(self.claim(rule, &findings));
+            }
+        }
+        claims
+    }
+
+    fn purpose(&self) -> Option<&Purpose> {
+        Some(&self.receipt.inputs.as_ref()?.purpose)
+    }
+
+    fn was_held_to(&self, rule: Rule) -> bool {
+        let format = self
+            .receipt
+            .inputs
+            .as_ref()
+            .and_then(|inputs| Format::from_number(inputs.format));
+        let is_of_its_format = format.is_none_or(|format| rule.applies_to(format));
+        is_of_its_format
+            && match rule.group() {
+                Group::Receipt | Group::Evidence => true,
+                Group::Expectation => self.expected.contains(&rule),
+                Group::Hook => matches!(self.purpose(), Some(Purpose::Check { .. })),
+            }
+    }
+
+    fn claim(&self, rule: Rule, findings: &[&ReportedFinding]) -> Claim {
+        let mut notes: Vec<Note> = findings
+            .iter()
+            .map(|finding| Note::new("found", &finding.message))
+            .collect();
+        // The note is worded for a rule that is broken.
+        if !findings.is_empty() {
+            notes.push(Note::new("note", rule.note()));
+        }
+        notes.extend(self.file_of(rule));
+        let rows: BTreeSet<_> = findings.iter().flat_map(|finding| &finding.rows).collect();
+        Claim {
+            chip: self.chip(rule, findings),
+            id: rule.id().into(),
+            text: rule.claim().into(),
+            notes,
+            rows: rows.into_iter().copied().collect(),
+            is_open: false,
+        }
+    }
+
+    fn chip(&self, rule: Rule, findings: &[&ReportedFinding]) -> Chip {
+        let is_allowed = matches!(self.purpose(), Some(Purpose::Check { allow, .. }) if allow.contains(rule.id()));
+        if findings
+            .iter()
+            .any(|finding| finding.severity == Severity::Error)
+        {
+            Tone::Bad.chip("broken")
+        } else if !findings.is_empty() {
+            Tone::Doubtful.chip("warning")
+        } else if is_allowed {
+            Tone::Idle.chip("allowed")
+        } else if rule == Rule::ReceiptSigned && self.receipt.authorship == Authorship::Unchecked {
+            Tone::Idle.chip("not asked")
+        } else if self.report.verdict == Verdict::Rejected {
+            // What was not found in bad evidence is not shown to be absent.
+            Tone::Idle.chip("no finding")
+        } else if rule.group() == Group::Hook {
+            Tone::Good.chip("no finding")
+        } else {
+            Tone::Good.chip("held")
+        }
+    }
+
+    fn file_of(&self, rule: Rule) -> Option<Note> {
+        let (_, name) = FILES_OF_RULES.iter().find(|(about, _)| *about == rule)?;
+        let text = String::from_utf8_lossy(self.files.get(name)?);
+        Some(Note::new(name, clipped(&text, MAX_LISTED_CHARACTERS)))
+    }
+}
+
+fn expected_rules(inputs: &Inputs) -> BTreeSet<Rule> {
+    let mut rules = BTreeSet::new();
+    let Ok(scenario) = scenario::parse(&inputs.scenario.text) else {
+        return rules;
+    };
+    let client = &inputs.pin.client;
+    for (_, expect) in scenario
+        .steps_for(client)
+        .flat_map(|step| step.expectations(client))
+    {
+        rules.extend(verdict::rules_called_for(expect));
+    }
+    rules
+}

@@ -1,0 +1,137 @@
+//! What every format says of a finding beyond its message, and of a run beyond its verdict.
+
+use std::collections::BTreeSet;
+use std::path::{Component, PathBuf};
+
+use tenterhook_core::format::journal::RowIndex;
+use tenterhook_core::report::{HookLine, Report, ReportedFinding};
+use tenterhook_core::rules::Severity;
+
+use crate::run::Judged;
+
+pub const IS_A_REPLAY: &str = "This is a replay of stored evidence, not a new run.";
+
+/// A labelled line.
+pub struct Note {
+    pub label: &'static str,
+    pub text: String,
+}
+
+impl Note {
+    pub fn new(label: &'static str, text: impl Into<String>) -> Self {
+        Self {
+            label,
+            text: text.into(),
+        }
+    }
+}
+
+/// Those of these labelled texts that are there.
+pub fn present(notes: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<Note> {
+    notes
+        .into_iter()
+        .filter_map(|(label, text)| Some(Note::new(label, text?)))
+        .collect()
+}
+
+pub fn notes_on(finding: &ReportedFinding, judged: &Judged) -> Vec<Note> {
+    present([
+        ("at", places_of(finding, judged)),
+        ("cause", finding.cause.clone()),
+        ("output", finding.evidence.clone()),
+        ("fix", finding.fix.clone()),
+    ])
+}
+
+/// The scenario's line, then the hook's.
+fn places_of(finding: &ReportedFinding, judged: &Judged) -> Option<String> {
+    let mut places = Vec::new();
+    match (finding.scenario_line, &judged.scenario_path) {
+        (Some(line), Some(path)) => places.push(format!("{}:{line}", path.display())),
+        (Some(line), None) => places.push(format!("line {line} of the scenario")),
+        (None, _) => {}
+    }
+    if let (Some(file), Some(line)) = (file_of(finding, judged), finding.line) {
+        places.push(format!("{}:{line}", file.display()));
+    }
+    (!places.is_empty()).then(|| places.join(", "))
+}
+
+/// The path by which the user knows a finding's file. On a replay, it is relative to the plugin.
+pub fn file_of(finding: &ReportedFinding, judged: &Judged) -> Option<PathBuf> {
+    let folder = judged
+        .build_paths
+        .get(finding.folder)
+        .cloned()
+        .flatten()
+        .unwrap_or_default();
+    let path = folder.join(finding.file.as_ref()?);
+    Some(
+        path.components()
+            .filter(|part| *part != Component::CurDir)
+            .collect(),
+    )
+}
+
+/// A finding as plain lines.
+pub fn in_words(finding: &ReportedFinding, judged: &Judged) -> String {
+    let mut words = format!("{} [{}]", finding.message, finding.rule);
+    for Note { label, text } in notes_on(finding, judged) {
+        words += &format!("\n{label}: {text}");
+    }
+    words
+}
+
+pub fn severity_word(finding: &ReportedFinding) -> &'static str {
+    if finding.severity == Severity::Error {
+        "error"
+    } else {
+        "warning"
+    }
+}
+
+/// The first row of each step that missed an expectation. Such a finding cites that row first.
+pub fn missed_steps(report: &Report) -> BTreeSet<RowIndex> {
+    let findings = report.findings.iter();
+    let misses =
+        findings.filter(|finding| finding.severity == Severity::Error && finding.span.is_some());
+    misses
+        .filter_map(|finding| finding.rows.first().copied())
+        .collect()
+}
+
+/// A hook's event, with its matcher if it has one.
+pub fn hook_name(hook: &HookLine) -> String {
+    format!("{} {}", hook.event, hook.matcher).trim().to_owned()
+}
+
+/// What is wrong with the hook, or else what came of it.
+pub fn hook_remark(hook: &HookLine) -> &str {
+    hook.problem.as_deref().unwrap_or(hook.effect.as_str())
+}
+
+/// Who signed, if every one of these reports had its signature verified.
+pub fn signers<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Option<String> {
+    let signers = reports
+        .into_iter()
+        .map(|report| report.signed_by.as_deref());
+    let signers: BTreeSet<&str> = signers.collect::<Option<_>>()?;
+    Some(Vec::from_iter(signers).join(", "))
+}
+
+pub fn authorship(signers: Option<&str>) -> String {
+    match signers {
+        Some(signers) => format!("Authenticated: signed by {signers}."),
+        None => "Not authenticated: no signature was verified.".into(),
+    }
+}
+
+/// Each text once, in the order in which they first come.
+pub fn distinct<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
+    let mut seen = BTreeSet::new();
+    texts
+        .into_iter()
+        .map(String::as_str)
+        .filter(|text| seen.insert(*text))
+        .collect()
+}

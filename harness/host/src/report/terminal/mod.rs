@@ -1,0 +1,10 @@
+//! One run for a terminal, and the lines that close a command's output.
+
+mod closing;
+mod run;
+mod tables;
+mod tried;
+
+pub use closing::closing;
+pub use run::{findings, heading, run};
+pub use tables::hook_row;

@@ -1,0 +1,132 @@
+//! What happened in a run, as a table: of `check`'s hooks, of probes, or of a scenario's steps.
+
+use std::collections::BTreeSet;
+
+use tenterhook_core::format::frozen::Witness;
+use tenterhook_core::report::{HookLine, Report, StepSummary};
+use tenterhook_core::util::digest::short;
+use tenterhook_core::util::text::{clipped, excerpt};
+use tenterhook_core::verdict::HookState;
+
+use crate::report::behaviour::{effects_in_words, state_word};
+use crate::report::notes::{hook_name, hook_remark, missed_steps};
+use crate::report::style::{BAD, BOLD, DIM, GOOD, Styled, UNSURE, headings, plain, styled, table};
+
+// The most characters in each column that holds a user's text.
+const HOOK_NAME_WIDTH: usize = 40;
+const EARLIER_STEPS_WIDTH: usize = 44;
+const STEP_LABEL_WIDTH: usize = 48;
+
+pub fn hooks(report: &Report) -> String {
+    let rows: Vec<Vec<Styled>> = report.hooks.iter().map(hook_row).collect();
+    table(&rows)
+}
+
+pub fn hook_row(hook: &HookLine) -> Vec<Styled> {
+    let style = match hook.state {
+        HookState::Sound => GOOD,
+        HookState::Warning | HookState::NotExercised => UNSURE,
+        HookState::Faulty => BAD,
+    };
+    vec![
+        styled(style, state_word(hook.state)),
+        plain(excerpt(&clipped(&hook_name(hook), HOOK_NAME_WIDTH))),
+        styled(DIM, format!("{}:{}", hook.file, hook.line)),
+        plain(format!(
+            "{}: {}",
+            how_far_it_got(hook),
+            excerpt(hook_remark(hook))
+        )),
+    ]
+}
+
+fn how_far_it_got(hook: &HookLine) -> &'static str {
+    match hook.loaded {
+        _ if hook.ran && hook.state <= HookState::Warning => "loaded, ran, took effect",
+        _ if hook.ran => "loaded, ran",
+        Some(true) => "loaded",
+        Some(false) => "not loaded",
+        None => "declared",
+    }
+}
+
+pub fn probes(report: &Report) -> String {
+    let missed = missed_steps(report);
+    let mut rows = vec![headings([
+        "probe",
+        "process",
+        "before it",
+        "observed",
+        "listed version",
+    ])];
+    let mut earlier_steps = Vec::new();
+    for step in &report.steps {
+        let Some(probe) = &step.probe else {
+            earlier_steps.push(step.label.as_str());
+            continue;
+        };
+        let style = if missed.contains(&step.row) {
+            BAD
+        } else {
+            BOLD
+        };
+        rows.push(vec![
+            plain(&probe.name),
+            plain(step.process.as_deref().unwrap_or_default()),
+            plain(clipped(&earlier_steps.join(", "), EARLIER_STEPS_WIDTH)),
+            styled(style, &probe.observed),
+            plain(step.listed_version.as_deref().unwrap_or("-")),
+        ]);
+        earlier_steps.clear();
+    }
+    if report.built_in {
+        table(&rows) + &marker_commands(report)
+    } else {
+        table(&rows)
+    }
+}
+
+/// The commands that left markers, each with its digest.
+fn marker_commands(report: &Report) -> String {
+    let runs = report.steps.iter().flat_map(|step| &step.hook_runs);
+    let marked = runs.filter(|run| run.witnesses.contains(&Witness::Marker));
+    let commands: BTreeSet<_> = marked
+        .map(|run| (&run.command, &run.command_sha256))
+        .collect();
+    let mut rows = Vec::new();
+    for (command, digest) in commands {
+        rows.push(vec![
+            styled(DIM, format!("ran {command}")),
+            styled(DIM, format!("sha256 {}", short(digest))),
+        ]);
+    }
+    table(&rows)
+}
+
+/// The scenario's own steps, without the run's start and finish.
+pub fn steps(report: &Report) -> String {
+    let missed = missed_steps(report);
+    let mut rows = Vec::new();
+    for step in report.steps.iter().filter(|step| step.line.is_some()) {
+        rows.push(vec![
+            if missed.contains(&step.row) {
+                styled(BAD, "missed")
+            } else {
+                styled(GOOD, "ok")
+            },
+            plain(clipped(&step.label, STEP_LABEL_WIDTH)),
+            plain(effects_and_events(step)),
+        ]);
+    }
+    table(&rows)
+}
+
+fn effects_and_events(step: &StepSummary) -> String {
+    let under_test = step.hook_runs.iter().filter(|run| run.under_test);
+    let events: BTreeSet<&str> = under_test.map(|run| run.event.as_str()).collect();
+    let effects = effects_in_words(step);
+    if events.is_empty() {
+        return effects;
+    }
+    format!("{effects} (hooks: {})", Vec::from_iter(events).join(", "))
+}
