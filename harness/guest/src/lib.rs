@@ -11,19 +11,29 @@
 // A new op or row must be handled everywhere that it matters, and not fall into a catch-all arm.
 #![warn(clippy::wildcard_enum_match_arm)]
 
-#[cfg(target_os = "linux")]
-mod dispatch;
-#[cfg(target_os = "linux")]
-mod emitter;
+// The modules are listed in their order: each imports only from those above it, and a test holds
+// them to that. The blank lines keep rustfmt from sorting them.
+
 mod file_state;
-#[cfg(target_os = "linux")]
-mod hook_socket;
-#[cfg(target_os = "linux")]
-mod init;
+
 #[cfg(target_os = "linux")]
 mod private;
+
+#[cfg(target_os = "linux")]
+mod hook_socket;
+
+#[cfg(target_os = "linux")]
+mod emitter;
+
 #[cfg(target_os = "linux")]
 mod recorder;
+
+#[cfg(target_os = "linux")]
+mod init;
+
+#[cfg(target_os = "linux")]
+mod dispatch;
+
 #[cfg(all(test, target_os = "linux"))]
 mod testing;
 

@@ -141,7 +141,7 @@ fn breaks_on_spaces(hook: &HookTitle, change: &SpacesChange, client: &Profile) -
                 Some(RunOutcome::Fault(fault)) => of_fault(fault, &hook.event, client).what,
                 None => "it did not run".into(),
             };
-            format!("{now}, where before {before}")
+            format!("{now}; from a plain path: {before}")
         }
     };
     Advice::new(format!(

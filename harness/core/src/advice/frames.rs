@@ -25,14 +25,20 @@ pub fn of_frame_breach(breach: &FrameBreach) -> Advice {
             let said = excerpt(&said.to_string());
             &format!("the client gives its {what} as {said}, not {known}")
         }
-        OtherSession(kind) => &format!("a `{}` frame is from another session", excerpt(kind)),
+        OtherSession(kind) => &format!(
+            "a frame of type `{}` is from another session",
+            excerpt(kind)
+        ),
         StrayReply => "a reply answers no request that was open in its step",
         UnansweredRequest => "a request has no reply",
         RepeatedTurnFrame(kind) | RepeatedHookFrame(kind) => &format!(
-            "a `{}` frame repeats the id of an earlier frame",
+            "a frame of type `{}` repeats the id of an earlier frame",
             excerpt(kind)
         ),
-        FrameOutsideTurn(kind) => &format!("a `{}` frame belongs to no open prompt", excerpt(kind)),
+        FrameOutsideTurn(kind) => &format!(
+            "a frame of type `{}` belongs to no open prompt",
+            excerpt(kind)
+        ),
         ResultOfOtherPrompt => "a result does not name its prompt",
         TurnOutOfOrder { seen, expected } => {
             let seen = excerpt(&seen.join(", "));

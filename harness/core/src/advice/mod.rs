@@ -21,4 +21,5 @@ mod words;
 pub use breaches::{of_absent_receipt, of_breach, of_unsupported_cell};
 pub use faults::of_fault;
 pub use findings::of_finding;
+pub use receipts::of_bad_signature;
 pub use words::{Advice, Diagnosis};

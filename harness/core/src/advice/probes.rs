@@ -19,7 +19,7 @@ pub fn of_model_use(seen: &ModelUse) -> String {
 
 fn of_sign(sign: &ModelSign) -> String {
     match sign {
-        ModelSign::Frame(kind) => format!("a `{}` frame", excerpt(kind)),
+        ModelSign::Frame(kind) => format!("a frame of type `{}`", excerpt(kind)),
         ModelSign::NotZero(field) => format!("`{field}` is not zero"),
         ModelSign::TurnFailed => "the turn ended in an error".into(),
         ModelSign::TurnHasOutput => "the turn ends with a model's output".into(),

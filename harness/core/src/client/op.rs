@@ -10,6 +10,9 @@ use crate::format::inputs::FolderIndex;
 /// A phase's place in its plan.
 pub type PhaseIndex = usize;
 
+/// The phase before the first step, which installs the subject and starts the client.
+pub const SETUP_PHASE: PhaseIndex = 0;
+
 /// The ops between two `step` rows: one step of the scenario, or the run's start or finish.
 #[derive(Clone, Debug)]
 pub struct Phase {

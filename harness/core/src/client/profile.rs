@@ -23,6 +23,8 @@ pub struct Profile {
     pub events: &'static EventTable,
     /// The forms of hook that it runs.
     pub hook_forms: &'static [HookForm],
+    /// Whether it runs a hook only once the user has trusted it.
+    pub asks_for_trust: bool,
     pub variables: HookVariables,
     pub dialect: &'static dyn Dialect,
     pub footprint: Footprint,

@@ -175,6 +175,11 @@ impl RunSpec<'_> {
             .flat_map(|declarations| &declarations.hooks)
     }
 
+    /// What the build that the subject starts with declares.
+    pub fn first_declarations(&self) -> &Declarations {
+        &self.declarations[self.subject.folder]
+    }
+
     pub fn event(&self, name: &str) -> &'static Event {
         self.client.events.get(name)
     }

@@ -16,14 +16,14 @@ mod forgery;
 mod json_path;
 mod sound;
 #[cfg(test)]
-mod sweep;
-#[cfg(test)]
 mod tests;
 
 pub use catalogue::{ClientControls, first_sound_run, shared, try_own};
 pub use control::{Control, Outcome, Trial, failed, rejected, unsupported, warned};
 pub use file_forgery::FileForgery;
 pub use forger::Forger;
+#[cfg(test)]
+pub(crate) use forgery::raw_mut;
 pub use forgery::{ForgedAnswer, Forgery};
 pub use json_path::put;
 pub use sound::SoundReceipt;

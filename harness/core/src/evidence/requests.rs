@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::breach::Breach;
 use super::facts::{Facts, RequestView};
-use crate::client::{ModelApi, PhaseIndex, Timeline, Turn, TurnFacts, TurnKind};
+use crate::client::{ModelApi, PhaseIndex, SETUP_PHASE, Timeline, Turn, TurnFacts, TurnKind};
 use crate::format::journal::{Entry, ModelRequest, Reply, RequestClass, RowIndex, part_id};
 use crate::rules::Rejections;
 
@@ -60,7 +60,7 @@ pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Ve
 
 /// After a restart, a compaction or a cleared session, everything is new to the model again.
 fn begins_an_era(facts: &Facts<'_>, phase: PhaseIndex, entry: &Entry) -> bool {
-    if matches!(entry, Entry::Step { .. }) && phase > 0 {
+    if matches!(entry, Entry::Step { .. }) && phase != SETUP_PHASE {
         return facts.was_compacted(phase - 1) || facts.clears(phase - 1);
     }
     matches!(entry, Entry::Start { .. })

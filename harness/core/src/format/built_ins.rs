@@ -1,4 +1,4 @@
-//! What tenterhook itself has released: built-in scenarios, the synthetic plugin's builds, and pins.
+//! What tenterhook itself has released: scenarios, the synthetic plugin's builds, and pins.
 //!
 //! A receipt that claims to have run one of them is checked against these. The host embeds the
 //! files, and hands this value to the guest and the gate.

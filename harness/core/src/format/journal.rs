@@ -158,7 +158,7 @@ pub struct HookEnd {
     pub stdout: String,
     pub stderr: String,
     pub duration_ms: u64,
-    /// There was more output than this: past the limit, or from a process that the hook left behind.
+    /// There was more output: past the limit, or from a process that the hook left behind.
     pub partial: bool,
     /// The harness ended it at the scenario's `timeout`.
     pub cut_off: bool,

@@ -1,4 +1,4 @@
-//! The fixed paths and addresses inside a sandbox, on which the image, the guest and the gate agree.
+//! The fixed paths and addresses in a sandbox, on which the image, the guest and the gate agree.
 
 /// The only writable place: a bounded tmpfs that allows execution. `/tmp` links to its `tmp`.
 pub const SCRATCH: &str = "/sandbox";

@@ -11,7 +11,7 @@ pub struct EventTable {
     /// What is assumed of an event that is not listed, such as one that a later version adds.
     pub unlisted: Event,
     /// Events that plugins declare for other clients, and that this one drops. They are listed
-    /// here, and not looked up in those clients' tables, so that adding a client changes no verdict.
+    /// here, and not looked up in those clients' tables, so that a new client changes no verdict.
     pub foreign: &'static [&'static str],
 }
 

@@ -7,7 +7,7 @@ use crate::clients;
 use crate::verdict::{Fault, MatcherMistake, why_dead};
 
 fn fault_of_first_hook(sketch: &Sketch) -> Option<Fault> {
-    sketch.inspect(|facts| Some(why_dead(facts, &facts.spec.declarations[0].hooks[0])?.fault))
+    sketch.inspect(|facts| Some(why_dead(facts, &facts.spec.first_declarations().hooks[0])?.fault))
 }
 
 fn fault_of_handler(handler: Value) -> Option<Fault> {

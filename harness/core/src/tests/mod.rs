@@ -23,6 +23,7 @@ mod sketch;
 mod start_failures;
 mod stored;
 mod summary;
+mod sweep;
 mod synthetic;
 mod unrecorded_runs;
 mod witnesses;

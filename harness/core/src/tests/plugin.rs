@@ -49,7 +49,7 @@ fn a_load_error_points_at_the_event_that_it_names_or_else_at_the_first_hook() {
         ("somewhere", 0),
     ] {
         let mut sketch = Sketch::of(&[shell("Setup", "a"), shell("Stop", "b")]);
-        let line = sketch.inspect(|facts| facts.spec.declarations[0].hooks[hook].line);
+        let line = sketch.inspect(|facts| facts.spec.first_declarations().hooks[hook].line);
         let finding = sketch.load_error(said).judge().finding(Rule::PluginLoaded);
         assert_eq!(finding.place.unwrap().line, line, "{said}");
     }

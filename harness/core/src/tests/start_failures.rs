@@ -42,7 +42,8 @@ impl Plugin {
     /// The fault, where the recorder sees the hook end like this.
     fn ends(self, exit: i32, stderr: &str) -> Option<Fault> {
         let mut sketch = Sketch::of_builds(vec![self.0]);
-        let command = sketch.inspect(|facts| facts.spec.declarations[0].hooks[0].command.clone());
+        let command =
+            sketch.inspect(|facts| facts.spec.first_declarations().hooks[0].command.clone());
         sketch.run(ran(EVENT, &command).exits(exit, &in_folder(stderr)));
         sketch.inspect_first_run(fault_of)
     }

@@ -33,7 +33,8 @@ pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
     if is_for_run(spec) && expects_nothing {
         return Err(root.child("step").child(0).error(
             "the scenario has no expectation, so it could not fail",
-            "add one, such as `expect = { allowed = true }`; `tenterhook try` looks without judging",
+            "add one, such as `expect = { allowed = true }`; `tenterhook try` looks without \
+             judging",
         ));
     }
     Ok(())

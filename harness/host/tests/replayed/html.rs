@@ -55,10 +55,16 @@ fn the_page_lists_the_rules_that_apply_and_no_others() {
 }
 
 #[test]
+fn the_page_claims_nothing_about_trust_for_a_client_that_asks_for_none() {
+    let page = page("receipts/lifecycle-embedded", Exit::Pass);
+    assert!(!page.contains("trust-honoured"));
+}
+
+#[test]
 fn a_check_has_its_hooks_on_the_page_for_each_client() {
     let receipts = "fixtures/redacted/check-claude-code fixtures/redacted/check-codex";
     let page = page(receipts, Exit::Pass);
-    assert_eq!(page.matches("<code>PreToolUse ").count(), 2);
+    assert_eq!(page.matches("<code>PreToolUse</code>").count(), 2);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Most judge a stored receipt again. The rest give the program input that it must refuse before
 //! it starts a sandbox.
 
+mod architecture;
 mod archives;
 mod bad_input;
 mod damage;

@@ -36,6 +36,7 @@ pub static PROFILE: Profile = Profile {
         HookForm::Model,
         HookForm::McpTool,
     ],
+    asks_for_trust: false,
     variables: HookVariables {
         plugin_root: "CLAUDE_PLUGIN_ROOT",
         plugin_data: "CLAUDE_PLUGIN_DATA",

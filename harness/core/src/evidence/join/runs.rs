@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::group::{Group, Joiner};
 use super::{model_hooks, traces};
-use crate::client::{PhaseIndex, ProcessIndex};
+use crate::client::{PhaseIndex, ProcessIndex, SETUP_PHASE};
 use crate::evidence::attribution;
 use crate::evidence::breach::Breach;
 use crate::evidence::facts::Facts;
@@ -81,7 +81,7 @@ fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
 
 fn answer_schemas<'a>(facts: &Facts<'a>) -> &'a Schemas {
     static NONE: Schemas = Schemas::new();
-    for (_, entry) in facts.timeline.entries_of(0) {
+    for (_, entry) in facts.timeline.entries_of(SETUP_PHASE) {
         if let Entry::Schemas { schemas } = entry {
             return schemas;
         }

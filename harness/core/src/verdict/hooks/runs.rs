@@ -24,17 +24,22 @@ pub struct ShownFault<'f, 'a> {
 
 /// One for each hook of the subject's first build, which is the only one that `check` fires.
 pub fn of_each_hook<'f, 'a>(facts: &'f Facts<'a>) -> impl Iterator<Item = RunsOfHook<'f, 'a>> {
-    facts.spec.declarations[0].hooks.iter().map(move |hook| {
-        let runs = facts
-            .runs
-            .iter()
-            .filter(|run| run.is_under_test() && run.is_of(hook));
-        RunsOfHook {
-            facts,
-            hook,
-            runs: runs.collect(),
-        }
-    })
+    facts
+        .spec
+        .first_declarations()
+        .hooks
+        .iter()
+        .map(move |hook| {
+            let runs = facts
+                .runs
+                .iter()
+                .filter(|run| run.is_under_test() && run.is_of(hook));
+            RunsOfHook {
+                facts,
+                hook,
+                runs: runs.collect(),
+            }
+        })
 }
 
 impl<'f, 'a> RunsOfHook<'f, 'a> {

@@ -1,7 +1,7 @@
 //! Whether the client loaded the subject. One bad key can cost a plugin all its hooks, and the user
 //! is told nothing.
 
-use crate::client::Cited;
+use crate::client::{Cited, SETUP_PHASE};
 use crate::evidence::Facts;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::Entry;
@@ -19,7 +19,7 @@ pub enum Loading {
 }
 
 pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
-    let declared = &facts.spec.declarations[0];
+    let declared = facts.spec.first_declarations();
     let installer_error = installer_error(facts);
     let client_error = facts
         .frames
@@ -86,7 +86,7 @@ fn report(
 /// The output of the first call of the client's installer that failed before the first step.
 fn installer_error(facts: &Facts<'_>) -> Option<Cited<String>> {
     let client = facts.spec.executable();
-    for (row, entry) in facts.timeline.entries_of(0) {
+    for (row, entry) in facts.timeline.entries_of(SETUP_PHASE) {
         if let Entry::Exec { argv, exit, output } = entry
             && argv.first() == Some(&client)
             && *exit != Some(0)
@@ -115,7 +115,7 @@ fn likeliest_defect<'a>(facts: &Facts<'a>) -> Option<(FolderIndex, &'a Defect)> 
 /// The client's error names the key that it dislikes, but not its line. Failing that, the first
 /// hook shows which file is meant.
 fn hook_named_in<'a>(facts: &Facts<'a>, error: &str) -> Option<&'a Declaration> {
-    let hooks = &facts.spec.declarations[0].hooks;
+    let hooks = &facts.spec.first_declarations().hooks;
     let named = hooks.iter().rfind(|hook| {
         error.contains(&format!("\"{}\",", hook.event))
             || error.contains(&format!(".{}", hook.event))

@@ -2,8 +2,9 @@
 
 use askama::Template;
 use tenterhook_core::advice::isolation::{self, SummaryLine};
+use tenterhook_core::advice::of_bad_signature;
 use tenterhook_core::format::journal::RowIndex;
-use tenterhook_core::format::receipt::{Receipt, ReceiptFiles};
+use tenterhook_core::format::receipt::{Authorship, Receipt, ReceiptFiles};
 use tenterhook_core::report::Report;
 use tenterhook_core::rules::Group;
 use tenterhook_core::util::text::{clipped, count};
@@ -62,7 +63,7 @@ pub fn article(
         mark: Mark::of(judged),
         title: cell_of(judged).title,
         model_requests: count(report.model_requests, "model request"),
-        authorship: notes::authorship(report.signed_by.as_deref()),
+        authorship: authorship(&receipt.authorship),
         identity: identity(judged),
         isolation: judged
             .container
@@ -110,6 +111,14 @@ fn sections(judged: &Judged, receipt: &Receipt, files: &ReceiptFiles) -> Vec<Sec
     ];
     sections.retain(|section| !section.claims.is_empty());
     sections
+}
+
+fn authorship(authorship: &Authorship) -> String {
+    match authorship {
+        Authorship::SignedBy(signer) => notes::authorship(Some(signer)),
+        Authorship::Unchecked => notes::authorship(None),
+        Authorship::Refused(reason) => format!("Not authenticated: {}.", of_bad_signature(reason)),
+    }
 }
 
 /// Where the receipt is, and the digests of all that ran.

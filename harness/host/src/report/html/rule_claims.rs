@@ -8,7 +8,7 @@ use tenterhook_core::format::receipt::{self, Authorship, Receipt, ReceiptFiles};
 use tenterhook_core::report::{Report, ReportedFinding};
 use tenterhook_core::rules::{Group, Rule, Severity, Verdict};
 use tenterhook_core::util::text::clipped;
-use tenterhook_core::{scenario, verdict};
+use tenterhook_core::{clients, scenario, verdict};
 
 use super::claim::{Chip, Claim, Tone};
 use super::journal::MAX_LISTED_CHARACTERS;
@@ -66,18 +66,20 @@ impl<'a> RuleClaims<'a> {
     }
 
     fn was_held_to(&self, rule: Rule) -> bool {
-        let format = self
-            .receipt
-            .inputs
-            .as_ref()
-            .and_then(|inputs| Format::from_number(inputs.format));
-        let is_of_its_format = format.is_none_or(|format| rule.applies_to(format));
-        is_of_its_format
-            && match rule.group() {
-                Group::Receipt | Group::Evidence => true,
-                Group::Expectation => self.expected.contains(&rule),
-                Group::Hook => matches!(self.purpose(), Some(Purpose::Check { .. })),
-            }
+        if let Some(inputs) = &self.receipt.inputs
+            && !can_apply(rule, inputs)
+        {
+            return false;
+        }
+        match rule.group() {
+            Group::Receipt | Group::Evidence => true,
+            Group::Expectation => self.expected.contains(&rule),
+            Group::Hook => matches!(self.purpose(), Some(Purpose::Check { .. })),
+        }
+    }
+
+    fn is_allowed(&self, rule: Rule) -> bool {
+        matches!(self.purpose(), Some(Purpose::Check { allow, .. }) if allow.contains(rule.id()))
     }
 
     fn claim(&self, rule: Rule, findings: &[&ReportedFinding]) -> Claim {
@@ -102,7 +104,6 @@ impl<'a> RuleClaims<'a> {
     }
 
     fn chip(&self, rule: Rule, findings: &[&ReportedFinding]) -> Chip {
-        let is_allowed = matches!(self.purpose(), Some(Purpose::Check { allow, .. }) if allow.contains(rule.id()));
         if findings
             .iter()
             .any(|finding| finding.severity == Severity::Error)
@@ -110,7 +111,7 @@ impl<'a> RuleClaims<'a> {
             Tone::Bad.chip("broken")
         } else if !findings.is_empty() {
             Tone::Doubtful.chip("warning")
-        } else if is_allowed {
+        } else if self.is_allowed(rule) {
             Tone::Idle.chip("allowed")
         } else if rule == Rule::ReceiptSigned && self.receipt.authorship == Authorship::Unchecked {
             Tone::Idle.chip("not asked")
@@ -129,6 +130,15 @@ impl<'a> RuleClaims<'a> {
         let text = String::from_utf8_lossy(self.files.get(name)?);
         Some(Note::new(name, clipped(&text, MAX_LISTED_CHARACTERS)))
     }
+}
+
+/// Whether a rule has any bearing on this format and client.
+fn can_apply(rule: Rule, inputs: &Inputs) -> bool {
+    if rule == Rule::TrustHonoured {
+        let client = clients::named(&inputs.pin.client);
+        return client.is_some_and(|client| client.profile().asks_for_trust);
+    }
+    Format::from_number(inputs.format).is_none_or(|format| rule.applies_to(format))
 }
 
 fn expected_rules(inputs: &Inputs) -> BTreeSet<Rule> {

@@ -166,6 +166,7 @@ fn millicpus(host: &HostConfig) -> Option<u64> {
 mod tests {
     use bollard::models::ContainerConfig;
     use tenterhook_core::format::container::Weakness;
+    use tenterhook_core::format::frozen::Limit;
 
     use super::*;
 
@@ -197,7 +198,7 @@ mod tests {
         assert_eq!(without_process_limit.pids, None);
         assert_eq!(
             without_process_limit.weaknesses(),
-            [Weakness::TooManyProcesses]
+            [Weakness::Lacks(Limit::Processes)]
         );
     }
 }

@@ -34,7 +34,7 @@ fn can_be_blamed(sound: &SoundReceipt<'_>, run: &HookRun<'_>) -> bool {
 
 /// The hooks of the build that `check` examines.
 pub fn declared_hooks<'a>(sound: &SoundReceipt<'a>) -> &'a [Declaration] {
-    &sound.spec().declarations[0].hooks
+    &sound.spec().first_declarations().hooks
 }
 
 /// There are none but in `check`'s first run, since only that one finds each hook's health.

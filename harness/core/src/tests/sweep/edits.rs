@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::controls::forgery::raw_mut;
+use crate::controls::raw_mut;
 use crate::format::journal::{Row, RowIndex};
 use crate::format::receipt::Receipt;
 use crate::hook::marker::BLOCKER;
