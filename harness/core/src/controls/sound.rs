@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::forger::Forger;
 use crate::client::{ClientProcess, PhaseIndex, ProcessIndex, RunSpec, TurnFacts};
-use crate::evidence::processes::DEFAULT_MODE;
+use crate::evidence::permission_mode::DEFAULT_MODE;
 use crate::evidence::{Facts, HookRun};
 use crate::format::journal::{Entry, HookEnd, RowIndex};
 use crate::format::receipt::{Receipt, ReceiptFiles};

@@ -4,11 +4,15 @@ use std::ops::Range;
 
 use super::hook_run::{HookRun, Owner};
 use crate::client::{
-    CallFacts, FrameFacts, ModelApi, PhaseIndex, RunSpec, Timeline, Turn, TurnFacts, TurnKind,
+    CallFacts, Cited, FrameFacts, ModelApi, PhaseIndex, RunSpec, Timeline, Turn, TurnFacts,
+    TurnKind,
 };
 use crate::format::journal::{ModelRequest, RowIndex};
-use crate::hook::Role;
+use crate::hook::{HookInput, Role};
 use crate::scenario::Step;
+
+/// Of the rows that show one thing, this many are cited.
+pub const MAX_CITED_ROWS: usize = 20;
 
 /// The plan, the journal and the client's frames of one run, with its requests and hook runs.
 pub struct Facts<'a> {
@@ -28,6 +32,19 @@ pub struct RequestView<'a> {
     pub phase: PhaseIndex,
     pub request: &'a ModelRequest,
     pub new_texts: Vec<&'a str>,
+}
+
+impl<'a> Facts<'a> {
+    /// Each hook's stdin, wherever a marker or the recorder kept it.
+    pub(super) fn hook_inputs(&self) -> Vec<Cited<HookInput<'a>>> {
+        let mut inputs = Vec::new();
+        for (row, entry) in self.timeline.entries() {
+            if entry.holds_hook_input() {
+                inputs.push(Cited::new(row, HookInput(self.timeline.json(row))));
+            }
+        }
+        inputs
+    }
 }
 
 /// What a phase was meant to do.

@@ -6,19 +6,22 @@
 
 mod attribution;
 mod breach;
+pub mod client_log;
 mod conform;
 mod conversation;
 mod facts;
 mod gather;
 mod hook_run;
 mod join;
+pub mod permission_mode;
 pub mod probes;
-pub mod processes;
+mod processes;
 pub mod provenance;
 mod requests;
+pub mod synthetic;
 
 pub use attribution::{BuildOfRun, build_of};
 pub use breach::{Breach, ModelUse, ReportClaim};
-pub use facts::{Facts, RequestView};
+pub use facts::{Facts, MAX_CITED_ROWS, RequestView};
 pub use gather::{complete, gather};
 pub use hook_run::{Attribution, HookRun, Owner, RunEnding};

@@ -1,6 +1,7 @@
 //! Makes the report on a receipt from the gate's judgement.
 
-use super::findings::{self, ScenarioIndex};
+use super::findings;
+use super::scenario_index::ScenarioIndex;
 use super::steps;
 use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report};
 use crate::advice::{self, limits};

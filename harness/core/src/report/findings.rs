@@ -2,49 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use super::scenario_index::ScenarioIndex;
 use super::types::ReportedFinding;
 use crate::advice::{self, Advice};
 use crate::client::Profile;
 use crate::evidence::Breach;
 use crate::rules::{Rejection, Rule, Severity, Verdict};
-use crate::scenario::Spans;
-use crate::verdict::{Finding, ScenarioPlace};
+use crate::verdict::Finding;
 
 /// A damaged journal can break a rule on every row.
 const MAX_FINDINGS_OF_A_RULE: usize = 100;
-
-/// Finds places in a scenario's text.
-pub struct ScenarioIndex<'a> {
-    spans: Spans<'a>,
-    line_ends: Vec<usize>,
-}
-
-impl<'a> ScenarioIndex<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        Self {
-            spans: Spans::new(text),
-            line_ends,
-        }
-    }
-
-    pub fn span_of(&self, place: ScenarioPlace) -> Range<usize> {
-        match place {
-            ScenarioPlace::Step(step) => self.spans.of(&["step", &step.to_string()]),
-            ScenarioPlace::Expectation { step, index, key } => {
-                self.spans
-                    .of(&["step", &step.to_string(), "expect", &index.to_string(), key])
-            }
-        }
-    }
-
-    pub fn line_of(&self, place: ScenarioPlace) -> usize {
-        let start = self.span_of(place).start;
-        1 + self.line_ends.partition_point(|end| *end < start)
-    }
-}
 
 pub fn from_advice(rule: Rule, verdict: Verdict, advice: Advice) -> ReportedFinding {
     ReportedFinding {

@@ -4,6 +4,7 @@
 
 mod describe;
 mod findings;
+mod scenario_index;
 mod steps;
 mod types;
 mod without_receipt;

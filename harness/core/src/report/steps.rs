@@ -1,6 +1,6 @@
 //! A summary of each step that ended, with every hook that ran in it.
 
-use super::findings::ScenarioIndex;
+use super::scenario_index::ScenarioIndex;
 use super::types::{OutcomeSummary, RunSummary, StepSummary};
 use crate::advice;
 use crate::client::{Loaded, PhaseIndex, Profile};

@@ -1,6 +1,7 @@
 //! Reports on runs that left no receipt: one that was never made, or whose receipt is lost.
 
-use super::findings::{self, ScenarioIndex};
+use super::findings;
+use super::scenario_index::ScenarioIndex;
 use super::types::{ClientId, Report, ReportedFinding};
 use crate::advice;
 use crate::client::RunSpec;

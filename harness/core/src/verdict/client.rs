@@ -2,7 +2,7 @@
 
 use super::finding::{Findings, Problem, Weight};
 use crate::client::ClientTrouble;
-use crate::evidence::{Facts, processes};
+use crate::evidence::{Facts, client_log, permission_mode};
 use crate::format::journal::Entry;
 
 pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
@@ -17,13 +17,13 @@ pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
         }
     }
     check_exits(facts, findings);
-    if let Some(other) = processes::other_mode(facts)
+    if let Some(other) = permission_mode::other_mode(facts)
         && other.is_agreed
     {
         findings.fail(Problem::OtherMode(other.mode)).at(other.rows);
     }
     check_commands(facts, findings);
-    for line in processes::unexpected_log_lines(facts) {
+    for line in client_log::unexpected_lines(facts) {
         if !line.bears_on_a_claim {
             findings
                 .warn(Problem::ClientWroteToStderr)

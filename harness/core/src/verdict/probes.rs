@@ -3,7 +3,7 @@
 use super::finding::{Findings, Problem};
 use super::observed::observed;
 use crate::client::PhaseIndex;
-use crate::evidence::{Facts, probes};
+use crate::evidence::{Facts, probes, synthetic};
 use crate::format::frozen::NoBuild;
 
 pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
@@ -12,7 +12,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
             check_no_model_use(facts, phase, findings);
         }
         if facts.spec.is_synthetic && facts.is_probe(phase) {
-            let rows = probes::prompt_hook_rows(facts, phase);
+            let rows = synthetic::prompt_hook_rows(facts, phase);
             if rows.len() > 1 {
                 findings.fail(Problem::PromptHookRanTwice).at(rows);
             }
@@ -39,7 +39,7 @@ fn check_no_model_use(facts: &Facts<'_>, phase: PhaseIndex, findings: &mut Findi
 
 /// The build that ran as a process started is the one that its first probe finds.
 fn check_startups(facts: &Facts<'_>, findings: &mut Findings) {
-    for startup in probes::startups(facts) {
+    for startup in synthetic::startups(facts) {
         let markers = startup
             .runs
             .iter()

@@ -12,3 +12,4 @@ mod traces;
 mod untraced;
 
 pub use runs::hook_runs;
+pub use traces::check_recorded_ends;

@@ -1,7 +1,8 @@
 //! Runs as the hook's own side tells them: by a marker, or by the recorder's two rows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use crate::client::RunStatus;
 use crate::evidence::breach::Breach;
 use crate::evidence::facts::Facts;
 use crate::evidence::hook_run::{Attribution, HookRun, Owner, RunEnding};
@@ -146,4 +147,22 @@ fn is_genuine_marker(facts: &Facts<'_>, run: &HookRun<'_>, label: &str) -> bool 
             .turn(run.phase)
             .is_some_and(|turn| turn.prompt != run.input.prompt());
     is_known && !is_of_another_probe && run.input.cwd().starts_with(&facts.spec.places.workspace)
+}
+
+/// A run that the client saw succeed has the recorder's end too. Without it, any output would fit
+/// the frames.
+pub fn check_recorded_ends(facts: &Facts<'_>, rejections: &mut Rejections<Breach>) {
+    let succeeded = facts
+        .frames
+        .announced
+        .iter()
+        .filter(|run| run.status == RunStatus::Success);
+    let completions: BTreeSet<RowIndex> = succeeded.filter_map(|run| run.answered).collect();
+    for run in &facts.runs {
+        if run.ending == RunEnding::Unfinished
+            && run.rows.iter().any(|row| completions.contains(row))
+        {
+            rejections.add(Breach::MissingRecordedEnd, run.rows.clone());
+        }
+    }
 }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::client::Timeline;
-use crate::evidence::processes::MAX_CITED_ROWS;
-use crate::evidence::{Facts, HookRun};
+use crate::evidence::{Facts, HookRun, MAX_CITED_ROWS};
 use crate::format::journal::{Entry, RowIndex};
 use crate::scenario::Action;
 use crate::util::text::{contains_any, fits_pattern};

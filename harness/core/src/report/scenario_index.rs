@@ -1,0 +1,37 @@
+//! Where a step or an expectation stands in its scenario's text.
+
+use std::ops::Range;
+
+use crate::scenario::Spans;
+use crate::verdict::ScenarioPlace;
+
+/// The text is read once, since a report may ask about thousands of steps.
+pub struct ScenarioIndex<'a> {
+    spans: Spans<'a>,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> ScenarioIndex<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Self {
+            spans: Spans::new(text),
+            line_ends,
+        }
+    }
+
+    pub fn span_of(&self, place: ScenarioPlace) -> Range<usize> {
+        match place {
+            ScenarioPlace::Step(step) => self.spans.of(&["step", &step.to_string()]),
+            ScenarioPlace::Expectation { step, index, key } => {
+                self.spans
+                    .of(&["step", &step.to_string(), "expect", &index.to_string(), key])
+            }
+        }
+    }
+
+    pub fn line_of(&self, place: ScenarioPlace) -> usize {
+        let start = self.span_of(place).start;
+        1 + self.line_ends.partition_point(|end| *end < start)
+    }
+}
