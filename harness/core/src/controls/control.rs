@@ -96,7 +96,7 @@ impl Control {
     /// have against the sound one.
     pub(super) fn is_caught(&self, sound: &Judgement, corrupted: &Judgement) -> bool {
         // A sound receipt has no breach, so any breach is new.
-        let mut rejections = corrupted.rejections.0.iter();
+        let mut rejections = corrupted.rejections.iter();
         if rejections.any(|rejection| rejection.breach.rule() == self.rule) {
             return true;
         }

@@ -229,11 +229,7 @@ fn breaches_when_relabelled(nonce: &str) -> Vec<Breach> {
             .reseal()
             .finish()
     });
-    let rejections = judge(&relabelled.flatten().unwrap()).rejections.0;
-    rejections
-        .into_iter()
-        .map(|rejection| rejection.breach)
-        .collect()
+    judge(&relabelled.flatten().unwrap()).breaches()
 }
 
 #[test]

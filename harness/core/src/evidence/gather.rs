@@ -18,11 +18,9 @@ pub fn gather<'a>(
 ) -> Facts<'a> {
     let timeline = conform::lay_out(client, spec, plan, rows, rejections);
     let frames = client.read_frames(spec, &timeline);
-    for rejection in &frames.rejections.0 {
-        rejections.add(
-            Breach::Frame(rejection.breach.clone()),
-            rejection.rows.clone(),
-        );
+    for rejection in frames.rejections.iter() {
+        let breach = Breach::Frame(rejection.breach.clone());
+        rejections.add(breach, rejection.rows.clone());
     }
     complete(client, spec, timeline, frames, rejections)
 }

@@ -58,7 +58,7 @@ impl Judgement {
 
     /// Bad evidence outranks all else, since no finding can then be relied on.
     pub fn verdict(&self) -> Verdict {
-        if !self.rejections.0.is_empty() {
+        if !self.rejections.is_empty() {
             return Verdict::Rejected;
         }
         self.verdict_of_findings()
@@ -71,7 +71,6 @@ impl Judgement {
 
     fn drop_rules_newer_than(&mut self, format: Format) {
         self.rejections
-            .0
             .retain(|rejection| rejection.breach.rule().applies_to(format));
         self.findings
             .retain(|finding| finding.problem.rule().applies_to(format));

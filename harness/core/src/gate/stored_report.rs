@@ -87,12 +87,8 @@ fn false_claims(
 
 /// Who signed is the replayer's question, and was not asked when the report was written.
 fn verdict_when_written(judgement: &Judgement) -> Verdict {
-    let mut rules = judgement
-        .rejections
-        .0
-        .iter()
-        .map(|rejection| rejection.breach.rule());
-    if rules.any(|rule| rule != Rule::ReceiptSigned) {
+    let mut rejections = judgement.rejections.iter();
+    if rejections.any(|rejection| rejection.breach.rule() != Rule::ReceiptSigned) {
         return Verdict::Rejected;
     }
     judgement.verdict_of_findings()

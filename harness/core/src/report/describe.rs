@@ -20,7 +20,7 @@ pub fn describe(receipt: &Receipt, judgement: &Judgement, facts: Option<&Facts<'
         gate_revision: REVISION,
         ..heading(receipt)
     };
-    for rejection in &judgement.rejections.0 {
+    for rejection in judgement.rejections.iter() {
         report
             .findings
             .push(findings::of_rejection(rejection, &report.client.name));

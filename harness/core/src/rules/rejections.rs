@@ -12,8 +12,9 @@ pub struct Rejection<Breach> {
     pub rows: Vec<RowIndex>,
 }
 
+/// In the order found. It is generic because a frame reader has a narrower kind of breach.
 #[derive(Clone, Debug)]
-pub struct Rejections<Breach>(pub Vec<Rejection<Breach>>);
+pub struct Rejections<Breach>(Vec<Rejection<Breach>>);
 
 impl<Breach> Rejections<Breach> {
     pub fn add(&mut self, breach: Breach, rows: impl IntoIterator<Item = RowIndex>) {
@@ -21,6 +22,18 @@ impl<Breach> Rejections<Breach> {
             breach,
             rows: rows.into_iter().collect(),
         });
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Rejection<Breach>> {
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Rejection<Breach>) -> bool) {
+        self.0.retain(keep);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::verdict::{CallOutcome, Fault, Finding, Miss, Problem};
 
 impl Judgement {
     pub(crate) fn breaches(&self) -> Vec<Breach> {
-        let rejections = self.rejections.0.iter();
+        let rejections = self.rejections.iter();
         rejections
             .map(|rejection| rejection.breach.clone())
             .collect()

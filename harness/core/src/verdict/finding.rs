@@ -1,5 +1,6 @@
 //! What a rule has to say against one run, as a value.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -185,9 +186,9 @@ pub enum Output {
     Text(String),
 }
 
-/// All that the rules can write to.
+/// The findings so far. It is all that the rules can write to, so none of them can reject.
 #[derive(Debug, Default)]
-pub struct Findings(pub Vec<Finding>);
+pub struct Findings(Vec<Finding>);
 
 impl Findings {
     pub fn add(&mut self, weight: Weight, problem: Problem) -> &mut Finding {
@@ -200,6 +201,32 @@ impl Findings {
 
     pub fn warn(&mut self, problem: Problem) -> &mut Finding {
         self.add(Weight::Warning, problem)
+    }
+
+    pub fn has_broken(&self, rule: Rule) -> bool {
+        self.0.iter().any(|finding| finding.problem.rule() == rule)
+    }
+
+    pub fn cited_rows(&self) -> BTreeSet<RowIndex> {
+        let rows = self.0.iter().flat_map(|finding| &finding.rows);
+        rows.copied().collect()
+    }
+
+    /// Drops the findings whose problem fails the test.
+    pub fn retain(&mut self, keep: impl Fn(&Problem) -> bool) {
+        self.0.retain(|finding| keep(&finding.problem));
+    }
+
+    pub fn make_warnings_fail(&mut self) {
+        for finding in &mut self.0 {
+            if finding.weight == Weight::Warning {
+                finding.weight = Weight::Failure;
+            }
+        }
+    }
+
+    pub fn into_vec(self) -> Vec<Finding> {
+        self.0
     }
 }
 

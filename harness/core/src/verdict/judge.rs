@@ -26,7 +26,7 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
     excuse_copied_programs(facts, &mut findings);
     apply_options(&facts.spec.inputs.purpose, &mut findings);
     Assessment {
-        findings: findings.0,
+        findings: findings.into_vec(),
         hooks,
     }
 }
@@ -62,17 +62,16 @@ fn excuse_copied_programs(facts: &Facts<'_>, findings: &mut Findings) {
         if let Some(program) = copied.iter().find(|program| involves(run, program))
             && crashed(facts, run)
         {
-            findings.0.retain(|finding| {
-                matches!(
-                    finding.problem.rule().group(),
-                    Group::Receipt | Group::Evidence
-                )
-            });
+            findings.retain(is_about_the_record);
             let problem = Problem::FailedInCopiedProgram(program.clone());
             findings.add(Weight::Unsupported, problem).shown_by(run);
             return;
         }
     }
+}
+
+fn is_about_the_record(problem: &Problem) -> bool {
+    matches!(problem.rule().group(), Group::Receipt | Group::Evidence)
 }
 
 fn involves(run: &HookRun<'_>, program: &str) -> bool {
@@ -89,13 +88,11 @@ fn apply_options(purpose: &Purpose, findings: &mut Findings) {
     let Purpose::Check { strict, allow, .. } = purpose else {
         return;
     };
-    findings.0.retain(|finding| {
-        let rule = finding.problem.rule();
+    findings.retain(|problem| {
+        let rule = problem.rule();
         rule.group() != Group::Hook || !allow.contains(rule.id())
     });
-    for finding in &mut findings.0 {
-        if *strict && finding.weight == Weight::Warning {
-            finding.weight = Weight::Failure;
-        }
+    if *strict {
+        findings.make_warnings_fail();
     }
 }

@@ -25,8 +25,7 @@ pub use effect::{RunOutcome, outcome_of, step_effects};
 pub use expectations::rules_called_for;
 pub use fault::{CrashKind, Fault, MatcherMistake, StartFailure};
 pub use finding::{
-    Cause, Finding, Findings, HookTitle, Output, Place, Problem, ScenarioPlace, SpacesChange,
-    Weight,
+    Cause, Finding, HookTitle, Output, Place, Problem, ScenarioPlace, SpacesChange, Weight,
 };
 pub use hooks::{HookHealth, HookState};
 pub use judge::{Assessment, assess};

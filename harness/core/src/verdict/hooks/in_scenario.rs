@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 
 use crate::evidence::{Facts, HookRun};
 use crate::format::inputs::Purpose;
-use crate::format::journal::RowIndex;
 use crate::verdict::diagnosis::fault_or_loop;
 use crate::verdict::fault::Fault;
 use crate::verdict::finding::{Findings, HookTitle, Problem, Weight};
@@ -17,15 +16,21 @@ use crate::verdict::finding::{Findings, HookTitle, Problem, Weight};
 struct Reported<'f> {
     event: &'f str,
     command: &'f str,
-    is_loop: bool,
+    topic: Topic,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Topic {
+    Loop,
+    OtherFault,
 }
 
 impl<'f> Reported<'f> {
-    fn new(run: &'f HookRun<'_>, is_loop: bool) -> Self {
+    fn new(run: &'f HookRun<'_>, topic: Topic) -> Self {
         Self {
             event: &run.event,
             command: &run.command,
-            is_loop,
+            topic,
         }
     }
 }
@@ -41,14 +46,13 @@ pub fn note_faults(facts: &Facts<'_>, findings: &mut Findings) {
         .collect();
 
     // A hook that some finding cites has had its fault explained there.
-    let cited: BTreeSet<RowIndex> = findings
-        .0
-        .iter()
-        .flat_map(|finding| finding.rows.clone())
-        .collect();
-    let cited_runs = runs.iter().filter(|run| cited.contains(&run.first_row()));
-    let mut reported: BTreeSet<Reported<'_>> =
-        cited_runs.map(|run| Reported::new(run, false)).collect();
+    let cited = findings.cited_rows();
+    let mut reported = BTreeSet::new();
+    for run in &runs {
+        if cited.contains(&run.first_row()) {
+            reported.insert(Reported::new(run, Topic::OtherFault));
+        }
+    }
 
     let is_try = facts.spec.inputs.purpose == Purpose::Try {};
     for run in runs {
@@ -56,7 +60,12 @@ pub fn note_faults(facts: &Facts<'_>, findings: &mut Findings) {
             continue;
         };
         let is_loop = matches!(fault, Fault::NeverLetsGo { .. });
-        if reported.insert(Reported::new(run, is_loop)) {
+        let topic = if is_loop {
+            Topic::Loop
+        } else {
+            Topic::OtherFault
+        };
+        if reported.insert(Reported::new(run, topic)) {
             let weight = Weight::failure_if(is_loop || (is_try && fault.is_certain()));
             let hook = HookTitle {
                 event: run.event.clone(),

@@ -35,10 +35,7 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
 
     if client_error.is_none() && !has_telling_defect {
         // A client that refuses the request to install has its finding from `verdict::client`.
-        let install_was_refused = findings
-            .0
-            .iter()
-            .any(|found| found.problem.rule() == Rule::PluginLoaded);
+        let install_was_refused = findings.has_broken(Rule::PluginLoaded);
         return if install_was_refused {
             Loading::Dropped
         } else {
@@ -47,9 +44,7 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
     }
     if installer_error.is_some() {
         // Every later call of the installer fails for the same reason.
-        findings
-            .0
-            .retain(|finding| !matches!(finding.problem, Problem::CommandFailed { .. }));
+        findings.retain(|problem| !matches!(problem, Problem::CommandFailed { .. }));
     }
     report(facts, client_error, lost_every_hook, findings);
     if lost_every_hook {

@@ -111,7 +111,7 @@ fn first_reply_is_rejected(said: Value, pinned: &str) -> bool {
             .set_json(row, "response/response/claude_code_version", said)
             .finish()
     });
-    let mut rejections = judgement.rejections.0.iter();
+    let mut rejections = judgement.rejections.iter();
     rejections.any(|found| found.breach.rule() == Rule::ClientIdentity && found.rows == [row])
 }
 
