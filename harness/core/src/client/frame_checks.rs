@@ -9,7 +9,7 @@ use crate::format::journal::RowIndex;
 use crate::util::json::Lenient;
 
 /// Words for the things that the gate vouches for.
-const WEIGHTY_WORDS: [&str; 14] = [
+const CLAIM_WORDS: [&str; 14] = [
     "hook",
     "api",
     "model",
@@ -33,7 +33,7 @@ pub fn note_unknown_frame(row: RowIndex, kind: &str, frame: &Value, facts: &mut 
     let words = format!("{keys}{kind}").to_lowercase();
     if !frame.is_object() {
         facts.rejections.add(FrameBreach::NotAnObject, [row]);
-    } else if WEIGHTY_WORDS.iter().any(|word| words.contains(word)) {
+    } else if CLAIM_WORDS.iter().any(|word| words.contains(word)) {
         facts
             .rejections
             .add(FrameBreach::UnknownFrame(kind.into()), [row]);

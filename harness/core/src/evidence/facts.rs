@@ -134,7 +134,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The runs under test as the session opened, if that counts to this step.
-    pub fn startup_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
+    fn startup_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
         self.lead_in(phase)
             .flat_map(|earlier| self.runs_in(earlier))
             .filter(|run| run.is_under_test())
@@ -147,7 +147,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The runs by which a step tells whose build is in force.
-    pub fn telling_runs(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
+    pub fn runs_that_show_the_build(&self, phase: PhaseIndex) -> Vec<&HookRun<'a>> {
         let mut runs = self.own_runs(phase);
         if self.is_probe(phase) {
             runs.retain(|run| run.role == Role::GatesPrompt);
@@ -161,8 +161,8 @@ impl<'a> Facts<'a> {
         runs
     }
 
-    /// Whether a run of unknown owner might have been one of the [`Self::telling_runs`].
-    pub fn has_doubtful_run(&self, phase: PhaseIndex) -> bool {
+    /// Only a run that might have been one of [`Self::runs_that_show_the_build`] counts.
+    pub fn has_run_of_unknown_owner(&self, phase: PhaseIndex) -> bool {
         let mut unknown = self
             .runs_in(phase)
             .iter()

@@ -36,7 +36,7 @@ pub struct HookRun<'a> {
     /// What the client said against a hook that exited 0.
     pub complaint: String,
     pub owner: Owner,
-    pub source: Attribution<'a>,
+    pub attribution: Attribution<'a>,
     pub answer: Answer,
 }
 
@@ -78,7 +78,7 @@ impl<'a> HookRun<'a> {
     }
 
     pub fn declaration(&self) -> Option<&'a Declaration> {
-        self.source.declarations.first().copied()
+        self.attribution.declarations.first().copied()
     }
 
     /// The folder of its declaration, or else the subject's first build.
@@ -96,7 +96,7 @@ impl<'a> HookRun<'a> {
 
     /// Whether it is a run of this very declaration, and not of an equal one.
     pub fn is_of(&self, hook: &Declaration) -> bool {
-        self.source
+        self.attribution
             .declarations
             .iter()
             .any(|own| std::ptr::eq(*own, hook))
@@ -104,7 +104,12 @@ impl<'a> HookRun<'a> {
 
     /// Whether the client goes on without waiting for it.
     pub fn is_async(&self) -> bool {
-        self.answer.is_detached || self.source.declarations.iter().any(|hook| hook.is_async())
+        self.answer.is_detached
+            || self
+                .attribution
+                .declarations
+                .iter()
+                .any(|hook| hook.is_async())
     }
 
     pub fn succeeded(&self) -> bool {

@@ -85,9 +85,9 @@ fn check_reload_lists(facts: &Facts<'_>, rejections: &mut Rejections<Breach>) {
 
 /// Whether what the client lists of the synthetic plugin fits the hooks that ran in this phase.
 fn fits_runs(facts: &Facts<'_>, listed: &Loaded, phase: PhaseIndex) -> bool {
-    let runs = facts.telling_runs(phase);
-    let is_doubtful = facts.has_doubtful_run(phase);
-    let any_ran = !runs.is_empty() || is_doubtful;
+    let runs = facts.runs_that_show_the_build(phase);
+    let has_unknown_run = facts.has_run_of_unknown_owner(phase);
+    let any_ran = !runs.is_empty() || has_unknown_run;
     let Loaded::Present { version } = listed else {
         return !any_ran;
     };
@@ -99,7 +99,7 @@ fn fits_runs(facts: &Facts<'_>, listed: &Loaded, phase: PhaseIndex) -> bool {
     let marked = builds.find(|build| runs.iter().all(|run| run.marker == Some(&build.name)));
     if let Some(build) = marked
         && version.is_some()
-        && !is_doubtful
+        && !has_unknown_run
     {
         return facts.spec.declared_version(build) == *version;
     }

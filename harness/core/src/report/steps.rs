@@ -62,13 +62,16 @@ fn run_summary(facts: &Facts<'_>, run: &HookRun<'_>) -> RunSummary {
         command: command.clone(),
         command_sha256: sha256(command),
         declared_by: run
-            .source
+            .attribution
             .declared_by
             .iter()
             .map(|build| builds[*build].name.clone())
             .collect(),
-        files_of: run.source.files_of.map(|build| builds[build].name.clone()),
-        files_sha256: run.source.files_digest.map(String::from),
+        files_of: run
+            .attribution
+            .files_of
+            .map(|build| builds[build].name.clone()),
+        files_sha256: run.attribution.files_digest.map(String::from),
         input: recorded_input(facts, run),
         stdout: clipped(&run.stdout, MAX_CHARACTERS_SHOWN),
         stderr: clipped(&run.stderr, MAX_CHARACTERS_SHOWN),

@@ -19,7 +19,7 @@ fn tagged(handler: Value, tag: &str) -> Value {
 fn assert_whose(sketch: &Sketch, owner: Owner, tags: &[&str]) {
     assert_eq!(sketch.inspect_first_run(|_, run| run.owner.clone()), owner);
     let found: Vec<String> = sketch.inspect_first_run(|_, run| {
-        let hooks = run.source.declarations.iter();
+        let hooks = run.attribution.declarations.iter();
         hooks
             .map(|hook| hook.handler["tag"].text().into())
             .collect()

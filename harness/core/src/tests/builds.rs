@@ -83,7 +83,7 @@ fn a_command_that_reads_no_file_shows_the_build_that_declares_it() {
 
 fn folders_of_declarations(sketch: &Sketch) -> Vec<FolderIndex> {
     sketch.inspect_first_run(|_, run| {
-        run.source
+        run.attribution
             .declarations
             .iter()
             .map(|hook| hook.folder)

@@ -33,7 +33,7 @@ pub fn outcome_of(facts: &Facts<'_>, run: &HookRun<'_>) -> RunOutcome {
     } else if run.answer.halt.is_some() {
         effect_of_stopping(facts, run).unwrap_or(Effect::AskedToHalt)
     } else {
-        effect_of_consent(facts, run)
+        effect_without_refusal(facts, run)
     })
 }
 
@@ -77,7 +77,7 @@ fn effect_of_stopping(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Effect> {
     None
 }
 
-fn effect_of_consent(facts: &Facts<'_>, run: &HookRun<'_>) -> Effect {
+fn effect_without_refusal(facts: &Facts<'_>, run: &HookRun<'_>) -> Effect {
     let answer = &run.answer;
     if answer.asks_user
         && facts

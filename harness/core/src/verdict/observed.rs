@@ -22,10 +22,10 @@ impl<'a> Observed<'a> {
 }
 
 pub fn observed<'a>(facts: &Facts<'a>, phase: PhaseIndex) -> Observed<'a> {
-    if facts.has_doubtful_run(phase) {
+    if facts.has_run_of_unknown_owner(phase) {
         return Observed::No(NoBuild::Unattributed);
     }
-    let runs = facts.telling_runs(phase);
+    let runs = facts.runs_that_show_the_build(phase);
     if runs.iter().any(|run| run.ending == RunEnding::Refused) {
         return Observed::No(NoBuild::Refused);
     }

@@ -96,7 +96,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_line_names_the_hooks_plugin_and_command() {
+    fn a_is_line_of_the_hooks_plugin_and_command() {
         let line = "T [DEBUG] Hooks: PreToolUse:Bash [[ -f a ] && b] (plugin p@inline) \
                     finished with status 2 (59ms)";
         let run = logged_run(0, line).unwrap();

@@ -29,8 +29,8 @@ pub fn find_files<'a>(facts: &Facts<'a>, runs: &mut [HookRun<'a>]) {
             }
         }
         let copy = copy_used_by(run, snapshot);
-        run.source.files_digest = copy.map(|copy| copy.digest.as_str());
-        run.source.files_of = build_in(copy, &digests, last_staged);
+        run.attribution.files_digest = copy.map(|copy| copy.digest.as_str());
+        run.attribution.files_of = build_in(copy, &digests, last_staged);
         prefer_declarations_beside_files(facts, run);
     }
 }
@@ -63,13 +63,13 @@ fn build_in(
 
 /// Where several builds declare a hook alike, findings point into the one whose files ran.
 fn prefer_declarations_beside_files<'a>(facts: &Facts<'a>, run: &mut HookRun<'a>) {
-    if let Some(build) = run.source.files_of
+    if let Some(build) = run.attribution.files_of
         && build != run.folder()
-        && run.source.declared_by.contains(&build)
+        && run.attribution.declared_by.contains(&build)
     {
         let mut found = candidates(facts, run);
         found.retain(|hook| hook.folder == build);
-        run.source.declarations = found;
+        run.attribution.declarations = found;
     }
 }
 
@@ -87,8 +87,8 @@ pub fn build_of<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> BuildOfRun<'a> {
         return BuildOfRun::Named(label);
     }
     let builds = &facts.spec.inputs.builds;
-    let declared_by = run.source.declared_by.as_slice();
-    let files_of = run.source.files_of;
+    let declared_by = run.attribution.declared_by.as_slice();
+    let files_of = run.attribution.files_of;
     if let Some(files) = files_of
         && (declared_by.is_empty() || declared_by.contains(&files))
     {

@@ -15,8 +15,8 @@ pub fn find_owner<'a>(facts: &Facts<'a>, run: &mut HookRun<'a>) {
     run.owner = owner(facts, run, !ours.is_empty(), others.first().copied());
 
     if run.is_under_test() {
-        run.source.declared_by = ours.iter().map(|hook| hook.folder).collect();
-        run.source.declared_by.dedup();
+        run.attribution.declared_by = ours.iter().map(|hook| hook.folder).collect();
+        run.attribution.declared_by.dedup();
     }
     let mut found = if run.is_under_test() { ours } else { others };
     let Some(&first) = found.first() else {
@@ -30,7 +30,7 @@ pub fn find_owner<'a>(facts: &Facts<'a>, run: &mut HookRun<'a>) {
         run.command = first.command.clone();
     }
     found.retain(|hook| hook.folder == first.folder);
-    run.source.declarations = found;
+    run.attribution.declarations = found;
 }
 
 fn owner(

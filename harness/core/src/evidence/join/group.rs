@@ -72,7 +72,7 @@ impl<'a, 'f> Joiner<'a, 'f> {
     fn finish_traced(&mut self, mut run: HookRun<'a>, logged: &mut Vec<&LoggedRun>) -> HookRun<'a> {
         match logged
             .iter()
-            .position(|line| pairing::line_names(line, &run.command))
+            .position(|line| pairing::is_line_of(line, &run.command))
         {
             Some(index) => pairing::add_log_line(&mut run, logged.remove(index)),
             None => {
@@ -131,7 +131,7 @@ impl<'a, 'f> Joiner<'a, 'f> {
     /// the line is that of a run traced earlier.
     fn take_late_line(&mut self, line: &LoggedRun) -> bool {
         for (command, runs) in self.awaiting_log.get_mut(&line.event).into_iter().flatten() {
-            if *runs > 0 && pairing::line_names(line, command) {
+            if *runs > 0 && pairing::is_line_of(line, command) {
                 *runs -= 1;
                 return true;
             }

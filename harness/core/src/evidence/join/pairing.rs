@@ -60,7 +60,7 @@ fn fit_marker(frames: &AnnouncedRun, run: &HookRun<'_>, label: &str) -> bool {
 
 fn fit_exactly(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
     if frames.stdout.is_some() {
-        return repeat_exit_and_stdout(frames, run) && tidy(&frames.said) == tidy(&run.stderr);
+        return has_same_exit_and_stdout(frames, run) && tidy(&frames.said) == tidy(&run.stderr);
     }
     // This client gives only a status, which must be one that the exit code can lead to.
     match frames.status {
@@ -73,7 +73,7 @@ fn fit_exactly(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
 
 fn fit_loosely(frames: &AnnouncedRun, trace: &Trace<'_>) -> bool {
     let run = &trace.run;
-    if repeat_exit_and_stdout(frames, run) {
+    if has_same_exit_and_stdout(frames, run) {
         // A client may add to stderr or replace it, but not a refusal's reason.
         let keeps_reason =
             run.exit != Some(EXIT_REFUSE) || tidy(&frames.said).contains(&tidy(&run.stderr));
@@ -96,7 +96,7 @@ fn fit_loosely(frames: &AnnouncedRun, trace: &Trace<'_>) -> bool {
         || trace.is_partial()
 }
 
-fn repeat_exit_and_stdout(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
+fn has_same_exit_and_stdout(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
     run.exit.is_some()
         && frames.exit == run.exit
         && frames
@@ -110,8 +110,8 @@ fn tidy(text: &str) -> String {
     text.trim().replace(['\u{fffd}', '\u{feff}'], "")
 }
 
-/// The log has the command with its variables filled in.
-pub fn line_names(line: &LoggedRun, command: &str) -> bool {
+/// Whether the log line is about this command. The log has it with its variables filled in.
+pub fn is_line_of(line: &LoggedRun, command: &str) -> bool {
     command == line.name.command || fills_template(command, &line.name.command)
 }
 

@@ -45,7 +45,7 @@ pub fn blank_run<'a>(
         ending: RunEnding::Ended,
         complaint: String::new(),
         owner: Owner::Unknown,
-        source: Attribution::default(),
+        attribution: Attribution::default(),
         answer: Answer::default(),
     }
 }

@@ -21,7 +21,7 @@ pub fn start_failure(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<StartFailur
     let build = facts
         .spec
         .inputs
-        .folder(run.source.files_of.unwrap_or(run.folder()))?;
+        .folder(run.attribution.files_of.unwrap_or(run.folder()))?;
     let attempt = Attempt::of(run);
 
     let named_files = build
@@ -64,7 +64,7 @@ impl<'r, 'a> Attempt<'r, 'a> {
     fn failure_of_script(&self, build: &Build, script: &String) -> Option<StartFailure> {
         let said = &self.run.stderr;
         let mode = build.files[script].mode;
-        if build.crlf.contains(script) && self.stumbled() {
+        if build.crlf.contains(script) && self.shows_signs_of_crlf() {
             return Some(StartFailure::CrlfLineEnds(script.clone()));
         }
         if stderr::has_bom_before_shebang(said) {
@@ -79,7 +79,7 @@ impl<'r, 'a> Attempt<'r, 'a> {
         None
     }
 
-    fn stumbled(&self) -> bool {
+    fn shows_signs_of_crlf(&self) -> bool {
         self.not_found
             || self.not_executable
             || self.run.stderr.contains('\r')

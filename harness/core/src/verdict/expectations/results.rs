@@ -152,12 +152,13 @@ pub fn build(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
 
 fn build_split(step: &JudgedStep<'_, '_>) -> Option<BuildSplit> {
     let builds = &step.facts.spec.inputs.builds;
-    for source in step.runs.iter().map(|run| &run.source) {
-        if let Some(files) = source.files_of
-            && !source.declared_by.contains(&files)
+    for run in &step.runs {
+        let declared_by = &run.attribution.declared_by;
+        if let Some(files) = run.attribution.files_of
+            && !declared_by.contains(&files)
         {
             return Some(BuildSplit {
-                declaration_of: builds[*source.declared_by.first()?].name.clone(),
+                declaration_of: builds[*declared_by.first()?].name.clone(),
                 script_of: builds[files].name.clone(),
             });
         }

@@ -28,12 +28,12 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
         .or(installer_error.as_ref());
     let lost_every_hook = shows_no_hook(facts);
     // A client puts up with some defects, so most count only where the hooks are gone.
-    let has_telling_defect = declared
+    let has_harmful_defect = declared
         .defects
         .iter()
         .any(|defect| defect.loses_hooks() || lost_every_hook);
 
-    if client_error.is_none() && !has_telling_defect {
+    if client_error.is_none() && !has_harmful_defect {
         // A client that refuses the request to install has its finding from `verdict::client`.
         let install_was_refused = findings.has_broken(Rule::PluginLoaded);
         return if install_was_refused {

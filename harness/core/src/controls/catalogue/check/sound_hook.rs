@@ -16,7 +16,9 @@ impl<'a> RecordedHook<'a> {
     pub fn of(sound: &SoundReceipt<'a>, declaration: &'a Declaration) -> Option<Self> {
         let all_runs = sound.facts.runs.iter();
         let runs: Vec<&HookRun<'_>> = all_runs
-            .filter(|run| run.is_under_test() && run.source.declarations.contains(&declaration))
+            .filter(|run| {
+                run.is_under_test() && run.attribution.declarations.contains(&declaration)
+            })
             .collect();
         let is_usable = !declaration.is_async()
             && !runs.is_empty()
