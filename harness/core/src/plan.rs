@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::client::{Client, Inability, Op, Phase, Planner, RunSpec};
+use crate::client::{Client, Inability, Keep, Op, Phase, Planner, RunSpec};
 use crate::format::frozen::PhaseLabel;
 use crate::format::inputs::CheckPart;
 use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
@@ -82,7 +82,9 @@ impl PlanBuilder<'_> {
 
     fn ops_for_action(&mut self, step: &Step) -> Result<Vec<Op>, Inability> {
         if step.action == Action::Do(Act::Restart) {
-            return Ok([vec![Op::Stop], self.start_process()].concat());
+            let mut ops = vec![Op::Stop];
+            ops.extend(self.start_process());
+            return Ok(ops);
         }
         if let Action::Update(build) = &step.action
             && self.spec.is_project()
@@ -123,11 +125,9 @@ impl PlanBuilder<'_> {
 
     fn start_process(&mut self) -> Vec<Op> {
         self.processes += 1;
-        [
-            vec![Op::Copies],
-            self.planner.start(process_name(self.processes)),
-        ]
-        .concat()
+        let mut ops = vec![Op::Copies];
+        ops.extend(self.planner.start(process_name(self.processes)));
+        ops
     }
 
     /// `check` compares the home before the install with the home after the uninstall.
@@ -179,18 +179,20 @@ fn look_for_expected_files(spec: &RunSpec<'_>, step: &Step) -> Option<Op> {
     let mut patterns = BTreeMap::new();
     for expect in spec.expectations(step) {
         for path in expect.paths() {
-            let needs_text = expect
-                .file_contains
-                .iter()
-                .any(|files| files.contains_key(path));
+            let needed = match &expect.file_contains {
+                Some(files) if files.contains_key(path) => Keep::PathAndText,
+                _ => Keep::Path,
+            };
             for pattern in spec.places_of(path) {
-                *patterns.entry(pattern).or_default() |= needs_text;
+                let keep = patterns.entry(pattern).or_insert(needed);
+                *keep = needed.max(*keep);
             }
         }
     }
     (!patterns.is_empty()).then_some(Op::Look(patterns))
 }
 
+/// Gives each call an id that is unique in the run.
 fn name_calls(phases: &mut [Phase]) {
     for (index, phase) in phases.iter_mut().enumerate() {
         for op in &mut phase.ops {

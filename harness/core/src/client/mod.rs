@@ -24,7 +24,7 @@ pub use facts::{
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
 pub use model_api::{ModelApi, Route, Say};
-pub use op::{Call, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
+pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{
     ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, Places, Profile,

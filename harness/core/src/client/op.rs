@@ -46,8 +46,8 @@ pub enum Op {
     },
     /// Takes the digests of each copy of the subject.
     Copies,
-    /// Lists the files that match each pattern, and keeps their text where the value is true.
-    Look(BTreeMap<String, bool>),
+    /// Lists the files that match each pattern.
+    Look(BTreeMap<String, Keep>),
     /// Takes the digests of the home and the workspace.
     Survey,
     /// Reads the schemas for answers out of the client's executable.
@@ -66,6 +66,13 @@ pub enum Op {
     Turn(Turn),
     /// Closes the client's stdin, and waits for it to end.
     Stop,
+}
+
+/// What the journal keeps of the files that an [`Op::Look`] finds, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    Path,
+    PathAndText,
 }
 
 /// A prompt, and all that follows until the client waits for the next.

@@ -16,6 +16,10 @@ use crate::hook::{Declaration, Event, HookForm, Role};
 use crate::scenario::{self, Act, Action, Expect, Install, Scenario, Step, Variation};
 use crate::util::text::{file_name, fits_pattern};
 
+const SLOW_HOOKS_IN_A_TURN: u32 = 3;
+/// What the client itself may take over one op, on top of its hooks.
+const TIME_FOR_THE_CLIENT: Duration = Duration::from_secs(30);
+
 pub struct RunSpec<'a> {
     pub inputs: &'a Inputs,
     pub format: Format,
@@ -240,7 +244,7 @@ impl RunSpec<'_> {
 
     /// How long the guest waits for one thing. A turn may run several slow hooks in a row.
     pub fn op_limit(&self) -> Duration {
-        self.scenario.hook_limit * 3 + Duration::from_secs(30)
+        self.scenario.hook_limit * SLOW_HOOKS_IN_A_TURN + TIME_FOR_THE_CLIENT
     }
 }
 
@@ -343,13 +347,14 @@ fn plugin_name(client: &Profile, build: &Build, folder_name: &str) -> String {
 }
 
 fn read_declarations(inputs: &Inputs, client: &Profile) -> Vec<Declarations> {
-    let builds = inputs.builds.iter().map(|build| (build, inputs.subject));
-    let alongside = inputs
-        .alongside
-        .iter()
-        .map(|build| (build, SubjectKind::Plugin));
     let mut all = Vec::new();
-    for (folder, (build, kind)) in builds.chain(alongside).enumerate() {
+    for (folder, build) in inputs.builds.iter().chain(&inputs.alongside).enumerate() {
+        let is_subject = folder < inputs.builds.len();
+        let kind = if is_subject {
+            inputs.subject
+        } else {
+            SubjectKind::Plugin
+        };
         all.push(client.dialect.declarations(build, kind).in_folder(folder));
     }
     all

@@ -122,11 +122,12 @@ impl Container {
         use Weakness::*;
 
         let promise = Self::promised(&self.sandbox);
+        let is_known_sandbox = self.sandbox == DOCKER || self.sandbox == EMBEDDED;
+        // Unlike the other limits, this one can never be declared as a gap.
+        let has_too_much_scratch =
+            self.scratch_bytes.is_none() || exceeds(self.scratch_bytes, SCRATCH_BYTES);
         let suspects = [
-            (
-                UnknownSandbox,
-                self.sandbox != DOCKER && self.sandbox != EMBEDDED,
-            ),
+            (UnknownSandbox, !is_known_sandbox),
             (HasNetwork, self.network != promise.network),
             (WrongUser, self.user != promise.user),
             (WritableRoot, !self.read_only_root),
@@ -136,10 +137,7 @@ impl Container {
             (SharedNamespace, !self.private_namespaces),
             (MachineMounted, self.machine_mounts > 0),
             (OutputLogged, self.output_logged),
-            (
-                TooMuchScratch,
-                exceeds(self.scratch_bytes.or(Some(0)), SCRATCH_BYTES),
-            ),
+            (TooMuchScratch, has_too_much_scratch),
             (TooManyProcesses, exceeds(self.pids, PIDS)),
             (TooMuchMemory, exceeds(self.memory_bytes, MEMORY_BYTES)),
             (ExtraSwap, self.swap_bytes.is_some_and(|swap| swap > 0)),
@@ -147,11 +145,11 @@ impl Container {
             (GapsMisstated, self.not_enforced != self.gap_names()),
         ];
         let mut found = those_that_hold(suspects);
-        found.extend(
-            self.gaps()
-                .filter(|limit| !self.may_lack(*limit))
-                .map(Lacks),
-        );
+        for limit in self.gaps() {
+            if !self.may_lack(limit) {
+                found.push(Lacks(limit));
+            }
+        }
         found
     }
 

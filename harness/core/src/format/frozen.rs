@@ -24,7 +24,7 @@ macro_rules! frozen_words {
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
-            pub fn as_str(self) -> &'static str {
+            pub const fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $words,)*
                 }

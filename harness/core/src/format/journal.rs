@@ -13,6 +13,9 @@ use super::attestation::Attestation;
 use super::build::FileState;
 use crate::util::digest::sha256;
 
+/// In hex digits.
+const PART_ID_LENGTH: usize = 24;
+
 /// A row's place in the journal, which is its `seq`.
 pub type RowIndex = usize;
 
@@ -287,5 +290,5 @@ impl Entry {
 
 /// The id of the [`Entry::Part`] that holds this text.
 pub fn part_id(raw: &str) -> String {
-    sha256(raw)[..24].to_owned()
+    sha256(raw)[..PART_ID_LENGTH].to_owned()
 }

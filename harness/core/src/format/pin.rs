@@ -18,6 +18,7 @@ pub const FORMAT: u32 = 1;
 /// No archive or executable may be larger: it has to fit in a sandbox's memory.
 pub const SIZE_LIMIT: u64 = 1 << 30;
 const PLATFORMS: [&str; 2] = ["linux-x64", "linux-arm64"];
+const MAX_NAME_LENGTH: usize = 100;
 
 /// One release of a client for one platform, down to the bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -184,8 +185,9 @@ fn validate_file(table: &str, size: u64, sha256: &str) -> Result<(), String> {
     Ok(())
 }
 
+/// Whether this is safe as one part of a path, and cannot be taken for an option.
 fn is_name(text: &str) -> bool {
-    text.len() <= 100
+    text.len() <= MAX_NAME_LENGTH
         && text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text
             .chars()

@@ -45,6 +45,7 @@ impl Key {
             .to_pem(LineEnding::LF)
     }
 
+    /// A list of allowed signers that holds only this key.
     pub fn as_only_signer(&self) -> Signers {
         Signers(vec![Signer {
             principal: "control".into(),
@@ -135,9 +136,10 @@ fn parse_line(line: &str) -> Option<(Signer, &str)> {
         // A principal may be quoted and hold spaces, so the word before the key may be its end.
         let last = words[key_start - 1];
         let has_options = key_start > 1 && (last.contains('=') || !last.ends_with('"'));
-        let (principal, options) = match has_options {
-            true => (&words[..key_start - 1], last),
-            false => (&words[..key_start], ""),
+        let (principal, options) = if has_options {
+            (&words[..key_start - 1], last)
+        } else {
+            (&words[..key_start], "")
         };
         let principal = principal.join(" ").trim_matches('"').to_owned();
         return Some((Signer { principal, key }, options));
@@ -168,7 +170,9 @@ fn options_allow(options: &str, now: Timestamp) -> Option<bool> {
 fn split_options(options: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
     let parts = options.split(move |c: char| {
-        is_quoted ^= c == '"';
+        if c == '"' {
+            is_quoted = !is_quoted;
+        }
         c == ',' && !is_quoted
     });
     parts.filter(|option| !option.is_empty())

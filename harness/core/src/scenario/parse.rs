@@ -8,6 +8,7 @@ use super::error::{Key, ScenarioError};
 use super::file::File;
 use super::parse_expect::{EXPECTABLE_OUTCOMES, check_workspace_path};
 use super::parse_step::{parse_duration, parse_step};
+use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
 
 /// The size of the largest scenario.
@@ -18,7 +19,7 @@ pub const DEFAULT_BUILD: &str = "plugin";
 const MAX_STEPS: usize = 5000;
 const DEFAULT_HOOK_LIMIT: Duration = Duration::from_secs(60);
 /// A report gives these where it could give a build's name, as it does [`EXPECTABLE_OUTCOMES`].
-const RESERVED_BUILD_NAMES: [&str; 2] = ["unattributed", "blocker"];
+const RESERVED_BUILD_NAMES: [&str; 2] = [NoBuild::Unattributed.as_str(), "blocker"];
 
 /// Reads and checks a scenario. The error is the first fault found.
 pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {

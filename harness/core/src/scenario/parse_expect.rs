@@ -5,10 +5,16 @@ use std::collections::BTreeSet;
 use super::checked::Action;
 use super::error::{Key, ScenarioError};
 use super::file::{Act, Expect, Happening};
+use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
 
 /// What `build` may expect besides a build's name.
-pub(super) const EXPECTABLE_OUTCOMES: [&str; 4] = ["absent", "refused", "crashed", "mixed"];
+pub(super) const EXPECTABLE_OUTCOMES: [&str; 4] = [
+    NoBuild::Absent.as_str(),
+    NoBuild::Refused.as_str(),
+    NoBuild::Crashed.as_str(),
+    NoBuild::Mixed.as_str(),
+];
 
 pub(super) fn check_expect(
     expect: &Expect,

@@ -1,6 +1,13 @@
 //! Small text helpers: spelling suggestions, excerpts, and text that is safe to show or to use as a
 //! file's name.
 
+/// A word this long may hold two typos and still be a near miss.
+const LONG_WORD: usize = 8;
+const EXCERPT_LENGTH: usize = 200;
+/// An excerpt is made from this many characters, however long the text.
+const EXCERPT_SOURCE_LENGTH: usize = 2000;
+const MAX_FILE_NAME_LENGTH: usize = 60;
+
 /// Drops the byte order mark that some editors put first.
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
@@ -10,17 +17,15 @@ pub fn without_bom(text: &str) -> &str {
 /// typo or two.
 pub fn near_miss<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = plain_letters(word);
-    let typos_allowed = if word.len() < 8 { 1 } else { 2 };
-    let (typos, nearest) = candidates
+    let typos_allowed = if word.len() < LONG_WORD { 1 } else { 2 };
+    let nearest = candidates
         .into_iter()
-        .map(|candidate| {
-            (
-                strsim::osa_distance(&word, &plain_letters(candidate)),
-                candidate,
-            )
-        })
-        .min_by_key(|(typos, _)| *typos)?;
-    (typos <= typos_allowed).then_some(nearest)
+        .min_by_key(|candidate| typos(&word, candidate))?;
+    (typos(&word, nearest) <= typos_allowed).then_some(nearest)
+}
+
+fn typos(plain_word: &str, candidate: &str) -> usize {
+    strsim::osa_distance(plain_word, &plain_letters(candidate))
 }
 
 /// So that `tool_name` and `ToolName` are the same word.
@@ -47,9 +52,9 @@ pub fn clipped(text: &str, limit: usize) -> String {
 
 /// One short line out of any text. Steps' labels are made with it, so its result is frozen.
 pub fn excerpt(text: &str) -> String {
-    let start = clipped(text.trim(), 2000);
+    let start = clipped(text.trim(), EXCERPT_SOURCE_LENGTH);
     let words: Vec<&str> = start.split_whitespace().collect();
-    clipped(&words.join(" "), 200)
+    clipped(&words.join(" "), EXCERPT_LENGTH)
 }
 
 /// Spells out the characters that a terminal would obey, so that they show as text. Line feeds
@@ -69,16 +74,13 @@ pub fn printable(text: &str) -> String {
 
 /// The line, counted from 1, that holds this byte offset.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text
-        .bytes()
-        .take(offset)
-        .filter(|&byte| byte == b'\n')
-        .count()
+    let before = text.bytes().take(offset);
+    1 + before.filter(|&byte| byte == b'\n').count()
 }
 
 /// A name that is safe as one part of a path.
 pub fn file_name(name: &str) -> String {
-    let start: String = name.chars().take(60).collect();
+    let start: String = name.chars().take(MAX_FILE_NAME_LENGTH).collect();
     let safe = start.replace(|c: char| !c.is_alphanumeric() && !"-_.@".contains(c), "-");
     match safe.trim_start_matches(['.', '-']) {
         "" => "unnamed".into(),
@@ -91,10 +93,10 @@ pub fn matches_pieces(pieces: &[&str], text: &str) -> bool {
     let [first, middle @ .., last] = pieces else {
         return pieces == [text];
     };
-    let Some(mut rest) = text
-        .strip_prefix(first)
-        .and_then(|rest| rest.strip_suffix(last))
-    else {
+    let Some(rest) = text.strip_prefix(first) else {
+        return false;
+    };
+    let Some(mut rest) = rest.strip_suffix(last) else {
         return false;
     };
     for piece in middle {

@@ -8,6 +8,10 @@ use crate::hook::Role;
 const MAX_PHASES: usize = 8;
 /// Context is looked for in pieces of this many characters.
 const PIECE_LENGTH: usize = 80;
+/// A client may escape a tag or two, which loses a piece here and there. So context counts as whole
+/// with one piece in this many missing, and always with [`FEW_PIECES`] missing.
+const PIECES_PER_LOSS: usize = 10;
+const FEW_PIECES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -25,11 +29,8 @@ pub fn context_reach(facts: &Facts<'_>, run: &HookRun<'_>) -> Reach {
     let pieces = pieces_of(context);
     let mut was_due = false;
     for view in later_requests(facts, run) {
-        let best = view
-            .new_texts
-            .iter()
-            .map(|text| reach(&pieces, &letters(text)))
-            .max();
+        let texts = view.new_texts.iter();
+        let best = texts.map(|text| reach(&pieces, &letters(text))).max();
         if let Some(found @ (Reach::Part | Reach::Whole)) = best {
             return found;
         }
@@ -43,13 +44,10 @@ pub fn context_reach(facts: &Facts<'_>, run: &HookRun<'_>) -> Reach {
     }
 }
 
+/// In characters.
 pub fn context_length(run: &HookRun<'_>) -> usize {
-    run.answer
-        .context
-        .as_deref()
-        .unwrap_or_default()
-        .chars()
-        .count()
+    let context = run.answer.context.as_deref().unwrap_or_default();
+    context.chars().count()
 }
 
 /// The requests of the same process and session that came after the run began.
@@ -97,8 +95,7 @@ fn reach(pieces: &[String], shown: &str) -> Reach {
             None => missing += 1,
         }
     }
-    // A client may escape a tag or two, which loses a piece here and there.
-    let may_be_missing = (pieces.len() / 10).max(3);
+    let may_be_missing = (pieces.len() / PIECES_PER_LOSS).max(FEW_PIECES);
     if missing > may_be_missing {
         Reach::Part
     } else {

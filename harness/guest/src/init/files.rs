@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde_json::Value;
+use tenterhook_core::client::Keep;
 use tenterhook_core::format::journal::Entry;
 use tenterhook_core::util::json;
 use tenterhook_core::util::text::fits_pattern;
@@ -35,16 +36,14 @@ pub fn set(path: &str, key: &[String], value: bool) -> io::Result<Entry> {
     write(path, &text)
 }
 
-/// Each pattern comes with whether the text of its files is wanted.
-pub fn look(patterns: &BTreeMap<String, bool>) -> Entry {
+pub fn look(patterns: &BTreeMap<String, Keep>) -> Entry {
     let mut found = BTreeMap::new();
-    for (pattern, &wants_text) in patterns {
+    for (pattern, keep) in patterns {
         let mut texts = BTreeMap::new();
         for path in expand(pattern) {
-            let text = if wants_text {
-                start_of(&path)
-            } else {
-                String::new()
+            let text = match keep {
+                Keep::Path => String::new(),
+                Keep::PathAndText => start_of(&path),
             };
             texts.insert(path, text);
         }

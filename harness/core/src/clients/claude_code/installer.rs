@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::paths::{MANIFEST, MARKETPLACE, inline_root, plugin_id, subject_id, user_settings};
-use crate::client::{Op, Plugin, RunSpec};
+use crate::client::{Keep, Op, Plugin, RunSpec};
 use crate::format::inputs::FolderIndex;
 use crate::format::layout::{MARKET, MARKET_NAME};
 use crate::scenario::{Act, Via};
@@ -112,5 +112,8 @@ fn installer(spec: &RunSpec<'_>, arguments: &[&str]) -> Op {
 /// The installer rewrites the settings, so they are read again for the gate to compare the
 /// client's replies with.
 fn read_settings(spec: &RunSpec<'_>) -> Op {
-    Op::Look(BTreeMap::from([(user_settings(&spec.places), true)]))
+    Op::Look(BTreeMap::from([(
+        user_settings(&spec.places),
+        Keep::PathAndText,
+    )]))
 }

@@ -12,7 +12,7 @@ pub fn find_owner<'a>(facts: &Facts<'a>, run: &mut HookRun<'a>) {
     let (ours, others): (Vec<_>, Vec<_>) = candidates(facts, run)
         .into_iter()
         .partition(|hook| facts.spec.is_build(hook.folder));
-    run.owner = owner(facts, run, !ours.is_empty(), others.first().copied());
+    run.owner = owner(facts, run, &ours, &others);
 
     if run.is_under_test() {
         run.attribution.declared_by = ours.iter().map(|hook| hook.folder).collect();
@@ -33,26 +33,30 @@ pub fn find_owner<'a>(facts: &Facts<'a>, run: &mut HookRun<'a>) {
     run.attribution.declarations = found;
 }
 
+/// `ours` are the subject's declarations that could have made the run, and `others` the rest.
 fn owner(
     facts: &Facts<'_>,
     run: &HookRun<'_>,
-    may_be_ours: bool,
-    other: Option<&Declaration>,
+    ours: &[&Declaration],
+    others: &[&Declaration],
 ) -> Owner {
     let spec = facts.spec;
     if run.command == marker::command(BLOCKER) {
         return Owner::Harness;
     }
     // A witness that names the plugin settles it.
-    match (run.root, &run.plugin) {
-        (Some(root), _) if is_subjects_root(facts, root) => return Owner::Subject,
-        (None, Some(name)) if !spec.is_project() && *name == spec.subject.name => {
+    if let Some(root) = run.root {
+        if is_subjects_root(facts, root) {
             return Owner::Subject;
         }
-        (None, Some(name)) => return Owner::OtherPlugin(name.clone()),
-        _ => {}
+    } else if let Some(name) = &run.plugin {
+        if !spec.is_project() && *name == spec.subject.name {
+            return Owner::Subject;
+        }
+        return Owner::OtherPlugin(name.clone());
     }
-    match other {
+    let may_be_ours = !ours.is_empty();
+    match others.first() {
         Some(_) if may_be_ours => Owner::Unknown,
         Some(hook) => Owner::OtherPlugin(spec.plugin_of(hook.folder).name.clone()),
         None if may_be_ours => Owner::Subject,
@@ -103,6 +107,7 @@ fn prefer(found: &mut Vec<&Declaration>, test: impl Fn(&Declaration) -> bool) {
     }
 }
 
+/// The recorder sees a shell-form hook, and the stand-in sees one that asks a model.
 fn leaves_no_trace(form: HookForm) -> bool {
     !matches!(form, HookForm::Shell | HookForm::Model)
 }

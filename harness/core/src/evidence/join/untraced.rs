@@ -1,6 +1,8 @@
 //! A run that the frames announce and the recorder did not see: one in exec form, an `http` hook,
 //! or one that never started.
 
+use std::ops::Range;
+
 use super::pairing;
 use super::traces::blank_run;
 use crate::client::{AnnouncedRun, LoggedRun, RunStatus};
@@ -10,6 +12,8 @@ use crate::evidence::hook_run::{HookRun, Owner, RunEnding};
 use crate::format::frozen::Witness;
 use crate::hook::answer::EXIT_REFUSE;
 use crate::hook::{Declaration, HookForm, marker, matcher};
+
+const HTTP_SUCCESS: Range<i32> = 200..300;
 
 /// `logged` are the group's lines that no run has taken, and `others` its runs so far.
 pub fn run<'a>(
@@ -30,7 +34,7 @@ pub fn run<'a>(
     if run.has_form(HookForm::Http) {
         let has_good_status = frames
             .exit
-            .is_some_and(|status| (200..300).contains(&status));
+            .is_some_and(|status| HTTP_SUCCESS.contains(&status));
         let succeeded = frames.status == RunStatus::Success || has_good_status;
         run.exit = Some(if succeeded { 0 } else { 1 });
     }
@@ -55,15 +59,15 @@ pub fn should_have_a_trace(facts: &Facts<'_>, frames: &AnnouncedRun, run: &HookR
 
 fn from_frames<'a>(facts: &Facts<'a>, frames: &AnnouncedRun) -> HookRun<'a> {
     let is_pending = frames.status == RunStatus::Pending;
+    let was_cancelled = frames.status == RunStatus::Cancelled;
     let mut run = HookRun {
+        // `add_frames` fills these two.
         rows: Vec::new(),
         witnesses: Vec::new(),
         matched_value: frames.matched_value.clone(),
         stdout: frames.stdout.as_deref().unwrap_or_default().into(),
         stderr: frames.said.as_str().into(),
-        exit: frames
-            .exit
-            .filter(|_| frames.status != RunStatus::Cancelled),
+        exit: if was_cancelled { None } else { frames.exit },
         duration_ms: frames.duration_ms,
         ending: if is_pending {
             RunEnding::Unfinished
@@ -119,17 +123,19 @@ fn name_by_elimination(
     }
 }
 
+/// The place in `logged` of the line that best fits these frames.
 fn find_line(frames: &AnnouncedRun, exit: Option<i32>, logged: &[&LoggedRun]) -> Option<usize> {
     let failed = frames.status == RunStatus::Error;
     let by_exit = logged
         .iter()
         .position(|line| line.exit == exit || (failed && line.exit == Some(0)));
+    if by_exit.is_some() {
+        return by_exit;
+    }
     // A hook that failed to start has no exit code, and the client's error names its program.
-    by_exit.or_else(|| {
-        logged.iter().position(|line| {
-            let program = line.name.command.split(' ').next().unwrap_or_default();
-            line.exit.is_none() && (!failed || frames.said.contains(program))
-        })
+    logged.iter().position(|line| {
+        let program = line.name.command.split(' ').next().unwrap_or_default();
+        line.exit.is_none() && (!failed || frames.said.contains(program))
     })
 }
 

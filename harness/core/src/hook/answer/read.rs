@@ -23,18 +23,33 @@ const NESTED_FIELDS: [&str; 5] = [
     "updatedInput",
     "hookEventName",
 ];
-/// The nested fields that people put at the top level, each with its spelling in snake case.
-const OFTEN_MISPLACED: [[&str; 2]; 3] = [
-    ["additionalContext", "additional_context"],
-    ["permissionDecision", "permission_decision"],
-    ["updatedInput", "updated_input"],
+/// The nested fields that people put at the top level.
+const OFTEN_MISPLACED: [Spellings; 3] = [
+    Spellings {
+        field: "additionalContext",
+        snake_case: "additional_context",
+    },
+    Spellings {
+        field: "permissionDecision",
+        snake_case: "permission_decision",
+    },
+    Spellings {
+        field: "updatedInput",
+        snake_case: "updated_input",
+    },
 ];
 /// How many opening braces of a plain text are tried as the start of an answer.
 const MAX_OPENINGS: usize = 64;
 /// A client may cut a replacement of this length, so the model's requests need not hold it.
 const LONG_REPLACEMENT: usize = 2000;
 
-/// `own_flaws` is given the answer if it is a JSON object.
+struct Spellings {
+    field: &'static str,
+    snake_case: &'static str,
+}
+
+/// What the output means on this event. If it is a JSON object, `own_flaws` is given that object,
+/// and adds what only one client holds against it.
 pub fn read(
     output: HookOutput<'_>,
     event: &Event,
@@ -140,12 +155,14 @@ impl Reader<'_> {
     }
 
     fn find_misplaced_fields(&mut self, object: &Value, nested: &Value) {
-        for spellings @ [field, _] in OFTEN_MISPLACED {
+        for Spellings { field, snake_case } in OFTEN_MISPLACED {
             // A hook for several clients may give each one's form, or a refusal in two forms.
             if nested.get(field).is_some() || object["decision"] == "block" {
                 continue;
             }
-            let misplaced = spellings.into_iter().find(|name| is_given(object, name));
+            let misplaced = [field, snake_case]
+                .into_iter()
+                .find(|name| is_given(object, name));
             if let Some(written) = misplaced {
                 self.flaw(AnswerFlaw::FieldAtTopLevel { written, field });
             }
