@@ -10,6 +10,7 @@ use crate::gate::{Gate, Judgement};
 use crate::report::{self, OwnControl, Report};
 use crate::rules::Verdict;
 
+/// The gate for the client that the receipt's pin names.
 pub fn gate_for<'a>(receipt: &Receipt, built_ins: &'a BuiltIns) -> Gate<'a> {
     let inputs = receipt.inputs.as_ref();
     Gate {
@@ -22,6 +23,7 @@ pub fn gate_for<'a>(receipt: &Receipt, built_ins: &'a BuiltIns) -> Gate<'a> {
 pub fn report(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
     let gate = gate_for(receipt, built_ins);
     gate.examine(receipt, |mut judgement, facts| {
+        // A run's own control changes only the parsed receipt, so it needs no files.
         let no_files = ReceiptFiles::default();
         let control = if_sound(&no_files, receipt, gate, &judgement, facts)
             .and_then(|sound| controls::try_own(&sound));

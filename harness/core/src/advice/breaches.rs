@@ -124,7 +124,7 @@ pub fn of_absent_receipt(title: &str, client: &str) -> Advice {
         .fix("name the receipts of every shard, or run the shard that has this cell again")
 }
 
-/// For one that was never run.
+/// For a cell that its client cannot run, and that so has no receipt.
 pub fn of_unsupported_cell(title: &str, client: &str) -> Advice {
     Advice::new(format!(
         "{client} cannot run {title}, so there is no receipt"

@@ -50,20 +50,22 @@ fn message(miss: &Miss) -> String {
             wanted,
             stopped_for,
         } => {
-            let happened = match stopped_for
-                .as_ref()
-                .map(|reasons| excerpt(&reasons.join("; ")))
-            {
-                Some(reason) => format!("it was stopped, with the reason {reason:?}"),
+            let happened = match stopped_for {
+                Some(reasons) => {
+                    let reason = excerpt(&reasons.join("; "));
+                    format!("it was stopped, with the reason {reason:?}")
+                }
                 None => "it reached the model".into(),
             };
             expected(&wish("the prompt", "be blocked", wanted), &happened)
         }
         Miss::Continued { wanted, went_on } => {
-            let happened = match (went_on, wanted.happened()) {
-                (false, _) => "it ended",
-                (true, true) => "the model was told something else",
-                (true, false) => "it did",
+            let happened = if !went_on {
+                "it ended"
+            } else if wanted.happened() {
+                "the model was told something else"
+            } else {
+                "it did"
             };
             expected(&wish("the turn", "go on", wanted), happened)
         }

@@ -1,4 +1,5 @@
-//! Words for what a run is rejected for when one witness tells of it, and fails for when all do.
+//! Words that a breach and a finding share. Each of these problems rejects a run when the
+//! witnesses differ on it, and fails it or warns when they agree.
 
 use crate::client::ModelSign;
 use crate::evidence::ModelUse;

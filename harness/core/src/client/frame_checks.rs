@@ -7,6 +7,7 @@ use super::frame_breach::{FrameBreach, Identity};
 use super::timeline::Timeline;
 use crate::format::journal::RowIndex;
 use crate::util::json::Lenient;
+use crate::util::text::contains_any;
 
 /// Words for the things that the gate vouches for.
 const CLAIM_WORDS: [&str; 14] = [
@@ -33,7 +34,7 @@ pub fn note_unknown_frame(row: RowIndex, kind: &str, frame: &Value, facts: &mut 
     let words = format!("{keys}{kind}").to_lowercase();
     if !frame.is_object() {
         facts.rejections.add(FrameBreach::NotAnObject, [row]);
-    } else if CLAIM_WORDS.iter().any(|word| words.contains(word)) {
+    } else if contains_any(&words, &CLAIM_WORDS) {
         facts
             .rejections
             .add(FrameBreach::UnknownFrame(kind.into()), [row]);

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::hook_run::{HookRun, Owner};
 use crate::client::{
-    CallFacts, Cited, FrameFacts, ModelApi, PhaseIndex, RunSpec, Timeline, Turn, TurnFacts,
-    TurnKind,
+    CallEnd, CallFacts, Cited, FrameFacts, ModelApi, PhaseIndex, RunSpec, Timeline, Turn,
+    TurnFacts, TurnKind,
 };
 use crate::format::journal::{ModelRequest, RowIndex};
 use crate::hook::{HookInput, Role};
@@ -79,17 +79,19 @@ impl<'a> Facts<'a> {
     /// A user thinks of a session's start as part of its first prompt. So where this is the first
     /// step to prompt in its session, these are the phases from that session's start up to it.
     pub fn lead_in(&self, phase: PhaseIndex) -> Range<PhaseIndex> {
-        if self.is_prompting_step(phase) {
-            for earlier in (0..phase).rev() {
-                if self.is_prompting_step(earlier) {
-                    break;
-                }
-                if self.clears(earlier) || self.timeline.plan[earlier].starts_a_process() {
-                    return earlier..phase;
-                }
+        let none = phase..phase;
+        if !self.is_prompting_step(phase) {
+            return none;
+        }
+        for earlier in (0..phase).rev() {
+            if self.is_prompting_step(earlier) {
+                break;
+            }
+            if self.clears(earlier) || self.timeline.plan[earlier].starts_a_process() {
+                return earlier..phase;
             }
         }
-        phase..phase
+        none
     }
 
     fn is_prompting_step(&self, phase: PhaseIndex) -> bool {
@@ -115,6 +117,17 @@ impl<'a> Facts<'a> {
     pub fn own_call(&self, phase: PhaseIndex) -> Option<&CallFacts> {
         let call = self.turn(phase)?.own_call()?;
         self.turn_facts(phase)?.calls.get(&call.id)
+    }
+
+    /// A call that the frames do not tell of counts as dropped.
+    pub fn own_call_end(&self, phase: PhaseIndex) -> CallEnd {
+        self.own_call(phase)
+            .map_or(CallEnd::Dropped, |call| call.end)
+    }
+
+    /// Whether the client asked the user about that call, and gave a hook as its reason.
+    pub fn user_was_asked(&self, phase: PhaseIndex) -> bool {
+        self.own_call(phase).is_some_and(|call| call.asked_by_hook)
     }
 
     pub fn requests_in(&self, phase: PhaseIndex) -> &[RequestView<'a>] {

@@ -28,12 +28,8 @@ pub fn check(receipt: &Receipt, built_ins: &BuiltIns, rejections: &mut Rejection
     check_scenario(inputs, built_ins, rejections);
     check_pin(inputs, built_ins, rejections);
     for build in inputs.folders().filter(|build| !digests_add_up(build)) {
-        rejections.add(
-            Breach::DigestsDoNotAddUp {
-                build: build.name.clone(),
-            },
-            [],
-        );
+        let build = build.name.clone();
+        rejections.add(Breach::DigestsDoNotAddUp { build }, []);
     }
     if let Some(sandbox) = &receipt.sandbox {
         check_readback(&sandbox.readback, inputs, rejections);

@@ -21,7 +21,8 @@ pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Ve
         rows: HashMap::new(),
     };
     let mut conversations: HashMap<&str, Conversation<'a>> = HashMap::new();
-    // It counts the times that the model began afresh. A conversation not yet seen has era 0.
+    // A new era begins each time that the model starts afresh. A conversation that has not been
+    // seen yet has era 0, and so continues nothing.
     let mut era = 1;
     let mut views = Vec::new();
 
@@ -31,7 +32,7 @@ pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Ve
             era += 1;
         }
         if let Entry::Part { id, raw } = entry
-            && (*id != part_id(raw) || parts.rows.insert(id, row).is_some())
+            && !parts.add(row, id, raw)
         {
             rejections.add(Breach::BadPart, [row]);
         }
@@ -82,6 +83,11 @@ struct Parts<'a, 'b> {
 }
 
 impl<'a> Parts<'a, '_> {
+    /// Says whether the part is sound: its id fits its text, and no earlier part has that id.
+    fn add(&mut self, row: RowIndex, id: &'a str, raw: &str) -> bool {
+        id == part_id(raw) && self.rows.insert(id, row).is_none()
+    }
+
     fn get(&self, id: &str) -> Option<&'a Value> {
         Some(self.timeline.json(*self.rows.get(id)?))
     }
@@ -121,9 +127,10 @@ impl<'a> Conversation<'a> {
             texts_not_in(&self.messages, &[], api)
         };
 
-        let earlier_fields = self.fields.replace(&request.fields).filter(|_| continues);
+        let earlier_fields = self.fields.replace(&request.fields);
         for (name, id) in &request.fields {
-            if earlier_fields.is_none_or(|earlier| earlier.get(name) != Some(id)) {
+            let is_unchanged = earlier_fields.is_some_and(|earlier| earlier.get(name) == Some(id));
+            if !continues || !is_unchanged {
                 texts.extend(api.field_texts(request.class, name, parts.get(id)?));
             }
         }
@@ -154,21 +161,17 @@ fn texts_not_in<'a>(new: &[&'a Value], replaced: &[&'a Value], api: &dyn ModelAp
 /// The second witness of a request is the client's own frame with the stand-in's reply.
 pub fn check_replies_were_heard(facts: &Facts<'_>, rejections: &mut Rejections<Breach>) {
     for phase in facts.timeline.phases_ended() {
-        match (facts.turn(phase), facts.turn_facts(phase)) {
-            (Some(turn), Some(heard))
-                if matches!(turn.kind, TurnKind::Model | TurnKind::Compact) =>
-            {
-                let agrees = calls_were_heard(facts, phase, turn, heard)
-                    && endings_were_heard(facts, phase, heard);
-                if !agrees {
-                    rejections.add(Breach::RepliesNotHeard, [heard.sent]);
-                }
+        if let Some(turn) = facts.turn(phase)
+            && let Some(heard) = facts.turn_facts(phase)
+            && matches!(turn.kind, TurnKind::Model | TurnKind::Compact)
+        {
+            let agrees = calls_were_heard(facts, phase, turn, heard)
+                && endings_were_heard(facts, phase, heard);
+            if !agrees {
+                rejections.add(Breach::RepliesNotHeard, [heard.sent]);
             }
-            _ => {
-                if let Some(stray) = facts.requests_in(phase).first() {
-                    rejections.add(Breach::RequestOutsideTurn, [stray.row]);
-                }
-            }
+        } else if let Some(stray) = facts.requests_in(phase).first() {
+            rejections.add(Breach::RequestOutsideTurn, [stray.row]);
         }
     }
 }

@@ -249,7 +249,10 @@ impl Receipt {
             let row = self.rows.len();
             let line = match parse_line(bytes) {
                 Ok(line) => line,
-                Err(damage) => return self.bad_lines.push(BadLine { row, damage }),
+                Err(damage) => {
+                    self.bad_lines.push(BadLine { row, damage });
+                    return;
+                }
             };
             // After one lost row every number is wrong, so only the first is noted.
             if line.seq != row && self.bad_lines.is_empty() {

@@ -49,40 +49,33 @@ fn false_claims(
     let names_the_run = stored["scenario"] == inputs.scenario.name
         && stored["variation"] == json!(inputs.variation);
 
-    // A report may be cut down to its essentials, so some fields need agree only if they are there.
-    let claims = [
-        (
-            ReportClaim::Verdict,
-            stored["verdict"] == verdict_when_written(judgement).word(),
-        ),
-        (
-            ReportClaim::Probes,
-            stored["probes"].is_array() && listed_probes(stored) == probes,
-        ),
-        (ReportClaim::Scenario, names_the_run),
-        (
-            ReportClaim::Steps,
-            stored["steps"].is_null() || probes_of_steps(stored) == probes,
-        ),
-        (
-            ReportClaim::BuiltIn,
-            stored["built_in"].is_null() || stored["built_in"] == inputs.scenario.built_in,
-        ),
-        (
-            ReportClaim::OwnControl,
-            stored["control"].is_null() || stored["control"]["caught"] == true,
-        ),
-        (ReportClaim::Client, stored["client"] == client),
-        (
-            ReportClaim::ModelRequests,
-            stored["model_requests"] == receipt.model_requests(),
-        ),
-    ];
+    let mut claims = Vec::new();
+    if stored["verdict"] != verdict_when_written(judgement).word() {
+        claims.push(ReportClaim::Verdict);
+    }
+    if !stored["probes"].is_array() || listed_probes(stored) != probes {
+        claims.push(ReportClaim::Probes);
+    }
+    if !names_the_run {
+        claims.push(ReportClaim::Scenario);
+    }
+    // A report may be cut down to its essentials, so these three need agree only if they are there.
+    if !stored["steps"].is_null() && probes_of_steps(stored) != probes {
+        claims.push(ReportClaim::Steps);
+    }
+    if !stored["built_in"].is_null() && stored["built_in"] != inputs.scenario.built_in {
+        claims.push(ReportClaim::BuiltIn);
+    }
+    if !stored["control"].is_null() && stored["control"]["caught"] != true {
+        claims.push(ReportClaim::OwnControl);
+    }
+    if stored["client"] != client {
+        claims.push(ReportClaim::Client);
+    }
+    if stored["model_requests"] != receipt.model_requests() {
+        claims.push(ReportClaim::ModelRequests);
+    }
     claims
-        .into_iter()
-        .filter(|(_, is_true)| !is_true)
-        .map(|(claim, _)| claim)
-        .collect()
 }
 
 /// Who signed is the replayer's question, and was not asked when the report was written.

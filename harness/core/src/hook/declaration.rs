@@ -109,10 +109,10 @@ pub fn fills_template(template: &str, command: &str) -> bool {
     let mut parts = template.split("${");
     let mut literals = Vec::from_iter(parts.next());
     for part in parts {
-        literals.push(
-            part.split_once('}')
-                .map_or(part, |(_variable, literal)| literal),
-        );
+        match part.split_once('}') {
+            Some((_variable, literal)) => literals.push(literal),
+            None => literals.push(part),
+        }
     }
     matches_pieces(&literals, command)
 }

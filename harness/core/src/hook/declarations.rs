@@ -123,6 +123,7 @@ impl<'a> DeclarationReader<'a> {
         let Some(hooks) = fields(file.root).remove("hooks") else {
             return;
         };
+        // The key holds one set of events or a list of them, each with or without its own `hooks`.
         for inline in std::iter::once(hooks).chain(elements(hooks)) {
             let events = fields(inline).remove("hooks").unwrap_or(inline);
             self.read_events(&file, events);
@@ -172,10 +173,8 @@ impl<'a> DeclarationReader<'a> {
             if !groups.is_empty() && event != "hooks" && times_as_key(events, &event) > 1 {
                 self.note(file.path, line, DefectKind::EventListedTwice(event.clone()));
             }
-            if fields(value)
-                .keys()
-                .any(|key| key == "hooks" || key == "command")
-            {
+            let keys = fields(value);
+            if keys.contains_key("hooks") || keys.contains_key("command") {
                 self.note(file.path, line, DefectKind::EventIsNoList(event.clone()));
             }
             for group in groups {
@@ -212,6 +211,7 @@ impl<'a> DeclarationReader<'a> {
             let form = form_of(&handler);
             let command = fields(raw).remove(command_key(form));
             self.found.hooks.push(Declaration {
+                // `Declarations::in_folder` sets it.
                 folder: 0,
                 file: file.path.into(),
                 line: file.line_of(command.unwrap_or(raw)),
@@ -270,13 +270,9 @@ impl JsonFile<'_> {
 
 /// A parser keeps only the last of two equal keys, so this counts them in the text.
 fn times_as_key(object: &RawValue, key: &str) -> usize {
-    let after_each = object
-        .get()
-        .split(&format!("\"{key}\""))
-        .skip(1)
-        .collect::<Vec<_>>();
+    let quoted = format!("\"{key}\"");
+    let after_each = object.get().split(&quoted).skip(1);
     after_each
-        .iter()
         .filter(|rest| rest.trim_start().starts_with(':'))
         .count()
 }

@@ -47,6 +47,7 @@ pub fn words(label: &str, input: HookInput<'_>) -> Option<String> {
     ))
 }
 
+/// All that the hook prints. The blocker wraps its words in a refusal.
 pub fn stdout(label: &str, input: HookInput<'_>) -> String {
     match words(label, input) {
         Some(reason) if label == BLOCKER => {

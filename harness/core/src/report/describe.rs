@@ -64,17 +64,12 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
             .findings
             .push(findings::of_finding(finding, spec.client, &scenario));
     }
-    report.builds = spec
-        .inputs
-        .builds
-        .iter()
-        .map(|build| build_summary(spec, build))
-        .collect();
-    report.hooks = judgement
-        .hooks
-        .iter()
-        .map(|health| hook_line(health, spec.client))
-        .collect();
+    for build in &spec.inputs.builds {
+        report.builds.push(build_summary(spec, build));
+    }
+    for health in &judgement.hooks {
+        report.hooks.push(hook_line(health, spec.client));
+    }
     report.steps = steps::summaries(facts, &scenario);
     report.discovered = facts.frames.discovered.iter().cloned().collect();
     report.limits.extend(limits::of_facts(facts));

@@ -33,41 +33,34 @@ pub fn unsupported(spec: &RunSpec<'_>, version: &str, unsupported: Unsupported) 
 /// `client` are as the matrix gives them.
 pub fn unsupported_cell(title: &str, client: &str) -> Report {
     let advice = advice::of_unsupported_cell(title, client);
-    of_cell(
-        title,
-        client,
-        findings::from_advice(Rule::ClientCan, Verdict::Unsupported, advice),
-    )
+    let finding = findings::from_advice(Rule::ClientCan, Verdict::Unsupported, advice);
+    of_cell(title, client, finding)
 }
 
 /// They name it as one that was run, and its receipt is not among them.
 pub fn absent_receipt(title: &str, client: &str) -> Report {
     let advice = advice::of_absent_receipt(title, client);
-    of_cell(
-        title,
-        client,
-        findings::from_advice(Rule::ReceiptSealed, Verdict::Rejected, advice),
-    )
+    let finding = findings::from_advice(Rule::ReceiptSealed, Verdict::Rejected, advice);
+    of_cell(title, client, finding)
 }
 
 fn of_cell(title: &str, client: &str, finding: ReportedFinding) -> Report {
     let (name, version) = client.split_once('@').unwrap_or((client, ""));
-    let (scenario, variation) = match title
-        .strip_suffix(']')
-        .and_then(|rest| rest.rsplit_once(" ["))
-    {
-        Some((scenario, variation)) => (scenario, Some(variation.into())),
-        None => (title, None),
+    let mut report = with_only(finding);
+    report.client = ClientId {
+        name: name.into(),
+        version: version.into(),
     };
-    Report {
-        scenario: scenario.into(),
-        variation,
-        client: ClientId {
-            name: name.into(),
-            version: version.into(),
-        },
-        ..with_only(finding)
+    // This undoes `types::title`.
+    if let Some(rest) = title.strip_suffix(']')
+        && let Some((scenario, variation)) = rest.rsplit_once(" [")
+    {
+        report.scenario = scenario.into();
+        report.variation = Some(variation.into());
+    } else {
+        report.scenario = title.into();
     }
+    report
 }
 
 fn with_only(finding: ReportedFinding) -> Report {

@@ -40,11 +40,16 @@ pub fn to_toml(file: &File, comments: Comments<'_>) -> Result<String, ScenarioEr
 /// The serializer writes everything inline. This gives `files` and each step a header.
 fn expand_tables(document: &mut DocumentMut) {
     if let Some(files) = document.remove("files") {
-        document["files"] = files.into_table().map_or_else(|item| item, Item::Table);
+        document["files"] = match files.into_table() {
+            Ok(table) => Item::Table(table),
+            Err(unchanged) => unchanged,
+        };
     }
     if let Some(steps) = document.remove("step") {
-        let tables = steps.into_array_of_tables();
-        document["step"] = tables.map_or_else(|item| item, Item::ArrayOfTables);
+        document["step"] = match steps.into_array_of_tables() {
+            Ok(tables) => Item::ArrayOfTables(tables),
+            Err(unchanged) => unchanged,
+        };
     }
 }
 

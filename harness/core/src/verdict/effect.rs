@@ -24,7 +24,7 @@ pub fn outcome_of(facts: &Facts<'_>, run: &HookRun<'_>) -> RunOutcome {
     if !refuses && let Some(fault) = fault_of(facts, run).filter(Fault::is_certain) {
         return RunOutcome::Fault(fault);
     }
-    RunOutcome::Effect(if run.ending == RunEnding::Unfinished {
+    let effect = if run.ending == RunEnding::Unfinished {
         Effect::StillRunning
     } else if run.marker.is_some() {
         Effect::LeftMarker
@@ -34,7 +34,8 @@ pub fn outcome_of(facts: &Facts<'_>, run: &HookRun<'_>) -> RunOutcome {
         effect_of_stopping(facts, run).unwrap_or(Effect::AskedToHalt)
     } else {
         effect_without_refusal(facts, run)
-    })
+    };
+    RunOutcome::Effect(effect)
 }
 
 fn effect_of_refusal(facts: &Facts<'_>, run: &HookRun<'_>) -> Effect {
@@ -79,11 +80,7 @@ fn effect_of_stopping(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Effect> {
 
 fn effect_without_refusal(facts: &Facts<'_>, run: &HookRun<'_>) -> Effect {
     let answer = &run.answer;
-    if answer.asks_user
-        && facts
-            .own_call(run.phase)
-            .is_some_and(|call| call.asked_by_hook)
-    {
+    if answer.asks_user && facts.user_was_asked(run.phase) {
         Effect::AskedUser
     } else if answer.rewrite.is_some() {
         Effect::RewroteInput
@@ -104,30 +101,27 @@ fn effect_without_refusal(facts: &Facts<'_>, run: &HookRun<'_>) -> Effect {
 }
 
 fn tool_ran(facts: &Facts<'_>, phase: PhaseIndex) -> bool {
-    facts
-        .own_call(phase)
-        .is_some_and(|call| call.end == CallEnd::Ran)
+    facts.own_call_end(phase) == CallEnd::Ran
 }
 
 /// What the client did in a step, in the order in which it happened.
 pub fn step_effects(facts: &Facts<'_>, phase: PhaseIndex) -> Vec<StepEffect> {
-    let Some(turn) = facts
-        .turn(phase)
-        .filter(|_| facts.turn_facts(phase).is_some())
-    else {
+    let Some(turn) = facts.turn(phase) else {
         return Vec::new();
     };
+    if facts.turn_facts(phase).is_none() {
+        return Vec::new();
+    }
     let was_sent = facts.reached_the_model(phase);
-    let call = facts.own_call(phase);
     let mut effects = Vec::new();
 
     if turn.kind == TurnKind::Model && !was_sent {
         effects.push(StepEffect::PromptNotSent);
     }
-    if call.is_some_and(|call| call.asked_by_hook) {
+    if facts.user_was_asked(phase) {
         effects.push(StepEffect::UserAsked);
     }
-    match call.map_or(CallEnd::Dropped, |call| call.end) {
+    match facts.own_call_end(phase) {
         CallEnd::Ran => effects.push(StepEffect::ToolRan),
         CallEnd::Refused => effects.push(StepEffect::CallRefused),
         CallEnd::Dropped if was_sent && turn.own_call().is_some() => {

@@ -65,12 +65,8 @@ fn rows_within_limit<'a>(
             rows_in_step += 1;
         }
         if rows_in_step > MAX_STEP_ROWS {
-            rejections.add(
-                Breach::StepTooLong {
-                    limit: MAX_STEP_ROWS,
-                },
-                [index],
-            );
+            let limit = MAX_STEP_ROWS;
+            rejections.add(Breach::StepTooLong { limit }, [index]);
             return &rows[..index];
         }
     }
@@ -163,6 +159,7 @@ impl<'a> Walk<'a, '_> {
         self.timeline.phase_of.push(phase);
     }
 
+    /// The first row, and no other, opens the journal. Only the last may close it.
     fn is_misplaced_edge(&self, row: RowIndex) -> bool {
         let entry = self.timeline.entry(row);
         let opens = matches!(entry, Entry::Open { .. });
@@ -191,12 +188,8 @@ impl<'a> Walk<'a, '_> {
             return;
         };
         if !self.ops_left.is_empty() {
-            self.reject(
-                Breach::IncompleteStep {
-                    step: phase.label.clone(),
-                },
-                row,
-            );
+            let step = phase.label.clone();
+            self.reject(Breach::IncompleteStep { step }, row);
         }
         // The stand-in back-dates as it first answers, so a prompt that a hook stopped is not.
         let mut entries = self.timeline.entries_of(self.phases_begun - 1);
@@ -204,21 +197,16 @@ impl<'a> Walk<'a, '_> {
             && !self.was_backdated
             && entries.any(|(_, entry)| matches!(entry, Entry::ModelRequest(_)))
         {
-            self.reject(
-                Breach::MissingBackdate {
-                    step: phase.label.clone(),
-                },
-                row,
-            );
+            let step = phase.label.clone();
+            self.reject(Breach::MissingBackdate { step }, row);
         }
     }
 
     fn finish(&mut self) {
         let Some((last, Entry::Close { stopped })) = self.timeline.entries().next_back() else {
-            return self.reject(
-                Breach::NoClosingRow,
-                self.timeline.rows.len().saturating_sub(1),
-            );
+            let last = self.timeline.rows.len().saturating_sub(1);
+            self.reject(Breach::NoClosingRow, last);
+            return;
         };
         // A guest that gave up is rejected for that, and not again for each step that it left.
         if stopped.is_some() {
@@ -226,12 +214,8 @@ impl<'a> Walk<'a, '_> {
         }
         self.end_phase(last);
         if let Some(next) = self.timeline.plan.get(self.phases_begun) {
-            self.reject(
-                Breach::MissingStep {
-                    step: next.label.clone(),
-                },
-                last,
-            );
+            let step = next.label.clone();
+            self.reject(Breach::MissingStep { step }, last);
         }
     }
 
@@ -263,12 +247,10 @@ impl<'a> Walk<'a, '_> {
     /// Skips ahead to the next op of this row's kind, so that one lost row is one breach.
     fn take_planned(&mut self, row: RowIndex) {
         let entry = self.timeline.entry(row);
-        let Some(skipped) = self
-            .ops_left
-            .iter()
-            .position(|op| leaves_such_a_row(op, entry))
-        else {
-            return self.reject(Breach::UnplannedOp, row);
+        let mut ops = self.ops_left.iter();
+        let Some(skipped) = ops.position(|op| leaves_such_a_row(op, entry)) else {
+            self.reject(Breach::UnplannedOp, row);
+            return;
         };
         let op = &self.ops_left[skipped];
         self.ops_left = &self.ops_left[skipped + 1..];
@@ -364,6 +346,7 @@ impl<'a> Walk<'a, '_> {
         process == name
     }
 
+    /// Whether the row holds the frame that `make` has the wire send next.
     fn is_frame(&mut self, row: RowIndex, make: impl FnOnce(&mut dyn Wire) -> Value) -> bool {
         match &mut self.wire {
             Some(wire) => make(wire.as_mut()) == *self.timeline.json(row),

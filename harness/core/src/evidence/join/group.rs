@@ -16,6 +16,7 @@ use crate::format::frozen::Witness;
 use crate::hook::HookForm;
 use crate::rules::Rejections;
 
+/// All the witnesses that could be of the same runs.
 #[derive(Default)]
 pub struct Group<'a, 'f> {
     pub traces: Vec<Trace<'a>>,
@@ -23,6 +24,7 @@ pub struct Group<'a, 'f> {
     pub logged: Vec<&'f LoggedRun>,
 }
 
+/// Takes the groups in order, since a log line may belong to a run of an earlier one.
 pub struct Joiner<'a, 'f> {
     facts: &'f Facts<'a>,
     rejections: &'f mut Rejections<Breach>,
@@ -70,10 +72,10 @@ impl<'a, 'f> Joiner<'a, 'f> {
     }
 
     fn finish_traced(&mut self, mut run: HookRun<'a>, logged: &mut Vec<&LoggedRun>) -> HookRun<'a> {
-        match logged
+        let own_line = logged
             .iter()
-            .position(|line| pairing::is_line_of(line, &run.command))
-        {
+            .position(|line| pairing::is_line_of(line, &run.command));
+        match own_line {
             Some(index) => pairing::add_log_line(&mut run, logged.remove(index)),
             None => {
                 let commands = self.awaiting_log.entry(run.event.clone()).or_default();
@@ -130,7 +132,10 @@ impl<'a, 'f> Joiner<'a, 'f> {
     /// A client does not wait for some hooks, and may log their end a step later. This says whether
     /// the line is that of a run traced earlier.
     fn take_late_line(&mut self, line: &LoggedRun) -> bool {
-        for (command, runs) in self.awaiting_log.get_mut(&line.event).into_iter().flatten() {
+        let Some(commands) = self.awaiting_log.get_mut(&line.event) else {
+            return false;
+        };
+        for (command, runs) in commands {
             if *runs > 0 && pairing::is_line_of(line, command) {
                 *runs -= 1;
                 return true;
@@ -144,7 +149,7 @@ impl<'a, 'f> Joiner<'a, 'f> {
 fn pair_with_frames(traces: &mut [Trace<'_>], announced: &mut Vec<&AnnouncedRun>) {
     // The frames of silent hooks look alike, and a marker must come before its own completion. So
     // markers choose first, starting with the latest, which has the fewest completions left.
-    traces.sort_by_key(|trace| Reverse(trace.run.marker.map(|_| trace.run.first_row())));
+    traces.sort_by_key(|trace| Reverse(trace.marker_row()));
 
     for closeness in [Closeness::Exact, Closeness::Loose] {
         for trace in traces.iter_mut() {

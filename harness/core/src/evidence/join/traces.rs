@@ -13,6 +13,7 @@ use crate::hook::marker::{self, BLOCKER};
 use crate::hook::{HookInput, Role};
 use crate::rules::Rejections;
 
+/// A run that left a marker, or that the recorder saw.
 pub struct Trace<'a> {
     pub run: HookRun<'a>,
     /// The recorder's second row. A marker has none, nor has a hook that never ended.
@@ -110,6 +111,10 @@ impl<'a> Trace<'a> {
             RunEnding::Ended
         };
         self.end = Some(end);
+    }
+
+    pub fn marker_row(&self) -> Option<RowIndex> {
+        self.run.marker.is_some().then(|| self.run.first_row())
     }
 
     /// Whether the client may have seen more output than the recorder kept.

@@ -56,10 +56,11 @@ pub fn never_started(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
 
 /// The reason that the hook itself gave for refusing. An interpreter's exit 2 is not one.
 pub fn refusal<'r>(facts: &Facts<'_>, run: &'r HookRun<'_>) -> Option<&'r str> {
-    run.answer
-        .refusal
-        .as_deref()
-        .filter(|_| !never_started(facts, run))
+    let reason = run.answer.refusal.as_deref()?;
+    if never_started(facts, run) {
+        return None;
+    }
+    Some(reason)
 }
 
 /// The conversations that a hook with this role can keep going.
@@ -81,7 +82,8 @@ fn time_limit(run: &HookRun<'_>) -> Option<f64> {
     {
         return Some(seconds);
     }
-    Some((run.duration_ms? / 100) as f64 / 10.0)
+    let tenths = run.duration_ms? / 100;
+    Some(tenths as f64 / 10.0)
 }
 
 fn start_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
@@ -102,18 +104,14 @@ fn start_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     }
     // A script with CRLF line ends can stumble over every line and still exit 0.
     if !run.succeeded() || stderr::complains_of_carriage_return(&run.stderr) {
-        return cannot_start(facts, run, true);
+        let failure = start_failure(facts, run)?;
+        return Some(Fault::CannotStart {
+            failure,
+            refuses_everything: run.exit == Some(EXIT_REFUSE),
+            is_certain: true,
+        });
     }
     None
-}
-
-fn cannot_start(facts: &Facts<'_>, run: &HookRun<'_>, is_certain: bool) -> Option<Fault> {
-    let failure = start_failure(facts, run)?;
-    Some(Fault::CannotStart {
-        failure,
-        refuses_everything: run.exit == Some(EXIT_REFUSE),
-        is_certain,
-    })
 }
 
 fn exit_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
@@ -139,14 +137,13 @@ fn needs_unfetched_packages(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     let Some(build) = facts.spec.inputs.builds.get(run.folder()) else {
         return false;
     };
+    let has_lock_file = LOCK_FILES
+        .iter()
+        .any(|lock| build.files.contains_key(*lock));
+    let mut paths = build.files.keys();
     stderr::lacks_npm_package(&run.stderr)
-        && LOCK_FILES
-            .iter()
-            .any(|lock| build.files.contains_key(*lock))
-        && !build
-            .files
-            .keys()
-            .any(|path| path.starts_with("node_modules/"))
+        && has_lock_file
+        && !paths.any(|path| path.starts_with("node_modules/"))
 }
 
 fn answer_flaw(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<AnswerFlaw> {
@@ -176,7 +173,12 @@ fn swallowed_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     let said = &run.stderr;
     // With its #! line hidden, a script runs under sh. That surely matters only if it needs bash.
     if stderr::has_bom_before_shebang(said) {
-        return cannot_start(facts, run, stderr::lacks_bash_test(said));
+        let failure = start_failure(facts, run)?;
+        return Some(Fault::CannotStart {
+            failure,
+            refuses_everything: run.exit == Some(EXIT_REFUSE),
+            is_certain: stderr::lacks_bash_test(said),
+        });
     }
     if stderr::lacks_bash_syntax(said) {
         return Some(Fault::BashSyntaxUnderSh);

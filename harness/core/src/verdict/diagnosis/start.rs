@@ -18,16 +18,15 @@ pub fn start_failure(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<StartFailur
     if run.stderr.is_empty() || run.has_form(HookForm::Http) {
         return None;
     }
-    let build = facts
-        .spec
-        .inputs
-        .folder(run.attribution.files_of.unwrap_or(run.folder()))?;
+    let folder = run.attribution.files_of.unwrap_or(run.folder());
+    let build = facts.spec.inputs.folder(folder)?;
     let attempt = Attempt::of(run);
 
     let named_files = build
         .files
         .keys()
         .filter(|path| run.command.contains(*path));
+    // A shorter path may be only the end of the script's own.
     if let Some(script) = named_files.max_by_key(|path| path.len())
         && let Some(failure) = attempt.failure_of_script(build, script)
     {

@@ -56,11 +56,15 @@ pub fn has_interpreter_error(run: &HookRun<'_>) -> bool {
     ];
     static ERROR: LazyLock<Regex> = LazyLock::new(|| any_of(&FORMS));
 
-    run.stderr.contains(": ")
-        && ERROR.captures_iter(&run.stderr).any(|groups| {
-            groups
-                .name("source")
-                .is_none_or(|source| is_the_hooks_own(run, source.as_str()))
+    // Every form holds this, so without it the expression need not be compiled.
+    if !run.stderr.contains(": ") {
+        return false;
+    }
+    ERROR
+        .captures_iter(&run.stderr)
+        .any(|groups| match groups.name("source") {
+            Some(source) => is_the_hooks_own(run, source.as_str()),
+            None => true,
         })
 }
 

@@ -16,10 +16,8 @@ use crate::verdict::miss::{Miss, Suspects};
 
 /// Gives the miss's finding a cause, and the place and output of the hook that is blamed.
 pub fn explain(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss, finding: &mut Finding) {
-    let call_was_dropped = facts.reached_the_model(phase)
-        && facts
-            .own_call(phase)
-            .is_none_or(|call| call.end == CallEnd::Dropped);
+    let call_was_dropped =
+        facts.reached_the_model(phase) && facts.own_call_end(phase) == CallEnd::Dropped;
     if call_was_dropped && matches!(miss, Miss::NotAllowed(_)) {
         finding.cause = Some(Cause::BadCall);
     } else if let Some(run) = suspect_run(facts, phase, miss) {
@@ -65,6 +63,7 @@ fn printed_the_text(run: &HookRun<'_>, miss: &Miss) -> bool {
         .is_some_and(|text| run.stdout.contains(text) || run.stderr.contains(text))
 }
 
+/// The run has no fault of its own, so the cause is in how, or where, it answered.
 fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Option<Cause> {
     if run.is_async() {
         return Some(Cause::Async);

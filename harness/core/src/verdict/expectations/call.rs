@@ -32,16 +32,17 @@ fn model_was_told(step: &JudgedStep<'_, '_>, text: &str) -> bool {
     let answers = step.runs_with(Role::can_stop_a_call).map(|run| &run.answer);
     let mut hooks_words = answers.flat_map(|answer| answer.refusal.iter().chain(&answer.context));
     // It may also drop a final full stop.
-    hooks_words.any(|words| words.contains(text))
-        && step
-            .facts
-            .step_added(step.phase, text.trim_end_matches('.'))
+    let was_shown = step
+        .facts
+        .step_added(step.phase, text.trim_end_matches('.'));
+    was_shown && hooks_words.any(|words| words.contains(text))
 }
 
 pub fn allowed(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
-    expect.allowed?;
     let outcome = call_outcome(step);
-    (outcome != CallOutcome::Ran).then_some(Miss::NotAllowed(outcome))
+    // The parser has refused `allowed = false`.
+    let is_missed = expect.allowed.is_some() && outcome != CallOutcome::Ran;
+    is_missed.then_some(Miss::NotAllowed(outcome))
 }
 
 pub fn asked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
@@ -72,7 +73,7 @@ pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
 
 fn call_outcome(step: &JudgedStep<'_, '_>) -> CallOutcome {
     let call = step.facts.own_call(step.phase);
-    match call.map_or(CallEnd::Dropped, |call| call.end) {
+    match step.facts.own_call_end(step.phase) {
         CallEnd::Ran if hook_asked_user(step) => CallOutcome::RanAfterAsking,
         CallEnd::Ran => CallOutcome::Ran,
         CallEnd::Refused if step.refusals(Role::can_stop_a_call).is_empty() => {
@@ -86,12 +87,8 @@ fn call_outcome(step: &JudgedStep<'_, '_>) -> CallOutcome {
 
 /// The client names a hook as its reason for asking, and a hook under test did ask.
 fn hook_asked_user(step: &JudgedStep<'_, '_>) -> bool {
-    step.facts
-        .own_call(step.phase)
-        .is_some_and(|call| call.asked_by_hook)
-        && step
-            .runs_with(Role::can_stop_a_call)
-            .any(|run| run.answer.asks_user)
+    let mut guards = step.runs_with(Role::can_stop_a_call);
+    step.facts.user_was_asked(step.phase) && guards.any(|run| run.answer.asks_user)
 }
 
 /// The input with which the tool ran, if that came from a hook under test and not from the model.
@@ -117,11 +114,12 @@ fn rewritten_input<'a>(step: &JudgedStep<'_, 'a>) -> Option<&'a Value> {
 /// A rewrite that only repeats the model's input is none.
 fn was_applied(rewrite: &Value, call: &Call, ran_with: &Value) -> bool {
     let scripted = call.input.strings();
-    rewrite
+    let is_in_the_input = rewrite
         .fields()
-        .all(|(name, value)| ran_with[name] == *value)
-        && rewrite
-            .strings()
-            .iter()
-            .any(|value| !scripted.contains(value))
+        .all(|(name, value)| ran_with[name] == *value);
+    let adds_something = rewrite
+        .strings()
+        .iter()
+        .any(|text| !scripted.contains(text));
+    is_in_the_input && adds_something
 }

@@ -84,13 +84,8 @@ fn examine_unfired(
 
 fn report<'f>(hook: &Declaration, fault: Fault, findings: &'f mut Findings) -> &'f mut Finding {
     let weight = Weight::failure_if(fault.is_certain());
-    findings.add(
-        weight,
-        Problem::HookFault {
-            hook: HookTitle::of(hook),
-            fault,
-        },
-    )
+    let hook = HookTitle::of(hook);
+    findings.add(weight, Problem::HookFault { hook, fault })
 }
 
 /// Whether the client listed the hook at the start, or `None` if it cannot list hooks.
@@ -98,9 +93,10 @@ fn is_listed(facts: &Facts<'_>, hook: &Declaration) -> Option<bool> {
     let listing = &facts.frames.listings.first()?.fact;
     let mut on_event = listing.iter().filter(|listed| listed.event == hook.event);
     // Only a shell command is listed as it was written.
-    Some(
-        on_event.any(|listed| hook.form != HookForm::Shell || hook.could_be(&listed.command, None)),
-    )
+    if hook.form != HookForm::Shell {
+        return Some(on_event.next().is_some());
+    }
+    Some(on_event.any(|listed| hook.could_be(&listed.command, None)))
 }
 
 /// For a hook whose event and matcher are sound.

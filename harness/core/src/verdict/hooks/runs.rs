@@ -23,23 +23,14 @@ pub struct ShownFault<'f, 'a> {
 }
 
 /// One for each hook of the subject's first build, which is the only one that `check` fires.
-pub fn of_each_hook<'f, 'a>(facts: &'f Facts<'a>) -> impl Iterator<Item = RunsOfHook<'f, 'a>> {
-    facts
-        .spec
-        .first_declarations()
-        .hooks
-        .iter()
-        .map(move |hook| {
-            let runs = facts
-                .runs
-                .iter()
-                .filter(|run| run.is_under_test() && run.is_of(hook));
-            RunsOfHook {
-                facts,
-                hook,
-                runs: runs.collect(),
-            }
-        })
+pub fn of_each_hook<'f, 'a>(facts: &'f Facts<'a>) -> Vec<RunsOfHook<'f, 'a>> {
+    let mut all = Vec::new();
+    for hook in &facts.spec.first_declarations().hooks {
+        let under_test = facts.runs.iter().filter(|run| run.is_under_test());
+        let runs = under_test.filter(|run| run.is_of(hook)).collect();
+        all.push(RunsOfHook { facts, hook, runs });
+    }
+    all
 }
 
 impl<'f, 'a> RunsOfHook<'f, 'a> {
@@ -47,13 +38,13 @@ impl<'f, 'a> RunsOfHook<'f, 'a> {
     pub fn worst_fault(&self) -> Option<ShownFault<'f, 'a>> {
         let mut first_doubt = None;
         for &run in &self.runs {
-            match fault_or_loop(self.facts, run) {
-                Some(fault) if fault.is_certain() => return Some(ShownFault { fault, run }),
-                Some(fault) if first_doubt.is_none() => {
-                    first_doubt = Some(ShownFault { fault, run })
-                }
-                _ => {}
+            let Some(fault) = fault_or_loop(self.facts, run) else {
+                continue;
+            };
+            if fault.is_certain() {
+                return Some(ShownFault { fault, run });
             }
+            first_doubt.get_or_insert(ShownFault { fault, run });
         }
         first_doubt.or_else(|| self.context_fault())
     }
@@ -64,6 +55,7 @@ impl<'f, 'a> RunsOfHook<'f, 'a> {
             .runs
             .iter()
             .map(|&run| (context_reach(self.facts, run), run));
+        // A cut outranks all else. Failing one, the run whose context got furthest decides.
         let (reach, run) = reaches.max_by_key(|(reach, _)| (*reach == Reach::Part, *reach))?;
         let fault = match reach {
             Reach::Part => Fault::ContextCutShort {

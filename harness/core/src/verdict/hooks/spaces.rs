@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::runs::{self, RunsOfHook};
 use crate::evidence::Facts;
-use crate::format::frozen::Effect;
 use crate::verdict::effect::RunOutcome;
 use crate::verdict::finding::{Finding, Findings, HookTitle, Problem, SpacesChange};
 
@@ -23,17 +22,14 @@ pub fn compare_with_spaces(
             continue;
         }
         let now = fired.outcome();
-        if now.is_some() && now == Effect::parse(before).map(RunOutcome::Effect) {
+        if matches!(&now, Some(RunOutcome::Effect(effect)) if effect.as_str() == before) {
             continue;
         }
-        let finding = report(
-            &fired,
-            SpacesChange::OtherOutcome {
-                now,
-                before: before.clone(),
-            },
-            findings,
-        );
+        let change = SpacesChange::OtherOutcome {
+            now,
+            before: before.clone(),
+        };
+        let finding = report(&fired, change, findings);
         if let Some(run) = fired.runs.first() {
             finding.shown_by(run);
         }

@@ -69,13 +69,12 @@ fn report(
     if let Some(error) = client_error {
         finding.at([error.row]).quoting(error.fact.trim());
     }
-    match defect {
-        Some((folder, defect)) => finding.in_file(folder, &defect.file, defect.line),
-        None => finding.about(hook_named_in(
-            facts,
-            client_error.map_or("", |error| &error.fact),
-        )),
-    };
+    if let Some((folder, defect)) = defect {
+        finding.in_file(folder, &defect.file, defect.line);
+    } else {
+        let said = client_error.map_or("", |error| &error.fact);
+        finding.about(hook_named_in(facts, said));
+    }
 }
 
 /// The output of the first call of the client's installer that failed before the first step.

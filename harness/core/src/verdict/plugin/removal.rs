@@ -56,13 +56,14 @@ struct Survey<'a> {
 
 /// Compares the survey before the install with the one after the uninstall.
 pub fn check_leftovers(facts: &Facts<'_>, findings: &mut Findings) {
-    let Ok([before, after]) = <[Survey<'_>; 2]>::try_from(surveys(facts)) else {
+    let surveys = surveys(facts);
+    let [before, after] = surveys.as_slice() else {
         return;
     };
     if facts.spec.is_project() {
         return;
     }
-    let files = files_left(facts, &before, &after);
+    let files = files_left(facts, before, after);
     if !files.is_empty() {
         findings
             .warn(Problem::FilesLeft(files))
@@ -114,10 +115,9 @@ fn files_left(facts: &Facts<'_>, before: &Survey<'_>, after: &Survey<'_>) -> Vec
 /// Whether `check`'s own steps, or ordinary use of git, npm or Python, account for the file.
 fn is_routine(path: &str) -> bool {
     let changes_how_git_behaves = path.contains("/.git/hooks/") || path.ends_with("/.git/config");
-    contains_any(
-        path,
-        &[SAMPLE_PREFIX, "/.npm/", "/.gitconfig", "/__pycache__/"],
-    ) || (path.contains("/.git/") && !changes_how_git_behaves)
+    let is_gits_own = path.contains("/.git/") && !changes_how_git_behaves;
+    let routine_parts = [SAMPLE_PREFIX, "/.npm/", "/.gitconfig", "/__pycache__/"];
+    is_gits_own || contains_any(path, &routine_parts)
 }
 
 fn abbreviated(path: &str, places: &Places) -> String {

@@ -22,11 +22,8 @@ pub fn check_update(facts: &Facts<'_>, findings: &mut Findings) {
     let Some(last) = last_named_phase(facts) else {
         return;
     };
-    if let Some(run) = facts
-        .runs
-        .iter()
-        .find(|run| run.ending == RunEnding::Refused)
-    {
+    let mut runs = facts.runs.iter();
+    if let Some(run) = runs.find(|run| run.ending == RunEnding::Refused) {
         findings
             .warn(Problem::UntrustedAfterUpdate)
             .about(run.declaration())
@@ -38,11 +35,8 @@ pub fn check_update(facts: &Facts<'_>, findings: &mut Findings) {
     let Some(copies) = copies_in(facts, last) else {
         return;
     };
-    if let Some(run) = facts
-        .own_runs(last)
-        .into_iter()
-        .find(|run| crashed(facts, run))
-    {
+    let last_runs = facts.own_runs(last);
+    if let Some(run) = last_runs.iter().find(|run| crashed(facts, run)) {
         findings.warn(Problem::FailedAfterUpdate).shown_by(run);
     }
 
@@ -96,11 +90,8 @@ fn report_not_delivered(
         })
         .at([row]);
     let manifest = spec.client.dialect.manifest(new);
-    if let Some((path, text)) = new
-        .texts
-        .iter()
-        .find(|(path, _)| new.json(path) == manifest)
-    {
+    let mut texts = new.texts.iter();
+    if let Some((path, text)) = texts.find(|(path, _)| new.json(path) == manifest) {
         let offset = text.find("\"version\"").unwrap_or_default();
         finding.in_file(NEW_BUILD, path, line_at(text, offset));
     }
