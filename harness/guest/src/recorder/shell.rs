@@ -43,7 +43,11 @@ fn hook_command(arguments: &[OsString]) -> Option<String> {
 }
 
 fn has_hook_sign() -> bool {
-    env::var_os(HOOK_SIGN).and_then(env::var_os).is_some()
+    // The sign's value is the name of a variable that the client sets only for hooks.
+    let Some(variable) = env::var_os(HOOK_SIGN) else {
+        return false;
+    };
+    env::var_os(variable).is_some()
 }
 
 fn is_child_of_client() -> bool {

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::report::batch::Batch;
-use crate::report::{markdown, workflow};
+use crate::report::{RunKind, markdown, workflow};
 use crate::report_file::resolved;
 
 pub fn is_running() -> bool {
@@ -50,7 +50,7 @@ pub fn summary_file() -> Option<PathBuf> {
     path_in("GITHUB_STEP_SUMMARY")
 }
 
-pub fn append_summary(path: &Path, batch: &Batch, replayed: bool) -> io::Result<()> {
+pub fn append_summary(path: &Path, batch: &Batch, kind: RunKind) -> io::Result<()> {
     let mut file = File::options().append(true).create(true).open(path)?;
-    write!(file, "\n{}", markdown::page(batch, replayed))
+    write!(file, "\n{}", markdown::page(batch, kind))
 }

@@ -4,7 +4,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde_json::{Value, json};
+use tenterhook_core::controls::{Outcome, Trial};
 use tenterhook_core::format::inputs::CellName;
 use tenterhook_core::util::text::printable;
 
@@ -14,7 +15,7 @@ use super::exit::Exit;
 use super::options::Output;
 use crate::error::{Error, Result};
 use crate::report::batch::{Batch, Broken, MANY};
-use crate::report::{json_line, junit, overview, terminal};
+use crate::report::{RunKind, controls, json_line, junit, overview, terminal};
 use crate::report_file::{ReportFile, ReportKind, require_junit_outside};
 use crate::run::Judged;
 
@@ -51,6 +52,11 @@ pub fn of_replays(
     }
 }
 
+/// The field that marks a JSON line as made from a stored receipt.
+pub fn replayed_field() -> Value {
+    json!({ "replayed": true })
+}
+
 pub struct Results<'a> {
     console: &'a Console,
     json: bool,
@@ -83,13 +89,27 @@ impl<'a> Results<'a> {
     /// The verdict of a new run, or the error that it ended in.
     pub fn add(&mut self, cell: CellName, result: Result<Judged>) {
         match result {
-            Ok(judged) => self.add_verdict(judged, (), ""),
+            Ok(judged) => self.add_verdict(judged, json!({}), ""),
             Err(error) => self.add_error(Some(cell), error),
         }
     }
 
+    pub fn add_replayed(&mut self, judged: Judged) {
+        self.add_verdict(judged, replayed_field(), "");
+    }
+
+    /// A control that the gate missed is a fault in tenterhook itself.
+    pub fn add_with_controls(&mut self, judged: Judged, trials: &[Trial]) {
+        if trials.iter().any(|trial| trial.outcome == Outcome::Missed) {
+            self.raise(Exit::Internal);
+        }
+        let mut fields = replayed_field();
+        fields["controls"] = json!(trials);
+        self.add_verdict(judged, fields, &controls::summary(trials));
+    }
+
     /// A verdict with more to say about it: as fields of the JSON line, and as text.
-    pub fn add_verdict(&mut self, judged: Judged, more_fields: impl Serialize, more_text: &str) {
+    fn add_verdict(&mut self, judged: Judged, more_fields: Value, more_text: &str) {
         self.raise(judged.report.verdict.into());
         if self.json {
             self.console
@@ -100,8 +120,8 @@ impl<'a> Results<'a> {
         self.batch.judged.push(judged);
     }
 
-    /// `cell` is where the grid files the error. An error that many runs share, such
-    /// as a missing sandbox, is printed once.
+    /// `cell` is where the grid files the error. An error that many runs share, such as a missing
+    /// sandbox, is printed once.
     pub fn add_error(&mut self, cell: Option<CellName>, error: Error) {
         let cause = error.to_string();
         let mut earlier = self.batch.broken.iter().rev();
@@ -148,14 +168,17 @@ impl<'a> Results<'a> {
     /// `receipts` is where new runs put them. A replay has none to name.
     fn close(mut self, receipts: Option<&Path>) -> Exit {
         let console = self.console;
-        let replayed = receipts.is_none();
+        let kind = match receipts {
+            Some(_) => RunKind::New,
+            None => RunKind::Replayed,
+        };
         if let Some(file) = &self.junit
             && let Err(error) = junit::xml(&self.batch).and_then(|xml| file.write(&xml))
         {
             self.raise(console.error(&error));
         }
         if actions::is_running() && self.batch.size() > 0 {
-            self.tell_actions(replayed);
+            self.tell_actions(kind);
         }
         if self.json {
             return self.exit;
@@ -167,14 +190,14 @@ impl<'a> Results<'a> {
             console.print(&terminal::closing(
                 &judged,
                 receipts,
-                replayed,
+                kind,
                 console.columns(),
             ));
         }
         self.exit
     }
 
-    fn tell_actions(&self, replayed: bool) {
+    fn tell_actions(&self, kind: RunKind) {
         // The runner reads commands on both streams, so stdout can be kept for JSON.
         if self.json {
             actions::annotate(&self.batch, &mut io::stderr());
@@ -182,7 +205,7 @@ impl<'a> Results<'a> {
             actions::annotate(&self.batch, &mut io::stdout());
         }
         if let Some(path) = actions::summary_file()
-            && let Err(error) = actions::append_summary(&path, &self.batch, replayed)
+            && let Err(error) = actions::append_summary(&path, &self.batch, kind)
         {
             let path = path.display();
             let note = format!("The job's summary was not written to {path}: {error}\n");

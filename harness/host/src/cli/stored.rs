@@ -1,24 +1,18 @@
 //! Prints the commands that read stored receipts: `replay`, `gate`, `report` and `diff`.
 
-use serde_json::{Value, json};
-use tenterhook_core::controls::Outcome;
+use serde_json::json;
 use tenterhook_core::util::text::count;
 
 use super::arguments::{Diff, Replay, Report};
 use super::console::Console;
 use super::exit::Exit;
-use super::results;
+use super::results::{self, replayed_field};
 use crate::error::Result;
 use crate::replay::{self, Comparison, ReportProgress, ReportRequest, StoredReceipts};
 use crate::report::behaviour::Difference;
 use crate::report::style::{DIM, paint};
-use crate::report::{controls, json_line, json_text, overview, shell_word, terminal};
+use crate::report::{RunKind, json_line, json_text, overview, shell_word, terminal};
 use crate::run::Judged;
-
-/// The field that marks a JSON line as made from a stored receipt.
-fn replayed_field() -> Value {
-    json!({ "replayed": true })
-}
 
 fn find_receipts(arguments: &Replay) -> Result<StoredReceipts> {
     StoredReceipts::find(&arguments.receipts, arguments.signers.file.as_deref())
@@ -28,7 +22,7 @@ pub fn replay(arguments: &Replay, console: &Console) -> Result<Exit> {
     results::of_replays(&arguments.output, console, |results| {
         for replayed in find_receipts(arguments)?.replay() {
             match replayed {
-                Ok(run) => results.add_verdict(run.judged, replayed_field(), ""),
+                Ok(run) => results.add_replayed(run.judged),
                 Err(unreadable) => results.add_error(None, unreadable.error),
             }
         }
@@ -42,11 +36,7 @@ pub fn gate(arguments: &Replay, console: &Console) -> Result<Exit> {
             match replayed {
                 Ok(run) => {
                     let trials = run.run_controls();
-                    if trials.iter().any(|trial| trial.outcome == Outcome::Missed) {
-                        results.raise(Exit::Internal);
-                    }
-                    let fields = json!({ "replayed": true, "controls": trials });
-                    results.add_verdict(run.judged, fields, &controls::summary(&trials));
+                    results.add_with_controls(run.judged, &trials);
                 }
                 Err(unreadable) => results.add_error(None, unreadable.error),
             }
@@ -67,9 +57,7 @@ pub fn report(arguments: &Report, console: &Console) -> Result<Exit> {
     results::of_replays(output, console, |results| {
         replay::report(&request, |progress| match progress {
             ReportProgress::Found(receipts) => results.expect(receipts),
-            ReportProgress::Judged(judged) => {
-                results.add_verdict(judged.clone(), replayed_field(), "");
-            }
+            ReportProgress::Judged(judged) => results.add_replayed(judged.clone()),
             ReportProgress::Unreadable(broken) => {
                 results.add_error(broken.cell.clone(), broken.error.clone());
             }
@@ -135,7 +123,7 @@ fn comparison_text(
         "{}\n{}{tally} in behaviour.\n{}",
         paint(DIM, &legend),
         overview::differences(differences),
-        terminal::closing(runs, None, true, columns)
+        terminal::closing(runs, None, RunKind::Replayed, columns)
     )
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::stored::{StoredReceipts, Unreadable};
 use crate::error::{Error, Result};
 use crate::report::batch::{Batch, Broken, cell_by_path};
-use crate::report::{html, markdown, missing};
+use crate::report::{RunKind, html, markdown, missing};
 use crate::report_file::{ReportFile, ReportKind, resolved};
 use crate::run::Judged;
 
@@ -86,7 +86,7 @@ pub fn report(
         on_progress(ReportProgress::PageNotWritten(error));
     }
     if let Some(file) = markdown_file
-        && let Err(error) = file.write(&markdown::page(&batch, true))
+        && let Err(error) = file.write(&markdown::page(&batch, RunKind::Replayed))
     {
         on_progress(ReportProgress::PageNotWritten(error));
     }

@@ -11,6 +11,7 @@ use super::comparison::{Comparison, comparisons};
 use super::escape::legible;
 use super::grid::{Grid, GridEntry};
 use super::notes::{self, IS_A_REPLAY, Note, notes_on, severity_word};
+use crate::report::notes::RunKind;
 use crate::run::Judged;
 
 /// How every such file begins.
@@ -19,7 +20,7 @@ pub const SIGN: &str = "<!-- tenterhook report -->";
 const MAX_FINDINGS: usize = 100;
 const MAX_TEXT_CHARACTERS: usize = 600;
 
-pub fn page(batch: &Batch, replayed: bool) -> String {
+pub fn page(batch: &Batch, kind: RunKind) -> String {
     let grid = Grid::of(batch);
     let mut page = format!(
         "{SIGN}\n## tenterhook: {}\n\n{}.\n",
@@ -35,7 +36,7 @@ pub fn page(batch: &Batch, replayed: bool) -> String {
             page += &comparison_table(comparison);
         }
     }
-    page + &findings(batch) + &limits(batch, replayed)
+    page + &findings(batch) + &limits(batch, kind)
 }
 
 /// With a few runs on one client there is nothing to compare, and each has a table of its own.
@@ -157,7 +158,7 @@ fn finding_item(finding: &ReportedFinding, judged: &Judged) -> String {
     item
 }
 
-fn limits(batch: &Batch, replayed: bool) -> String {
+fn limits(batch: &Batch, kind: RunKind) -> String {
     let with_receipts = batch
         .judged
         .iter()
@@ -168,7 +169,7 @@ fn limits(batch: &Batch, replayed: bool) -> String {
     }
     let authorship = notes::authorship(notes::signers(reports.iter().copied()).as_deref());
     let mut limits = vec![authorship.as_str()];
-    if replayed {
+    if kind == RunKind::Replayed {
         limits.push(IS_A_REPLAY);
     }
     limits.extend(notes::distinct(

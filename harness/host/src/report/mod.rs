@@ -25,3 +25,4 @@ pub mod workflow;
 
 pub use escape::shell_word;
 pub use json::{json_line, json_text};
+pub use notes::RunKind;

@@ -9,6 +9,13 @@ use tenterhook_core::rules::Severity;
 
 use crate::run::Judged;
 
+/// Whether a command made its runs, or read them from receipts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RunKind {
+    New,
+    Replayed,
+}
+
 pub const IS_A_REPLAY: &str = "This is a replay of stored evidence, not a new run.";
 
 /// A labelled line.

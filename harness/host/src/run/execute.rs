@@ -16,7 +16,7 @@ use super::journal_sink::Observer;
 use super::judged::Judged;
 use super::programs;
 use super::runner::Runner;
-use super::vet::vet;
+use super::vet::{Vetted, vet};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::sandbox;
@@ -32,8 +32,8 @@ pub fn run_cell(
     folder: &Path,
     observer: Option<Observer<'_>>,
 ) -> Result<Judged> {
-    if let Some(unsupported) = vet(cell)? {
-        return Ok(unsupported);
+    if let Vetted::Unsupported(judged) = vet(cell)? {
+        return Ok(*judged);
     }
     // Without a sandbox, there is no use in downloading a client.
     runner.sandbox()?;

@@ -2,12 +2,10 @@
 //!
 //! A [`Source`] is a scenario with its [`Subject`] loaded. A [`Cell`] is one source, in one
 //! variation, on one [`WantedClient`]. [`run_cell`] runs a cell with what a [`Runner`] holds, and
-//! gives a [`Judged`]. [`Batch`] does that for all the cells of the command `run`.
+//! gives a [`Judged`]. [`CellQueue`] does that for all the cells of the command `run`.
 
 #[cfg(target_os = "linux")]
 mod attempt;
-#[cfg(target_os = "linux")]
-mod batch;
 mod cell;
 #[cfg(target_os = "linux")]
 mod execute;
@@ -16,6 +14,8 @@ mod judged;
 mod matrix;
 mod parallel;
 mod programs;
+#[cfg(target_os = "linux")]
+mod queue;
 mod rule_lookup;
 #[cfg(target_os = "linux")]
 mod runner;
@@ -40,7 +40,7 @@ pub use vet::vet;
 pub use wanted::WantedClient;
 #[cfg(target_os = "linux")]
 pub use {
-    batch::Batch,
     execute::run_cell,
+    queue::CellQueue,
     runner::{Options, Runner},
 };

@@ -9,9 +9,14 @@ use super::suitability;
 use crate::builtin;
 use crate::error::{Error, Result};
 
-/// Refuses bad input. Gives the verdict `unsupported` if the cell's client cannot run it, and
-/// `None` if it is fit to run.
-pub fn vet(cell: &Cell) -> Result<Option<Judged>> {
+pub enum Vetted {
+    FitToRun,
+    /// The cell's client cannot run it, and this verdict says why.
+    Unsupported(Box<Judged>),
+}
+
+/// Bad input is an error.
+pub fn vet(cell: &Cell) -> Result<Vetted> {
     // The wanted version may have no pin yet. Any pin of the client will do for a look at the plan.
     let client_name = cell.client.profile().name;
     let Some(pin) = builtin::pins().iter().find(|pin| pin.client == client_name) else {
@@ -21,12 +26,12 @@ pub fn vet(cell: &Cell) -> Result<Option<Judged>> {
     let spec = cell.spec(&inputs)?;
     suitability::check(&spec, &cell.source.text).map_err(|error| cell.source.refuse(error))?;
     let Some(unsupported) = suitability::unsupported(cell.client.client, &spec) else {
-        return Ok(None);
+        return Ok(Vetted::FitToRun);
     };
-    Ok(Some(Judged {
+    Ok(Vetted::Unsupported(Box::new(Judged {
         report: report::unsupported(&spec, &cell.client.version, unsupported),
         inputs: Some(inputs),
         scenario_path: cell.source.path.clone(),
         ..Judged::default()
-    }))
+    })))
 }

@@ -104,7 +104,7 @@ impl Sandbox {
         };
         let mut supervisor = Supervisor::new(job.input, job.output, job.deadline, job.monitor);
 
-        match self.attempt(&contents, request, &mut supervisor) {
+        match self.start(&contents, request, &mut supervisor) {
             Ok(Outcome::Ran(record)) => return Ok(*record),
             Ok(Outcome::ClientDamaged) => {}
             Err(error) => {
@@ -118,7 +118,7 @@ impl Sandbox {
             }
         }
         job.client.repair(job.cache, job.monitor)?;
-        match self.attempt(&contents, request, &mut supervisor)? {
+        match self.start(&contents, request, &mut supervisor)? {
             Outcome::Ran(record) => Ok(*record),
             Outcome::ClientDamaged => Err(damaged_again(job.client)),
         }
@@ -141,7 +141,7 @@ impl Sandbox {
         let input = Box::new(io::empty());
         let mut output = io::sink();
         let mut supervisor = Supervisor::new(input, &mut output, REHEARSAL_DEADLINE, monitor);
-        let Outcome::Ran(record) = self.attempt(&contents, request, &mut supervisor)? else {
+        let Outcome::Ran(record) = self.start(&contents, request, &mut supervisor)? else {
             return Err(Error::internal("a rehearsal has no client to be damaged"));
         };
 
@@ -161,7 +161,7 @@ impl Sandbox {
     }
 
     /// Puts the root together, and runs the guest in it.
-    fn attempt(
+    fn start(
         &self,
         contents: &Contents,
         request: Request,

@@ -12,19 +12,19 @@ use crate::cli::options::Receipts;
 use crate::cli::results;
 use crate::error::Result;
 use crate::report::{shell_word, style, terminal};
-use crate::run::Batch;
+use crate::run::CellQueue;
 
 pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
     let runs = &arguments.runs;
     let out = runs.receipts.out.as_deref();
     results::of_new_runs(&runs.output, out, console, |results| {
         let runner = new_runner(&runs.machine, &runs.receipts, console)?;
-        let batch = Batch::prepare(&runner, &arguments.scenarios, runs.many.shard)?;
-        if batch.cell_count() == 0 {
+        let queue = CellQueue::prepare(&runner, &arguments.scenarios, runs.many.shard)?;
+        if queue.cell_count() == 0 {
             console.note("This shard has no cell: there are more shards than runs.\n");
         }
-        results.expect(batch.cell_count());
-        Ok(batch.run(
+        results.expect(queue.cell_count());
+        Ok(queue.run(
             runs.many.jobs(),
             |cell| show_start(cell, console),
             |cell, result| results.add(cell, result),

@@ -6,7 +6,7 @@ use tenterhook_core::report::Report;
 use tenterhook_core::util::text::count;
 
 use crate::report::escape::shell_word;
-use crate::report::notes::{self, IS_A_REPLAY};
+use crate::report::notes::{self, IS_A_REPLAY, RunKind};
 use crate::report::style::{BOLD, DIM, paint, wrapped};
 use crate::run::Judged;
 
@@ -14,7 +14,7 @@ use crate::run::Judged;
 pub fn closing(
     all: &[Judged],
     receipts: Option<&Path>,
-    replayed: bool,
+    kind: RunKind,
     columns: Option<usize>,
 ) -> String {
     let mut lines = Vec::new();
@@ -23,7 +23,7 @@ pub fn closing(
     }
     lines.extend(limits(all));
     let authorship = authorship(all);
-    lines.push(if replayed {
+    lines.push(if kind == RunKind::Replayed {
         format!("{IS_A_REPLAY} {authorship}")
     } else {
         authorship

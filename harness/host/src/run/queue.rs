@@ -12,11 +12,11 @@ use super::matrix::lay_out;
 use super::parallel::in_parallel;
 use super::runner::Runner;
 use super::shard::Shard;
-use super::vet::vet;
+use super::vet::{Vetted, vet};
 use crate::error::Result;
 
 /// Cells that are ready to run.
-pub struct Batch<'a> {
+pub struct CellQueue<'a> {
     runner: &'a Runner,
     /// This shard's cells.
     cells: Vec<Cell>,
@@ -27,7 +27,7 @@ pub struct Batch<'a> {
     out: PathBuf,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> CellQueue<'a> {
     /// Loads the scenarios, and refuses bad input in any of them before the first one runs.
     pub fn prepare(
         runner: &'a Runner,
@@ -41,7 +41,7 @@ impl<'a> Batch<'a> {
         // Every shard vets every cell, so that any receipt can tell `report` which ones leave none.
         let mut unsupported = BTreeSet::new();
         for cell in &cells {
-            if vet(cell)?.is_some() {
+            if let Vetted::Unsupported(_) = vet(cell)? {
                 unsupported.insert(cell.name());
             }
         }
