@@ -42,10 +42,12 @@ pub fn run_cell(
     let mut inputs = cell.inputs(client.cached.pin(), client.origin, guest.sha256);
     let mut sought = named_programs(cell, &inputs)?;
 
+    // The user's own image gets only the programs that the user asks for.
+    let may_add_programs = runner.options.image.is_none();
+
     let mut attempts = 0;
     loop {
-        // The user's own image gets only the programs that the user asks for.
-        if runner.options.image.is_none() {
+        if may_add_programs {
             inputs.added = programs_to_add(cell, &sought);
         }
         inputs.nonce = new_nonce()?;
@@ -58,7 +60,9 @@ pub fn run_cell(
             .filter(|program| !done.record.image.tools.contains(program))
             .filter(|program| !sought.contains(program) && can_supply(cell, program))
             .collect();
-        if missed.is_empty() || attempts == MAX_ATTEMPTS || runner.monitor.interrupted() {
+        let may_repeat =
+            may_add_programs && attempts < MAX_ATTEMPTS && !runner.monitor.interrupted();
+        if missed.is_empty() || !may_repeat {
             let judged = Judged {
                 scenario_path: cell.source.path.clone(),
                 build_paths: cell.source.subject.build_paths(),

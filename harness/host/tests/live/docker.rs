@@ -60,7 +60,7 @@ tar ch /bin/sh /bin/cat $libraries $libc/{libdl.so.2,libpthread.so.0,librt.so.1}
 #[test]
 fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
     let Some(live) = in_docker() else { return };
-    if !has_program("docker") {
+    if !has_program("docker") || !has_program("ssh-keygen") {
         return;
     }
     let image = format!("tenterhook-test-base:{}", process::id());
@@ -76,7 +76,13 @@ fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
         expect = { model_sees = "from the base" }
     "#;
     let ran = live.run_scenario(&events, scenario, &format!("--image {image}"));
+    let lacking = json!({ "SessionStart": always("true; ssh-keygen -Q") });
+    let lacked = live.run_scenario(&lacking, scenario, &format!("--image {image}"));
     Ran::of(Command::new("docker").args(["rmi", &image]));
+
+    // Nothing is added to a user's image unasked, so no progress speaks of adding the program.
+    assert!(!lacked.stderr.contains("ssh-keygen"), "{}", lacked.stderr);
+    assert_eq!(lacked.exits(Exit::Fail).rules(), ["expect-model"]);
     let report = ran.exits(Exit::Pass).report();
     assert!(report.hook_runs()[0].witnesses.contains(&"recorder".into()));
 
