@@ -54,7 +54,8 @@ fn check_ending(execution: &Execution, receipt: &Receipt, rejections: &mut Rejec
         return;
     }
     let mut lines = Vec::new();
-    for row in receipt.rows.iter().rev().take(LAST_ROWS) {
+    let first = receipt.rows.len().saturating_sub(LAST_ROWS);
+    for row in &receipt.rows[first..] {
         if let Entry::Log { raw, .. } = &row.entry {
             lines.push(raw.as_str());
         }

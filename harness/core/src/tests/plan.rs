@@ -149,3 +149,26 @@ fn the_tripwires_rows_do_not_count_to_a_steps_limit_and_only_twenty_are_cited() 
     );
     assert_eq!(finding.rows.len(), 20);
 }
+
+#[test]
+fn an_unfinished_runs_last_words_keep_their_order() {
+    let log = |raw: &str| Entry::Log {
+        process: "A".into(),
+        raw: raw.into(),
+    };
+    let judgement = forged(LIFECYCLE, |sound| {
+        let last_probe = *find_all(sound, &["\"step\"", "probe"]).last()?;
+        let close = sound.last_row()?;
+        Forgery::of(sound)
+            .delete_all(last_probe + 1..close)
+            .insert_after(last_probe, log("first"))
+            .insert_after(last_probe, log("second"))
+            .set_field(close, "stopped", "it gave up")
+            .finish()
+    });
+    judgement.assert_has(Breach::Unfinished {
+        ending: Ending::Exited,
+        stopped: Some("it gave up".into()),
+        last_words: "first\nsecond".into(),
+    });
+}
