@@ -13,7 +13,7 @@ use super::declaration::{Declaration, HookForm};
 use crate::format::build::Build;
 use crate::format::inputs::FolderIndex;
 use crate::util::json::{self, Lenient};
-use crate::util::text::{line_at, without_bom};
+use crate::util::text::{LineIndex, without_bom};
 
 /// Where a plugin's hooks are, unless its manifest says otherwise.
 pub const DEFAULT_HOOKS_FILE: &str = "hooks/hooks.json";
@@ -153,7 +153,12 @@ impl<'a> DeclarationReader<'a> {
             self.note(path, 1, DefectKind::ByteOrderMark);
         }
         match serde_json::from_str(text) {
-            Ok(root) => Some(JsonFile { path, text, root }),
+            Ok(root) => Some(JsonFile {
+                path,
+                text,
+                root,
+                lines: LineIndex::of(text),
+            }),
             Err(error) => {
                 self.note(
                     path,
@@ -258,13 +263,14 @@ struct JsonFile<'a> {
     path: &'a str,
     text: &'a str,
     root: &'a RawValue,
+    lines: LineIndex,
 }
 
 impl JsonFile<'_> {
     /// A raw value borrows from the file's text, so its address gives its place.
     fn line_of(&self, value: &RawValue) -> usize {
         let offset = value.get().as_ptr().addr() - self.text.as_ptr().addr();
-        line_at(self.text, offset)
+        self.lines.line_at(offset)
     }
 }
 

@@ -3,20 +3,20 @@
 use std::ops::Range;
 
 use crate::scenario::Spans;
+use crate::util::text::LineIndex;
 use crate::verdict::ScenarioPlace;
 
 /// The text is read once, since a report may ask about thousands of steps.
 pub struct ScenarioIndex<'a> {
     spans: Spans<'a>,
-    line_ends: Vec<usize>,
+    lines: LineIndex,
 }
 
 impl<'a> ScenarioIndex<'a> {
     pub fn new(text: &'a str) -> Self {
-        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Self {
             spans: Spans::new(text),
-            line_ends,
+            lines: LineIndex::of(text),
         }
     }
 
@@ -31,7 +31,6 @@ impl<'a> ScenarioIndex<'a> {
     }
 
     pub fn line_of(&self, place: ScenarioPlace) -> usize {
-        let start = self.span_of(place).start;
-        1 + self.line_ends.partition_point(|end| *end < start)
+        self.lines.line_at(self.span_of(place).start)
     }
 }

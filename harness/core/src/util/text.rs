@@ -74,8 +74,20 @@ pub fn printable(text: &str) -> String {
 
 /// The line, counted from 1, that holds this byte offset.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    let before = text.bytes().take(offset);
-    1 + before.filter(|&byte| byte == b'\n').count()
+    LineIndex::of(text).line_at(offset)
+}
+
+/// Where a text's lines end, so that it is read once however many places are asked about.
+pub struct LineIndex(Vec<usize>);
+
+impl LineIndex {
+    pub fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        1 + self.0.partition_point(|&end| end < offset)
+    }
 }
 
 /// A name that is safe as one part of a path.
