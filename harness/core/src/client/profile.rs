@@ -90,6 +90,11 @@ pub trait Dialect: Sync {
     /// `schemas` are those that [`Self::answer_schemas`] found in this run's client.
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer;
 
+    /// The part of the client's complaint about an answer that a report should quote.
+    fn gist_of_complaint<'a>(&self, complaint: &'a str) -> &'a str {
+        complaint
+    }
+
     /// The JSON Schemas for answers that the client's executable carries.
     fn answer_schemas(&self, _executable: &mut dyn Read) -> Schemas {
         Schemas::new()

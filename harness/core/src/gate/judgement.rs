@@ -18,7 +18,7 @@ pub struct Judgement {
     pub probes: Vec<Probe>,
 }
 
-/// One observation.
+/// Whose hooks ran on a probe, or in a step that has a name.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Probe {
@@ -64,6 +64,7 @@ impl Judgement {
         self.verdict_of_findings()
     }
 
+    /// `Unsupported` outranks `Fail`, which outranks `Pass`: the order in which they are declared.
     pub(super) fn verdict_of_findings(&self) -> Verdict {
         let verdicts = self.findings.iter().map(|finding| finding.weight.verdict());
         verdicts.max().unwrap_or(Verdict::Pass)

@@ -25,6 +25,14 @@ impl Dialect for ClaudeDialect {
         build.json(MANIFEST)
     }
 
+    /// A complaint goes on to repeat the output, which the finding shows anyway.
+    fn gist_of_complaint<'a>(&self, complaint: &'a str) -> &'a str {
+        match complaint.split_once("The hook's output was") {
+            Some((gist, _)) => gist,
+            None => complaint,
+        }
+    }
+
     fn declarations(&self, build: &Build, kind: SubjectKind) -> Declarations {
         let mut reader = DeclarationReader::new(build, ROOT_VARIABLES);
         match kind {

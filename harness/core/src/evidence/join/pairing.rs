@@ -73,27 +73,35 @@ fn fit_exactly(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
 
 fn fit_loosely(frames: &AnnouncedRun, trace: &Trace<'_>) -> bool {
     let run = &trace.run;
-    if has_same_exit_and_stdout(frames, run) {
-        // A client may add to stderr or replace it, but not a refusal's reason.
-        let keeps_reason =
-            run.exit != Some(EXIT_REFUSE) || tidy(&frames.said).contains(&tidy(&run.stderr));
-        return keeps_reason || trace.is_partial();
+    if trace.is_partial() {
+        return true;
     }
+    if has_same_exit_and_stdout(frames, run) {
+        return keeps_any_refusals_reason(frames, run);
+    }
+    let client_failed = frames.status == RunStatus::Error && frames.exit == Some(1);
     if let Some(stdout) = &frames.stdout
         && run.exit.is_some()
-        && frames.status == RunStatus::Error
-        && frames.exit == Some(1)
+        && client_failed
     {
-        // A client that fails over a JSON answer puts its own words in place of the hook's.
-        let is_its_answer = run.stdout.trim_start().starts_with('{')
-            && (stdout.is_empty() || tidy(stdout) == tidy(&run.stdout));
-        let complains = !frames.said.is_empty() && !frames.said.contains("spawn");
-        return (is_its_answer && complains) || trace.is_partial();
+        return is_complaint_about_answer(&frames.said, stdout, run);
     }
     // One side did not see the run to its end, so there is nothing to compare.
-    matches!(frames.status, RunStatus::Pending | RunStatus::Cancelled)
-        || run.exit.is_none()
-        || trace.is_partial()
+    matches!(frames.status, RunStatus::Pending | RunStatus::Cancelled) || run.exit.is_none()
+}
+
+/// A client may add to stderr or replace it, but not a refusal's reason.
+fn keeps_any_refusals_reason(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {
+    run.exit != Some(EXIT_REFUSE) || tidy(&frames.said).contains(&tidy(&run.stderr))
+}
+
+/// A client that fails over a JSON answer puts its own words in place of the hook's.
+fn is_complaint_about_answer(said: &str, announced_stdout: &str, run: &HookRun<'_>) -> bool {
+    let answered_in_json = run.stdout.trim_start().starts_with('{');
+    let is_same_answer = announced_stdout.is_empty() || tidy(announced_stdout) == tidy(&run.stdout);
+    // A failure to spawn is about a hook that never started, so not about one that was recorded.
+    let is_complaint = !said.is_empty() && !said.contains("spawn");
+    answered_in_json && is_same_answer && is_complaint
 }
 
 fn has_same_exit_and_stdout(frames: &AnnouncedRun, run: &HookRun<'_>) -> bool {

@@ -150,12 +150,7 @@ fn answer_flaw(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<AnswerFlaw> {
     if let Some(flaw) = run.answer.flaws.first() {
         return Some(flaw.clone());
     }
-    // A complaint goes on to repeat the output, which the finding shows anyway.
-    let complaint = run
-        .complaint
-        .split("The hook's output was")
-        .next()
-        .unwrap_or_default();
+    let complaint = facts.spec.client.dialect.gist_of_complaint(&run.complaint);
     if !complaint.is_empty() {
         return Some(AnswerFlaw::ClientComplained(complaint.into()));
     }
