@@ -168,7 +168,7 @@ pub struct HttpReply {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields)]
 pub struct Expect {
     /// Holds these on one client only.
     pub client: Option<String>,
