@@ -54,6 +54,11 @@ impl Key {
     }
 
     #[cfg(test)]
+    pub(super) fn private_text(&self) -> String {
+        self.0.to_openssh(LineEnding::CRLF).unwrap().to_string()
+    }
+
+    #[cfg(test)]
     pub(super) fn public_text(&self) -> String {
         self.0.public_key().to_openssh().unwrap()
     }

@@ -186,6 +186,13 @@ fn an_embedded_run_cannot_pass_for_a_docker_run() {
     );
 }
 
+#[test]
+fn a_private_key_may_be_saved_with_a_bom_and_crlf() {
+    let key = Key::from_seed(1);
+    let parsed = Key::parse(&format!("\u{feff}{}", key.private_text())).unwrap();
+    assert_eq!(parsed.public_text(), key.public_text());
+}
+
 /// Who signed, by an `allowed_signers` file with this before the key.
 fn signer_with(line_start: &str) -> Result<Result<String, BadSignature>, String> {
     let key = Key::from_seed(1);
