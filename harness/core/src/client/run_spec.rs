@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::profile::{ClientSetup, Places, Profile};
-use crate::format::Format;
 use crate::format::build::{Build, SubjectKind};
 use crate::format::built_ins::BuiltIns;
 use crate::format::inputs::{FolderIndex, Inputs};
 use crate::format::layout::{CLIENT_DIR, MARKET, PATH, PORT, REAL_BASH, SCRATCH, SUBFOLDER};
+use crate::format::{Format, package};
 use crate::hook::declarations::Declarations;
 use crate::hook::{Declaration, Event, HookForm, Role};
 use crate::scenario::{self, Act, Action, Expect, Install, Scenario, Step, Variation};
@@ -319,6 +319,12 @@ impl RunSpec<'_> {
             // npm would otherwise retry a refused download for over a minute.
             ("npm_config_fetch_retries".into(), "0".into()),
         ]);
+        if self.format >= Format::V2 {
+            environment.extend(package::environment());
+            // The toolbox is read-only, and has no compiled modules.
+            let compiled = format!("{SCRATCH}/.pycache");
+            environment.insert("PYTHONPYCACHEPREFIX".into(), compiled);
+        }
         environment.extend(self.scenario.file.env.clone());
         environment.extend(self.fixed_environment());
         environment

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::{Build, SubjectKind};
 use super::built_ins::BuiltIns;
+use super::package::Package;
 use super::pin::{Origin, Pin};
 
 /// A place in [`Inputs::folders`]. The subject's builds come first, so for one of them it is also
@@ -37,6 +38,9 @@ pub struct Inputs {
     pub dependencies: Vec<Build>,
     /// Programs of the machine that were copied in because the hooks look for them.
     pub added: BTreeSet<String>,
+    /// What the sandbox's registry offers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<Package>,
     /// Set when the run is one of several.
     pub matrix: Option<Matrix>,
 }

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::attestation::Attestation;
 use super::build::FileState;
+use super::package::Ecosystem;
 use crate::util::digest::sha256;
 
 /// In hex digits.
@@ -111,6 +112,12 @@ pub enum Entry {
     },
     /// A request that no step accounts for. It was refused.
     Tripwire { line: String, model: bool },
+    /// The sandbox's registry was asked for a package, or a version of one, that it lacks.
+    NotOffered {
+        ecosystem: Ecosystem,
+        name: String,
+        version: Option<String>,
+    },
     /// The harness moved every time in the transcript back by this much.
     Backdate {
         path: String,
@@ -258,6 +265,7 @@ impl Entry {
             | Self::HookEnd(_)
             | Self::ModelRequest(_)
             | Self::Tripwire { .. }
+            | Self::NotOffered { .. }
             | Self::Backdate { .. }
             | Self::Wait { .. }
             | Self::Close { .. } => None,

@@ -19,6 +19,8 @@ pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The stand-in model and the tripwire share this port on the sandbox's own loopback.
 pub const PORT: u16 = 47800;
+/// The package registry, on the same loopback.
+pub const REGISTRY_PORT: u16 = 47801;
 /// The folder of the marketplace that the guest publishes plugins to.
 pub const MARKET: &str = "/sandbox/market";
 pub const MARKET_NAME: &str = "shop";

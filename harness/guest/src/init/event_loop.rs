@@ -14,6 +14,7 @@ use super::children::Children;
 use super::client_process::RunningClient;
 use super::hooks::HookListener;
 use super::journal::Journal;
+use super::registry::Registry;
 use super::server::Server;
 
 /// Deadlines and `/proc` have no descriptor to wait on, so they are looked at this often.
@@ -28,6 +29,7 @@ pub struct EventLoop<'a> {
     pub server: Server<'a>,
     pub client: Option<RunningClient>,
     hooks: HookListener<'a>,
+    registry: Registry,
     /// The longest that one wait may take.
     limit: Duration,
 }
@@ -43,6 +45,7 @@ impl<'a> EventLoop<'a> {
             server: Server::listen(spec, client.model_api())?,
             children: Children::new(spec.environment())?,
             hooks: HookListener::listen(spec)?,
+            registry: Registry::listen()?,
             client: None,
             limit: spec.op_limit(),
         })
@@ -86,6 +89,8 @@ impl<'a> EventLoop<'a> {
         if let Some(client) = &mut self.client {
             was_busy |= client.serve(self.journal)?;
         }
+        // Before the hooks, so that what a hook was refused comes before that hook's end.
+        was_busy |= self.registry.serve(self.journal)?;
         was_busy |= self.hooks.serve(self.journal)?;
         let wire = self.client.as_ref().map(|client| &*client.wire);
         was_busy |= self.server.serve(wire, self.journal)?;

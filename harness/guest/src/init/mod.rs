@@ -15,6 +15,7 @@ mod http;
 mod inbox;
 mod job;
 mod journal;
+mod registry;
 mod request_log;
 mod script;
 mod server;

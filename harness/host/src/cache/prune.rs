@@ -18,7 +18,7 @@ pub(super) const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// One thing that takes up space, as `tenterhook cache` lists it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Entry {
-    /// `client`, `toolbox`, `leftover` or `image`.
+    /// `client`, `layer`, `toolbox`, `leftover` or `image`.
     pub kind: &'static str,
     pub name: String,
     /// A file that several toolboxes share counts once.
@@ -29,6 +29,7 @@ pub struct Entry {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Client,
+    Layer,
     /// A work folder. One that nobody holds was left by a killed run.
     Leftover,
     Toolbox,
@@ -38,6 +39,7 @@ impl Kind {
     fn name(self) -> &'static str {
         match self {
             Self::Client => "client",
+            Self::Layer => "layer",
             Self::Leftover => "leftover",
             Self::Toolbox => "toolbox",
         }
@@ -46,6 +48,7 @@ impl Kind {
     fn area(self) -> Area {
         match self {
             Self::Client => Area::Clients,
+            Self::Layer => Area::Layers,
             Self::Leftover => Area::Work,
             Self::Toolbox => Area::Toolboxes,
         }
@@ -63,7 +66,9 @@ impl EntryFolder {
     fn is_worth_keeping(&self, pins: &[Pin]) -> bool {
         match self.kind {
             Kind::Client => pins.iter().any(|pin| self.path.ends_with(pin.entry_name())),
-            Kind::Toolbox => lock::idle_time(&self.path).is_none_or(|idle| idle <= STALE_AFTER),
+            Kind::Layer | Kind::Toolbox => {
+                lock::idle_time(&self.path).is_none_or(|idle| idle <= STALE_AFTER)
+            }
             Kind::Leftover => false,
         }
     }
@@ -120,7 +125,7 @@ impl Cache {
     /// removes them.
     fn entry_folders(&self) -> Result<Vec<EntryFolder>> {
         let mut folders = Vec::new();
-        for kind in [Kind::Client, Kind::Toolbox, Kind::Leftover] {
+        for kind in [Kind::Client, Kind::Layer, Kind::Toolbox, Kind::Leftover] {
             let area = self.area_path(kind.area());
             let listing = match fs::read_dir(&area) {
                 Ok(listing) => listing,

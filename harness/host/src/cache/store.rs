@@ -29,6 +29,8 @@ pub(crate) enum Area {
     Clients,
     /// An entry for each toolbox, which is a tree of hard links to objects.
     Toolboxes,
+    /// An entry for each pinned part of a toolbox, unpacked.
+    Layers,
     /// The toolboxes' files, named by their content.
     Objects,
     /// Small files that only save time: which toolbox fits this machine, and what was read back
@@ -47,6 +49,7 @@ impl Area {
         match self {
             Self::Clients => "clients",
             Self::Toolboxes => "toolboxes",
+            Self::Layers => "layers",
             Self::Objects => "objects",
             Self::Notes => "notes",
             Self::Pins => "pins",

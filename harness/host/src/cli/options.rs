@@ -9,7 +9,7 @@ use tenterhook_core::clients;
 
 use crate::pin;
 use crate::run::{self, Shard};
-use crate::sandbox::Choice;
+use crate::sandbox::{Choice, ToolboxChoice};
 
 /// The options of the commands that make any number of runs.
 #[derive(Args)]
@@ -36,6 +36,9 @@ pub struct Machine {
     /// Where the client runs
     #[arg(long, value_enum, default_value_t)]
     pub sandbox: Choice,
+    /// Where the sandbox's programs come from
+    #[arg(long, value_enum, default_value_t)]
+    pub toolbox: ToolboxChoice,
     /// Build the sandbox on this local Docker image
     #[arg(long)]
     pub image: Option<String>,
@@ -47,6 +50,9 @@ pub struct Machine {
     /// Refuse a client version that has no pin
     #[arg(long)]
     pub locked: bool,
+    /// Fetch nothing; use the cache
+    #[arg(long)]
+    pub offline: bool,
     /// Stop a run after this many seconds [default: grows with its steps]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     pub deadline: Option<u32>,

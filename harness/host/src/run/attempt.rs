@@ -6,7 +6,6 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use tenterhook_core::client::{Op, Phase, RunSpec};
 use tenterhook_core::format::inputs::{GuestJob, Inputs};
 use tenterhook_core::format::receipt::ReceiptFiles;
 use tenterhook_core::format::sandbox::SandboxRecord;
@@ -16,11 +15,11 @@ use super::cell::Cell;
 use super::journal_sink::{JournalSink, Observer};
 use super::runner::Runner;
 use super::subject::Subject;
+use super::tools::tools;
 use crate::builtin;
 use crate::error::{Error, Result};
 use crate::receipt::Draft;
-use crate::sandbox::{self, Job, Tools};
-use crate::subject::load::Loaded;
+use crate::sandbox::Job;
 
 /// What each phase of the plan adds to the default deadline.
 const TIME_PER_PHASE: Duration = Duration::from_secs(20);
@@ -72,35 +71,6 @@ pub fn attempt(
             Err(error)
         }
     }
-}
-
-/// What the toolbox must hold. `asked` are the programs that the command line adds.
-fn tools(cell: &Cell, spec: &RunSpec<'_>, plan: &[Phase], asked: &[String]) -> Tools {
-    let source = &cell.source;
-    let mut extra = [&source.scenario.file.tools, asked].concat();
-    extra.retain(|tool| cell.omitted_tool() != Some(tool));
-    extra.extend(spec.inputs.added.iter().cloned());
-    // git is a usual tool, left out in silence where the machine lacks it. Asking for it by name
-    // makes that an error.
-    if runs_git(plan) && !sandbox::on_this_machine("git") {
-        extra.push("git".into());
-    }
-    Tools {
-        full: !spec.needs_no_tools(),
-        record_hooks: !spec.is_synthetic,
-        extra,
-        without: Vec::from_iter(cell.omitted_tool().map(String::from)),
-        libraries_for: source
-            .subject
-            .folders()
-            .flat_map(Loaded::executables)
-            .collect(),
-    }
-}
-
-fn runs_git(plan: &[Phase]) -> bool {
-    let mut ops = plan.iter().flat_map(|phase| &phase.ops);
-    ops.any(|op| matches!(op, Op::Exec { argv, .. } if argv[0] == "git"))
 }
 
 /// Gives the guest's stdin, which a new thread fills.

@@ -126,6 +126,7 @@ impl Cell {
             alongside: builds_of(&subject.alongside),
             dependencies: builds_of(&subject.dependencies),
             added: BTreeSet::new(),
+            packages: Vec::new(),
             matrix: self.matrix.clone(),
         }
     }

@@ -24,6 +24,8 @@ mod shard;
 mod source;
 mod subject;
 mod suitability;
+#[cfg(target_os = "linux")]
+mod tools;
 mod vet;
 mod wanted;
 

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::receipt;
 use crate::receipt::claim_folder;
-use crate::sandbox::{Choice, Sandbox};
+use crate::sandbox::{Choice, Sandbox, ToolboxChoice};
 
 /// What the user chose for all the runs of a command.
 #[derive(Default)]
@@ -28,6 +28,9 @@ pub struct Options {
     /// One for each client, or none.
     pub archives: Vec<PathBuf>,
     pub sandbox: Choice,
+    pub toolbox: ToolboxChoice,
+    /// Whether nothing may be fetched.
+    pub offline: bool,
     /// A local Docker image to build the sandbox on.
     pub image: Option<String>,
     /// More programs of this machine for the sandbox.

@@ -35,7 +35,7 @@ mod sys;
 #[cfg(target_os = "linux")]
 mod toolbox;
 
-pub use options::{Choice, LAUNCH_ARGUMENT, Tools};
+pub use options::{Choice, LAUNCH_ARGUMENT, ToolboxChoice, Tools};
 #[cfg(target_os = "linux")]
 pub use {
     guest_file::guest_digest,

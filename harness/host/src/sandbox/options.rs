@@ -18,6 +18,18 @@ pub enum Choice {
     Embedded,
 }
 
+/// Where a sandbox's programs come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum ToolboxChoice {
+    /// Pinned, or this machine's where the pinned one cannot be had
+    #[default]
+    Auto,
+    /// The same bytes on every machine
+    Pinned,
+    /// Copied from this machine
+    Machine,
+}
+
 /// What a sandbox holds besides the client and the guest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tools {

@@ -65,6 +65,7 @@ pub fn track(
         | Entry::Part { .. }
         | Entry::ModelRequest(_)
         | Entry::Served { .. }
+        | Entry::NotOffered { .. }
         | Entry::Tripwire { .. } => {}
         // The guest's own doings belong to no process.
         Entry::Open { .. }

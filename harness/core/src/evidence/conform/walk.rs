@@ -150,6 +150,7 @@ impl<'a> Walk<'a, '_> {
             | Entry::Part { .. }
             | Entry::ModelRequest(_)
             | Entry::Served { .. }
+            | Entry::NotOffered { .. }
             | Entry::Tripwire { .. } => {}
             Entry::Wait { .. } | Entry::Close { .. } => {}
         }

@@ -192,6 +192,7 @@ fn follows_from_the_plan(entry: &Entry, part: &str) -> bool {
         | Entry::Part { .. }
         | Entry::ModelRequest(_)
         | Entry::Served { .. }
+        | Entry::NotOffered { .. }
         | Entry::Tripwire { .. }
         | Entry::Backdate { .. }
         | Entry::Wait { .. } => false,

@@ -36,6 +36,8 @@ pub fn new_runner(machine: &Machine, receipts: &Receipts, console: &Console) -> 
         clients: machine.clients.clone(),
         archives: machine.archives.clone(),
         sandbox: machine.sandbox,
+        toolbox: machine.toolbox,
+        offline: machine.offline,
         image: machine.image.clone(),
         tools: machine.tools.clone(),
         pins_folder: machine.pins.folder.clone(),

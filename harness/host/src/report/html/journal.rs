@@ -79,6 +79,7 @@ fn gist(row: &Row) -> String {
         | Entry::Write { path: text, .. }
         | Entry::Log { raw: text, .. }
         | Entry::HookStart { command: text, .. }
+        | Entry::NotOffered { name: text, .. }
         | Entry::Tripwire { line: text, .. } => text.clone(),
         Entry::Open { .. }
         | Entry::Copies { .. }
