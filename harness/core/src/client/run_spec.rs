@@ -13,7 +13,7 @@ use crate::format::layout::{CLIENT_DIR, MARKET, PATH, PORT, REAL_BASH, SCRATCH, 
 use crate::format::{Format, package};
 use crate::hook::declarations::Declarations;
 use crate::hook::{Declaration, Event, HookForm, Role};
-use crate::scenario::{self, Act, Action, Expect, Install, Scenario, Step, Variation};
+use crate::scenario::{self, Act, Action, Expect, Install, Runtime, Scenario, Step, Variation};
 use crate::util::text::{file_name, fits_pattern};
 
 const SLOW_HOOKS_IN_A_TURN: u32 = 3;
@@ -222,6 +222,16 @@ impl RunSpec<'_> {
 
     pub fn has_action(&self, wanted: impl Fn(&Action) -> bool) -> bool {
         self.steps().any(|step| wanted(&step.action))
+    }
+
+    /// The version that the run asks for, if it does. Its variation wins over `runtimes`.
+    pub fn chosen_runtime(&self, runtime: Runtime) -> Option<&str> {
+        if runtime == Runtime::Node
+            && let Some(Variation::Node(major)) = &self.variation
+        {
+            return Some(major);
+        }
+        self.scenario.runtimes.get(&runtime).map(String::as_str)
     }
 
     pub fn moves_to_subfolder(&self) -> bool {

@@ -1,9 +1,11 @@
 //! A scenario that `parse` has accepted: each step has one action, and each duration is a number.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use super::file::{self, Act, Expect, Via};
+use super::world::{Limits, Runtime, is_number};
 use crate::util::text::excerpt;
 
 #[derive(Clone, Debug)]
@@ -14,6 +16,9 @@ pub struct Scenario {
     pub variations: Vec<Variation>,
     /// How long one hook may run before the harness ends it.
     pub hook_limit: Duration,
+    /// The versions that it chooses, each of one to three numbers.
+    pub runtimes: BTreeMap<Runtime, String>,
+    pub limits: Limits,
     pub steps: Vec<Step>,
     /// The top-level keys as written. Its steps have moved to `steps`.
     pub file: file::File,
@@ -61,6 +66,8 @@ pub enum Variation {
     Cd,
     /// The sandbox lacks this program.
     Without(String),
+    /// The sandbox has this major version of node.
+    Node(String),
 }
 
 impl Scenario {
@@ -143,6 +150,9 @@ impl Variation {
         if let Some(tool) = word.strip_prefix("without:") {
             return is_plain_name(tool).then(|| Self::Without(tool.into()));
         }
+        if let Some(major) = word.strip_prefix("node:") {
+            return is_number(major).then(|| Self::Node(major.into()));
+        }
         match word {
             "spaces" => Some(Self::Spaces),
             "cd" => Some(Self::Cd),
@@ -157,6 +167,7 @@ impl fmt::Display for Variation {
             Self::Spaces => formatter.write_str("spaces"),
             Self::Cd => formatter.write_str("cd"),
             Self::Without(tool) => write!(formatter, "without:{tool}"),
+            Self::Node(major) => write!(formatter, "node:{major}"),
         }
     }
 }

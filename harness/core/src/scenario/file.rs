@@ -12,6 +12,7 @@ use serde_json::Value;
 use toml::Spanned;
 
 pub use super::list::List;
+pub use super::world::{Runtime, WrittenLimits, WrittenVersion};
 
 /// Steps for a real client to take with a plugin, and what must hold after each.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,7 +28,7 @@ pub struct File {
     /// How the plugin reaches the client.
     #[serde(default, skip_serializing_if = "is_default")]
     pub install: Install,
-    /// More runs with the same expectations: `spaces`, `cd`, `without:TOOL`.
+    /// More runs with the same expectations: `spaces`, `cd`, `without:TOOL`, `node:MAJOR`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub vary: List<String>,
     /// The workspace at the start: path to text.
@@ -45,6 +46,12 @@ pub struct File {
     /// Folders to copy in: name to folder. Each appears at `/sandbox/deps/NAME`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub dependencies: BTreeMap<String, String>,
+    /// The versions of `node`, `bun`, `uv` and `python` in the sandbox.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runtimes: BTreeMap<Runtime, WrittenVersion>,
+    /// What the sandbox may use.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limits: WrittenLimits,
     /// Other plugins to install. Their hooks run, and are not under test.
     #[serde(default, skip_serializing_if = "is_default")]
     pub alongside: List<String>,

@@ -19,6 +19,7 @@ mod spans;
 #[cfg(test)]
 mod tests;
 mod to_toml;
+mod world;
 
 pub use builder::PreparedStep;
 pub use checked::{Action, BuildSource, Scenario, Step, Variation};
@@ -27,3 +28,4 @@ pub use file::{Act, Expect, Install, Via};
 pub use parse::{DEFAULT_BUILD, MAX_BYTES, parse};
 pub use spans::Spans;
 pub use to_toml::{Comments, to_toml};
+pub use world::{Limits, Runtime};

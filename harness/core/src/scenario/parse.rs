@@ -8,6 +8,7 @@ use super::error::{Key, ScenarioError};
 use super::file::File;
 use super::parse_expect::{EXPECTABLE_OUTCOMES, check_workspace_path};
 use super::parse_step::{parse_duration, parse_step};
+use super::world::{parse_limits, parse_runtimes};
 use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
 
@@ -35,6 +36,8 @@ pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {
     let builds = parse_builds(&file, &root)?;
     check_surroundings(&file, &root)?;
     let variations = parse_variations(&file.vary, &root.child("vary"))?;
+    let runtimes = parse_runtimes(&file.runtimes, &root.child("runtimes"))?;
+    let limits = parse_limits(&file.limits, &root.child("limits"))?;
     let hook_limit = match &file.timeout {
         Some(timeout) => parse_duration(timeout, &root.child("timeout"))?,
         None => DEFAULT_HOOK_LIMIT,
@@ -57,6 +60,8 @@ pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {
         builds,
         variations,
         hook_limit,
+        runtimes,
+        limits,
         steps,
         file,
     })
@@ -154,7 +159,7 @@ fn parse_variations(words: &[String], key: &Key<'_>) -> Result<Vec<Variation>, S
     let mut variations = Vec::new();
     for word in words {
         let Some(variation) = Variation::parse(word) else {
-            let remedy = suggestion(word, &["spaces", "cd", "without:TOOL"]);
+            let remedy = suggestion(word, &["spaces", "cd", "without:TOOL", "node:MAJOR"]);
             return Err(key.error(format!("unknown variation `{word}`"), remedy));
         };
         if !variations.contains(&variation) {

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::file::{self, Builds, File, Happening, HttpReply, Judge, List, NamedBuild};
-use super::{Act, Comments, Expect, Install, Via, parse, to_toml};
+use super::{Act, Comments, Expect, Install, Limits, Runtime, Variation, Via, parse, to_toml};
 use crate::testing::seeded;
 
 const GUARD: &str = r#"plugin = "p"
@@ -78,6 +78,45 @@ fn a_key_that_does_not_fit_its_step_is_refused() {
         "agent = 'a'",
     ] {
         assert_eq!(underlined(&format!("[[step]]\nbash = 'x'\n{key}")), key);
+    }
+}
+
+#[test]
+fn runtimes_and_limits_are_read_as_versions_and_numbers() {
+    let keys = "runtimes = { node = 22, python = '3.13' }\nvary = 'node:20'\n\
+                limits = { processes = 2048, memory = '4GiB', disk = '1 gb' }";
+    let scenario = parse(&format!("{keys}\n{GUARD}")).unwrap();
+    let runtimes = [
+        (Runtime::Node, "22".into()),
+        (Runtime::Python, "3.13".into()),
+    ];
+    assert_eq!(scenario.runtimes, BTreeMap::from(runtimes));
+    assert_eq!(scenario.variations, [Variation::Node("20".into())]);
+    let limits = Limits {
+        processes: Some(2048),
+        memory_bytes: Some(4 << 30),
+        disk_bytes: Some(953 << 20),
+    };
+    assert_eq!(scenario.limits, limits);
+}
+
+#[test]
+fn a_bad_runtime_or_limit_is_underlined() {
+    for (table, entry, at_fault) in [
+        ("runtimes", "deno = '2'", "deno"),
+        ("runtimes", "python = 3.10", "3.10"),
+        ("runtimes", "node = '>=20'", "node = '>=20'"),
+        ("limits", "processes = 0", "processes = 0"),
+        ("limits", "memory = '4'", "memory = '4'"),
+        ("limits", "memory = '4MiB'", "memory = '4MiB'"),
+        (
+            "limits",
+            "disk = '99999999999GiB'",
+            "disk = '99999999999GiB'",
+        ),
+    ] {
+        let text = format!("{table} = {{ {entry} }}\n{GUARD}");
+        assert_eq!(underlined(&text), at_fault);
     }
 }
 

@@ -65,7 +65,7 @@ impl Cell {
     pub fn omitted_tool(&self) -> Option<&str> {
         match &self.variation {
             Some(Variation::Without(tool)) => Some(tool),
-            Some(Variation::Spaces | Variation::Cd) | None => None,
+            Some(Variation::Spaces | Variation::Cd | Variation::Node(_)) | None => None,
         }
     }
 

@@ -93,7 +93,7 @@ fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Opti
         Some(Variation::Cd) => Some(Cause::InSubfolder),
         Some(Variation::Spaces) => Some(Cause::PathsHoldSpaces),
         Some(Variation::Without(tool)) => Some(Cause::ToolMissing(tool.clone())),
-        None => should_have_refused.then_some(Cause::NoObjection),
+        Some(Variation::Node(_)) | None => should_have_refused.then_some(Cause::NoObjection),
     }
 }
 
