@@ -30,6 +30,8 @@ mod builtin;
 
 mod cache;
 
+mod download;
+
 mod pin;
 
 mod subject;

@@ -1,10 +1,13 @@
-//! How a long operation shows its progress, and how it learns that the user wants it to stop.
+//! How a long operation shows its progress, and how it learns that it must stop.
 //!
 //! The caller makes one [`Monitor`] for a command and passes it down. Code that waits or copies
-//! asks [`Monitor::interrupted`] often, and gives up with an "interrupted" error.
+//! calls [`Monitor::check`] often, and code that downloads first calls [`Monitor::check_may_fetch`].
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
 
 /// A change worth showing while the user waits.
 #[derive(Clone, Debug)]
@@ -19,12 +22,19 @@ pub enum Progress {
     },
 }
 
-/// A command's interrupt flag and progress listener, shared by all of its threads.
+/// A command's reasons to stop and its progress listener, shared by all of its threads.
 #[derive(Clone)]
 pub struct Monitor {
     /// Set by Ctrl-C or SIGTERM.
     pub interrupt: Arc<AtomicBool>,
     pub listener: Arc<dyn Fn(Progress) + Send + Sync>,
+    /// Whether nothing may be fetched.
+    pub offline: bool,
+    /// The user's `--deadline`. A command may make many runs, so it limits each piece of work that
+    /// [`Monitor::timed`] begins, and not the whole command.
+    pub deadline: Option<Duration>,
+    /// When the present piece of work began.
+    pub started: Option<Instant>,
 }
 
 impl Monitor {
@@ -33,6 +43,9 @@ impl Monitor {
         Self {
             interrupt: Arc::default(),
             listener: Arc::new(|_| {}),
+            offline: false,
+            deadline: None,
+            started: None,
         }
     }
 
@@ -44,5 +57,46 @@ impl Monitor {
     /// Whether the user has asked to stop.
     pub fn interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
+    }
+
+    /// A monitor whose deadline counts from now, unless it is already counting.
+    pub fn timed(&self) -> Self {
+        Self {
+            started: self.started.or_else(|| Some(Instant::now())),
+            ..self.clone()
+        }
+    }
+
+    /// An error once the user has asked to stop, or the deadline has passed.
+    pub fn check(&self) -> Result<()> {
+        self.check_while("preparing the run")
+    }
+
+    /// Like [`Monitor::check`]. `activity`, such as "waiting for npm", is named in the error.
+    pub fn check_while(&self, activity: &str) -> Result<()> {
+        if self.interrupted() {
+            return Err(Error::interrupted());
+        }
+        if let (Some(deadline), Some(started)) = (self.deadline, self.started)
+            && started.elapsed() >= deadline
+        {
+            let seconds = deadline.as_secs();
+            return Err(Error::unavailable(
+                format!("the deadline of {seconds} s passed while {activity}"),
+                "try again, or raise --deadline",
+            ));
+        }
+        Ok(())
+    }
+
+    /// An error if `what` may not be downloaded now.
+    pub fn check_may_fetch(&self, what: &str) -> Result<()> {
+        if self.offline {
+            return Err(Error::unavailable(
+                format!("{what} is not in the cache, and --offline forbids fetching it"),
+                "run once without --offline",
+            ));
+        }
+        self.check()
     }
 }

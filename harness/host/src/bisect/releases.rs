@@ -24,7 +24,7 @@ pub fn from_to(
     let mut releases = vec![WantedClient::new(client, old.to_string())];
     // Nothing lies between neighbours, so the registry need not be asked.
     if !are_neighbours(&old, &new) {
-        for published in pin::published_versions(&client.profile().releases)? {
+        for published in pin::published_versions(&client.profile().releases, &runner.monitor)? {
             if Version::parse(&published).is_ok_and(|version| old < version && version < new) {
                 releases.push(WantedClient::new(client, published));
             }
@@ -34,9 +34,9 @@ pub fn from_to(
     Ok(releases)
 }
 
-/// The number of `latest` is known only once it is pinned.
+/// The number behind a dist-tag is known only once it is pinned.
 fn version_number(runner: &Runner, wanted: &WantedClient) -> Result<Version> {
-    let version = if wanted.is_latest() {
+    let version = if wanted.is_tag() {
         &runner.obtain(wanted)?.cached.pin().version
     } else {
         &wanted.version

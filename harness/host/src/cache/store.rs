@@ -172,15 +172,15 @@ impl Cache {
     /// Waits until nobody else is building `name`. The turn ends when the file is dropped.
     pub(crate) fn wait_for_turn(&self, name: &str, monitor: &Monitor) -> Result<File> {
         let file = self.turn_file(name)?;
+        let monitor = monitor.timed();
+        let activity = format!("waiting for another run to let go of {name} in the cache");
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(self.unwritable(&error)),
                 Err(TryLockError::WouldBlock) => {}
             }
-            if monitor.interrupted() {
-                return Err(Error::interrupted());
-            }
+            monitor.check_while(&activity)?;
             std::thread::sleep(TURN_POLL_INTERVAL);
         }
     }

@@ -115,6 +115,7 @@ impl Console {
         Monitor {
             interrupt: self.interrupt.clone(),
             listener,
+            ..Monitor::silent()
         }
     }
 

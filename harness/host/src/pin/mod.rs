@@ -5,7 +5,6 @@
 
 mod archive;
 mod file;
-mod npm;
 mod obtain;
 mod resolve;
 #[cfg(all(test, target_os = "linux"))]
@@ -13,4 +12,4 @@ mod tests;
 
 pub use file::{USER_FOLDER, in_folder, write};
 pub use obtain::{CachedClient, obtain};
-pub use resolve::{Request, platform, published_versions, resolve};
+pub use resolve::{Request, is_dist_tag, platform, published_versions, resolve};

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use tenterhook_core::format::pin::{Archive, Executable, Pin};
 use tenterhook_core::util::digest;
 
-use super::{archive, file, npm};
+use super::{archive, file};
 use crate::cache::{Area, Cache, HeldEntry};
+use crate::download;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
 
@@ -158,7 +159,8 @@ impl<'a> Candidate<'a> {
     }
 
     fn download(pin: &'a Pin, folder: &Path, cache: &Cache, monitor: &Monitor) -> Result<Self> {
-        let path = npm::pack(&pin.package, Some(pin.archive.size), folder, cache, monitor)?;
+        let path =
+            download::npm_archive(&pin.package, Some(pin.archive.size), folder, cache, monitor)?;
         Ok(Self {
             pin,
             path,

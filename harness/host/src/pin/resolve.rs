@@ -5,14 +5,14 @@ use std::fs;
 use std::path::Path;
 
 use semver::Version;
-use serde_json::Value;
 use tenterhook_core::client::Releases;
 use tenterhook_core::format::pin::{self, FORMAT, Origin, Pin};
 
 use super::obtain::EXECUTABLE;
-use super::{archive, file, npm};
+use super::{archive, file};
 use crate::builtin;
 use crate::cache::{Area, Cache};
+use crate::download;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
 
@@ -21,7 +21,7 @@ use crate::progress::{Monitor, Progress};
 pub struct Request<'a> {
     pub client: &'a str,
     pub releases: &'a Releases,
-    /// Three numbers, or `latest`.
+    /// Three numbers, or a dist-tag such as `latest`.
     pub version: &'a str,
     /// The folder of the user's own pin files.
     pub pins_folder: &'a Path,
@@ -45,7 +45,7 @@ pub fn platform() -> Result<&'static str> {
 
 /// The built-in pin, else the user's own, else one made on first use.
 ///
-/// npm is asked only what `latest` is, and about a version that this cache has never seen.
+/// npm is asked only what a dist-tag stands for, and about a version that this cache has never seen.
 pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(Pin, Origin)> {
     let client = request.client;
     let platform = platform()?;
@@ -86,13 +86,23 @@ pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(P
     Ok((pin, Origin::FirstUse))
 }
 
-/// The requested version, with `latest` looked up.
+/// Whether `text` is a name that a registry may give to a release, such as `latest` or `stable`.
+///
+/// npm reads `x` and `v2` as ranges, so no tag can look like them.
+pub fn is_dist_tag(text: &str) -> bool {
+    let is_range = text == "x" || text.starts_with('v') && text[1..].starts_with(char::is_numeric);
+    let is_word = text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    is_word && !is_range
+}
+
+/// The requested version, with a dist-tag looked up.
 fn exact_version(request: &Request, monitor: &Monitor) -> Result<String> {
     let client = request.client;
     let index = request.releases.index;
-    let version = if request.version == "latest" {
-        let answer = npm::view(&format!("{index}@latest"), "version", monitor)?;
-        answer.as_str().unwrap_or_default().to_owned()
+    let version = if is_dist_tag(request.version) {
+        let tagged = format!("{index}@{}", request.version);
+        download::npm_field(&tagged, "version", monitor)?.concat()
     } else {
         request.version.to_owned()
     };
@@ -123,8 +133,8 @@ fn built_in_pin(file_name: &str) -> Result<Option<Pin>> {
 /// The SHA-512 that the registry gives for a package's archive.
 fn published_sri(package: &str, monitor: &Monitor) -> Result<String> {
     monitor.tell(Progress::Phase(format!("looking up {package}")));
-    let integrity = npm::view(package, "dist.integrity", monitor)?;
-    let mut digests = integrity.as_str().unwrap_or_default().split_whitespace();
+    let integrity = download::npm_field(package, "dist.integrity", monitor)?.join(" ");
+    let mut digests = integrity.split_whitespace();
     match digests.find(|digest| pin::is_sri(digest)) {
         Some(sri) => Ok(sri.to_owned()),
         None => Err(Error::unavailable(
@@ -154,7 +164,7 @@ pub(super) fn pin_on_first_use(
     let work = cache.work_folder()?;
     let archive_path = match request.archive {
         Some(path) => path.to_owned(),
-        None => npm::pack(&package, None, work.path(), cache, monitor)?,
+        None => download::npm_archive(&package, None, work.path(), cache, monitor)?,
     };
 
     monitor.tell(Progress::Phase(format!("pinning {client} {version}")));
@@ -203,19 +213,14 @@ fn cannot_pin(package: &str, problem: &str) -> Error {
 }
 
 /// The client's stable releases, oldest first.
-pub fn published_versions(releases: &Releases) -> Result<Vec<String>> {
-    let listed = npm::view(releases.index, "versions", &Monitor::silent())?;
+pub fn published_versions(releases: &Releases, monitor: &Monitor) -> Result<Vec<String>> {
+    let listed = download::npm_field(releases.index, "versions", monitor)?;
     Ok(stable_versions(&listed))
 }
 
-pub(super) fn stable_versions(listed: &Value) -> Vec<String> {
-    let listed = match listed {
-        Value::Array(versions) => versions.as_slice(),
-        // npm prints a list of one as a bare string.
-        single => std::slice::from_ref(single),
-    };
+pub(super) fn stable_versions(listed: &[String]) -> Vec<String> {
     let mut stable = BTreeSet::new();
-    for text in listed.iter().filter_map(Value::as_str) {
+    for text in listed {
         if let Ok(version) = Version::parse(text)
             && version.pre.is_empty()
         {

@@ -247,7 +247,6 @@ fn a_version_cannot_be_a_path_a_range_or_an_option() {
 
 #[test]
 fn published_versions_are_stable_and_ascending() {
-    let listed = serde_json::json!(["2.1.10", "2.1.9", "2.1.9-linux-x64", "3.0.0-alpha.1"]);
+    let listed = ["2.1.10", "2.1.9", "2.1.9-linux-x64", "3.0.0-alpha.1"].map(String::from);
     assert_eq!(stable_versions(&listed), ["2.1.9", "2.1.10"]);
-    assert_eq!(stable_versions(&"1.0.0".into()), ["1.0.0"]);
 }

@@ -58,7 +58,7 @@ pub fn attempt(
         output: &mut JournalSink::new(journal_file, inputs, observer),
         deadline: options.deadline.unwrap_or(default_deadline),
         cache: &runner.cache,
-        monitor: &runner.monitor,
+        monitor: &runner.monitor.timed(),
     };
     match sandbox.run(job) {
         Ok(record) => Ok(Attempt {

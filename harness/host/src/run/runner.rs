@@ -69,8 +69,12 @@ impl Runner {
                 .map(receipt::load_key)
                 .transpose()?,
             cache: Cache::locate()?,
+            monitor: Monitor {
+                offline: options.offline,
+                deadline: options.deadline,
+                ..monitor
+            },
             options,
-            monitor,
             sandbox: OnceLock::new(),
         })
     }

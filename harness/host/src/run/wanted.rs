@@ -14,13 +14,11 @@ use crate::error::{Error, Result};
 use crate::pin::{self, CachedClient};
 use crate::progress::Monitor;
 
-const LATEST: &str = "latest";
-
 /// A client at a version. Its clones share one download.
 #[derive(Clone)]
 pub struct WantedClient {
     pub client: &'static dyn Client,
-    /// A version number, or `latest`.
+    /// A version number, or a dist-tag such as `latest`.
     pub version: String,
     /// The user's own copy of its npm archive.
     pub archive: Option<PathBuf>,
@@ -44,14 +42,14 @@ impl WantedClient {
         }
     }
 
-    /// Reads `NAME`, `NAME@VERSION` or `NAME@latest`.
+    /// Reads `NAME`, `NAME@VERSION` or `NAME@TAG`.
     pub fn parse(text: &str) -> Result<Self> {
         let Some((name, version)) = text.split_once('@') else {
             let client = client_named(text)?;
             return Ok(Self::new(client, client.profile().default_version.into()));
         };
         let client = client_named(name)?;
-        if version != LATEST {
+        if !pin::is_dist_tag(version) {
             check_version(client.profile(), version)?;
         }
         Ok(Self::new(client, version.into()))
@@ -66,8 +64,9 @@ impl WantedClient {
         format!("{}@{}", self.profile().name, self.version)
     }
 
-    pub fn is_latest(&self) -> bool {
-        self.version == LATEST
+    /// Whether the version is a dist-tag, whose number only the registry knows.
+    pub fn is_tag(&self) -> bool {
+        pin::is_dist_tag(&self.version)
     }
 
     /// Pins, fetches and verifies the client. Only the first call does the work, or fails to.
@@ -81,6 +80,7 @@ impl WantedClient {
         monitor: &Monitor,
     ) -> Result<&ObtainedClient> {
         let obtained = self.obtained.get_or_init(|| {
+            let monitor = &monitor.timed();
             let request = pin::Request {
                 client: self.profile().name,
                 releases: &self.profile().releases,

@@ -1,26 +1,19 @@
 //! Asks the user's npm for metadata and archives.
-//!
-//! npm knows the user's mirror and proxy, which is why tenterhook does not call the registry
-//! itself. It never runs a package's scripts here.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use serde_json::Value;
 
+use super::tool::{self, Outcome, one_line};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::folder::children;
 use crate::progress::{Monitor, Progress};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// Where a download grows, under npm's own cache. The archive itself only appears at the end.
 const PARTIAL_DOWNLOADS: &str = "npm-cache/_cacache/tmp";
-/// How much of npm's own words an error repeats.
-const MAX_REASON_CHARS: usize = 200;
 
 const COMMON_OPTIONS: &[&str] = &[
     "--json",
@@ -31,41 +24,58 @@ const COMMON_OPTIONS: &[&str] = &[
     // npm's defaults wait over a minute before they admit that the registry is out of reach.
     "--fetch-retry-mintimeout=500",
     "--fetch-retry-maxtimeout=2000",
-    "--cache=npm-cache",
     "--workspaces=false",
 ];
 
-/// One field of a package's metadata.
-pub(super) fn view(package: &str, field: &str, monitor: &Monitor) -> Result<Value> {
-    let folder =
-        tempfile::tempdir().map_err(|error| Error::unwritable(&std::env::temp_dir(), &error))?;
-    let arguments = ["view", package, field];
-    let output = run(&arguments, package, folder.path(), monitor, || {})?;
+/// The texts in one field of a package's metadata.
+pub fn npm_field(package: &str, field: &str, monitor: &Monitor) -> Result<Vec<String>> {
+    monitor.check_may_fetch(&format!("the {field} of {package}"))?;
+    let mut command = npm();
+    command.args(["view", "--cache=npm-cache", package, field]);
+    let output = run(command, package, monitor, &mut || Ok(()))?;
     // Older releases of npm print nothing for a version that does not exist.
-    serde_json::from_slice(&output).map_err(|_| unpublished(package))
+    let texts = texts_in(serde_json::from_str(&output).unwrap_or_default());
+    if texts.is_empty() {
+        return Err(unpublished(package));
+    }
+    Ok(texts)
+}
+
+/// npm 12 wraps every answer in a list. Earlier releases unwrap a list of one.
+fn texts_in(answer: Value) -> Vec<String> {
+    match answer {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.into_iter().flat_map(texts_in).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// Downloads a package's archive into `folder`, which is private and empty, and gives its path.
-pub(super) fn pack(
+pub fn npm_archive(
     package: &str,
     expected_size: Option<u64>,
     folder: &Path,
     cache: &Cache,
     monitor: &Monitor,
 ) -> Result<PathBuf> {
+    monitor.check_may_fetch(package)?;
     tell_download(monitor, package, 0, expected_size);
+    let mut command = npm();
+    command.args(["pack", package]);
+    command.arg("--pack-destination").arg(folder);
+    command.arg("--cache").arg(folder.join("npm-cache"));
     let mut done = 0;
-    let arguments = ["pack", package, "--pack-destination=."];
-    run(&arguments, package, folder, monitor, || {
+    run(command, package, monitor, &mut || {
         let size = partial_download_size(folder);
         // Only the last update, below, may say that the download is complete.
         if size > done && expected_size.is_none_or(|total| size < total) {
             done = size;
             tell_download(monitor, package, done, expected_size);
         }
+        Ok(())
     })?;
 
-    let listing = fs::read_dir(folder).map_err(|error| cache.unwritable(&error))?;
+    let listing = std::fs::read_dir(folder).map_err(|error| cache.unwritable(&error))?;
     let mut files = listing.flatten().map(|file| file.path());
     let Some(archive) = files.find(|path| path.extension() == Some("tgz".as_ref())) else {
         return Err(fetch_failed(package, "it wrote no archive"));
@@ -92,71 +102,36 @@ fn partial_download_size(folder: &Path) -> u64 {
         .unwrap_or(0)
 }
 
-/// Runs npm in `folder`, and gives what it printed. `on_poll` is called often while it runs.
+fn npm() -> Command {
+    let mut command = Command::new("npm");
+    command.args(COMMON_OPTIONS);
+    command
+}
+
+/// Runs npm for the sake of one package, and gives what it printed.
 fn run(
-    arguments: &[&str],
+    command: Command,
     package: &str,
-    folder: &Path,
     monitor: &Monitor,
-    on_poll: impl FnMut(),
-) -> Result<Vec<u8>> {
-    let stdout_path = folder.join("npm.out");
-    let stderr_path = folder.join("npm.err");
-    let child = Command::new("npm")
-        .args(arguments)
-        .args(COMMON_OPTIONS)
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(create_file(&stdout_path)?)
-        .stderr(create_file(&stderr_path)?)
-        .spawn()
-        .map_err(|error| not_started(package, &error))?;
-    let status = wait(child, monitor, on_poll)?;
-
-    let stdout = fs::read(&stdout_path).unwrap_or_default();
-    if status.success() {
-        return Ok(stdout);
+    on_poll: &mut dyn FnMut() -> Result<()>,
+) -> Result<String> {
+    match tool::run(command, monitor, on_poll)? {
+        Outcome::Succeeded { stdout } => Ok(stdout),
+        Outcome::Failed { stdout, stderr } => Err(explain_failure(package, &stdout, &stderr)),
+        Outcome::NotStarted(error) => Err(not_started(package, &error)),
     }
-    // Ctrl-C reaches npm too, and may end it first.
-    if monitor.interrupted() {
-        return Err(Error::interrupted());
-    }
-    let stderr = fs::read_to_string(&stderr_path).unwrap_or_default();
-    Err(explain_failure(package, &stdout, &stderr))
 }
 
-fn create_file(path: &Path) -> Result<File> {
-    File::create(path).map_err(|error| Error::unwritable(path, &error))
-}
-
-fn wait(mut child: Child, monitor: &Monitor, mut on_poll: impl FnMut()) -> Result<ExitStatus> {
-    while !monitor.interrupted() {
-        if let Some(status) = child.try_wait().map_err(Error::internal)? {
-            return Ok(status);
-        }
-        std::thread::sleep(POLL_INTERVAL);
-        on_poll();
-    }
-    let _ = child.kill();
-    let _ = child.wait();
-    Err(Error::interrupted())
-}
-
-fn explain_failure(package: &str, stdout: &[u8], stderr: &str) -> Error {
-    let output: Value = serde_json::from_slice(stdout).unwrap_or_default();
+fn explain_failure(package: &str, stdout: &str, stderr: &str) -> Error {
+    let output: Value = serde_json::from_str(stdout).unwrap_or_default();
     let error = &output["error"];
     if matches!(error["code"].as_str(), Some("E404" | "ETARGET")) {
         return unpublished(package);
     }
-    let message = error["summary"].as_str().unwrap_or(stderr);
-    let first_line = message.lines().find(|line| !line.trim().is_empty());
-    let reason: String = first_line
-        .unwrap_or("it gave no reason")
-        .chars()
-        .filter(|character| !character.is_control())
-        .take(MAX_REASON_CHARS)
-        .collect();
-    fetch_failed(package, &reason)
+    fetch_failed(
+        package,
+        &one_line(error["summary"].as_str().unwrap_or(stderr)),
+    )
 }
 
 fn not_started(package: &str, error: &io::Error) -> Error {
@@ -195,13 +170,13 @@ mod tests {
 
     #[test]
     fn a_missing_version_is_bad_input() {
-        let error = explain_failure("a@1.0.0", br#"{"error":{"code":"ETARGET"}}"#, "");
+        let error = explain_failure("a@1.0.0", r#"{"error":{"code":"ETARGET"}}"#, "");
         assert_eq!(error.kind(), ErrorKind::Input);
     }
 
     #[test]
     fn a_dead_registry_is_unavailable_and_explained_in_one_clean_line() {
-        let error = explain_failure("a@1.0.0", b"", "\nnpm error \x1bECONNREFUSED\nmore");
+        let error = explain_failure("a@1.0.0", "", "\nnpm error \x1bECONNREFUSED\nmore");
         assert_eq!(error.kind(), ErrorKind::Unavailable);
         insta::assert_snapshot!(error, @"npm could not fetch a@1.0.0: npm error ECONNREFUSED");
     }
