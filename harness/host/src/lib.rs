@@ -36,6 +36,8 @@ mod pin;
 
 mod subject;
 
+mod packages;
+
 mod sandbox;
 
 mod receipt;

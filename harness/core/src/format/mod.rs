@@ -14,6 +14,7 @@ pub mod layout;
 pub mod package;
 pub mod pin;
 pub mod receipt;
+pub mod registry;
 pub mod sandbox;
 pub mod signature;
 #[cfg(test)]

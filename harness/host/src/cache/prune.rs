@@ -12,13 +12,13 @@ use super::store::{Area, Cache, NOTE_EXTENSION, OBJECT_EXTENSION, TOOLBOX_TURN};
 use crate::error::{Error, Result};
 use crate::folder::children;
 
-/// A toolbox that no run has used for this long is pruned even without `all`.
+/// A toolbox or a group of packages that no run has used for this long is pruned even without `all`.
 pub(super) const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// One thing that takes up space, as `tenterhook cache` lists it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Entry {
-    /// `client`, `layer`, `toolbox`, `leftover` or `image`.
+    /// `client`, `layer`, `packages`, `toolbox`, `leftover` or `image`.
     pub kind: &'static str,
     pub name: String,
     /// A file that several toolboxes share counts once.
@@ -32,6 +32,7 @@ enum Kind {
     Layer,
     /// A work folder. One that nobody holds was left by a killed run.
     Leftover,
+    Packages,
     Toolbox,
 }
 
@@ -41,6 +42,7 @@ impl Kind {
             Self::Client => "client",
             Self::Layer => "layer",
             Self::Leftover => "leftover",
+            Self::Packages => "packages",
             Self::Toolbox => "toolbox",
         }
     }
@@ -50,6 +52,7 @@ impl Kind {
             Self::Client => Area::Clients,
             Self::Layer => Area::Layers,
             Self::Leftover => Area::Work,
+            Self::Packages => Area::Packages,
             Self::Toolbox => Area::Toolboxes,
         }
     }
@@ -66,7 +69,7 @@ impl EntryFolder {
     fn is_worth_keeping(&self, pins: &[Pin]) -> bool {
         match self.kind {
             Kind::Client => pins.iter().any(|pin| self.path.ends_with(pin.entry_name())),
-            Kind::Layer | Kind::Toolbox => {
+            Kind::Layer | Kind::Packages | Kind::Toolbox => {
                 lock::idle_time(&self.path).is_none_or(|idle| idle <= STALE_AFTER)
             }
             Kind::Leftover => false,
@@ -84,7 +87,7 @@ impl EntryFolder {
 }
 
 impl Cache {
-    /// Clients, toolboxes, and what killed runs left behind.
+    /// Clients, toolboxes, packages, and what killed runs left behind.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         let mut counted_inodes = HashSet::new();
@@ -97,8 +100,8 @@ impl Cache {
         Ok(entries)
     }
 
-    /// Removes leftovers, clients other than `keep`, and toolboxes unused for a week; with `all`,
-    /// every client and toolbox. Whatever a live run holds stays. Returns what was removed.
+    /// Removes leftovers, clients other than `keep`, and all else that was unused for a week; with
+    /// `all`, everything. Whatever a live run holds stays. Returns what was removed.
     pub fn prune(&self, keep: &[Pin], all: bool) -> Result<Vec<Entry>> {
         let mut removed = Vec::new();
         let mut counted_inodes = HashSet::new();
@@ -113,6 +116,7 @@ impl Cache {
             self.remove_claimed(&folder.path)?;
         }
         self.remove_unlinked_objects();
+        self.remove_lone_links(Area::Archives);
         if all {
             for note in self.files_in(Area::Notes, NOTE_EXTENSION) {
                 let _ = fs::remove_file(note);
@@ -125,7 +129,13 @@ impl Cache {
     /// removes them.
     fn entry_folders(&self) -> Result<Vec<EntryFolder>> {
         let mut folders = Vec::new();
-        for kind in [Kind::Client, Kind::Layer, Kind::Toolbox, Kind::Leftover] {
+        for kind in [
+            Kind::Client,
+            Kind::Layer,
+            Kind::Packages,
+            Kind::Toolbox,
+            Kind::Leftover,
+        ] {
             let area = self.area_path(kind.area());
             let listing = match fs::read_dir(&area) {
                 Ok(listing) => listing,
@@ -158,7 +168,11 @@ impl Cache {
         let Some(_turn) = self.try_turn(TOOLBOX_TURN) else {
             return;
         };
-        for object in self.files_in(Area::Objects, OBJECT_EXTENSION) {
+        self.remove_lone_links(Area::Objects);
+    }
+
+    fn remove_lone_links(&self, area: Area) {
+        for object in self.files_in(area, OBJECT_EXTENSION) {
             if let Ok(metadata) = fs::symlink_metadata(&object)
                 && let Some(Inode { links: 1, .. }) = Inode::of(&metadata)
             {

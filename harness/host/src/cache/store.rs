@@ -33,6 +33,11 @@ pub(crate) enum Area {
     Layers,
     /// The toolboxes' files, named by their content.
     Objects,
+    /// An entry for each group of a plugin's packages, with all that it depends on.
+    Packages,
+    /// A further link to each npm archive in those entries, named by its digest, so that no group
+    /// fetches what another has.
+    Archives,
     /// Small files that only save time: which toolbox fits this machine, and what was read back
     /// from an image.
     Notes,
@@ -51,6 +56,8 @@ impl Area {
             Self::Toolboxes => "toolboxes",
             Self::Layers => "layers",
             Self::Objects => "objects",
+            Self::Packages => "packages",
+            Self::Archives => "archives",
             Self::Notes => "notes",
             Self::Pins => "pins",
             Self::Work => "work",

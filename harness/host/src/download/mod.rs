@@ -5,9 +5,13 @@
 //! package's code. Nothing here verifies what it fetches: that is for the caller.
 
 mod npm;
+mod npm_batch;
 mod pip;
+mod pip_batch;
 mod tool;
 
 pub use npm::{npm_archive, npm_field};
+pub use npm_batch::NpmBatch;
 #[allow(unused_imports)]
 pub use pip::wheel;
+pub use pip_batch::{PipBatch, PipOutcome};

@@ -32,7 +32,7 @@ pub fn npm_field(package: &str, field: &str, monitor: &Monitor) -> Result<Vec<St
     monitor.check_may_fetch(&format!("the {field} of {package}"))?;
     let mut command = npm();
     command.args(["view", "--cache=npm-cache", package, field]);
-    let output = run(command, package, monitor, &mut || Ok(()))?;
+    let output = run(command, package, monitor, &mut || true)?;
     // Older releases of npm print nothing for a version that does not exist.
     let texts = texts_in(serde_json::from_str(&output).unwrap_or_default());
     if texts.is_empty() {
@@ -72,7 +72,7 @@ pub fn npm_archive(
             done = size;
             tell_download(monitor, package, done, expected_size);
         }
-        Ok(())
+        true
     })?;
 
     let listing = std::fs::read_dir(folder).map_err(|error| cache.unwritable(&error))?;
@@ -102,7 +102,7 @@ fn partial_download_size(folder: &Path) -> u64 {
         .unwrap_or(0)
 }
 
-fn npm() -> Command {
+pub(super) fn npm() -> Command {
     let mut command = Command::new("npm");
     command.args(COMMON_OPTIONS);
     command
@@ -113,11 +113,12 @@ fn run(
     command: Command,
     package: &str,
     monitor: &Monitor,
-    on_poll: &mut dyn FnMut() -> Result<()>,
+    on_poll: &mut dyn FnMut() -> bool,
 ) -> Result<String> {
     match tool::run(command, monitor, on_poll)? {
-        Outcome::Succeeded { stdout } => Ok(stdout),
+        Outcome::Succeeded { stdout, .. } => Ok(stdout),
         Outcome::Failed { stdout, stderr } => Err(explain_failure(package, &stdout, &stderr)),
+        Outcome::Stopped => Err(Error::interrupted()),
         Outcome::NotStarted(error) => Err(not_started(package, &error)),
     }
 }

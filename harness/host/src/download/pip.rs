@@ -49,12 +49,13 @@ pub fn wheel(
     };
     let mut command = pip.download(platform, DEFAULT_PYTHON, folder);
     command.arg(requirement);
-    let reason = match tool::run(command, monitor, &mut || Ok(()))? {
+    let reason = match tool::run(command, monitor, &mut || true)? {
         Outcome::Succeeded { .. } => match wheels_in(folder).pop() {
             Some(wheel) => return Ok(wheel),
             None => "it wrote no wheel".into(),
         },
         Outcome::Failed { stderr, .. } => one_line(&stderr),
+        Outcome::Stopped => return Err(Error::interrupted()),
         Outcome::NotStarted(error) => error.to_string(),
     };
     Err(Error::unavailable(
@@ -63,14 +64,14 @@ pub fn wheel(
     ))
 }
 
-fn wheels_in(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn wheels_in(folder: &Path) -> Vec<PathBuf> {
     let mut files = children(folder);
     files.retain(|path| path.extension() == Some("whl".as_ref()));
     files
 }
 
 /// The user's pip.
-struct Pip {
+pub(super) struct Pip {
     launcher: &'static [&'static str],
     /// The variables that give it uv's indexes, where it runs through uv.
     indexes: Vec<(&'static str, OsString)>,
@@ -78,7 +79,7 @@ struct Pip {
 
 impl Pip {
     /// It is looked for once in a process.
-    fn find(monitor: &Monitor) -> Result<Option<&'static Self>> {
+    pub fn find(monitor: &Monitor) -> Result<Option<&'static Self>> {
         static FOUND: OnceLock<Option<Pip>> = OnceLock::new();
         if let Some(found) = FOUND.get() {
             return Ok(found.as_ref());
@@ -111,7 +112,7 @@ impl Pip {
     }
 
     /// The command, still without its requirements.
-    fn download(&self, platform: &str, python: &str, folder: &Path) -> Command {
+    pub fn download(&self, platform: &str, python: &str, folder: &Path) -> Command {
         let mut command = command_of(self.launcher);
         command.args(OPTIONS).arg("--dest").arg(folder);
         command.arg(format!("--python-version={python}"));
@@ -134,9 +135,9 @@ fn command_of(words: &[&str]) -> Command {
 
 /// What a command prints, if it succeeds.
 fn output_of(words: &[&str], monitor: &Monitor) -> Result<Option<String>> {
-    match tool::run(command_of(words), monitor, &mut || Ok(()))? {
-        Outcome::Succeeded { stdout } => Ok(Some(stdout)),
-        Outcome::Failed { .. } | Outcome::NotStarted(_) => Ok(None),
+    match tool::run(command_of(words), monitor, &mut || true)? {
+        Outcome::Succeeded { stdout, .. } => Ok(Some(stdout)),
+        Outcome::Failed { .. } | Outcome::NotStarted(_) | Outcome::Stopped => Ok(None),
     }
 }
 

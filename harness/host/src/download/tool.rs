@@ -4,14 +4,17 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
+use crate::folder::children;
 use crate::progress::Monitor;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// A folder that is being filled is measured this often.
+const MEASURE_INTERVAL: Duration = Duration::from_millis(100);
 /// How much of a program's own words an error repeats.
 const MAX_REASON_CHARS: usize = 200;
 
@@ -22,19 +25,36 @@ const PROJECT_FILES: [(&str, &str); 2] = [("package.json", "{}"), ("uv.toml", ""
 /// How a program ended.
 pub(super) enum Outcome {
     NotStarted(io::Error),
-    Succeeded { stdout: String },
-    Failed { stdout: String, stderr: String },
+    /// It was ended, since its watcher said so.
+    Stopped,
+    Succeeded {
+        stdout: String,
+        stderr: String,
+    },
+    Failed {
+        stdout: String,
+        stderr: String,
+    },
 }
 
-/// Runs `command` to its end. `on_poll` is called often meanwhile, and its error stops the program.
+/// Runs `command` to its end. `may_go_on` is asked often meanwhile.
 ///
-/// The error is an interruption, the deadline, or that of `on_poll`.
+/// The error is an interruption or the deadline.
 pub(super) fn run(
+    command: Command,
+    monitor: &Monitor,
+    may_go_on: &mut dyn FnMut() -> bool,
+) -> Result<Outcome> {
+    run_in(&neutral_folder()?, command, monitor, may_go_on)
+}
+
+/// The same, in a [`neutral_folder`] that the caller has added to.
+pub(super) fn run_in(
+    folder: &TempDir,
     mut command: Command,
     monitor: &Monitor,
-    on_poll: &mut dyn FnMut() -> Result<()>,
+    may_go_on: &mut dyn FnMut() -> bool,
 ) -> Result<Outcome> {
-    let folder = neutral_folder()?;
     let stdout_path = folder.path().join("stdout");
     let stderr_path = folder.path().join("stderr");
     command
@@ -55,29 +75,55 @@ pub(super) fn run(
         if let Some(status) = child.try_wait().map_err(Error::internal)? {
             break status;
         }
-        if let Err(error) = monitor.check_while(&activity).and_then(|()| on_poll()) {
+        if let Err(error) = monitor.check_while(&activity) {
             kill_group(&mut child);
             return Err(error);
+        }
+        if !may_go_on() {
+            kill_group(&mut child);
+            return Ok(Outcome::Stopped);
         }
         std::thread::sleep(POLL_INTERVAL);
     };
     let stdout = read_text(&stdout_path);
-    if status.success() {
-        return Ok(Outcome::Succeeded { stdout });
-    }
     let stderr = read_text(&stderr_path);
+    if status.success() {
+        return Ok(Outcome::Succeeded { stdout, stderr });
+    }
     Ok(Outcome::Failed { stdout, stderr })
 }
 
 /// It is not in the cache, which may lie within a project: a shim such as pyenv's looks for its
 /// settings in every folder above.
-fn neutral_folder() -> Result<TempDir> {
+pub(super) fn neutral_folder() -> Result<TempDir> {
     let unwritable = |error| Error::unwritable(&std::env::temp_dir(), &error);
     let folder = tempfile::tempdir().map_err(unwritable)?;
     for (name, text) in PROJECT_FILES {
         fs::write(folder.path().join(name), text).map_err(unwritable)?;
     }
     Ok(folder)
+}
+
+/// A watcher for [`run`], which stops the program once `folder` holds more than `max_bytes`.
+pub(super) fn while_within(folder: &Path, max_bytes: u64) -> impl FnMut() -> bool {
+    let mut measured = Instant::now();
+    move || {
+        if measured.elapsed() < MEASURE_INTERVAL {
+            return true;
+        }
+        let is_within = size_of(folder) <= max_bytes;
+        measured = Instant::now();
+        is_within
+    }
+}
+
+/// Of a file, or of all the files in a folder.
+pub(super) fn size_of(path: &Path) -> u64 {
+    match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => children(path).iter().map(|it| size_of(it)).sum(),
+        Ok(metadata) => metadata.len(),
+        Err(_) => 0,
+    }
 }
 
 fn create_file(path: &Path) -> Result<File> {

@@ -1,6 +1,7 @@
 //! One pass through the sandbox: the inputs and the subject's files go in, and the journal comes
 //! back to a draft of the receipt.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, PipeReader, Write};
 use std::path::Path;
 use std::thread;
@@ -18,6 +19,7 @@ use super::subject::Subject;
 use super::tools::tools;
 use crate::builtin;
 use crate::error::{Error, Result};
+use crate::packages::Offer;
 use crate::receipt::Draft;
 use crate::sandbox::Job;
 
@@ -32,10 +34,19 @@ pub struct Attempt {
     pub record: SandboxRecord,
 }
 
+/// What a pass is given for the subject's sake.
+#[derive(Clone, Copy)]
+pub struct Supplies<'a> {
+    /// The programs that the subject is known to look for.
+    pub sought: &'a BTreeSet<String>,
+    pub offer: &'a Offer,
+}
+
 pub fn attempt(
     runner: &Runner,
     cell: &Cell,
     inputs: &Inputs,
+    supplies: Supplies<'_>,
     folder: &Path,
     observer: Option<Observer<'_>>,
 ) -> Result<Attempt> {
@@ -54,7 +65,7 @@ pub fn attempt(
         tools: &tools(cell, &spec, &plan, &options.tools),
         files: &spec.setup.image_files,
         base_image: options.image.as_deref(),
-        input: Box::new(start_feeding(inputs, &cell.source.subject)?),
+        input: Box::new(start_feeding(inputs, &cell.source.subject, supplies.offer)?),
         output: &mut JournalSink::new(journal_file, inputs, observer),
         deadline: options.deadline.unwrap_or(default_deadline),
         cache: &runner.cache,
@@ -74,21 +85,22 @@ pub fn attempt(
 }
 
 /// Gives the guest's stdin, which a new thread fills.
-fn start_feeding(inputs: &Inputs, subject: &Subject) -> Result<PipeReader> {
+fn start_feeding(inputs: &Inputs, subject: &Subject, offer: &Offer) -> Result<PipeReader> {
     let (reader, writer) = io::pipe().map_err(Error::internal)?;
     let job = GuestJob {
         inputs: inputs.clone(),
         built_ins: builtin::released().clone(),
     };
     let subject = subject.clone();
+    let offer = offer.clone();
     // The thread's error is not needed. A file that cannot be sent leaves the guest with half an
     // archive, which its journal then says.
-    thread::spawn(move || feed(&job, &subject, writer));
+    thread::spawn(move || feed(&job, &subject, &offer, writer));
     Ok(reader)
 }
 
-/// Writes the job on one line, and then every folder's files as a tar archive.
-fn feed(job: &GuestJob, subject: &Subject, pipe: impl Write) -> io::Result<()> {
+/// Writes the job on one line, and then every folder's files and the registry's as a tar archive.
+fn feed(job: &GuestJob, subject: &Subject, offer: &Offer, pipe: impl Write) -> io::Result<()> {
     let mut pipe = BufWriter::new(pipe);
     serde_json::to_writer(&mut pipe, job)?;
     pipe.write_all(b"\n")?;
@@ -96,5 +108,6 @@ fn feed(job: &GuestJob, subject: &Subject, pipe: impl Write) -> io::Result<()> {
     for (index, loaded) in subject.folders().enumerate() {
         loaded.append_to(&mut archive, &index.to_string())?;
     }
+    offer.append_to(&mut archive)?;
     archive.into_inner()?.flush()
 }

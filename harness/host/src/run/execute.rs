@@ -1,7 +1,7 @@
 //! Runs one cell, judges its receipt like any other, and seals it.
 //!
-//! Where a hook misses a program that this machine has, the run showed the sandbox and not the
-//! subject. It is then thrown away, and made again with that program.
+//! Where a run misses a program or a package that can be supplied, it showed the sandbox and not
+//! the subject. It is then thrown away, and made again with what it missed.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,19 +10,22 @@ use tenterhook_core::format::Format;
 use tenterhook_core::format::inputs::Inputs;
 use tenterhook_core::format::receipt::Receipt;
 
-use super::attempt::attempt;
+use super::attempt::{Attempt, Supplies, attempt};
 use super::cell::Cell;
 use super::journal_sink::Observer;
 use super::judged::Judged;
+use super::needs::{Needs, demand_in};
 use super::programs;
 use super::runner::Runner;
 use super::vet::{Vetted, vet};
 use crate::error::{Error, Result};
+use crate::packages::{self, Offer, Target};
 use crate::progress::Progress;
 use crate::sandbox;
 
-/// More than two, since a hook may need a second program only once it has the first.
-const MAX_ATTEMPTS: usize = 4;
+/// More than two, since a hook may need a runtime, then a package, and then one that this launches.
+const MAX_ATTEMPTS: usize = 6;
+const PYTHON: &str = "3.11";
 const NONCE_BYTES: usize = 12;
 
 /// Leaves the receipt in `folder`. A cell that its client cannot run gets a verdict and no receipt.
@@ -40,52 +43,115 @@ pub fn run_cell(
     let client = runner.obtain(&cell.client)?;
     let guest = sandbox::guest_digest(&runner.options.guest)?;
     let mut inputs = cell.inputs(client.cached.pin(), client.origin, guest.sha256);
-    let mut sought = named_programs(cell, &inputs)?;
-
-    // The user's own image gets only the programs that the user asks for.
-    let may_add_programs = runner.options.image.is_none();
+    let target = Target {
+        platform: &client.cached.pin().platform,
+        python: PYTHON,
+    };
+    let mut needs = Needs::evident(&cell.spec(&inputs)?, &cell.source.subject, target);
+    needs.add(Needs::noted(&inputs, &runner.cache));
+    let mut offer = runner.offer(&needs.groups, target)?;
 
     let mut attempts = 0;
     loop {
-        if may_add_programs {
-            inputs.added = programs_to_add(cell, &sought);
+        if may_add_programs(runner) {
+            inputs.added = programs_to_add(cell, &needs.programs);
         }
+        inputs.packages = offer.packages();
         inputs.nonce = new_nonce()?;
-        let done = attempt(runner, cell, &inputs, folder, observer)?;
+        let supplies = Supplies {
+            sought: &needs.programs,
+            offer: &offer,
+        };
+        let done = attempt(runner, cell, &inputs, supplies, folder, observer)?;
         attempts += 1;
 
         let receipt = Receipt::read(&done.files, None)?;
-        let missed: Vec<String> = programs::missed(&receipt)
-            .into_iter()
-            .filter(|program| !done.record.image.tools.contains(program))
-            .filter(|program| !sought.contains(program) && can_supply(cell, program))
-            .collect();
-        let may_repeat =
-            may_add_programs && attempts < MAX_ATTEMPTS && !runner.monitor.interrupted();
-        if missed.is_empty() || !may_repeat {
-            let judged = Judged {
-                scenario_path: cell.source.path.clone(),
-                build_paths: cell.source.subject.build_paths(),
-                ..Judged::of(&receipt, folder.into())
-            };
-            done.draft
-                .seal(done.files, &judged.report, runner.key.as_ref())?;
-            return Ok(judged);
+        if attempts == MAX_ATTEMPTS || runner.monitor.interrupted() {
+            return finish(runner, cell, done, &receipt, folder);
         }
-        let phase = format!("adding {} to the sandbox", missed.join(", "));
-        runner.monitor.tell(Progress::Phase(phase));
-        sought.extend(missed);
+        let missed = Needs {
+            programs: missed_programs(runner, cell, &done, &receipt, &needs),
+            groups: packages::groups_for(
+                &demand_in(&receipt),
+                cell.source.subject.folders(),
+                &needs.groups,
+                &inputs.packages,
+                target,
+            ),
+        };
+        let next_offer = match supply(runner, &inputs, &missed, &mut needs, target) {
+            Ok(next_offer) => next_offer,
+            Err(error) => {
+                done.draft.discard();
+                return Err(error);
+            }
+        };
+        if missed.programs.is_empty() && next_offer.is_same_as(&offer) {
+            return finish(runner, cell, done, &receipt, folder);
+        }
+        offer = next_offer;
         done.draft.discard();
     }
 }
 
-/// The programs that the subject's hooks can be seen to look for before they run.
-fn named_programs(cell: &Cell, inputs: &Inputs) -> Result<BTreeSet<String>> {
-    let spec = cell.spec(inputs)?;
-    if spec.is_synthetic {
-        return Ok(BTreeSet::new());
+fn finish(
+    runner: &Runner,
+    cell: &Cell,
+    done: Attempt,
+    receipt: &Receipt,
+    folder: &Path,
+) -> Result<Judged> {
+    let judged = Judged {
+        scenario_path: cell.source.path.clone(),
+        build_paths: cell.source.subject.build_paths(),
+        ..Judged::of(receipt, folder.into())
+    };
+    done.draft
+        .seal(done.files, &judged.report, runner.key.as_ref())?;
+    Ok(judged)
+}
+
+/// Adds what an attempt missed to the run's needs, and gives the offer for the next.
+fn supply(
+    runner: &Runner,
+    inputs: &Inputs,
+    missed: &Needs,
+    needs: &mut Needs,
+    target: Target<'_>,
+) -> Result<Offer> {
+    if *missed != Needs::default() {
+        missed.note(inputs, &runner.cache)?;
+        needs.add(missed.clone());
     }
-    Ok(programs::named(&spec, &cell.source.subject))
+    if !missed.programs.is_empty() {
+        let names = Vec::from_iter(missed.programs.iter().cloned()).join(", ");
+        let phase = format!("adding {names} to the sandbox");
+        runner.monitor.tell(Progress::Phase(phase));
+    }
+    runner.offer(&needs.groups, target)
+}
+
+/// The user's own image gets only the programs that the user asks for.
+fn may_add_programs(runner: &Runner) -> bool {
+    runner.options.image.is_none()
+}
+
+/// Those that another attempt could have.
+fn missed_programs(
+    runner: &Runner,
+    cell: &Cell,
+    done: &Attempt,
+    receipt: &Receipt,
+    needs: &Needs,
+) -> BTreeSet<String> {
+    if !may_add_programs(runner) {
+        return BTreeSet::new();
+    }
+    programs::missed(receipt)
+        .into_iter()
+        .filter(|program| !done.record.image.tools.contains(program))
+        .filter(|program| !needs.programs.contains(program) && can_supply(cell, program))
+        .collect()
 }
 
 fn programs_to_add(cell: &Cell, sought: &BTreeSet<String>) -> BTreeSet<String> {

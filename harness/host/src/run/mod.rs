@@ -12,6 +12,8 @@ mod execute;
 mod journal_sink;
 mod judged;
 mod matrix;
+#[cfg(target_os = "linux")]
+mod needs;
 mod parallel;
 mod programs;
 #[cfg(target_os = "linux")]

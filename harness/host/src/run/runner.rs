@@ -1,7 +1,7 @@
 //! [`Runner`]: what the runs of one command share.
 //!
-//! That is the user's options, the cache, the sandbox and the clients. Each costly thing is made
-//! once, by the first run that needs it.
+//! That is the user's options, the cache, the sandbox, the clients and the packages. Each costly
+//! thing is made once, by the first run that needs it.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -15,6 +15,7 @@ use tenterhook_core::format::signature::Key;
 use super::wanted::{ObtainedClient, WantedClient};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::packages::{Group, Offer, Stock, Target};
 use crate::progress::Monitor;
 use crate::receipt;
 use crate::receipt::claim_folder;
@@ -56,6 +57,7 @@ pub struct Runner {
     pub cache: Cache,
     pub monitor: Monitor,
     sandbox: OnceLock<Result<Sandbox>>,
+    packages: Stock,
 }
 
 impl Runner {
@@ -76,6 +78,7 @@ impl Runner {
             },
             options,
             sandbox: OnceLock::new(),
+            packages: Stock::default(),
         })
     }
 
@@ -95,6 +98,12 @@ impl Runner {
             &self.cache,
             &self.monitor,
         )
+    }
+
+    /// Fetches and verifies groups of packages, for the sandbox's registry to offer.
+    pub fn offer(&self, groups: &[Group], target: Target<'_>) -> Result<Offer> {
+        let monitor = self.monitor.timed();
+        self.packages.offer(groups, target, &self.cache, &monitor)
     }
 
     /// Does `work`, and meanwhile fetches these clients in turn, so that later runs need not wait.

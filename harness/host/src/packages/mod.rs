@@ -1,0 +1,24 @@
+//! The npm and Python packages that a subject needs: fetched outside the sandbox, to be offered
+//! inside.
+//!
+//! A subject is hostile input here. `declared` and `commands` take nothing from it but validated
+//! names and versions, as [`Group`]s. `npm` and `python` fetch a group with all that it depends on,
+//! and validate again at each depth. The result is a `bundle` in the cache. A command's [`Stock`]
+//! makes an [`Offer`] of the bundles that one run needs, and `demand` chooses more groups for what
+//! that run then missed.
+
+mod bundle;
+mod commands;
+mod declared;
+mod demand;
+mod group;
+mod npm;
+mod offer;
+mod python;
+mod stock;
+
+pub use declared::{needed_by_hooks, needed_by_installer};
+pub use demand::{Demand, groups_for};
+pub use group::{Group, Target};
+pub use offer::Offer;
+pub use stock::Stock;

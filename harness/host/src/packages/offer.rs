@@ -1,0 +1,154 @@
+//! [`Offer`]: the bundles of one run, merged into the files of the sandbox's registry.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+use tenterhook_core::format::package::{Ecosystem, Package, Shortfall, Supply};
+use tenterhook_core::format::registry::{self, Resource};
+
+use super::bundle::{self, Bundle, MAX_BYTES, MAX_PACKAGES};
+use super::group::Group;
+
+/// uv's `exclude-newer` refuses a file that has no date, and pip does not tell the real one.
+const UPLOAD_TIME: &str = "2000-01-01T00:00:00Z";
+
+#[derive(Clone, Default)]
+pub struct Offer {
+    packages: BTreeSet<Package>,
+    /// By path in the registry.
+    files: BTreeMap<String, OfferedFile>,
+}
+
+#[derive(Clone)]
+struct OfferedFile {
+    bundle: Arc<Bundle>,
+    digest: String,
+    fetched: SystemTime,
+}
+
+impl Offer {
+    pub(super) fn add(&mut self, bundle: Arc<Bundle>, fetched: SystemTime) {
+        self.packages.extend(bundle.contents.packages.clone());
+        for (path, digest) in &bundle.contents.files {
+            // Of two listings of a package, only the later is sure to have the other's versions.
+            if self.files.get(path).is_none_or(|it| it.fetched < fetched) {
+                let file = OfferedFile {
+                    bundle: bundle.clone(),
+                    digest: digest.clone(),
+                    fetched,
+                };
+                self.files.insert(path.clone(), file);
+            }
+        }
+    }
+
+    pub(super) fn add_lacking(&mut self, group: &Group, shortfall: Shortfall) {
+        self.packages.extend(bundle::all_lacking(group, shortfall));
+    }
+
+    pub(super) fn has_room_for(&self, bundle: &Bundle) -> bool {
+        let all = self.packages.union(&bundle.contents.packages);
+        let sizes: Vec<u64> = all.filter_map(size_on_offer).collect();
+        sizes.len() <= MAX_PACKAGES && sizes.iter().sum::<u64>() <= MAX_BYTES
+    }
+
+    /// For the run's inputs. What one group lacks is left out if another has that very version.
+    pub fn packages(&self) -> Vec<Package> {
+        let offered = self.packages.iter().filter(|it| it.shortfall().is_none());
+        let offered: BTreeSet<_> = offered.map(identity).collect();
+        let mut packages = Vec::from_iter(self.packages.iter().cloned());
+        packages.retain(|it| it.shortfall().is_none() || !offered.contains(&identity(it)));
+        packages
+    }
+
+    /// Whether a run would go the same way, and leave the same inputs, with either.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.packages == other.packages && self.files.keys().eq(other.files.keys())
+    }
+
+    /// Appends the registry's files to the archive that the guest unpacks.
+    pub fn append_to(&self, archive: &mut tar::Builder<impl Write>) -> io::Result<()> {
+        for (path, offered) in &self.files {
+            let file = File::open(offered.bundle.path_of(&offered.digest))?;
+            append(archive, path, file.metadata()?.len(), file)?;
+        }
+        let packages = self.packages();
+        for (path, text) in python_listings(&packages) {
+            append(archive, &path, text.len() as u64, text.as_bytes())?;
+        }
+        for path in lacking_marks(&packages) {
+            append(archive, &path, 0, io::empty())?;
+        }
+        Ok(())
+    }
+}
+
+fn identity(package: &Package) -> (Ecosystem, &str, &str) {
+    (package.ecosystem, &package.name, &package.version)
+}
+
+fn size_on_offer(package: &Package) -> Option<u64> {
+    match package.supply {
+        Supply::Offered { size, .. } => Some(size),
+        Supply::Lacking(_) => None,
+    }
+}
+
+fn append(
+    archive: &mut tar::Builder<impl Write>,
+    path: &str,
+    size: u64,
+    bytes: impl Read,
+) -> io::Result<()> {
+    let mut header = tar::Header::new_gnu();
+    header.set_mode(0o444);
+    header.set_size(size);
+    let path = format!("{}/{path}", registry::FOLDER);
+    archive.append_data(&mut header, path, bytes.take(size))
+}
+
+fn lacking_marks(packages: &[Package]) -> BTreeSet<String> {
+    let lacking = packages.iter().filter(|it| it.shortfall().is_some());
+    lacking
+        .map(|package| registry::lacking_mark(package.ecosystem, &package.name))
+        .collect()
+}
+
+/// The pages of a Python index, in its JSON form, by their paths in the registry.
+fn python_listings(packages: &[Package]) -> BTreeMap<String, String> {
+    let mut wheels_by_name: BTreeMap<&String, Vec<Value>> = BTreeMap::new();
+    for package in packages {
+        if package.ecosystem == Ecosystem::Python
+            && let Supply::Offered { file, sha256, .. } = &package.supply
+        {
+            wheels_by_name
+                .entry(&package.name)
+                .or_default()
+                .push(json!({
+                    "filename": file,
+                    "url": Resource::Wheel { file: file.clone() }.url(),
+                    "hashes": { "sha256": sha256 },
+                    "upload-time": UPLOAD_TIME,
+                }));
+        }
+    }
+    let mut listings = BTreeMap::new();
+    for (name, mut wheels) in wheels_by_name {
+        let for_pip = Resource::PipListing { name: name.clone() };
+        listings.insert(for_pip.file(), python_listing(name, &wheels));
+        for wheel in &mut wheels {
+            wheel["core-metadata"] = json!(true);
+        }
+        let for_uv = Resource::UvListing { name: name.clone() };
+        listings.insert(for_uv.file(), python_listing(name, &wheels));
+    }
+    listings
+}
+
+fn python_listing(name: &str, wheels: &[Value]) -> String {
+    json!({ "meta": { "api-version": "1.0" }, "name": name, "files": wheels }).to_string()
+}
