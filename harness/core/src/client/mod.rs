@@ -9,6 +9,7 @@ mod facts;
 mod frame_breach;
 mod frame_checks;
 mod model_api;
+mod observed;
 mod op;
 mod planner;
 mod profile;
@@ -24,6 +25,7 @@ pub use facts::{
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
 pub use model_api::{ModelApi, Route, Say};
+pub use observed::may_be_started_as;
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::hook_run::{HookRun, Owner};
+use super::tree::ProcessTree;
 use crate::client::{
-    CallEnd, CallFacts, Cited, FrameFacts, ModelApi, PhaseIndex, RunSpec, Timeline, Turn,
-    TurnFacts, TurnKind,
+    CallEnd, CallFacts, Cited, FrameFacts, ModelApi, PhaseIndex, RunSpec, SETUP_PHASE, Timeline,
+    Turn, TurnFacts, TurnKind,
 };
-use crate::format::journal::{ModelRequest, RowIndex};
+use crate::format::journal::{Entry, ModelRequest, RowIndex};
+use crate::format::observation::Hindrance;
 use crate::hook::{HookInput, Role};
 use crate::scenario::Step;
 
@@ -24,6 +26,8 @@ pub struct Facts<'a> {
     pub requests: Vec<RequestView<'a>>,
     /// In the order of their phases, then of their first rows.
     pub runs: Vec<HookRun<'a>>,
+    /// The observed trees that are no hook's, in the order in which they began.
+    pub other_trees: Vec<ProcessTree<'a>>,
 }
 
 /// One model request, and what it showed the model for the first time.
@@ -44,6 +48,21 @@ impl<'a> Facts<'a> {
             }
         }
         inputs
+    }
+
+    /// Why the guest could not observe a run that it would have.
+    pub fn hindrance(&self) -> Option<Hindrance> {
+        for (_, entry) in self.timeline.entries_of(SETUP_PHASE) {
+            if let Entry::Unobserved { hindrance } = entry {
+                return Some(*hindrance);
+            }
+        }
+        None
+    }
+
+    /// Whether each hook that became a process has its tree.
+    pub fn is_observed(&self) -> bool {
+        self.spec.is_to_be_observed() && self.hindrance().is_none()
     }
 }
 

@@ -40,10 +40,13 @@ pub fn complete<'a>(
         frames,
         requests: Vec::new(),
         runs: Vec::new(),
+        other_trees: Vec::new(),
     };
     facts.requests = requests::rebuild(&facts, rejections);
     requests::check_replies_were_heard(&facts, rejections);
-    facts.runs = join::hook_runs(&facts, rejections);
+    let mut runs = join::hook_runs(&facts, rejections);
+    facts.other_trees = join::attach_trees(&facts, &mut runs);
+    facts.runs = runs;
     processes::check(&facts, rejections);
     permission_mode::check(&facts, rejections);
     join::check_recorded_ends(&facts, rejections);

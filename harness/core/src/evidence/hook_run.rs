@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::tree::ProcessTree;
 use crate::client::PhaseIndex;
 use crate::format::frozen::Witness;
 use crate::format::inputs::FolderIndex;
@@ -31,6 +32,8 @@ pub struct HookRun<'a> {
     pub stdout: Arc<str>,
     pub stderr: Arc<str>,
     pub exit: Option<i32>,
+    /// The signal that ended it, where that was not for a time limit.
+    pub signal: Option<i32>,
     pub duration_ms: Option<u64>,
     pub ending: RunEnding,
     /// What the client said against a hook that exited 0.
@@ -38,6 +41,8 @@ pub struct HookRun<'a> {
     pub owner: Owner,
     pub attribution: Attribution<'a>,
     pub answer: Answer,
+    /// None where the run was not observed, or the hook is no process or never became one.
+    pub tree: Option<ProcessTree<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,9 +19,11 @@ mod processes;
 pub mod provenance;
 mod requests;
 pub mod synthetic;
+mod tree;
 
 pub use attribution::{BuildOfRun, build_of};
 pub use breach::{Breach, ModelUse, ReportClaim};
 pub use facts::{Facts, MAX_CITED_ROWS, RequestView};
 pub use gather::{complete, gather};
 pub use hook_run::{Attribution, HookRun, Owner, RunEnding};
+pub use tree::ProcessTree;

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::attestation::Attestation;
 use super::build::FileState;
+use super::observation::{Activity, Aftermath, Hindrance, Observation, TreeNumber};
 use super::package::Ecosystem;
 use crate::util::digest::sha256;
 
@@ -100,6 +101,12 @@ pub enum Entry {
     },
     /// That hook ended.
     HookEnd(HookEnd),
+    /// What a process tree did. A recorded hook's comes just before its end.
+    Observation(Observation),
+    /// What the processes that a tree left running did, up to the end of the run.
+    Aftermath(Aftermath),
+    /// This sandbox does not let the guest observe, so no tree has a row.
+    Unobserved { hindrance: Hindrance },
     /// A piece of a model request, kept once. Its id is the start of its SHA-256.
     Part { id: String, raw: String },
     /// A request that the stand-in model answered.
@@ -111,7 +118,13 @@ pub enum Entry {
         status: u16,
     },
     /// A request that no step accounts for. It was refused.
-    Tripwire { line: String, model: bool },
+    Tripwire {
+        line: String,
+        model: bool,
+        /// The observed tree that sent it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tree: Option<TreeNumber>,
+    },
     /// The sandbox's registry was asked for a package, or a version of one, that it lacks.
     NotOffered {
         ecosystem: Ecosystem,
@@ -165,6 +178,9 @@ pub struct HookEnd {
     pub run: u32,
     /// None when a signal ended it.
     pub exit: Option<i32>,
+    /// That signal, unless it came from the client or the harness, as far as the guest can tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
     pub stdout: String,
     pub stderr: String,
     pub duration_ms: u64,
@@ -263,12 +279,26 @@ impl Entry {
             | Self::Hangup { .. }
             | Self::Exit { .. }
             | Self::HookEnd(_)
+            | Self::Observation(_)
+            | Self::Aftermath(_)
+            | Self::Unobserved { .. }
             | Self::ModelRequest(_)
             | Self::Tripwire { .. }
             | Self::NotOffered { .. }
             | Self::Backdate { .. }
             | Self::Wait { .. }
             | Self::Close { .. } => None,
+        }
+    }
+
+    /// What an observed tree did, if the row tells of that.
+    pub fn activity(&self) -> Option<&Activity> {
+        if let Self::Observation(Observation { activity, .. })
+        | Self::Aftermath(Aftermath { activity, .. }) = self
+        {
+            Some(activity)
+        } else {
+            None
         }
     }
 

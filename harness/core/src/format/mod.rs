@@ -11,6 +11,7 @@ pub mod frozen;
 pub mod inputs;
 pub mod journal;
 pub mod layout;
+pub mod observation;
 pub mod package;
 pub mod pin;
 pub mod receipt;

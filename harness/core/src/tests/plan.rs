@@ -129,7 +129,8 @@ fn the_tripwires_rows_do_not_count_to_a_steps_limit_and_only_twenty_are_cited() 
         let attempts = vec![
             Entry::Tripwire {
                 line: request.into(),
-                model: false
+                model: false,
+                tree: None,
             };
             times
         ];

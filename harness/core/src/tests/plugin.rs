@@ -90,6 +90,7 @@ fn attempt(request: &str) -> Entry {
     Entry::Tripwire {
         line: request.into(),
         model: false,
+        tree: None,
     }
 }
 

@@ -111,6 +111,7 @@ impl<'a> Server<'a> {
         journal.add(Entry::Tripwire {
             line: request.line(),
             model: route.is_some(),
+            tree: None,
         })?;
         Ok(Response::refusal())
     }

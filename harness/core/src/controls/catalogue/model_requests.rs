@@ -42,6 +42,7 @@ fn refused_request() -> Entry {
     Entry::Tripwire {
         line: "POST /model".into(),
         model: true,
+        tree: None,
     }
 }
 

@@ -62,6 +62,9 @@ pub fn track(
         // A user's hook, and what it starts, may outlive the client.
         Entry::HookStart { .. }
         | Entry::HookEnd(_)
+        | Entry::Observation(_)
+        | Entry::Aftermath(_)
+        | Entry::Unobserved { .. }
         | Entry::Part { .. }
         | Entry::ModelRequest(_)
         | Entry::Served { .. }

@@ -147,6 +147,9 @@ impl<'a> Walk<'a, '_> {
             | Entry::Marker { .. }
             | Entry::HookStart { .. }
             | Entry::HookEnd(_)
+            | Entry::Observation(_)
+            | Entry::Aftermath(_)
+            | Entry::Unobserved { .. }
             | Entry::Part { .. }
             | Entry::ModelRequest(_)
             | Entry::Served { .. }

@@ -9,7 +9,9 @@ mod model_hooks;
 mod pairing;
 mod runs;
 mod traces;
+mod trees;
 mod untraced;
 
 pub use runs::hook_runs;
 pub use traces::check_recorded_ends;
+pub use trees::attach_trees;

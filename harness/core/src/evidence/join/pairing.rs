@@ -132,6 +132,7 @@ pub fn add_frames(run: &mut HookRun<'_>, frames: &AnnouncedRun) {
         RunStatus::Cancelled => {
             if run.ending != RunEnding::Unfinished && run.exit.is_none() {
                 run.ending = RunEnding::TimedOut;
+                run.signal = None;
             }
         }
         RunStatus::Error => {

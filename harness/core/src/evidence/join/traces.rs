@@ -42,12 +42,14 @@ pub fn blank_run<'a>(
         stdout: "".into(),
         stderr: "".into(),
         exit: None,
+        signal: None,
         duration_ms: None,
         ending: RunEnding::Ended,
         complaint: String::new(),
         owner: Owner::Unknown,
         attribution: Attribution::default(),
         answer: Answer::default(),
+        tree: None,
     }
 }
 
@@ -96,14 +98,15 @@ pub fn read<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Vec<T
 
 impl<'a> Trace<'a> {
     fn finish(&mut self, row: RowIndex, end: &'a HookEnd) {
-        // The recorder itself reports a hook that a signal ended. With no such report the output
-        // is partial: the client or the guest killed both, which they do only at a time limit.
-        let was_killed_from_outside = end.exit.is_none() && end.partial;
+        // With no signal to account for its end, the client or the guest killed the hook and its
+        // recorder, which they do only at a time limit. The output is then partial.
+        let was_killed_from_outside = end.exit.is_none() && end.signal.is_none() && end.partial;
         let run = &mut self.run;
         run.rows.push(row);
         run.stdout = end.stdout.as_str().into();
         run.stderr = end.stderr.as_str().into();
         run.exit = end.exit;
+        run.signal = end.signal;
         run.duration_ms = Some(end.duration_ms);
         run.ending = if was_killed_from_outside {
             RunEnding::TimedOut

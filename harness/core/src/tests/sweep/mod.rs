@@ -189,6 +189,9 @@ fn follows_from_the_plan(entry: &Entry, part: &str) -> bool {
         | Entry::Marker { .. }
         | Entry::HookStart { .. }
         | Entry::HookEnd(_)
+        | Entry::Observation(_)
+        | Entry::Aftermath(_)
+        | Entry::Unobserved { .. }
         | Entry::Part { .. }
         | Entry::ModelRequest(_)
         | Entry::Served { .. }

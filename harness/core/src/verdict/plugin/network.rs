@@ -50,7 +50,7 @@ fn attempts<'a>(timeline: &Timeline<'a>) -> Vec<Attempt<'a>> {
     let mut is_of_a_command = false;
     // A command's row follows all that it did, so the journal is read backwards.
     for (row, entry) in timeline.entries().rev() {
-        if let Entry::Tripwire { line, model } = entry {
+        if let Entry::Tripwire { line, model, .. } = entry {
             found.push(Attempt {
                 row,
                 request: line,

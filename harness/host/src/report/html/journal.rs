@@ -70,6 +70,7 @@ fn gist(row: &Row) -> String {
         }
         Entry::Marker { build, .. } => format!("{build} {}", HookInput(row.json()).event()),
         Entry::Exec { argv, .. } => argv.join(" "),
+        Entry::Observation(observation) => observation.argv.join(" "),
         Entry::ModelRequest(request) => request.line.clone(),
         Entry::Start { process: text, .. }
         | Entry::Hangup { process: text }
@@ -87,6 +88,8 @@ fn gist(row: &Row) -> String {
         | Entry::Survey { .. }
         | Entry::Schemas { .. }
         | Entry::HookEnd(_)
+        | Entry::Aftermath(_)
+        | Entry::Unobserved { .. }
         | Entry::Part { .. }
         | Entry::Served { .. }
         | Entry::Backdate { .. }

@@ -92,6 +92,7 @@ pub fn try_the_network(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let attempt = Entry::Tripwire {
         line: "CONNECT control.invalid:443".into(),
         model: false,
+        tree: None,
     };
     Forgery::of(sound).insert_after(prompt, attempt).finish()
 }

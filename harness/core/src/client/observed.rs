@@ -1,0 +1,45 @@
+//! What the guest and the gate must agree on about a run's process trees.
+
+use super::run_spec::RunSpec;
+use crate::format::Format;
+use crate::format::observation::kept_argv;
+use crate::hook::{Declaration, HookForm, fills_template};
+use crate::util::json::Lenient;
+
+impl RunSpec<'_> {
+    /// All that the synthetic plugin does is known, so its runs are spared the cost.
+    pub fn is_to_be_observed(&self) -> bool {
+        self.format >= Format::V2 && !self.is_synthetic
+    }
+}
+
+/// Whether a tree whose first process had these arguments may be a run of this exec-form hook.
+pub fn may_be_started_as(hook: &Declaration, argv: &[String]) -> bool {
+    if hook.form != HookForm::Exec {
+        return false;
+    }
+    let arguments = hook.arguments().iter().map(|argument| argument.text());
+    let declared: Vec<&str> = [hook.program()].into_iter().chain(arguments).collect();
+    let has_right_length = if is_full(argv) {
+        declared.len() >= argv.len()
+    } else {
+        declared.len() == argv.len()
+    };
+    let mut pairs = declared.iter().zip(argv);
+    has_right_length && pairs.all(|(template, given)| fits(template, given))
+}
+
+/// Whether a further argument would not have been kept.
+fn is_full(argv: &[String]) -> bool {
+    let longer = [argv, &[String::new()]].concat();
+    kept_argv(&longer).len() == argv.len()
+}
+
+/// An argument that was cut is compared only up to the template's first variable.
+fn fits(template: &str, given: &str) -> bool {
+    let Some(start) = given.strip_suffix('…') else {
+        return fills_template(template, given);
+    };
+    let literal = template.split("${").next().unwrap_or_default();
+    start.starts_with(literal) || literal.starts_with(start)
+}
