@@ -154,12 +154,7 @@ fn prepare_workspace(spec: &RunSpec<'_>) -> Vec<Op> {
             root: format!("{SCRATCH}/deps/{}", dependency.name),
         });
     }
-    if !spec.needs_no_tools() {
-        ops.push(Op::write(
-            format!("{}/.gitconfig", spec.places.home),
-            GIT_CONFIG,
-        ));
-    }
+    ops.extend(furnish_home(spec));
     for (path, text) in &spec.scenario.file.files {
         ops.push(Op::write(format!("{workspace}/{path}"), text));
     }
@@ -173,6 +168,20 @@ fn prepare_workspace(spec: &RunSpec<'_>) -> Vec<Op> {
         ops.push(Op::exec(&["mkdir", "-p", SUBFOLDER], workspace));
     }
     ops
+}
+
+/// A scenario's own git settings follow the harness's in one file, and so win where they differ.
+fn furnish_home(spec: &RunSpec<'_>) -> Vec<Op> {
+    let mut files = spec.scenario.file.home.clone();
+    if !spec.needs_no_tools() {
+        let git_config = files.entry(".gitconfig".into()).or_default();
+        git_config.insert_str(0, GIT_CONFIG);
+    }
+    let home = &spec.places.home;
+    files
+        .iter()
+        .map(|(path, text)| Op::write(format!("{home}/{path}"), text))
+        .collect()
 }
 
 fn look_for_expected_files(spec: &RunSpec<'_>, step: &Step) -> Option<Op> {

@@ -40,6 +40,13 @@ pub fn of_facts(facts: &Facts<'_>) -> Vec<String> {
             spec.client.name, spec.version
         ));
     }
+    let mut options = spec.scenario.file.options.keys();
+    if options.any(|name| spec.option(name).is_none()) {
+        limits.push(format!(
+            "{} has no plugin options, so the hooks got none.",
+            spec.client.name
+        ));
+    }
     let lone_runs = facts.runs.iter().filter(|run| run.witnesses.len() == 1);
     let events: BTreeSet<&str> = lone_runs.map(|run| run.event.as_str()).collect();
     if !events.is_empty() {

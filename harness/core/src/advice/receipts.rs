@@ -82,7 +82,10 @@ pub fn of_inability(inability: &Inability, client: &str) -> String {
             format!("{client} takes no subagent definition from a plugin")
         }
         Inability::MissingPlugin(id) => {
-            format!("the plugin depends on `{id}`, which only a scenario's `alongside` can install")
+            format!(
+                "the plugin depends on `{id}`, which no marketplace above its folder holds: list \
+                 it in one, or name its folder in a scenario's `alongside`"
+            )
         }
         Inability::NothingExpected => format!("no expectation applies to {client}"),
     }

@@ -8,6 +8,7 @@
 mod facts;
 mod frame_breach;
 mod frame_checks;
+mod manifest;
 mod model_api;
 mod observed;
 mod op;
@@ -15,6 +16,7 @@ mod planner;
 mod profile;
 mod run_spec;
 mod seam;
+mod time_limits;
 mod timeline;
 mod wire;
 
@@ -24,6 +26,7 @@ pub use facts::{
 };
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
+pub use manifest::{OptionKind, PluginDependency, PluginOption};
 pub use model_api::{ModelApi, Route, Say};
 pub use observed::may_be_started_as;
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};

@@ -6,6 +6,7 @@ use std::io::Read;
 
 use serde_json::Value;
 
+use super::manifest::{PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
 use crate::hook::answer::{Answer, HookOutput};
@@ -31,8 +32,9 @@ pub struct Profile {
     /// Calls of the tools that no kind of step stands for, in order of preference. `check` fires a
     /// hook with the first that its matcher selects.
     pub harmless_calls: fn() -> Vec<HarmlessCall>,
-    /// What it needs in a sandbox with these places, where the subject has this name.
-    pub setup: fn(places: &Places, plugin: &str, install: Install) -> ClientSetup,
+    /// What it needs in a sandbox with these places, where the subject and its marketplace have
+    /// these names.
+    pub setup: fn(places: &Places, market: &str, plugin: &str, install: Install) -> ClientSetup,
 }
 
 /// Where a client's releases are published.
@@ -83,6 +85,16 @@ pub trait Dialect: Sync {
     fn manifest(&self, build: &Build) -> Value;
 
     fn declarations(&self, build: &Build, kind: SubjectKind) -> Declarations;
+
+    /// The options for which it asks the user. A client that has no such thing gives none.
+    fn options(&self, _build: &Build) -> Vec<PluginOption> {
+        Vec::new()
+    }
+
+    /// The other plugins that it installs with this one.
+    fn dependencies(&self, _build: &Build) -> Vec<PluginDependency> {
+        Vec::new()
+    }
 
     /// The names by which a matcher can select the tool that this action calls.
     fn tool_names(&self, action: &Action) -> Vec<String>;

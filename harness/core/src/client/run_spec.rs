@@ -3,22 +3,20 @@
 //! The host, the guest and the gate each make a [`RunSpec`] from the same inputs, and so agree.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
+use super::manifest::PluginOption;
 use super::profile::{ClientSetup, Places, Profile};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::built_ins::BuiltIns;
 use crate::format::inputs::{FolderIndex, Inputs};
-use crate::format::layout::{CLIENT_DIR, MARKET, PATH, PORT, REAL_BASH, SCRATCH, SUBFOLDER};
+use crate::format::layout::{
+    CLIENT_DIR, MARKET, MARKET_NAME, PATH, PORT, REAL_BASH, SCRATCH, SUBFOLDER,
+};
 use crate::format::{Format, package};
 use crate::hook::declarations::Declarations;
 use crate::hook::{Declaration, Event, HookForm, Role};
 use crate::scenario::{self, Act, Action, Expect, Install, Runtime, Scenario, Step, Variation};
 use crate::util::text::{file_name, fits_pattern};
-
-const SLOW_HOOKS_IN_A_TURN: u32 = 3;
-/// What the client itself may take over one op, on top of its hooks.
-const TIME_FOR_THE_CLIENT: Duration = Duration::from_secs(30);
 
 pub struct RunSpec<'a> {
     pub inputs: &'a Inputs,
@@ -35,6 +33,8 @@ pub struct RunSpec<'a> {
     /// What is under test. A project has a name too, but is never installed.
     pub subject: Plugin,
     pub alongside: Vec<Plugin>,
+    /// The name of the marketplace that the guest publishes them in.
+    pub market_name: String,
     /// By folder: for each build, then for each plugin alongside.
     pub declarations: Vec<Declarations>,
 }
@@ -102,12 +102,14 @@ impl<'a> RunSpec<'a> {
                 folder,
             });
         }
+        let market_name = market_name(inputs, client, format);
         Ok(Self {
             inputs,
             format,
             client,
             version,
-            setup: (client.setup)(&places, &name, scenario.file.install),
+            setup: (client.setup)(&places, &market_name, &name, scenario.file.install),
+            market_name,
             scenario,
             variation,
             places,
@@ -155,6 +157,14 @@ impl RunSpec<'_> {
     /// The folder of a build that the scenario names. Its parser has made sure that there is one.
     pub fn folder_of_build(&self, name: &str) -> FolderIndex {
         self.inputs.build_index(name).unwrap_or_default()
+    }
+
+    /// The option of this name, as the last build that has one declares it to this client.
+    pub fn option(&self, name: &str) -> Option<PluginOption> {
+        let builds = self.inputs.builds.iter().rev();
+        builds
+            .flat_map(|build| self.client.dialect.options(build))
+            .find(|option| option.name == name)
     }
 
     /// The version that a build's manifest gives.
@@ -250,11 +260,6 @@ impl RunSpec<'_> {
             && self.is_inline()
             && !self.uses_the_model()
             && self.scenario.file.setup.is_empty()
-    }
-
-    /// How long the guest waits for one thing. A turn may run several slow hooks in a row.
-    pub fn op_limit(&self) -> Duration {
-        self.scenario.hook_limit * SLOW_HOOKS_IN_A_TURN + TIME_FOR_THE_CLIENT
     }
 }
 
@@ -359,6 +364,18 @@ fn plugin_name(client: &Profile, build: &Build, folder_name: &str) -> String {
     match client.dialect.manifest(build)["name"].as_str() {
         Some(name) => name.into(),
         None => file_name(&folder_name.replace(|c: char| !c.is_ascii(), "x")),
+    }
+}
+
+/// A dependency that names its marketplace is found only in a marketplace of that name.
+fn market_name(inputs: &Inputs, client: &Profile, format: Format) -> String {
+    let plugins = inputs.builds.iter().chain(&inputs.alongside);
+    let named = plugins
+        .flat_map(|build| client.dialect.dependencies(build))
+        .find_map(|dependency| dependency.marketplace);
+    match named {
+        Some(name) if format >= Format::V2 => file_name(&name),
+        _ => MARKET_NAME.into(),
     }
 }
 

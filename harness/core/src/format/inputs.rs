@@ -72,7 +72,7 @@ pub enum Purpose {
     Check {
         part: CheckPart,
         strict: bool,
-        /// Ids of rules whose findings are dropped.
+        /// The findings that are dropped, each as `RULE` or `RULE:EVENT`.
         allow: BTreeSet<String>,
     },
 }

@@ -13,6 +13,8 @@ use crate::verdict::{self, Finding, HookHealth};
 pub struct Judgement {
     pub rejections: Rejections<Breach>,
     pub findings: Vec<Finding>,
+    /// How many more there were, which the user allowed.
+    pub dropped: usize,
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
     pub probes: Vec<Probe>,
@@ -47,6 +49,7 @@ impl Judgement {
         let mut judgement = Self {
             rejections,
             findings: assessment.findings,
+            dropped: assessment.dropped,
             hooks: assessment.hooks,
             probes: phases
                 .filter_map(|phase| Probe::of_phase(facts, phase))

@@ -5,7 +5,7 @@ use super::scenario_index::ScenarioIndex;
 use super::steps;
 use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report};
 use crate::advice::{self, limits};
-use crate::client::{Profile, RunSpec};
+use crate::client::RunSpec;
 use crate::evidence::Facts;
 use crate::format::build::Build;
 use crate::format::receipt::{Authorship, Receipt};
@@ -17,6 +17,7 @@ pub fn describe(receipt: &Receipt, judgement: &Judgement, facts: Option<&Facts<'
     let mut report = Report {
         verdict: judgement.verdict(),
         probes: judgement.probes.clone(),
+        dropped_findings: judgement.dropped,
         gate_revision: REVISION,
         ..heading(receipt)
     };
@@ -68,7 +69,8 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
         report.builds.push(build_summary(spec, build));
     }
     for health in &judgement.hooks {
-        report.hooks.push(hook_line(health, spec.client));
+        let shown = health.without_dropped_warnings(spec, &judgement.findings);
+        report.hooks.push(hook_line(&shown, spec));
     }
     report.steps = steps::summaries(facts, &scenario);
     report.discovered = facts.frames.discovered.iter().cloned().collect();
@@ -83,7 +85,8 @@ fn build_summary(spec: &RunSpec<'_>, build: &Build) -> BuildSummary {
     }
 }
 
-fn hook_line(health: &HookHealth, client: &Profile) -> HookLine {
+fn hook_line(health: &HookHealth, spec: &RunSpec<'_>) -> HookLine {
+    let client = spec.client;
     let hook = &health.hook;
     HookLine {
         file: hook.file.clone(),
@@ -94,6 +97,7 @@ fn hook_line(health: &HookHealth, client: &Profile) -> HookLine {
         loaded: health.loaded,
         ran: health.ran,
         state: health.state(),
+        allowed: health.is_excused(spec),
         effect: match &health.outcome {
             Some(outcome) => steps::outcome_summary(outcome, &hook.event, client),
             None => OutcomeSummary::NeverRan,

@@ -31,6 +31,10 @@ pub struct Report {
     pub probes: Vec<Probe>,
     /// Everything that a rule found, the gravest first.
     pub findings: Vec<ReportedFinding>,
+    /// How many findings `--allow` and `allow_rules` dropped.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub dropped_findings: usize,
     /// Whether the scenario is one that tenterhook ships.
     #[doc(hidden)]
     pub built_in: bool,
@@ -150,6 +154,9 @@ pub struct HookLine {
     pub effect: OutcomeSummary,
     /// The worst thing found against it.
     pub problem: Option<String>,
+    /// Whether the finding on that problem was dropped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allowed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -257,6 +264,10 @@ pub fn title(scenario: &str, variation: Option<&str>) -> String {
         Some(variation) => format!("{scenario} [{variation}]"),
         None => scenario.into(),
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl HookLine {

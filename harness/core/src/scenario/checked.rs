@@ -14,13 +14,13 @@ pub struct Scenario {
     pub builds: Vec<BuildSource>,
     /// The variations to run besides the plain run, each once.
     pub variations: Vec<Variation>,
-    /// How long one hook may run before the harness ends it.
+    /// `timeout`, or its default. `RunSpec::hook_limit` says how long a given hook may run.
     pub hook_limit: Duration,
     /// The versions that it chooses, each of one to three numbers.
     pub runtimes: BTreeMap<Runtime, String>,
     pub limits: Limits,
     pub steps: Vec<Step>,
-    /// The top-level keys as written. Its steps have moved to `steps`.
+    /// The top-level keys, with what they inherit from `[project]`. Its steps have moved to `steps`.
     pub file: file::File,
 }
 

@@ -12,6 +12,7 @@ use serde_json::Value;
 use toml::Spanned;
 
 pub use super::list::List;
+pub use super::project::Project;
 pub use super::world::{Runtime, WrittenLimits, WrittenVersion};
 
 /// Steps for a real client to take with a plugin, and what must hold after each.
@@ -34,6 +35,9 @@ pub struct File {
     /// The workspace at the start: path to text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, String>,
+    /// The home at the start: path to text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub home: BTreeMap<String, String>,
     /// Shell commands run in the workspace, in the sandbox, before the client starts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub setup: List<String>,
@@ -46,6 +50,9 @@ pub struct File {
     /// Folders to copy in: name to folder. Each appears at `/sandbox/deps/NAME`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub dependencies: BTreeMap<String, String>,
+    /// The user's values for the options that the plugin's manifest declares.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: BTreeMap<String, Value>,
     /// The versions of `node`, `bun`, `uv` and `python` in the sandbox.
     #[serde(default, skip_serializing_if = "is_default")]
     pub runtimes: BTreeMap<Runtime, WrittenVersion>,
@@ -55,8 +62,11 @@ pub struct File {
     /// Other plugins to install. Their hooks run, and are not under test.
     #[serde(default, skip_serializing_if = "is_default")]
     pub alongside: List<String>,
-    /// How long one hook may run before the harness ends it. The default is `60s`.
+    /// How long any one hook may run before the harness ends it. By default a hook has the time
+    /// that it declares, up to ten minutes, and one that declares none has `60s`.
     pub timeout: Option<String>,
+    /// What the hooks need, for `check`, `try` and `init` too. The keys above are merged over it.
+    pub project: Option<Project>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub step: Vec<Step>,
 }
@@ -300,6 +310,6 @@ impl<'de> Deserialize<'de> for Builds {
     }
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

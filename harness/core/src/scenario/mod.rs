@@ -15,6 +15,7 @@ mod list;
 mod parse;
 mod parse_expect;
 mod parse_step;
+mod project;
 mod spans;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use checked::{Action, BuildSource, Scenario, Step, Variation};
 pub use error::{Key, ScenarioError};
 pub use file::{Act, Expect, Install, Via};
 pub use parse::{DEFAULT_BUILD, MAX_BYTES, parse};
+pub use project::{PROJECT, holds_only_project, parse_project};
 pub use spans::Spans;
 pub use to_toml::{Comments, to_toml};
 pub use world::{Limits, Runtime};

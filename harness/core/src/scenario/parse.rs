@@ -1,6 +1,7 @@
 //! Turns text into a [`Scenario`], and refuses all that can be refused without looking at a subject
 //! or a client. This file checks the top-level keys; `parse_step` checks each step.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::checked::{BuildSource, Scenario, Variation, is_plain_name};
@@ -8,7 +9,8 @@ use super::error::{Key, ScenarioError};
 use super::file::File;
 use super::parse_expect::{EXPECTABLE_OUTCOMES, check_workspace_path};
 use super::parse_step::{parse_duration, parse_step};
-use super::world::{parse_limits, parse_runtimes};
+use super::project::PROJECT;
+use super::world::{Limits, Runtime, parse_limits, parse_runtimes};
 use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
 
@@ -34,15 +36,19 @@ pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {
     let mut file: File = toml::from_str(text).map_err(|error| syntax_error(&error))?;
     let root = Key::root(text);
     let builds = parse_builds(&file, &root)?;
-    check_surroundings(&file, &root)?;
+    if let Some(project) = file.project.clone() {
+        project.check(&root.child(PROJECT))?;
+        file.inherit(project);
+    }
+    let world = parse_world(&file, &root)?;
     let variations = parse_variations(&file.vary, &root.child("vary"))?;
-    let runtimes = parse_runtimes(&file.runtimes, &root.child("runtimes"))?;
-    let limits = parse_limits(&file.limits, &root.child("limits"))?;
-    let hook_limit = match &file.timeout {
-        Some(timeout) => parse_duration(timeout, &root.child("timeout"))?,
-        None => DEFAULT_HOOK_LIMIT,
-    };
 
+    if file.step.is_empty() && file.project.is_some() {
+        return Err(root.child(PROJECT).error(
+            "the file has settings, and no step to run",
+            "`tenterhook check` uses them as they are, and `tenterhook init` adds steps",
+        ));
+    }
     if file.step.is_empty() {
         return Err(root.error("the scenario has no step", "add a [[step]]"));
     }
@@ -59,16 +65,16 @@ pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {
     Ok(Scenario {
         builds,
         variations,
-        hook_limit,
-        runtimes,
-        limits,
+        hook_limit: world.hook_limit,
+        runtimes: world.runtimes,
+        limits: world.limits,
         steps,
         file,
     })
 }
 
 /// Rewords an error of the TOML reader, with a suggestion where a word is misspelt.
-fn syntax_error(error: &toml::de::Error) -> ScenarioError {
+pub(super) fn syntax_error(error: &toml::de::Error) -> ScenarioError {
     let message = error.message();
     let span = error.span().unwrap_or(0..0);
     let unknown = if message.starts_with("unknown field") {
@@ -126,10 +132,33 @@ fn parse_builds(file: &File, root: &Key<'_>) -> Result<Vec<BuildSource>, Scenari
     Ok(builds)
 }
 
-/// Checks the keys that furnish the sandbox: `files`, `tools`, `dependencies` and `env`.
+/// What is made of the keys that `[project]` may hold too.
+pub(super) struct World {
+    hook_limit: Duration,
+    runtimes: BTreeMap<Runtime, String>,
+    limits: Limits,
+}
+
+/// `table` is the one in which the keys stand.
+pub(super) fn parse_world(file: &File, table: &Key<'_>) -> Result<World, ScenarioError> {
+    check_surroundings(file, table)?;
+    Ok(World {
+        hook_limit: match &file.timeout {
+            Some(timeout) => parse_duration(timeout, &table.child("timeout"))?,
+            None => DEFAULT_HOOK_LIMIT,
+        },
+        runtimes: parse_runtimes(&file.runtimes, &table.child("runtimes"))?,
+        limits: parse_limits(&file.limits, &table.child("limits"))?,
+    })
+}
+
+/// Checks the keys that furnish the sandbox: `files`, `home`, `tools`, `dependencies` and `env`.
 fn check_surroundings(file: &File, root: &Key<'_>) -> Result<(), ScenarioError> {
     for path in file.files.keys() {
         check_workspace_path(path, &root.child("files").child(path))?;
+    }
+    for path in file.home.keys() {
+        check_home_path(path, &root.child("home").child(path))?;
     }
     for tool in &file.tools {
         check_plain_name(tool, &root.child("tools"))?;
@@ -145,6 +174,17 @@ fn check_surroundings(file: &File, root: &Key<'_>) -> Result<(), ScenarioError> 
         }
     }
     Ok(())
+}
+
+fn check_home_path(path: &str, key: &Key<'_>) -> Result<(), ScenarioError> {
+    let names_a_file = !matches!(path.rsplit('/').next(), Some("" | "."));
+    if names_a_file && !path.starts_with('~') && check_workspace_path(path, key).is_ok() {
+        return Ok(());
+    }
+    Err(key.error(
+        format!("`{path}` is not the path of a file in the home"),
+        "give a path relative to the home, without `~` or `..`, such as `.config/tool.json`",
+    ))
 }
 
 fn check_plain_name(name: &str, key: &Key<'_>) -> Result<(), ScenarioError> {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::project::PROJECT;
+
 /// A scenario's text, parsed with the position of everything in it.
 pub struct Spans<'a> {
     /// `None` where the text is not TOML. Every span is then empty.
@@ -29,6 +31,7 @@ impl<'a> Spans<'a> {
     ///
     /// A number in `path` picks an element of a list, and `0` is skipped where a single value
     /// stands for the list. A path that leaves the document gives the last place that it reached.
+    /// A key that the file only inherits is found in its `[project]` table.
     pub fn of(&self, path: &[&str]) -> Range<usize> {
         let Some(Entry { key, value }) = self.find(path) else {
             return 0..0;
@@ -43,19 +46,43 @@ impl<'a> Spans<'a> {
     }
 
     fn find(&self, path: &[&str]) -> Option<Entry<'_, 'a>> {
-        let mut entry = Entry {
-            key: 0..0,
-            value: self.document.as_ref()?,
-        };
-        for part in path {
-            match child(entry.value.get_ref(), part) {
-                Some(found) => entry = found,
-                None if *part == "0" => {}
-                None => break,
+        let document = self.document.as_ref()?;
+        let own = follow(document, path);
+        if !own.is_whole
+            && let Some(project) = child(document.get_ref(), PROJECT)
+        {
+            let inherited = follow(project.value, path);
+            if inherited.is_whole {
+                return Some(inherited.entry);
             }
         }
-        Some(entry)
+        Some(own.entry)
     }
+}
+
+/// How far a path could be followed.
+struct Reached<'s, 'a> {
+    entry: Entry<'s, 'a>,
+    is_whole: bool,
+}
+
+fn follow<'s, 'a>(table: &'s Spanned<DeValue<'a>>, path: &[&str]) -> Reached<'s, 'a> {
+    let mut entry = Entry {
+        key: 0..0,
+        value: table,
+    };
+    let mut is_whole = true;
+    for part in path {
+        match child(entry.value.get_ref(), part) {
+            Some(found) => entry = found,
+            None if *part == "0" => {}
+            None => {
+                is_whole = false;
+                break;
+            }
+        }
+    }
+    Reached { entry, is_whole }
 }
 
 fn child<'s, 'a>(parent: &'s DeValue<'a>, part: &str) -> Option<Entry<'s, 'a>> {

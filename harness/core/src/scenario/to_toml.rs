@@ -9,6 +9,7 @@ use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use super::error::ScenarioError;
 use super::file::File;
+use super::project::PROJECT;
 
 /// Comments to put around a scenario, as plain text without `#`. The default is none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,13 +38,15 @@ pub fn to_toml(file: &File, comments: Comments<'_>) -> Result<String, ScenarioEr
     Ok(text)
 }
 
-/// The serializer writes everything inline. This gives `files` and each step a header.
+/// The serializer writes everything inline. This gives `project`, `files` and each step a header.
 fn expand_tables(document: &mut DocumentMut) {
-    if let Some(files) = document.remove("files") {
-        document["files"] = match files.into_table() {
-            Ok(table) => Item::Table(table),
-            Err(unchanged) => unchanged,
-        };
+    for key in [PROJECT, "files"] {
+        if let Some(item) = document.remove(key) {
+            document[key] = match item.into_table() {
+                Ok(table) => Item::Table(table),
+                Err(unchanged) => unchanged,
+            };
+        }
     }
     if let Some(steps) = document.remove("step") {
         document["step"] = match steps.into_array_of_tables() {

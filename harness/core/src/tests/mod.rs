@@ -19,6 +19,7 @@ mod plan;
 mod plugin;
 mod provenance;
 mod requests;
+mod settings;
 mod sketch;
 mod start_failures;
 mod stored;

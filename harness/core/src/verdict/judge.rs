@@ -3,7 +3,7 @@
 use super::diagnosis::crashed;
 use super::finding::{Finding, Findings, Problem, Weight};
 use super::hooks::{self, HookHealth};
-use super::{client, expectations, plugin, probes};
+use super::{allowance, client, expectations, plugin, probes};
 use crate::evidence::{Facts, HookRun};
 use crate::format::inputs::{CheckPart, Purpose};
 use crate::rules::Group;
@@ -11,12 +11,14 @@ use crate::rules::Group;
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
     pub findings: Vec<Finding>,
+    /// How many more there were, which the user allowed.
+    pub dropped: usize,
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
 }
 
 /// The order matters: the checks on the plugin look at earlier findings, so as to tell each problem
-/// once, and the last two steps drop or weigh the findings of all the others.
+/// once, and the last steps drop or weigh the findings of all the others.
 pub fn assess(facts: &Facts<'_>) -> Assessment {
     let mut findings = Findings::default();
     client::check(facts, &mut findings);
@@ -24,9 +26,19 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
     expectations::check(facts, &mut findings);
     let hooks = check_plugin(facts, &mut findings);
     excuse_copied_programs(facts, &mut findings);
-    apply_options(&facts.spec.inputs.purpose, &mut findings);
+    if matches!(
+        facts.spec.inputs.purpose,
+        Purpose::Check { strict: true, .. }
+    ) {
+        findings.make_warnings_fail();
+    }
+    let (dropped, findings): (Vec<_>, Vec<_>) = findings
+        .into_vec()
+        .into_iter()
+        .partition(|finding| allowance::is_dropped(facts.spec, finding));
     Assessment {
-        findings: findings.into_vec(),
+        findings,
+        dropped: dropped.len(),
         hooks,
     }
 }
@@ -81,18 +93,4 @@ fn involves(run: &HookRun<'_>, program: &str) -> bool {
 fn has_word_starting_with(text: &str, start: &str) -> bool {
     text.match_indices(start)
         .any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
-}
-
-/// `check --allow` drops a hook rule's findings, and `--strict` makes the other warnings fail.
-fn apply_options(purpose: &Purpose, findings: &mut Findings) {
-    let Purpose::Check { strict, allow, .. } = purpose else {
-        return;
-    };
-    findings.retain(|problem| {
-        let rule = problem.rule();
-        rule.group() != Group::Hook || !allow.contains(rule.id())
-    });
-    if *strict {
-        findings.make_warnings_fail();
-    }
 }

@@ -3,6 +3,7 @@
 //! It turns `Facts` into typed [`Finding`]s, and can only fail, warn, or say that the run cannot
 //! show either. It has no words: `advice` finds those afterwards.
 
+mod allowance;
 mod client;
 mod context;
 mod diagnosis;
@@ -17,6 +18,7 @@ mod observed;
 mod plugin;
 mod probes;
 
+pub use allowance::Allowance;
 pub use context::{Reach, context_reach};
 pub use diagnosis::missing_programs;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::mem;
 use tenterhook_core::client::Client;
 use tenterhook_core::format::frozen::{Effect, StepEffect};
 use tenterhook_core::report::{Report, RunSummary, StepSummary};
-use tenterhook_core::scenario::file::{Happening, List, Step};
+use tenterhook_core::scenario::file::{File, Happening, List, Step};
 use tenterhook_core::scenario::{Act, Comments, DEFAULT_BUILD, Expect, PreparedStep};
 use tenterhook_core::util::json::{self, Lenient};
 
@@ -47,6 +47,11 @@ pub struct Trial<'a> {
     guards_calls: bool,
 }
 
+pub struct FirstScenario {
+    pub file: File,
+    pub comments: Comments<'static>,
+}
+
 /// What guards most often refuse. The first scenario keeps the first that this guard does.
 fn suspects() -> [Step; 4] {
     [
@@ -76,12 +81,12 @@ impl<'a> Trial<'a> {
     }
 
     pub fn source(&self) -> Result<Source> {
-        let file = scenarios::with_steps(self.steps.clone());
+        let file = scenarios::with_steps(self.subject, self.steps.clone());
         scenarios::source("init", &file, self.subject, self.client)
     }
 
     /// The scenario that expects what the trial's report shows. `None` if no hook ran.
-    pub fn first_scenario(&self, report: &Report, quoting: Quoting) -> Result<Option<Source>> {
+    pub fn first_scenario(&self, report: &Report, quoting: Quoting) -> Option<FirstScenario> {
         // The hooks that ran at the session's start count to its first step.
         let mut runs = report.steps.first().map(own_runs).unwrap_or_default();
         let summaries = report.steps.iter().filter(|step| step.line.is_some());
@@ -103,7 +108,7 @@ impl<'a> Trial<'a> {
             steps.push(kept);
         }
         if steps.iter().all(|kept| kept.step.expect.is_empty()) {
-            return Ok(None);
+            return None;
         }
 
         let needs_example = self.guards_calls && !keeps_suspect;
@@ -111,8 +116,8 @@ impl<'a> Trial<'a> {
             before: INTRODUCTION,
             after: if needs_example { GUARD_EXAMPLE } else { "" },
         };
-        let file = scenarios::with_steps(steps);
-        Source::generated(&self.subject.folder_name, &file, comments, self.subject).map(Some)
+        let file = scenarios::with_steps(self.subject, steps);
+        Some(FirstScenario { file, comments })
     }
 }
 

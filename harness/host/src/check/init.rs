@@ -1,18 +1,15 @@
 //! The command `init`: tries a subject's hooks, and saves a scenario that was seen to pass.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tenterhook_core::format::inputs::Purpose;
 use tenterhook_core::rules::Verdict;
 
+use super::destination::Destination;
 use super::first_scenario::{Quoting, Trial};
-use super::subjects::only_subject;
-use crate::error::{Error, Result};
-use crate::run::{Cell, Judged, Runner, run_cell};
-
-const SCENARIO_FILE: &str = "tenterhook.toml";
+use super::subjects::{Target, only_subject};
+use crate::error::Result;
+use crate::run::{Cell, Judged, Runner, Source, run_cell};
 
 /// The run that `init` is about to make.
 #[derive(Clone, Copy)]
@@ -32,14 +29,15 @@ pub enum InitOutcome {
     },
 }
 
-/// Writes a first scenario beside the subject in `folder`, for the runner's first client. It never
-/// overwrites a file.
-pub fn init(runner: &Runner, folder: &Path, on_start: impl Fn(InitStage)) -> Result<InitOutcome> {
-    let (found, subject) = only_subject(folder, &runner.clients)?;
-    let path = found.folder.join(SCENARIO_FILE);
-    if path.symlink_metadata().is_ok() {
-        return Err(already_there(&path));
-    }
+/// Writes a first scenario beside the subject, for the runner's first client. It adds to a file
+/// that holds only settings, and never changes any other.
+pub fn init(
+    runner: &Runner,
+    target: Target<'_>,
+    on_start: impl Fn(InitStage),
+) -> Result<InitOutcome> {
+    let (found, subject) = only_subject(target, &runner.clients)?;
+    let destination = Destination::in_folder(&found.folder, target.settings)?;
     let out = runner.claim_output_folder()?;
     let wanted = &runner.clients[0];
 
@@ -56,33 +54,19 @@ pub fn init(runner: &Runner, folder: &Path, on_start: impl Fn(InitStage)) -> Res
         (Quoting::Context, "scenario"),
         (Quoting::Nothing, "plainer"),
     ] {
-        let Some(source) = trial.first_scenario(&trial_report, quoting)? else {
+        let Some(scenario) = trial.first_scenario(&trial_report, quoting) else {
             break;
         };
+        let text = destination.text_with(scenario)?;
+        let source = Source::from_text(&subject.folder_name, text.clone(), &subject)?;
         on_start(InitStage::NewScenario);
         let cell = Cell::new(source, wanted, Purpose::Run {});
         *last_run = run_cell(runner, &cell, &out.join(receipt), None)?;
         if last_run.report.verdict == Verdict::Pass {
-            let text = cell.source.text.clone();
-            write_new(&path, &text)?;
+            destination.write(&text)?;
+            let path = destination.path;
             return Ok(InitOutcome::Written { path, text });
         }
     }
     Ok(InitOutcome::NotWritten { last_run })
-}
-
-/// The runs take a while, so the file may have appeared since the first look.
-fn write_new(path: &Path, text: &str) -> Result<()> {
-    match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
-        Ok(()) => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(already_there(path)),
-        Err(error) => Err(Error::unwritable(path, &error)),
-    }
-}
-
-fn already_there(path: &Path) -> Error {
-    Error::input(
-        format!("{} is there already", path.display()),
-        "run it, or move it away and run `init` again",
-    )
 }

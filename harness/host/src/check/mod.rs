@@ -4,6 +4,8 @@
 //! `steps` chooses what to do with a subject's hooks, and `scenarios` and `first_scenario` make
 //! scenarios of that. They run like any other, and leave receipts like any other.
 
+mod allowances;
+mod destination;
 mod first_scenario;
 mod init;
 mod scenarios;
@@ -14,6 +16,7 @@ mod try_step;
 mod verdicts;
 
 pub use init::{InitOutcome, InitStage, init};
+pub use subjects::Target;
 pub use task::{Progress, Request};
 pub use try_step::try_step;
 pub use verdicts::check;

@@ -9,7 +9,7 @@ use tenterhook_core::scenario::{Act, Comments, Install, PreparedStep};
 
 use super::steps::{self, Firing};
 use crate::error::Result;
-use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject};
+use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject, plugin_options};
 use crate::sandbox;
 
 const MAKE_REPOSITORY: &str = "git init -q && git add -A && git commit -q --allow-empty -m start";
@@ -26,15 +26,26 @@ pub fn firing(subject: &Subject, client: &dyn Client) -> Firing {
 }
 
 /// A scenario that takes these steps with the subject in the scenario's own folder.
-pub fn with_steps(steps: impl IntoIterator<Item = PreparedStep>) -> File {
+///
+/// It holds a copy of the subject's `[project]` table, so that its receipt stands alone.
+pub fn with_steps(subject: &Subject, steps: impl IntoIterator<Item = PreparedStep>) -> File {
     let mut file = File {
         plugin: Some(".".into()),
+        project: subject.project.as_ref().map(|file| file.table.clone()),
         ..File::default()
     };
-    // Most projects are repositories, and hooks rely on that.
+    // Most projects are repositories, and hooks rely on that. One that the table's `setup` has
+    // made is left as it is.
     if sandbox::on_this_machine("git") {
-        file.setup = List::one(MAKE_REPOSITORY);
+        file.setup = match &file.project {
+            Some(project) if !project.setup.is_empty() => {
+                List::one(format!("test -e .git || {{ {MAKE_REPOSITORY}; }}"))
+            }
+            _ => List::one(MAKE_REPOSITORY),
+        };
     }
+    let builds = subject.builds.iter().map(|loaded| &loaded.build);
+    plugin_options::make_up(&plugin_options::declared(builds), &mut file);
     for step in steps {
         file.push(step);
     }
@@ -54,7 +65,7 @@ pub fn source(
 
 /// Fires every hook. A plugin is then disabled, restarted, enabled and uninstalled.
 pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
-    let mut file = with_steps(firing(subject, client).steps);
+    let mut file = with_steps(subject, firing(subject, client).steps);
     if subject.kind == SubjectKind::Plugin {
         file.install = Install::Marketplace;
         file.push(Step::act(Act::Disable));
@@ -68,7 +79,7 @@ pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
 
 /// Fires every hook once more, for the `spaces` variation.
 pub fn spaces(subject: &Subject, client: &dyn Client) -> Result<Source> {
-    let file = with_steps(firing(subject, client).steps);
+    let file = with_steps(subject, firing(subject, client).steps);
     source("check", &file, subject, client)
 }
 
@@ -76,16 +87,19 @@ pub fn spaces(subject: &Subject, client: &dyn Client) -> Result<Source> {
 /// for the build that runs.
 pub fn update(subject: &Subject, client: &dyn Client) -> Result<Source> {
     let fire = firing(subject, client).steps.swap_remove(0);
-    let mut file = with_steps([
-        observed_as("before-update", &fire),
-        Step::update(NEW_BUILD).into(),
-        observed_as("before-reload", &fire),
-        Step::act(Act::Reload).into(),
-        observed_as("after-reload", &fire),
-        Step::act(Act::Trust).into(),
-        Step::act(Act::Restart).into(),
-        observed_as("after-restart", &fire),
-    ]);
+    let mut file = with_steps(
+        subject,
+        [
+            observed_as("before-update", &fire),
+            Step::update(NEW_BUILD).into(),
+            observed_as("before-reload", &fire),
+            Step::act(Act::Reload).into(),
+            observed_as("after-reload", &fire),
+            Step::act(Act::Trust).into(),
+            Step::act(Act::Restart).into(),
+            observed_as("after-restart", &fire),
+        ],
+    );
     // Both builds are loaded already, so `from` is only there for the receipt's reader.
     let old = NamedBuild {
         name: OLD_BUILD.into(),
@@ -111,5 +125,10 @@ fn observed_as(name: &str, step: &PreparedStep) -> PreparedStep {
 
 /// The one step of `try`.
 pub fn single_step(step: &Step, subject: &Subject, client: &dyn Client) -> Result<Source> {
-    source("try", &with_steps([step.clone().into()]), subject, client)
+    source(
+        "try",
+        &with_steps(subject, [step.clone().into()]),
+        subject,
+        client,
+    )
 }

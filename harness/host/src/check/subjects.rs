@@ -8,8 +8,26 @@ use tenterhook_core::clients;
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
 
 use crate::error::{Error, Result};
-use crate::run::{Subject, WantedClient};
+use crate::run::{Settings, Subject, WantedClient};
 use crate::subject::find::{self, Conventions, Found};
+use crate::subject::load::LeftOut;
+
+/// The folder that the user named, and how its subjects are loaded.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub folder: &'a Path,
+    pub settings: Settings,
+    /// Is told of each bulky folder that stays out of the sandbox.
+    pub on_left_out: &'a (dyn Fn(&LeftOut) + Sync),
+}
+
+impl Target<'_> {
+    pub(super) fn load(&self, found: &Found) -> Result<Subject> {
+        let subject = Subject::load(found, self.settings)?;
+        subject.left_out().for_each(self.on_left_out);
+        Ok(subject)
+    }
+}
 
 /// A declaration that cannot be read counts too, since that is something to report.
 pub fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
@@ -21,9 +39,10 @@ pub fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
 }
 
 /// The one subject in a folder, which must have hooks for every one of the clients.
-pub fn only_subject(folder: &Path, clients: &[WantedClient]) -> Result<(Found, Subject)> {
+pub fn only_subject(target: Target<'_>, clients: &[WantedClient]) -> Result<(Found, Subject)> {
+    let folder = target.folder;
     let found = find::one(folder, &Conventions::of_all_clients())?;
-    let subject = Subject::load(&found)?;
+    let subject = target.load(&found)?;
     for wanted in clients {
         require_hooks(folder, slice::from_ref(&subject), wanted.client)?;
     }

@@ -16,20 +16,23 @@ use tenterhook_core::rules::{Rule, Verdict};
 use tenterhook_core::scenario::Variation;
 use tenterhook_core::verdict::HookState;
 
-use super::scenarios;
+use super::subjects::Target;
+use super::{allowances, scenarios};
 use crate::builtin;
 use crate::error::Result;
-use crate::run::{Cell, Judged, Observer, Runner, Shard, Source, Subject, WantedClient, run_cell};
+use crate::run::{
+    Cell, Judged, Observer, Runner, Shard, Source, Subject, Vetted, WantedClient, run_cell, vet,
+};
 
 /// What the user asked `check` to do.
 pub struct Request<'a> {
     /// A plugin, a marketplace or a project.
-    pub folder: &'a Path,
+    pub target: Target<'a>,
     /// An older build to update from: a folder or `git:REF`.
     pub from: Option<&'a str>,
     /// Whether warnings fail.
     pub strict: bool,
-    /// The ids of the rules whose findings are dropped.
+    /// The findings to drop, each as `RULE` or `RULE:EVENT`.
     pub allow: BTreeSet<String>,
     pub jobs: usize,
     pub shard: Option<Shard>,
@@ -78,6 +81,13 @@ impl Task {
         }
     }
 
+    /// Whether its client can make its first run. Bad input is an error.
+    pub fn is_fit_to_run(&self, context: &Context<'_>) -> Result<bool> {
+        let source = scenarios::hooks(&self.subject, self.client.client)?;
+        let vetted = vet(&self.cell(context, source, CheckPart::Hooks))?;
+        Ok(matches!(vetted, Vetted::FitToRun))
+    }
+
     /// The verdict of each run, and last the error that cut them short, if one did.
     pub fn perform(&self, context: &Context<'_>) -> Vec<Result<Judged>> {
         let mut done = Vec::new();
@@ -117,7 +127,7 @@ impl Task {
         let purpose = Purpose::Check {
             part,
             strict: context.request.strict,
-            allow: context.request.allow.clone(),
+            allow: allowances::for_subject(&context.request.allow, &self.subject),
         };
         Cell::new(source, &self.client, purpose)
     }

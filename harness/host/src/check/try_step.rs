@@ -1,24 +1,24 @@
 //! The command `try`: one step on each client, with nothing expected of it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tenterhook_core::format::inputs::{CellName, Purpose};
 use tenterhook_core::scenario::file::Step;
 
 use super::scenarios;
-use super::subjects::only_subject;
+use super::subjects::{Target, only_subject};
 use crate::error::Result;
 use crate::run::{Cell, Judged, Runner, run_cell};
 
-/// Takes the step with the subject in `folder`, and gives the folder of the receipts.
+/// Takes the step with the subject, and gives the folder of the receipts.
 pub fn try_step(
     runner: &Runner,
-    folder: &Path,
+    target: Target<'_>,
     step: &Step,
     on_start: impl Fn(&CellName),
     mut on_result: impl FnMut(CellName, Result<Judged>),
 ) -> Result<PathBuf> {
-    let (_, subject) = only_subject(folder, &runner.clients)?;
+    let (_, subject) = only_subject(target, &runner.clients)?;
     let out = runner.claim_output_folder()?;
     for wanted in &runner.clients {
         if runner.monitor.interrupted() {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tenterhook_core::format::inputs::CellName;
-use tenterhook_core::rules::Group;
 
+use super::allowances;
 use super::subjects::{has_hooks, require_hooks};
 use super::task::{Context, OnProgress, Progress, Request, Task};
-use crate::error::{Error, Result};
-use crate::run::{Judged, Runner, Subject, WantedClient, find_rule, in_parallel};
+use crate::error::Result;
+use crate::run::{Judged, Runner, Subject, WantedClient, in_parallel};
 use crate::subject::find::{self, Conventions, Found};
 
 /// Checks every subject in the request's folder, and gives the folder of the receipts.
@@ -21,9 +21,6 @@ pub fn check(
     on_progress: OnProgress<'_>,
     mut on_result: impl FnMut(CellName, Result<Judged>),
 ) -> Result<PathBuf> {
-    for id in &request.allow {
-        require_hook_rule(id)?;
-    }
     let mut tasks = list_tasks(request, &runner.clients, on_progress)?;
     let out = runner.claim_output_folder()?;
     if let Some(shard) = request.shard {
@@ -38,7 +35,13 @@ pub fn check(
         out: &out,
         on_progress,
     };
-    let clients: Vec<&WantedClient> = tasks.iter().map(|task| &task.client).collect();
+    // Bad input is refused, and a task that cannot run is known, before any client is fetched.
+    let mut clients = Vec::new();
+    for task in &tasks {
+        if task.is_fit_to_run(&context)? {
+            clients.push(&task.client);
+        }
+    }
     runner.while_fetching(&clients, || {
         in_parallel(
             &tasks,
@@ -54,16 +57,6 @@ pub fn check(
     Ok(out)
 }
 
-fn require_hook_rule(id: &str) -> Result<()> {
-    if find_rule(id)?.group() == Group::Hook {
-        return Ok(());
-    }
-    Err(Error::input(
-        format!("`{id}` is a rule on the evidence, and cannot be allowed"),
-        "only the rules on hooks can; `tenterhook explain` lists them",
-    ))
-}
-
 /// A task for each client and each subject that has hooks for it.
 fn list_tasks(
     request: &Request<'_>,
@@ -71,20 +64,21 @@ fn list_tasks(
     on_progress: OnProgress<'_>,
 ) -> Result<Vec<Task>> {
     let conventions = Conventions::of_all_clients();
-    let search = find::all(request.folder, &conventions)?;
+    let search = find::all(request.target.folder, &conventions)?;
     if search.found.is_empty() {
-        return Err(find::nothing_in(request.folder, &conventions));
+        return Err(find::nothing_in(request.target.folder, &conventions));
     }
     let subjects: Vec<Subject> = search
         .found
         .iter()
-        .map(Subject::load)
+        .map(|found| request.target.load(found))
         .collect::<Result<_>>()?;
+    allowances::check(&request.allow, &subjects)?;
 
     let mut tasks = Vec::new();
     let mut without_hooks = BTreeSet::new();
     for wanted in clients {
-        require_hooks(request.folder, &subjects, wanted.client)?;
+        require_hooks(request.target.folder, &subjects, wanted.client)?;
         for (found, subject) in search.found.iter().zip(&subjects) {
             if has_hooks(subject, wanted.client) {
                 tasks.push(new_task(request, found, subject, wanted)?);
@@ -110,7 +104,7 @@ fn new_task(
     subject: &Subject,
     client: &WantedClient,
 ) -> Result<Task> {
-    let inner_folder = found.folder.strip_prefix(request.folder);
+    let inner_folder = found.folder.strip_prefix(request.target.folder);
     let inner_folder = inner_folder.unwrap_or(Path::new(""));
     let update = match request.from {
         Some(from) => Some(subject.updated_from(&old_build(from, inner_folder), &found.folder)?),

@@ -79,9 +79,11 @@ pub struct Check {
     /// Make warnings fail
     #[arg(long)]
     pub strict: bool,
-    /// Drop the findings of this hook rule
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    /// Drop the findings of this hook rule, or only those on one event's hooks
+    #[arg(long, value_name = "RULE[:EVENT]", value_delimiter = ',')]
     pub allow: Vec<String>,
+    #[command(flatten)]
+    pub config: Config,
     #[command(flatten)]
     pub runs: Runs,
 }
@@ -91,6 +93,8 @@ pub struct Check {
 pub struct Try {
     #[command(flatten)]
     pub subject: OneSubject,
+    #[command(flatten)]
+    pub config: Config,
     /// The stand-in model runs this command, in the sandbox
     #[arg(
         long,
@@ -115,7 +119,16 @@ pub struct Init {
     #[command(flatten)]
     pub subject: OneSubject,
     #[command(flatten)]
+    pub config: Config,
+    #[command(flatten)]
     pub machine: Machine,
+}
+
+#[derive(Args)]
+pub struct Config {
+    /// Ignore the project settings in tenterhook.toml
+    #[arg(long)]
+    pub no_config: bool,
 }
 
 #[derive(Args)]

@@ -12,10 +12,13 @@ mod execute;
 mod journal_sink;
 mod judged;
 mod matrix;
+mod needed_plugins;
 #[cfg(target_os = "linux")]
 mod needs;
 mod parallel;
+pub mod plugin_options;
 mod programs;
+mod project_file;
 #[cfg(target_os = "linux")]
 mod queue;
 mod rule_lookup;
@@ -36,11 +39,12 @@ pub use journal_sink::Observer;
 pub use judged::Judged;
 pub use matrix::lay_out;
 pub use parallel::{default_jobs, in_parallel};
+pub use project_file::PROJECT_FILE;
 pub use rule_lookup::find_rule;
 pub use shard::Shard;
 pub use source::Source;
-pub use subject::{NEW_BUILD, OLD_BUILD, Subject};
-pub use vet::vet;
+pub use subject::{NEW_BUILD, OLD_BUILD, Settings, Subject};
+pub use vet::{Vetted, vet};
 pub use wanted::WantedClient;
 #[cfg(target_os = "linux")]
 pub use {

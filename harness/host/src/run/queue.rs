@@ -12,8 +12,10 @@ use super::matrix::lay_out;
 use super::parallel::in_parallel;
 use super::runner::Runner;
 use super::shard::Shard;
+use super::subject::Subject;
 use super::vet::{Vetted, vet};
 use crate::error::Result;
+use crate::subject::load::LeftOut;
 
 /// Cells that are ready to run.
 pub struct CellQueue<'a> {
@@ -65,6 +67,12 @@ impl<'a> CellQueue<'a> {
     /// How many cells will run. It is 0 only where there are more shards than cells.
     pub fn cell_count(&self) -> usize {
         self.cells.len()
+    }
+
+    /// The bulky folders that stay out of the sandbox. One may be named more than once.
+    pub fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
+        let subjects = self.cells.iter().map(|cell| &cell.source.subject);
+        subjects.flat_map(Subject::left_out)
     }
 
     /// Runs up to `jobs` cells at once, and gives the folder of their receipts.

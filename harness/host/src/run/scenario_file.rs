@@ -7,12 +7,14 @@ use ignore::{DirEntry, WalkBuilder};
 use tenterhook_core::scenario::{self, MAX_BYTES, Scenario, Spans};
 use tenterhook_core::util::text::{suggestion, without_bom};
 
+use super::needed_plugins;
 use super::source::{Source, refusal};
 use super::subject::{GIT_PREFIX, Subject, load_build, name_of};
 use crate::builtin;
 use crate::error::{Error, Place, Result};
 use crate::subject::find::{self, Conventions, Found};
 use crate::subject::load::Loaded;
+use crate::subject::surroundings::Surroundings;
 
 /// Other tools keep TOML files too. One of ours has a line that starts in one of these ways. The
 /// file is not parsed for this, since a scenario with a syntax error must not be passed over.
@@ -66,7 +68,8 @@ fn is_scenario(path: &Path) -> bool {
         return false;
     };
     let text = String::from_utf8_lossy(&bytes);
-    without_bom(&text).lines().any(is_sign_of_a_scenario)
+    let text = without_bom(&text);
+    text.lines().any(is_sign_of_a_scenario) && !scenario::holds_only_project(text)
 }
 
 fn is_sign_of_a_scenario(line: &str) -> bool {
@@ -108,7 +111,7 @@ pub fn read(path: &Path) -> Result<Source> {
 }
 
 /// The text without a byte order mark, and with plain line feeds.
-fn read_text(path: &Path) -> Result<String> {
+pub(super) fn read_text(path: &Path) -> Result<String> {
     let metadata = fs::metadata(path).map_err(|error| Error::unreadable(path, &error))?;
     if metadata.len() > MAX_BYTES as u64 {
         let cause = format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20);
@@ -152,13 +155,23 @@ impl ScenarioFile<'_> {
                 .map_err(|error| self.at_key(&["alongside"], error))?;
             subject.alongside.push(loaded);
         }
+        needed_plugins::add(&mut subject, &found.folder)?;
         for (name, from) in &self.scenario.file.dependencies {
-            let loaded =
-                Loaded::from_folder(name, &self.folder.join(from), &Conventions::default())
-                    .map_err(|error| self.at_key(&["dependencies", name], error))?;
+            let loaded = self
+                .load_dependency(name, from)
+                .map_err(|error| self.at_key(&["dependencies", name], error))?;
             subject.dependencies.push(loaded);
         }
         Ok(subject)
+    }
+
+    fn load_dependency(&self, name: &str, from: &String) -> Result<Loaded> {
+        let path = self.folder.join(from);
+        let project = self.scenario.file.project.as_ref();
+        if project.is_some_and(|project| project.dependencies.get(name) == Some(from)) {
+            Surroundings::of(self.folder)?.require_within(&path)?;
+        }
+        Loaded::from_folder(name, &path, &Conventions::default())
     }
 
     /// The first build that is a folder, or else the nearest subject around the file.

@@ -57,6 +57,11 @@ impl Source {
     ) -> Result<Self> {
         let text =
             scenario::to_toml(file, comments).map_err(|error| Error::internal(error.cause))?;
+        Self::from_text(name, text, subject)
+    }
+
+    /// The same, where the scenario is text already.
+    pub fn from_text(name: &str, text: String, subject: &Subject) -> Result<Self> {
         // The guest and the gate have only the text, so the host goes by it too. It may hold the
         // user's input, such as an empty `--bash`.
         let scenario = scenario::parse(&text).map_err(|error| refusal(error, None, &text))?;

@@ -3,13 +3,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tenterhook_core::format::build::{Build, SubjectKind};
 use tenterhook_core::scenario::DEFAULT_BUILD;
 
+use super::needed_plugins;
+use super::project_file::ProjectFile;
 use crate::error::Result;
 use crate::subject::find::{self, Conventions, Found};
-use crate::subject::load::Loaded;
+use crate::subject::load::{LeftOut, Loaded};
 
 /// The name of the build that `check --from` updates from.
 pub const OLD_BUILD: &str = "old";
@@ -17,6 +20,13 @@ pub const OLD_BUILD: &str = "old";
 pub const NEW_BUILD: &str = "new";
 /// Starts a build's source that is a git revision and not a folder.
 pub const GIT_PREFIX: &str = "git:";
+
+/// Whether `check`, `try` and `init` read the subject's `[project]` table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Settings {
+    Read,
+    Ignored,
+}
 
 #[derive(Clone)]
 pub struct Subject {
@@ -28,6 +38,8 @@ pub struct Subject {
     /// Other plugins to install.
     pub alongside: Vec<Loaded>,
     pub dependencies: Vec<Loaded>,
+    /// The settings for the scenarios that tenterhook writes for it.
+    pub project: Option<Arc<ProjectFile>>,
 }
 
 impl Subject {
@@ -38,14 +50,23 @@ impl Subject {
             builds,
             alongside: Vec::new(),
             dependencies: Vec::new(),
+            project: None,
         }
     }
 
-    /// The subject whose only build is this folder.
-    pub fn load(found: &Found) -> Result<Self> {
-        let build =
-            Loaded::from_folder(DEFAULT_BUILD, &found.folder, &Conventions::of_all_clients())?;
-        Ok(Self::new(found.kind, name_of(&found.folder), vec![build]))
+    /// The subject whose only build is this folder, with all that it needs.
+    pub fn load(found: &Found, settings: Settings) -> Result<Self> {
+        let folder = &found.folder;
+        let build = Loaded::from_folder(DEFAULT_BUILD, folder, &Conventions::of_all_clients())?;
+        let mut subject = Self::new(found.kind, name_of(folder), vec![build]);
+        needed_plugins::add(&mut subject, folder)?;
+        if settings == Settings::Read
+            && let Some(project) = ProjectFile::find(folder)?
+        {
+            subject.dependencies = project.load_dependencies(folder)?;
+            subject.project = Some(Arc::new(project));
+        }
+        Ok(subject)
     }
 
     /// This subject, which was loaded from `folder`, as the new build after an old one. `old` is a
@@ -54,11 +75,17 @@ impl Subject {
         let old = load_build(OLD_BUILD, old, Path::new("."), folder)?;
         let mut new = self.builds[0].clone();
         new.build.name = NEW_BUILD.into();
-        Ok(Self::new(
-            self.kind,
-            self.folder_name.clone(),
-            vec![old, new],
-        ))
+        let mut updated = Self {
+            builds: vec![old, new],
+            ..self.clone()
+        };
+        needed_plugins::add(&mut updated, folder)?;
+        Ok(updated)
+    }
+
+    /// The bulky folders that stay out of the sandbox, of which the user is to be told.
+    pub fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
+        self.folders().flat_map(|loaded| &loaded.left_out)
     }
 
     pub fn newest_build(&self) -> &Build {

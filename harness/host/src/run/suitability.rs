@@ -2,8 +2,9 @@
 //! sandbox starts: that it is bad input, or that this client cannot run it.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use tenterhook_core::client::{Client, Inability, Profile, RunSpec};
+use tenterhook_core::client::{Client, Inability, Op, Profile, RunSpec};
 use tenterhook_core::clients;
 use tenterhook_core::format::inputs::Purpose;
 use tenterhook_core::hook::{Declaration, Role, Trigger, matcher};
@@ -11,10 +12,13 @@ use tenterhook_core::plan::{self, Unsupported};
 use tenterhook_core::scenario::{Act, Action, Expect, Key, ScenarioError, Step, Via};
 use tenterhook_core::util::text::suggestion;
 
+use super::plugin_options;
+
 /// Refuses bad input, whatever the client can do. `text` is the scenario as the user wrote it.
 pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
     let root = Key::root(text);
-    check_surroundings(spec, &root)?;
+    check_world(spec, &root)?;
+    check_plugins(spec, &root)?;
     for step in &spec.scenario.steps {
         let at = root.child("step").child(step.index);
         check_names(spec, step, &at)?;
@@ -71,7 +75,8 @@ fn is_for_run(spec: &RunSpec<'_>) -> bool {
     spec.inputs.purpose == Purpose::Run {}
 }
 
-fn check_surroundings(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), ScenarioError> {
+/// Checks the keys that `[project]` may hold too. `root` is the table in which they stand.
+pub fn check_world(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), ScenarioError> {
     let fixed = spec.fixed_environment();
     if let Some(name) = spec
         .scenario
@@ -85,6 +90,57 @@ fn check_surroundings(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), Scenario
             .child(name)
             .error(format!("`{name}` is set by the harness"), "remove it"));
     }
+    let declared = plugin_options::declared(&spec.inputs.builds);
+    plugin_options::check(
+        &spec.scenario.file.options,
+        &declared,
+        &root.child("options"),
+    )?;
+    check_home(spec, &root.child("home"))
+}
+
+/// No file of `home` may stand where the plan writes another, or one of the two would be lost.
+fn check_home(spec: &RunSpec<'_>, key: &Key<'_>) -> Result<(), ScenarioError> {
+    let files = &spec.scenario.file.home;
+    if files.is_empty() {
+        return Ok(());
+    }
+    let mut written = files_written(spec);
+    // In this order a path comes just before those within it.
+    written.sort();
+    let clash = written
+        .windows(2)
+        .find(|pair| pair[1].starts_with(&pair[0]));
+    let home = Path::new(&spec.places.home);
+    let at_fault = clash.and_then(|pair| files.keys().find(|path| pair.contains(&home.join(path))));
+    let Some(path) = at_fault else {
+        return Ok(());
+    };
+    Err(key.child(path).error(
+        format!(
+            "`{path}` is in the way of another file in the home: one of these, or the settings \
+             that the harness writes for {}",
+            spec.client.name
+        ),
+        "remove it; a client's settings can go in `files`, as those of the project",
+    ))
+}
+
+fn files_written(spec: &RunSpec<'_>) -> Vec<PathBuf> {
+    let client = clients::named(spec.client.name);
+    let plan = client.and_then(|client| plan::derive(client, spec).ok());
+    let mut paths = Vec::new();
+    for op in plan.into_iter().flatten().flat_map(|phase| phase.ops) {
+        if let Op::Write { path, .. } = op
+            && path.starts_with(&spec.places.home)
+        {
+            paths.push(path.into());
+        }
+    }
+    paths
+}
+
+fn check_plugins(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), ScenarioError> {
     if spec.is_project() && !spec.is_inline() {
         return Err(root
             .child("install")

@@ -2,6 +2,7 @@
 
 use tenterhook_core::format::pin::Origin;
 use tenterhook_core::report;
+use tenterhook_core::scenario::{Key, PROJECT};
 
 use super::cell::Cell;
 use super::judged::Judged;
@@ -24,6 +25,11 @@ pub fn vet(cell: &Cell) -> Result<Vetted> {
     };
     let inputs = cell.inputs(pin, Origin::BuiltIn, String::new());
     let spec = cell.spec(&inputs)?;
+    // The scenario holds a copy of the table, but a fault in that is to be shown in the user's file.
+    if let Some(project) = &cell.source.subject.project {
+        let table = Key::root(&project.text).child(PROJECT);
+        suitability::check_world(&spec, &table).map_err(|error| project.refuse(error))?;
+    }
     suitability::check(&spec, &cell.source.text).map_err(|error| cell.source.refuse(error))?;
     let Some(unsupported) = suitability::unsupported(cell.client.client, &spec) else {
         return Ok(Vetted::FitToRun);

@@ -67,22 +67,16 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     }
     // A marketplace may list its own folder, and two marketplaces may list the same plugin.
     let mut seen = BTreeSet::from([PathBuf::new()]);
-    for name in &conventions.marketplaces {
-        let Ok(text) = fs::read_to_string(folder.join(name)) else {
+    for listed in listed_plugins(&real_folder, conventions) {
+        let Some(inner) = listed.inner_folder else {
+            search.elsewhere.push(listed.name);
             continue;
         };
-        let marketplace = json::parse(&text);
-        for entry in marketplace["plugins"].items() {
-            let Some(inner) = held_plugin(&real_folder, &marketplace, entry) else {
-                search.elsewhere.push(entry["name"].text().into());
-                continue;
-            };
-            if seen.insert(inner.clone()) {
-                search.found.push(Found {
-                    kind: SubjectKind::Plugin,
-                    folder: folder.join(inner),
-                });
-            }
+        if seen.insert(inner.clone()) {
+            search.found.push(Found {
+                kind: SubjectKind::Plugin,
+                folder: folder.join(inner),
+            });
         }
     }
     if search.found.is_empty() && has_any(folder, &conventions.project_files) {
@@ -92,6 +86,33 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
         });
     }
     Ok(search)
+}
+
+/// One entry of a marketplace.
+pub struct ListedPlugin {
+    pub name: String,
+    pub marketplace: String,
+    /// Relative to the marketplace's folder. `None` if its files are elsewhere.
+    pub inner_folder: Option<PathBuf>,
+}
+
+/// The entries of the marketplaces in a folder whose links are resolved.
+pub fn listed_plugins(real_folder: &Path, conventions: &Conventions) -> Vec<ListedPlugin> {
+    let mut listed = Vec::new();
+    for name in &conventions.marketplaces {
+        let Ok(text) = fs::read_to_string(real_folder.join(name)) else {
+            continue;
+        };
+        let marketplace = json::parse(&text);
+        for entry in marketplace["plugins"].items() {
+            listed.push(ListedPlugin {
+                name: entry["name"].text().into(),
+                marketplace: marketplace["name"].text().into(),
+                inner_folder: held_plugin(real_folder, &marketplace, entry),
+            });
+        }
+    }
+    listed
 }
 
 /// The folder with its links resolved, unless it is no folder or is the user's home.

@@ -19,6 +19,7 @@ use tenterhook_guest::file_state;
 use super::checkout::Checkout;
 use super::find::Conventions;
 use super::select;
+pub use super::select::LeftOut;
 use crate::error::{Error, Result};
 
 /// A larger file is not read as a declaration or a script.
@@ -29,6 +30,7 @@ const ELF_MAGIC: [u8; 4] = *b"\x7fELF";
 #[derive(Clone, Debug)]
 pub struct Loaded {
     pub build: Build,
+    pub left_out: Vec<LeftOut>,
     store: Store,
 }
 
@@ -76,9 +78,14 @@ impl Loaded {
 
     fn read(name: &str, store: Store, conventions: &Conventions) -> Result<Self> {
         let mut texts = store.recorded_texts(conventions);
+        let mut left_out = Vec::new();
         let files = match &store {
             Store::Embedded(dir) => embedded_tree(dir, dir),
-            Store::Folder { path, .. } => folder_tree(path, conventions, &texts)?,
+            Store::Folder { path, .. } => {
+                let selected = select::files(path, conventions, &texts)?;
+                left_out = selected.left_out;
+                folder_tree(path, &selected.files)?
+            }
         };
         texts.retain(|path, _| files.contains_key(path));
         let mut build = Build {
@@ -97,7 +104,11 @@ impl Loaded {
             })
             .cloned()
             .collect();
-        Ok(Self { build, store })
+        Ok(Self {
+            build,
+            left_out,
+            store,
+        })
     }
 
     /// The user's folder that holds the build. An embedded build or a git revision has none.
@@ -169,6 +180,21 @@ impl Loaded {
     }
 }
 
+/// A folder's manifests and declarations alone, as a build with no files. It costs next to nothing.
+pub fn declarations_in(folder: &Path, conventions: &Conventions) -> Build {
+    let store = Store::Folder {
+        path: folder.into(),
+        checkout: None,
+    };
+    Build {
+        name: String::new(),
+        digest: String::new(),
+        files: Tree::new(),
+        texts: store.recorded_texts(conventions),
+        crlf: Vec::new(),
+    }
+}
+
 impl Store {
     /// The texts that a receipt keeps: manifests, declarations, and the files that those name.
     fn recorded_texts(&self, conventions: &Conventions) -> BTreeMap<String, String> {
@@ -230,16 +256,12 @@ fn is_elf(path: &Path) -> bool {
     read.is_ok() && magic == ELF_MAGIC
 }
 
-fn folder_tree(
-    top: &Path,
-    conventions: &Conventions,
-    declarations: &BTreeMap<String, String>,
-) -> Result<Tree> {
+fn folder_tree(top: &Path, files: &[PathBuf]) -> Result<Tree> {
     let mut tree = Tree::new();
-    for path in select::files(top, conventions, declarations)? {
-        let state = file_state(&path).map_err(|error| Error::unreadable(&path, &error))?;
+    for path in files {
+        let state = file_state(path).map_err(|error| Error::unreadable(path, &error))?;
         if let Some(state) = state {
-            tree.insert(select::relative(top, &path), state);
+            tree.insert(select::relative(top, path), state);
         }
     }
     Ok(tree)

@@ -4,4 +4,6 @@
 mod checkout;
 pub mod find;
 pub mod load;
+mod reach;
 mod select;
+pub mod surroundings;

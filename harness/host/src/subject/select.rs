@@ -1,15 +1,17 @@
 //! Chooses which files of a folder belong to a build.
 //!
 //! All that a hook may need is kept, even where git ignores it. Left out are `.git`, the user's
-//! secrets, and bulky folders such as caches and cargo's output.
+//! secrets, and bulky folders such as caches and cargo's output. A large ignored `node_modules`
+//! is kept only if a hook may use it, and it fits.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, mem};
 
 use ignore::{DirEntry, WalkBuilder};
 
 use super::find::Conventions;
+use super::reach::HookWords;
 use crate::error::{Error, Result};
 
 const MAX_FILES: usize = 100_000;
@@ -19,33 +21,61 @@ const LARGE_IGNORED_FOLDER: u64 = 32 << 20;
 /// The least that a file counts for in a folder's size, so that many tiny files are large too.
 const DISK_BLOCK: u64 = 4096;
 
+const NODE_MODULES: &str = "node_modules";
+
+pub struct Selected {
+    pub files: Vec<PathBuf>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A `node_modules` that the user may expect to be in the sandbox, and is not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LeftOut {
+    pub folder: PathBuf,
+    /// If so, it is left out only because it does not fit.
+    pub may_be_used: bool,
+}
+
 /// The files under `top` that belong to its build. `declarations` are the texts that may name one.
 pub fn files(
     top: &Path,
     conventions: &Conventions,
     declarations: &BTreeMap<String, String>,
-) -> Result<Vec<PathBuf>> {
+) -> Result<Selected> {
     let mut selection = Selection {
         top,
         conventions,
         declarations,
         not_ignored: not_ignored(top),
-        pending: vec![Folder {
-            path: top.into(),
-            heeds_gitignore: true,
-        }],
+        pending: Vec::new(),
+        large_modules: Vec::new(),
         files: Vec::new(),
         bytes: 0,
     };
-    while let Some(folder) = selection.pending.pop() {
-        let entries =
-            fs::read_dir(&folder.path).map_err(|error| Error::unreadable(&folder.path, &error))?;
-        for entry in entries.flatten() {
-            selection.consider(&entry, &folder)?;
-            selection.check_limits()?;
-        }
+    let fits = selection.add_tree(Folder {
+        path: top.into(),
+        heeds_gitignore: true,
+    })?;
+    if !fits {
+        return Err(too_large(top));
     }
-    Ok(selection.files)
+    let left_out = selection.add_large_modules()?;
+    Ok(Selected {
+        files: selection.files,
+        left_out,
+    })
+}
+
+fn too_large(top: &Path) -> Error {
+    let cause = format!(
+        "{} holds over {MAX_FILES} files or {} MiB",
+        top.display(),
+        MAX_BYTES >> 20
+    );
+    Error::input(
+        cause,
+        "name the plugin's own folder, or list large folders in .gitignore",
+    )
 }
 
 /// A path under `top`, as a build records it.
@@ -61,6 +91,8 @@ struct Selection<'a> {
     not_ignored: HashSet<PathBuf>,
     /// The folders that are still to be read.
     pending: Vec<Folder>,
+    /// The large ignored `node_modules` folders, which are decided on last.
+    large_modules: Vec<PathBuf>,
     files: Vec<PathBuf>,
     bytes: u64,
 }
@@ -72,6 +104,54 @@ struct Folder {
 }
 
 impl Selection<'_> {
+    /// Says whether it all fits within the limits. If not, it stops at once.
+    fn add_tree(&mut self, top: Folder) -> Result<bool> {
+        self.pending = vec![top];
+        while let Some(folder) = self.pending.pop() {
+            let entries = fs::read_dir(&folder.path)
+                .map_err(|error| Error::unreadable(&folder.path, &error))?;
+            for entry in entries.flatten() {
+                self.consider(&entry, &folder)?;
+                if self.files.len() > MAX_FILES || self.bytes > MAX_BYTES {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn add_large_modules(&mut self) -> Result<Vec<LeftOut>> {
+        let mut left_out = Vec::new();
+        if self.large_modules.is_empty() {
+            return Ok(left_out);
+        }
+        let words = HookWords::gather(self.declarations, &self.files);
+        self.large_modules.sort();
+        for folder in mem::take(&mut self.large_modules) {
+            let may_be_used = words.may_use(&folder);
+            if !may_be_used || !self.add_if_it_fits(&folder)? {
+                left_out.push(LeftOut {
+                    folder,
+                    may_be_used,
+                });
+            }
+        }
+        Ok(left_out)
+    }
+
+    fn add_if_it_fits(&mut self, folder: &Path) -> Result<bool> {
+        let (files_before, bytes_before) = (self.files.len(), self.bytes);
+        let fits = self.add_tree(Folder {
+            path: folder.into(),
+            heeds_gitignore: false,
+        })?;
+        if !fits {
+            self.files.truncate(files_before);
+            self.bytes = bytes_before;
+        }
+        Ok(fits)
+    }
+
     fn consider(&mut self, entry: &fs::DirEntry, parent: &Folder) -> Result<()> {
         let path = entry.path();
         let name = entry.file_name().to_string_lossy().into_owned();
@@ -89,7 +169,9 @@ impl Selection<'_> {
         if !metadata.is_dir() {
             self.bytes += metadata.len();
             self.files.push(path);
-        } else if name == "node_modules" {
+        } else if name == NODE_MODULES && is_ignored && self.is_subject() && is_large(&path) {
+            self.large_modules.push(path);
+        } else if name == NODE_MODULES {
             self.pending.push(Folder {
                 path,
                 heeds_gitignore: false,
@@ -120,34 +202,29 @@ impl Selection<'_> {
         }
     }
 
-    fn check_limits(&self) -> Result<()> {
-        if self.files.len() <= MAX_FILES && self.bytes <= MAX_BYTES {
-            return Ok(());
-        }
-        let cause = format!(
-            "{} holds over {MAX_FILES} files or {} MiB",
-            self.top.display(),
-            MAX_BYTES >> 20
-        );
-        Err(Error::input(
-            cause,
-            "name the plugin's own folder, or list large folders in .gitignore",
-        ))
+    /// Any other folder was named by a scenario for what it holds.
+    fn is_subject(&self) -> bool {
+        !self.conventions.manifests.is_empty()
     }
 }
 
-/// The files and folders that no `.gitignore` hides, `.git` and `node_modules` aside.
+/// The files and folders that no `.gitignore` hides, but for `.git` and what is in `node_modules`.
 fn not_ignored(top: &Path) -> HashSet<PathBuf> {
     let walk = WalkBuilder::new(top)
         .hidden(false)
         .require_git(false)
         .git_global(false)
         .ignore(false)
-        .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules")
+        .filter_entry(|entry| entry.file_name() != ".git" && !is_package(entry.path()))
         .build();
     // The walk gives folders too, hence the margin over the limit on files.
     let entries = walk.flatten().take(2 * MAX_FILES);
     entries.map(DirEntry::into_path).collect()
+}
+
+fn is_package(path: &Path) -> bool {
+    path.parent()
+        .is_some_and(|parent| parent.ends_with(NODE_MODULES))
 }
 
 /// A cache by its own tag, cargo's output, or a large ignored folder.
@@ -177,6 +254,48 @@ fn is_large(folder: &Path) -> bool {
 mod tests {
     use super::*;
     use crate::subject::load::Loaded;
+
+    /// What is left out of a plugin with an ignored `node_modules` of this size, whose hook leads
+    /// to this script.
+    fn left_out(script: &str, bytes: u64) -> Option<bool> {
+        let top = tempfile::tempdir().unwrap();
+        for (path, text) in [
+            (".gitignore", "node_modules"),
+            (
+                "package.json",
+                r#"{ "devDependencies": { "@big/tool": "1" } }"#,
+            ),
+            ("README.md", "npm install @big/tool"),
+            ("build.js", "import '@big/tool'"),
+            ("hooks/hooks.json", "\"sh ${ROOT}/hook.sh\""),
+            ("hook.sh", "node main.js # see the README"),
+            ("main.js", "import './lib'"),
+            ("lib/index.js", script),
+            ("node_modules/@big/tool/blob", ""),
+        ] {
+            let path = top.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let blob = "node_modules/@big/tool/blob";
+        let file = fs::File::create(top.path().join(blob)).unwrap();
+        file.set_len(bytes).unwrap();
+        let loaded = Loaded::from_folder("b", top.path(), &Conventions::of_all_clients()).unwrap();
+        assert_eq!(
+            loaded.build.files.contains_key(blob),
+            loaded.left_out.is_empty()
+        );
+        loaded.left_out.first().map(|left| left.may_be_used)
+    }
+
+    #[test]
+    fn a_large_ignored_node_modules_is_copied_only_if_a_hook_may_use_it_and_it_fits() {
+        let (unused, used) = ("import 'node:fs'", "import '@big/tool'");
+        assert_eq!(left_out(unused, 1), None);
+        assert_eq!(left_out(unused, LARGE_IGNORED_FOLDER), Some(false));
+        assert_eq!(left_out(used, LARGE_IGNORED_FOLDER), None);
+        assert_eq!(left_out(used, MAX_BYTES + 1), Some(true));
+    }
 
     #[test]
     fn what_a_hook_needs_is_copied_and_bulk_and_secrets_are_not() {

@@ -13,6 +13,7 @@ mod format_1;
 mod gate;
 mod html;
 mod manual;
+mod project_settings;
 mod released_interface;
 mod report_files;
 mod reports;

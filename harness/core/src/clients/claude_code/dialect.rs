@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::events::EVENTS;
+use super::options;
 use super::paths::{MANIFEST, SETTINGS};
-use crate::client::Dialect;
+use crate::client::{Dialect, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
 use crate::hook::Role;
@@ -45,6 +46,16 @@ impl Dialect for ClaudeDialect {
         reader.finish()
     }
 
+    fn options(&self, build: &Build) -> Vec<PluginOption> {
+        options::declared(&self.manifest(build))
+    }
+
+    fn dependencies(&self, build: &Build) -> Vec<PluginDependency> {
+        let manifest = self.manifest(build);
+        let entries = manifest["dependencies"].items();
+        entries.iter().filter_map(dependency).collect()
+    }
+
     fn tool_names(&self, action: &Action) -> Vec<String> {
         let names: &[&str] = match action {
             Action::Bash(_) => &["Bash"],
@@ -62,6 +73,19 @@ impl Dialect for ClaudeDialect {
         let event = EVENTS.get(output.event);
         answer::read(output, event, |object| own_flaws(object, event.role))
     }
+}
+
+/// An entry is `NAME`, `NAME@MARKETPLACE`, or an object. A version may follow a further `@`.
+fn dependency(entry: &Value) -> Option<PluginDependency> {
+    let mut parts = entry.as_str().or(entry["name"].as_str())?.split('@');
+    let name = parts.next()?.into();
+    let marketplace = parts.find(|part| part.starts_with(char::is_alphanumeric));
+    Some(PluginDependency {
+        name,
+        marketplace: marketplace
+            .or(entry["marketplace"].as_str())
+            .map(String::from),
+    })
 }
 
 fn own_flaws(object: &Value, role: Role) -> Vec<AnswerFlaw> {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::options;
 use super::paths::{MANIFEST, MARKETPLACE, inline_root, plugin_id, subject_id, user_settings};
 use crate::client::{Keep, Op, Plugin, RunSpec};
 use crate::format::inputs::FolderIndex;
-use crate::format::layout::{MARKET, MARKET_NAME};
+use crate::format::layout::MARKET;
 use crate::scenario::{Act, Via};
 use crate::util::text::file_name;
 
@@ -48,7 +49,10 @@ pub fn update(spec: &RunSpec<'_>, build: &str, via: Option<Via>) -> Vec<Op> {
     }
     ops.extend(commit_marketplace());
     if via.is_none() {
-        ops.push(installer(spec, &["marketplace", "update", MARKET_NAME]));
+        ops.push(installer(
+            spec,
+            &["marketplace", "update", &spec.market_name],
+        ));
         ops.push(installer(spec, &["update", &subject_id(spec)]));
         ops.push(read_settings(spec));
     }
@@ -57,10 +61,12 @@ pub fn update(spec: &RunSpec<'_>, build: &str, via: Option<Via>) -> Vec<Op> {
 
 /// Has the installer enable, disable, install or uninstall the subject.
 pub fn apply_to_subject(spec: &RunSpec<'_>, act: Act) -> Vec<Op> {
-    vec![
-        installer(spec, &[act.word(), &subject_id(spec)]),
-        read_settings(spec),
-    ]
+    let mut arguments = vec![act.word().into(), subject_id(spec)];
+    if act == Act::Install {
+        arguments.extend(options::installer_arguments(spec));
+    }
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    vec![installer(spec, &arguments), read_settings(spec)]
 }
 
 fn stage(spec: &RunSpec<'_>, plugin: &Plugin, folder: FolderIndex) -> Op {
@@ -79,7 +85,7 @@ fn create_marketplace(spec: &RunSpec<'_>) -> Vec<Op> {
         plugins.push(json!({ "name": plugin.name, "source": source }));
     }
     let owner = json!({ "name": "tenterhook" });
-    let listing = json!({ "name": MARKET_NAME, "owner": owner, "plugins": plugins });
+    let listing = json!({ "name": spec.market_name, "owner": owner, "plugins": plugins });
     let mapping = format!("url.file://{MARKET}.insteadOf");
 
     let mut ops = vec![

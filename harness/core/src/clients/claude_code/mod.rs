@@ -10,6 +10,7 @@ mod harmless_calls;
 mod installer;
 mod log;
 mod model_api;
+mod options;
 mod paths;
 mod planner;
 mod profile;

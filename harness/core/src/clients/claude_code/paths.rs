@@ -1,7 +1,6 @@
 //! Where Claude Code keeps things, and what it calls a plugin.
 
 use crate::client::{Places, RunSpec};
-use crate::format::layout::MARKET_NAME;
 use crate::util::text::file_name;
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
@@ -27,7 +26,7 @@ pub fn plugin_id(spec: &RunSpec<'_>, plugin: &str) -> String {
     let source = if spec.is_inline() {
         "inline"
     } else {
-        MARKET_NAME
+        &spec.market_name
     };
     format!("{plugin}@{source}")
 }

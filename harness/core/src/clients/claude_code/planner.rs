@@ -2,16 +2,15 @@
 
 use serde_json::{Map, json};
 
-use super::paths::{MANIFEST, inline_root, plugin_id, subject_id, user_settings};
+use super::paths::{inline_root, plugin_id, subject_id, user_settings};
 use super::versions::HOOKS_LISTING;
-use super::{calls, installer};
+use super::{calls, installer, options};
 use crate::client::{
     Inability, Op, Planner, RunSpec, Turn, TurnKind, harness_hooks, model_turn, probe_turn,
 };
 use crate::format::layout::SUBFOLDER;
 use crate::hook::Role;
 use crate::scenario::{Act, Action, Step, Via};
-use crate::util::json::Lenient;
 
 const CLEAR: &str = "/clear";
 const COMPACT: &str = "/compact";
@@ -24,17 +23,13 @@ pub struct StepPlanner<'a> {
 
 impl Planner for StepPlanner<'_> {
     fn unmet_need(&self) -> Option<Inability> {
-        let manifest = self.spec.inputs.builds[0].json(MANIFEST);
-        for dependency in manifest["dependencies"].items() {
-            let Some(id) = dependency.as_str().or(dependency["name"].as_str()) else {
-                continue;
-            };
-            let name = id.split_once('@').map_or(id, |(name, _source)| name);
-            if !self.spec.has_plugin(name) {
-                return Some(Inability::MissingPlugin(id.into()));
-            }
-        }
-        None
+        let spec = self.spec;
+        let plugins = spec.plugins_to_install();
+        let builds = plugins.filter_map(|plugin| spec.inputs.folder(plugin.folder));
+        let missing = builds
+            .flat_map(|build| spec.client.dialect.dependencies(build))
+            .find(|dependency| !spec.has_plugin(&dependency.name))?;
+        Some(Inability::MissingPlugin(missing.id()))
     }
 
     fn configure(&mut self) -> Vec<Op> {
@@ -51,8 +46,11 @@ impl Planner for StepPlanner<'_> {
                 enabled.insert(plugin_id(spec, &plugin.name), json!(true));
             }
         }
-        let settings = json!({ "enabledPlugins": enabled, "hooks": harness_hooks(spec, &roles) });
-        vec![Op::write(user_settings(&spec.places), settings)]
+        let mut settings =
+            json!({ "enabledPlugins": enabled, "hooks": harness_hooks(spec, &roles) });
+        let mut ops = Vec::from_iter(options::store(spec, &mut settings));
+        ops.push(Op::write(user_settings(&spec.places), settings));
+        ops
     }
 
     fn install(&mut self) -> Vec<Op> {

@@ -9,7 +9,7 @@ use super::paths::{MANIFEST, MARKETPLACE, SETTINGS, config_folder, inline_root};
 use crate::client::{
     ClientSetup, Conventions, Footprint, HookVariables, Places, Profile, Releases,
 };
-use crate::format::layout::{HOOK_SIGN, MARKET_NAME, PORT};
+use crate::format::layout::{HOOK_SIGN, PORT};
 use crate::hook::HookForm;
 use crate::scenario::Install;
 
@@ -57,6 +57,7 @@ pub static PROFILE: Profile = Profile {
 /// How the paths of its own files begin, under `~/.claude`.
 const OWN_FILES: &[&str] = &[
     ".claude.json",
+    ".credentials.json",
     ".last-cleanup",
     "backups/",
     "cache/",
@@ -82,10 +83,10 @@ fn owns_file(path: &str) -> bool {
     }
 }
 
-fn setup(places: &Places, plugin: &str, install: Install) -> ClientSetup {
+fn setup(places: &Places, market: &str, plugin: &str, install: Install) -> ClientSetup {
     let root = match install {
         Install::Inline => inline_root(places, plugin),
-        Install::Marketplace => cached_roots(places, plugin),
+        Install::Marketplace => cached_roots(places, market, plugin),
     };
     ClientSetup {
         environment: environment(places),
@@ -114,14 +115,19 @@ fn environment(places: &Places) -> BTreeMap<String, String> {
 }
 
 /// A pattern for the plugin's folders in the cache, which has one for each version.
-fn cached_roots(places: &Places, plugin: &str) -> String {
-    // The cache spells a name's other characters in its own way.
-    let folder = plugin.replace(
+fn cached_roots(places: &Places, market: &str, plugin: &str) -> String {
+    let config = config_folder(places);
+    format!(
+        "{config}/plugins/cache/{}/{}/*",
+        cached_name(market),
+        cached_name(plugin)
+    )
+}
+
+/// The cache spells a name's other characters in its own way.
+fn cached_name(name: &str) -> String {
+    name.replace(
         |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_',
         "*",
-    );
-    format!(
-        "{}/plugins/cache/{MARKET_NAME}/{folder}/*",
-        config_folder(places)
     )
 }

@@ -75,7 +75,7 @@ fn owns_file(path: &str) -> bool {
     !SHARED_FILES.iter().any(|shared| inner.starts_with(shared))
 }
 
-fn setup(places: &Places, plugin: &str, _install: Install) -> ClientSetup {
+fn setup(places: &Places, _market: &str, plugin: &str, _install: Install) -> ClientSetup {
     let codex_home = format!("{}/.codex", places.home);
     ClientSetup {
         plugin_roots: vec![format!(

@@ -13,7 +13,7 @@ use crate::util::json::{self, Lenient};
 use crate::util::text::contains_any;
 use crate::verdict::finding::{Findings, Problem};
 
-/// Between the restart and the enabling, the new process runs no hook but the harness's.
+/// Between the restart and the enabling, the new process runs no hook of the subject's.
 pub fn check_stays_off(facts: &Facts<'_>, findings: &mut Findings) {
     let Some(restart) = phase_of(facts, Act::Restart) else {
         return;
@@ -25,7 +25,7 @@ pub fn check_stays_off(facts: &Facts<'_>, findings: &mut Findings) {
     let mut reported = BTreeSet::new();
     for run in (restart..enable).flat_map(|phase| facts.runs_in(phase)) {
         let is_of_new_process = facts.timeline.process_at(run.first_row()) == restarted;
-        if is_of_new_process && run.owner != Owner::Harness && reported.insert(&run.command) {
+        if is_of_new_process && !stays_on(facts, &run.owner) && reported.insert(&run.command) {
             let problem = Problem::RunsWhileDisabled {
                 event: run.event.clone(),
                 command: run.command.clone(),
@@ -36,6 +36,13 @@ pub fn check_stays_off(facts: &Facts<'_>, findings: &mut Findings) {
                 .at(run.rows.clone());
         }
     }
+}
+
+/// The harness's hooks are not disabled, and neither are the plugins that the subject depends on.
+fn stays_on(facts: &Facts<'_>, owner: &Owner) -> bool {
+    let mut alongside = facts.spec.alongside.iter();
+    *owner == Owner::Harness
+        || matches!(owner, Owner::OtherPlugin(name) if alongside.any(|other| other.name == *name))
 }
 
 fn phase_of(facts: &Facts<'_>, act: Act) -> Option<PhaseIndex> {

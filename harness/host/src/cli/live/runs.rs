@@ -1,18 +1,22 @@
 //! Prints `run`, `check`, `try` and `init`.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use tenterhook_core::scenario::file::Step;
 use tenterhook_core::util::text::printable;
 
 use super::setup::{new_runner, show_start};
-use crate::check::{self, InitOutcome, InitStage, Progress};
-use crate::cli::arguments::{Check, Init, Run, Try};
+use crate::check::{self, InitOutcome, InitStage, Progress, Target};
+use crate::cli::arguments::{Check, Config, Init, Run, Try};
 use crate::cli::console::Console;
 use crate::cli::exit::Exit;
 use crate::cli::options::Receipts;
 use crate::cli::results;
 use crate::error::Result;
 use crate::report::{shell_word, style, terminal};
-use crate::run::CellQueue;
+use crate::run::{CellQueue, Settings};
+use crate::subject::load::LeftOut;
 
 pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
     let runs = &arguments.runs;
@@ -23,6 +27,8 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
         if queue.cell_count() == 0 {
             console.note("This shard has no cell: there are more shards than runs.\n");
         }
+        let notes: BTreeSet<String> = queue.left_out().map(note_on_left_out).collect();
+        console.note(&String::from_iter(notes));
         results.expect(queue.cell_count());
         Ok(queue.run(
             runs.many.jobs(),
@@ -35,8 +41,9 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
 pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
     let runs = &arguments.runs;
     let out = runs.receipts.out.as_deref();
+    let on_left_out = |left_out: &LeftOut| console.note(&note_on_left_out(left_out));
     let request = check::Request {
-        folder: &arguments.dir,
+        target: target(&arguments.dir, &arguments.config, &on_left_out),
         from: arguments.from.as_deref(),
         strict: arguments.strict,
         allow: arguments.allow.iter().cloned().collect(),
@@ -51,6 +58,33 @@ pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
             |cell, result| results.add(cell, result),
         )
     })
+}
+
+fn target<'a>(
+    folder: &'a Path,
+    config: &Config,
+    on_left_out: &'a (dyn Fn(&LeftOut) + Sync),
+) -> Target<'a> {
+    let settings = if config.no_config {
+        Settings::Ignored
+    } else {
+        Settings::Read
+    };
+    Target {
+        folder,
+        settings,
+        on_left_out,
+    }
+}
+
+fn note_on_left_out(left_out: &LeftOut) -> String {
+    let reason = if left_out.may_be_used {
+        "ignored by git, and too large to copy"
+    } else {
+        "large, ignored by git, and no hook names its packages"
+    };
+    let folder = printable(&shell_word(&left_out.folder));
+    format!("Left out of the sandbox ({reason}): {folder}\n")
 }
 
 fn show_check_progress(progress: Progress<'_>, console: &Console) {
@@ -68,6 +102,7 @@ fn show_check_progress(progress: Progress<'_>, console: &Console) {
 
 pub fn try_step(arguments: &Try, console: &Console) -> Result<Exit> {
     let out = arguments.receipts.out.as_deref();
+    let on_left_out = |left_out: &LeftOut| console.note(&note_on_left_out(left_out));
     let step = Step {
         bash: arguments.bash.clone(),
         prompt: arguments.prompt.clone(),
@@ -76,7 +111,7 @@ pub fn try_step(arguments: &Try, console: &Console) -> Result<Exit> {
     results::of_new_runs(&arguments.output, out, console, |results| {
         check::try_step(
             &new_runner(&arguments.machine, &arguments.receipts, console)?,
-            &arguments.subject.dir,
+            target(&arguments.subject.dir, &arguments.config, &on_left_out),
             &step,
             |cell| show_start(cell, console),
             |cell, result| results.add(cell, result),
@@ -86,7 +121,9 @@ pub fn try_step(arguments: &Try, console: &Console) -> Result<Exit> {
 
 pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
     let runner = new_runner(&arguments.machine, &Receipts::default(), console)?;
-    let outcome = check::init(&runner, &arguments.subject.dir, |stage| match stage {
+    let on_left_out = |left_out: &LeftOut| console.note(&note_on_left_out(left_out));
+    let target = target(&arguments.subject.dir, &arguments.config, &on_left_out);
+    let outcome = check::init(&runner, target, |stage| match stage {
         InitStage::Trial => console.status("trying the hooks"),
         InitStage::NewScenario => console.status("running the new scenario"),
     })?;

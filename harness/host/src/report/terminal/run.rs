@@ -2,6 +2,7 @@
 
 use tenterhook_core::format::inputs::Purpose;
 use tenterhook_core::rules::{Rule, Verdict};
+use tenterhook_core::util::text::count;
 
 use super::{tables, tried};
 use crate::report::batch::Mark;
@@ -79,6 +80,10 @@ pub fn findings(judged: &Judged, width: usize) -> String {
             "\n…and {} more, which --json lists\n",
             telling.len() - MAX_FINDINGS
         );
+    }
+    if judged.report.dropped_findings > 0 {
+        let dropped = count(judged.report.dropped_findings, "finding");
+        text += &format!("\n{dropped} dropped by --allow or allow_rules\n");
     }
     text
 }

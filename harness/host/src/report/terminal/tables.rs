@@ -29,7 +29,11 @@ pub fn hook_row(hook: &HookLine) -> Vec<Styled> {
         HookState::Faulty => BAD,
     };
     vec![
-        styled(style, state_word(hook.state)),
+        if hook.allowed {
+            styled(DIM, "allowed")
+        } else {
+            styled(style, state_word(hook.state))
+        },
         plain(excerpt(&clipped(&hook_name(hook), HOOK_NAME_WIDTH))),
         styled(DIM, format!("{}:{}", hook.file, hook.line)),
         plain(format!(
