@@ -9,7 +9,7 @@ use tenterhook_core::util::json::{self, Lenient};
 
 /// The scenarios, as `NAME.toml` or `NAME.CLIENT.toml`, and a folder for each synthetic build.
 pub static FILES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/builtin");
-/// A pin for each client and platform, and npm's lock file for the same packages.
+/// A pin for each client and platform, npm's lock file for the same packages, and the toolbox's.
 static PINS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/pins");
 
 /// All that was ever built in, as the gate and the guest take it.
@@ -27,6 +27,11 @@ pub fn released() -> &'static BuiltIns {
 /// The pins that are released with tenterhook, for every platform.
 pub fn pins() -> &'static [Pin] {
     &released().pins
+}
+
+/// The text that pins the toolbox's archives for a platform.
+pub fn toolbox_pins(platform: &str) -> &'static str {
+    text_in(&PINS, &format!("toolbox/{platform}.txt"))
 }
 
 /// Whether the lock file that npm wrote gives the pin's package the same SRI.

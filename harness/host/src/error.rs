@@ -102,6 +102,15 @@ impl Error {
         Self::unavailable(format!("cannot write {}: {error}", path.display()), remedy)
     }
 
+    /// The same error, where what would be bad input is tenterhook's own choice.
+    pub(crate) fn into_unavailable(mut self) -> Self {
+        if self.kind == ErrorKind::Input {
+            self.kind = ErrorKind::Unavailable;
+            self.remedy = "check that your mirror carries it".into();
+        }
+        self
+    }
+
     /// Points the error at a part of the user's file.
     pub(crate) fn at(self, place: Place) -> Self {
         Self {

@@ -26,6 +26,8 @@ mod folder;
 
 mod progress;
 
+mod quick_digest;
+
 mod builtin;
 
 mod cache;

@@ -1,9 +1,7 @@
 //! Words for a sandbox's isolation, and for each way in which it can fall short.
 
 use crate::format::attestation::{GuestWeakness, Mount};
-use crate::format::container::{
-    Container, MEMORY_BYTES, MILLICPUS, PIDS, SCRATCH_BYTES, USER, Weakness,
-};
+use crate::format::container::{Container, MILLICPUS, USER, Weakness};
 
 pub fn of_weakness(weakness: Weakness) -> String {
     match weakness {
@@ -17,11 +15,9 @@ pub fn of_weakness(weakness: Weakness) -> String {
         Weakness::SharedNamespace => "a namespace is shared".into(),
         Weakness::MachineMounted => "something of the machine is mounted".into(),
         Weakness::OutputLogged => "the engine keeps a copy of the output".into(),
-        Weakness::TooMuchScratch => format!("scratch space exceeds {} GiB", SCRATCH_BYTES >> 30),
-        Weakness::TooManyProcesses => format!("more than {PIDS} processes are allowed"),
-        Weakness::TooMuchMemory => {
-            format!("more than {} GiB of memory is allowed", MEMORY_BYTES >> 30)
-        }
+        Weakness::TooMuchScratch => "there is more scratch space than the run's limit".into(),
+        Weakness::TooManyProcesses => "more processes are allowed than the run's limit".into(),
+        Weakness::TooMuchMemory => "more memory is allowed than the run's limit".into(),
         Weakness::ExtraSwap => "extra swap is allowed".into(),
         Weakness::TooManyCpus => format!("more than {} CPUs are allowed", MILLICPUS / 1000),
         Weakness::GapsMisstated => {

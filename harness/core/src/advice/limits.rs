@@ -6,6 +6,7 @@ use crate::evidence::Facts;
 use crate::format::container::Container;
 use crate::format::inputs::Inputs;
 use crate::format::pin::Origin;
+use crate::format::sandbox::{ToolboxKind, ToolboxOrigin};
 
 /// The limits that follow from how the run was made. The first always names the client.
 pub fn of_receipt(inputs: &Inputs, container: Option<&Container>) -> Vec<String> {
@@ -26,6 +27,26 @@ pub fn of_receipt(inputs: &Inputs, container: Option<&Container>) -> Vec<String>
     }
     limits.push("Unsigned digests show damage, not authorship.".into());
     limits.push("A hostile plugin, client or engine can lie from inside.".into());
+    limits
+}
+
+/// How far another machine might give another verdict.
+pub fn of_toolbox(origin: &ToolboxOrigin) -> Vec<String> {
+    let mut limits = Vec::new();
+    if origin.kind == ToolboxKind::Machine {
+        limits.push("The sandbox's programs were the machine's own, and not pinned.".into());
+    }
+    if !origin.from_machine.is_empty() {
+        let names = origin.from_machine.join(", ");
+        limits.push(format!(
+            "These were the machine's own, and not pinned: {names}."
+        ));
+    }
+    for (layer, error) in &origin.not_had {
+        limits.push(format!(
+            "The pinned layer `{layer}` could not be had: {error}."
+        ));
+    }
     limits
 }
 

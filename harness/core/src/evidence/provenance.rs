@@ -3,14 +3,17 @@
 //! None needs the plan, so they are made even on a receipt that cannot be judged further.
 
 use super::breach::Breach;
+use crate::format::Format;
 use crate::format::build::{Build, FileMode, SubjectKind, tree_digest};
 use crate::format::built_ins::BuiltIns;
+use crate::format::container::Allowance;
 use crate::format::inputs::{Inputs, Purpose};
 use crate::format::journal::Entry;
 use crate::format::pin::Origin;
 use crate::format::receipt::{Authorship, Receipt};
 use crate::format::sandbox::{Ending, Execution, Readback, SandboxRecord};
 use crate::rules::Rejections;
+use crate::scenario;
 use crate::util::digest::sha256;
 
 /// How far back to look for what the client said before an unfinished run ended.
@@ -82,7 +85,10 @@ fn check_isolation(
     receipt: &Receipt,
     rejections: &mut Rejections<Breach>,
 ) {
-    for weakness in sandbox.container.weaknesses() {
+    for weakness in sandbox
+        .container
+        .weaknesses(allowance(receipt.inputs.as_ref()))
+    {
         rejections.add(Breach::WeakContainer(weakness), []);
     }
     if let Some(Entry::Open { isolation, .. }) = receipt.rows.first().map(|row| &row.entry) {
@@ -90,6 +96,16 @@ fn check_isolation(
             rejections.add(Breach::WeakGuest(weakness), [0]);
         }
     }
+}
+
+/// Inputs that cannot be read are rejected elsewhere, and get the defaults here.
+fn allowance(inputs: Option<&Inputs>) -> Allowance {
+    let Some(inputs) = inputs else {
+        return Allowance::default();
+    };
+    let format = Format::from_number(inputs.format).unwrap_or(Format::CURRENT);
+    let limits = scenario::parse(&inputs.scenario.text).map(|scenario| scenario.limits);
+    limits.unwrap_or_default().allowance(format)
 }
 
 /// A built-in's name vouches for what was run, so nothing about it may have been changed.

@@ -7,16 +7,48 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::frozen::Limit;
+use super::version::Format;
 
 pub const DOCKER: &str = "docker";
 pub const EMBEDDED: &str = "embedded";
 
 // The promise. Stored receipts are judged against these values, so none may ever be lowered.
 pub const USER: u32 = 1000;
-pub const PIDS: u64 = 128;
-pub const MEMORY_BYTES: u64 = 2 << 30;
 pub const MILLICPUS: u64 = 2000;
-pub const SCRATCH_BYTES: u64 = 1 << 30;
+
+/// The limits that a scenario can move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Allowance {
+    /// Threads count too.
+    pub processes: u64,
+    /// Under Docker, the files in the scratch space count too.
+    pub memory_bytes: u64,
+    pub scratch_bytes: u64,
+}
+
+impl Allowance {
+    /// For a scenario with no `limits`.
+    pub fn default_in(format: Format) -> Self {
+        match format {
+            Format::V1 => Self {
+                processes: 128,
+                memory_bytes: 2 << 30,
+                scratch_bytes: 1 << 30,
+            },
+            Format::V2 => Self {
+                processes: 1024,
+                memory_bytes: 4 << 30,
+                scratch_bytes: 4 << 30,
+            },
+        }
+    }
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self::default_in(Format::CURRENT)
+    }
+}
 
 /// The isolation in force, as the engine reports it or as the launcher set it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -75,7 +107,7 @@ pub enum Weakness {
 
 impl Container {
     /// The whole promise, before a sandbox takes away what it cannot enforce.
-    pub fn promised(sandbox: &str) -> Self {
+    pub fn promised(sandbox: &str, allowance: Allowance) -> Self {
         Self {
             sandbox: sandbox.into(),
             network: "none".into(),
@@ -88,9 +120,9 @@ impl Container {
             machine_mounts: 0,
             output_logged: false,
             syscall_filter: true,
-            scratch_bytes: Some(SCRATCH_BYTES),
-            pids: Some(PIDS),
-            memory_bytes: Some(MEMORY_BYTES),
+            scratch_bytes: Some(allowance.scratch_bytes),
+            pids: Some(allowance.processes),
+            memory_bytes: Some(allowance.memory_bytes),
             swap_bytes: Some(0),
             millicpus: Some(MILLICPUS),
             not_enforced: Vec::new(),
@@ -98,14 +130,14 @@ impl Container {
     }
 
     /// What namespaces give without cgroups. Older kernels cannot count processes by namespace.
-    pub fn embedded(counts_processes: bool) -> Self {
+    pub fn embedded(counts_processes: bool, allowance: Allowance) -> Self {
         let container = Self {
             syscall_filter: false,
-            pids: counts_processes.then_some(PIDS),
+            pids: counts_processes.then_some(allowance.processes),
             memory_bytes: None,
             swap_bytes: None,
             millicpus: None,
-            ..Self::promised(EMBEDDED)
+            ..Self::promised(EMBEDDED, allowance)
         };
         container.declaring_gaps()
     }
@@ -118,14 +150,14 @@ impl Container {
         }
     }
 
-    pub fn weaknesses(&self) -> Vec<Weakness> {
+    pub fn weaknesses(&self, allowance: Allowance) -> Vec<Weakness> {
         use Weakness::*;
 
-        let promise = Self::promised(&self.sandbox);
+        let promise = Self::promised(&self.sandbox, allowance);
         let is_known_sandbox = self.sandbox == DOCKER || self.sandbox == EMBEDDED;
         // Unlike the other limits, this one can never be declared as a gap.
         let has_too_much_scratch =
-            self.scratch_bytes.is_none() || exceeds(self.scratch_bytes, SCRATCH_BYTES);
+            self.scratch_bytes.is_none() || exceeds(self.scratch_bytes, allowance.scratch_bytes);
         let suspects = [
             (UnknownSandbox, !is_known_sandbox),
             (HasNetwork, self.network != promise.network),
@@ -138,8 +170,11 @@ impl Container {
             (MachineMounted, self.machine_mounts > 0),
             (OutputLogged, self.output_logged),
             (TooMuchScratch, has_too_much_scratch),
-            (TooManyProcesses, exceeds(self.pids, PIDS)),
-            (TooMuchMemory, exceeds(self.memory_bytes, MEMORY_BYTES)),
+            (TooManyProcesses, exceeds(self.pids, allowance.processes)),
+            (
+                TooMuchMemory,
+                exceeds(self.memory_bytes, allowance.memory_bytes),
+            ),
             (ExtraSwap, self.swap_bytes.is_some_and(|swap| swap > 0)),
             (TooManyCpus, exceeds(self.millicpus, MILLICPUS)),
             (GapsMisstated, self.not_enforced != self.gap_names()),

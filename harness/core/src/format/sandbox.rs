@@ -1,6 +1,8 @@
 //! The four files in which the host records a sandbox: what it held, how it was confined, and how
 //! the guest ended.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,8 +50,11 @@ pub enum Ending {
 pub struct Image {
     /// The engine's id for the image; for the embedded sandbox, a digest of `layers`.
     pub id: String,
-    /// The digest of every file taken from the machine.
+    /// The digest of every path, mode and byte under `/usr`.
     pub toolbox: String,
+    /// Where those came from. Format 1 does not say: they were always the machine's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolbox_origin: Option<ToolboxOrigin>,
     /// The programs on `PATH`.
     pub tools: Vec<String>,
     /// The id of the image that this one was built on.
@@ -57,6 +62,43 @@ pub struct Image {
     /// Digests of the content, the same in both sandboxes: the client, the toolbox, and the guest
     /// with `/etc`.
     pub layers: Vec<String>,
+}
+
+/// Where a sandbox's programs came from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolboxOrigin {
+    pub kind: ToolboxKind,
+    /// Of a pinned toolbox, this leaves out what `from_machine` names, and so is the same on every
+    /// machine.
+    pub digest: String,
+    /// The pinned layers, each with its version.
+    pub layers: BTreeMap<String, String>,
+    /// The programs and libraries of the machine that a pinned toolbox was given.
+    pub from_machine: Vec<String>,
+    /// For each pinned layer that was wanted and could not be had, the error and its remedy.
+    pub not_had: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolboxKind {
+    /// Unpacked from archives that tenterhook knows by digest.
+    Pinned,
+    /// Copied from the machine that made the run.
+    #[default]
+    Machine,
+}
+
+impl Image {
+    pub fn origin(&self) -> ToolboxOrigin {
+        match &self.toolbox_origin {
+            Some(origin) => origin.clone(),
+            None => ToolboxOrigin {
+                digest: self.toolbox.clone(),
+                ..ToolboxOrigin::default()
+            },
+        }
+    }
 }
 
 /// The two executables, as they were read back from inside the image.

@@ -1,9 +1,8 @@
 //! Makes the report on a receipt from the gate's judgement.
 
-use super::findings;
 use super::scenario_index::ScenarioIndex;
-use super::steps;
 use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report};
+use super::{findings, steps};
 use crate::advice::{self, limits};
 use crate::client::RunSpec;
 use crate::evidence::Facts;
@@ -38,7 +37,11 @@ fn heading(receipt: &Receipt) -> Report {
     let Some(inputs) = &receipt.inputs else {
         return Report::default();
     };
-    let container = receipt.sandbox.as_ref().map(|sandbox| &sandbox.container);
+    let sandbox = receipt.sandbox.as_ref();
+    let mut limits = limits::of_receipt(inputs, sandbox.map(|sandbox| &sandbox.container));
+    if let Some(origin) = sandbox.and_then(|sandbox| sandbox.image.toolbox_origin.as_ref()) {
+        limits.extend(limits::of_toolbox(origin));
+    }
     Report {
         scenario: inputs.scenario.name.clone(),
         variation: inputs.variation.clone(),
@@ -52,7 +55,8 @@ fn heading(receipt: &Receipt) -> Report {
             Authorship::SignedBy(principal) => Some(principal.clone()),
             Authorship::Unchecked | Authorship::Refused(_) => None,
         },
-        limits: limits::of_receipt(inputs, container),
+        toolbox: sandbox.map(|sandbox| sandbox.image.origin()),
+        limits,
         ..Report::default()
     }
 }

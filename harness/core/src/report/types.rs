@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 
 use crate::format::frozen::{Effect, StepEffect, Witness};
 use crate::format::inputs::{FolderIndex, hook_key};
+use crate::format::sandbox::ToolboxOrigin;
 use crate::gate::Probe;
 use crate::rules::{Severity, Verdict};
 use crate::verdict::HookState;
@@ -48,6 +49,9 @@ pub struct Report {
     /// The run's own negative control.
     #[doc(hidden)]
     pub control: Option<OwnControl>,
+    /// Where the sandbox's programs came from. Null where no sandbox ran.
+    #[doc(hidden)]
+    pub toolbox: Option<ToolboxOrigin>,
     #[doc(hidden)]
     pub builds: Vec<BuildSummary>,
     /// Each declared hook, as `check` found it.

@@ -7,6 +7,7 @@
 //! The scenarios that tenterhook writes start as a [`file::File`], and [`to_toml`] gives the text
 //! that their receipts store.
 
+mod allowance;
 mod builder;
 mod checked;
 mod error;

@@ -1,20 +1,22 @@
 //! Puts a pinned client's executable in the cache, from an archive that matches the pin.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tenterhook_core::format::pin::{Archive, Executable, Pin};
-use tenterhook_core::util::digest;
+use tenterhook_core::format::sandbox::FileDigest;
 
 use super::{archive, file};
 use crate::cache::{Area, Cache, HeldEntry};
 use crate::download;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
+use crate::quick_digest::{Digests, QuickDigest};
 
-/// The name of the one file in a client's entry in the cache.
+/// The files of a client's entry in the cache.
 pub(super) const EXECUTABLE: &str = "executable";
+const DIGESTS: &str = "digests.json";
 
 /// A client whose executable matched its pin when it entered the cache.
 ///
@@ -68,10 +70,39 @@ impl CachedClient {
         self.entry.path().join(EXECUTABLE)
     }
 
+    /// What a sandbox compares its copy with. `None` if the executable is damaged.
+    pub(crate) fn digests(&self) -> Option<Digests> {
+        let recorded = fs::read(self.entry.path().join(DIGESTS)).unwrap_or_default();
+        match serde_json::from_slice(&recorded) {
+            Ok(digests) if self.is_pinned(&digests) => Some(digests),
+            _ => self.verify(),
+        }
+    }
+
     /// Whether the cached executable still has the pinned digest. This reads all of it.
     pub(crate) fn is_intact(&self) -> bool {
-        let found = File::open(self.path()).and_then(digest::sha256_stream);
-        found.is_ok_and(|(_, sha256)| sha256 == self.pin.executable.sha256)
+        self.verify().is_some()
+    }
+
+    /// Holds the executable to its pin, and records its digests anew if it matches.
+    fn verify(&self) -> Option<Digests> {
+        let digests = Digests::of_file(&self.path()).ok()?;
+        self.is_pinned(&digests).then(|| {
+            self.record(&digests);
+            digests
+        })
+    }
+
+    fn is_pinned(&self, digests: &Digests) -> bool {
+        let pinned = &self.pin.executable;
+        digests.stored.size == pinned.size && digests.stored.sha256 == pinned.sha256
+    }
+
+    /// The record only saves time. One that is lost or half written is made again.
+    fn record(&self, digests: &Digests) {
+        if let Ok(json) = serde_json::to_vec(digests) {
+            let _ = fs::write(self.entry.path().join(DIGESTS), json);
+        }
     }
 
     /// Rebuilds a damaged entry, unless another run has just done so.
@@ -114,6 +145,12 @@ impl CachedClient {
         let found = archive::extract(&candidate.path, member, &copy, cache, monitor)?;
         candidate.check_digests(&found.archive)?;
         check_executable(pin, found.executable)?;
+        let quick = QuickDigest::of_file(&copy).map_err(|error| cache.unwritable(&error))?;
+        let stored = FileDigest {
+            size: pin.executable.size,
+            sha256: pin.executable.sha256.clone(),
+        };
+        self.record(&Digests { stored, quick });
         fs::rename(copy, self.path()).map_err(|error| cache.unwritable(&error))
     }
 }

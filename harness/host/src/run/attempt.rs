@@ -58,11 +58,14 @@ pub fn attempt(
         .map_err(|_| Error::internal("a step that was vetted cannot be planned"))?;
     let default_deadline = spec.op_limit() * 2 + TIME_PER_PHASE * plan.len() as u32;
 
+    let tools = tools(cell, &spec, options, supplies.sought)?;
+
     let (draft, journal_file) = Draft::begin(folder, inputs)?;
     let job = Job {
         client: &client.cached,
         guest: &options.guest,
-        tools: &tools(cell, &spec, &plan, &options.tools),
+        tools: &tools,
+        allowance: spec.scenario.limits.allowance(spec.format),
         files: &spec.setup.image_files,
         base_image: options.image.as_deref(),
         input: Box::new(start_feeding(inputs, &cell.source.subject, supplies.offer)?),

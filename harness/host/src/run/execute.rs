@@ -15,9 +15,9 @@ use super::cell::Cell;
 use super::journal_sink::Observer;
 use super::judged::Judged;
 use super::needs::{Needs, demand_in};
-use super::programs;
 use super::runner::Runner;
 use super::vet::{Vetted, vet};
+use super::{programs, runtimes, tools};
 use crate::error::{Error, Result};
 use crate::packages::{self, Offer, Target};
 use crate::progress::Progress;
@@ -25,7 +25,6 @@ use crate::sandbox;
 
 /// More than two, since a hook may need a runtime, then a package, and then one that this launches.
 const MAX_ATTEMPTS: usize = 6;
-const PYTHON: &str = "3.11";
 const NONCE_BYTES: usize = 12;
 
 /// Leaves the receipt in `folder`. A cell that its client cannot run gets a verdict and no receipt.
@@ -43,19 +42,18 @@ pub fn run_cell(
     let client = runner.obtain(&cell.client)?;
     let guest = sandbox::guest_digest(&runner.options.guest)?;
     let mut inputs = cell.inputs(client.cached.pin(), client.origin, guest.sha256);
+    let spec = cell.spec(&inputs)?;
     let target = Target {
         platform: &client.cached.pin().platform,
-        python: PYTHON,
+        python: runtimes::python_version(&spec, &cell.source.subject)?,
     };
-    let mut needs = Needs::evident(&cell.spec(&inputs)?, &cell.source.subject, target);
+    let mut needs = Needs::evident(&spec, &cell.source.subject, target);
     needs.add(Needs::noted(&inputs, &runner.cache));
     let mut offer = runner.offer(&needs.groups, target)?;
 
     let mut attempts = 0;
     loop {
-        if may_add_programs(runner) {
-            inputs.added = programs_to_add(cell, &needs.programs);
-        }
+        inputs.added = tools::to_copy(cell, &runner.options, &needs.programs);
         inputs.packages = offer.packages();
         inputs.nonce = new_nonce()?;
         let supplies = Supplies {
@@ -131,11 +129,6 @@ fn supply(
     runner.offer(&needs.groups, target)
 }
 
-/// The user's own image gets only the programs that the user asks for.
-fn may_add_programs(runner: &Runner) -> bool {
-    runner.options.image.is_none()
-}
-
 /// Those that another attempt could have.
 fn missed_programs(
     runner: &Runner,
@@ -144,27 +137,12 @@ fn missed_programs(
     receipt: &Receipt,
     needs: &Needs,
 ) -> BTreeSet<String> {
-    if !may_add_programs(runner) {
-        return BTreeSet::new();
-    }
     programs::missed(receipt)
         .into_iter()
         .filter(|program| !done.record.image.tools.contains(program))
-        .filter(|program| !needs.programs.contains(program) && can_supply(cell, program))
+        .filter(|program| !needs.programs.contains(program))
+        .filter(|program| tools::can_supply(cell, &runner.options, program))
         .collect()
-}
-
-fn programs_to_add(cell: &Cell, sought: &BTreeSet<String>) -> BTreeSet<String> {
-    sought
-        .iter()
-        .filter(|program| !sandbox::is_usual_tool(program) && can_supply(cell, program))
-        .cloned()
-        .collect()
-}
-
-/// Whether this machine has the program, and the cell's variation does not leave it out.
-fn can_supply(cell: &Cell, program: &str) -> bool {
-    cell.omitted_tool() != Some(program) && sandbox::on_this_machine(program)
 }
 
 fn new_nonce() -> Result<String> {

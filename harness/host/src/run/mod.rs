@@ -24,6 +24,7 @@ mod queue;
 mod rule_lookup;
 #[cfg(target_os = "linux")]
 mod runner;
+mod runtimes;
 mod scenario_file;
 mod shard;
 mod source;

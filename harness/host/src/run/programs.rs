@@ -1,4 +1,4 @@
-//! Finds the programs that hooks look for, so that the sandbox lacks none that this machine has.
+//! Finds the programs that hooks look for, so that the sandbox lacks none that can be had.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -6,16 +6,32 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::format::journal::{Entry, Row};
+use tenterhook_core::format::layout::PATH;
+use tenterhook_core::format::observation::{Activity, Obstacle};
 use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::hook::HookForm;
 use tenterhook_core::verdict::missing_programs;
 
 use super::subject::Subject;
+use crate::sandbox::Layer;
+use crate::subject::load::Loaded;
+
+/// The client's installer runs the program if the plugin has the file.
+const INSTALLERS: [(&str, &str); 4] = [
+    ("package-lock.json", "npm"),
+    ("npm-shrinkwrap.json", "npm"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+];
 
 /// A script's first line, with its interpreter as the group.
 static INTERPRETER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\A#!\s*(?:/usr/bin/env\s+(?:-S\s+)?|\S*/)([\w.+-]+)").expect("a valid pattern")
 });
+
+/// A JSON field that holds a program alone, with the program as the group.
+static COMMAND_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""command"\s*:\s*"([\w.]+)""#).expect("a valid pattern"));
 
 /// A test of whether a program is installed, with the program as the group.
 static PRESENCE_TEST: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,24 +45,70 @@ static PRESENCE_TEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// The programs that a declaration starts, that a script's first line names, or that either tests
-/// for. A hook that finds one of these missing may go quiet, which no output would show.
+/// The programs that the run can be seen to need before it starts. Any other is found out by
+/// running, which costs a second run.
 pub fn named(spec: &RunSpec<'_>, subject: &Subject) -> BTreeSet<String> {
     let mut programs = BTreeSet::new();
     for hook in spec.all_hooks() {
         if matches!(hook.form, HookForm::Shell | HookForm::Exec) {
             programs.extend(program_started_by(&hook.command));
+            programs.extend(named_in_shell(&hook.command));
         }
-        // The line feed marks the start of a command, as it does in a script.
-        programs.extend(captured(&PRESENCE_TEST, &format!("\n{}", hook.command)));
     }
     for loaded in subject.folders() {
-        for script in loaded.build.scripts().filter_map(|path| loaded.text(path)) {
-            programs.extend(captured(&INTERPRETER, &script));
+        programs.extend(named_by_files(spec, loaded));
+    }
+    for command in spec.scenario.file.setup.iter() {
+        programs.extend(pinned_programs_in(command));
+    }
+    programs
+}
+
+fn named_by_files(spec: &RunSpec<'_>, loaded: &Loaded) -> Vec<String> {
+    let mut programs = Vec::new();
+    for path in loaded.build.scripts() {
+        let script = loaded.text(path).unwrap_or_default();
+        let interpreter = captured(&INTERPRETER, &script);
+        if path.ends_with(".sh") || interpreter.iter().any(|name| name.ends_with("sh")) {
+            programs.extend(named_in_shell(&script));
+        } else {
             programs.extend(captured(&PRESENCE_TEST, &script));
+        }
+        programs.extend(interpreter);
+    }
+    // The client looks for an MCP server's program itself, which is not observed.
+    let servers = loaded.text(".mcp.json").unwrap_or_default();
+    for text in loaded.build.texts.values().chain([&servers]) {
+        let commands = captured(&COMMAND_FIELD, text).join(" ");
+        programs.extend(pinned_programs_in(&commands));
+    }
+    for (file, installer) in INSTALLERS {
+        if !spec.is_inline() && loaded.build.files.contains_key(file) {
+            programs.push(installer.into());
         }
     }
     programs
+}
+
+/// What shell code tests for, and the pinned programs that it mentions.
+fn named_in_shell(code: &str) -> Vec<String> {
+    // The line feed marks the start of a command.
+    let mut programs = captured(&PRESENCE_TEST, &format!("\n{code}"));
+    programs.extend(pinned_programs_in(code));
+    programs
+}
+
+fn pinned_programs_in(code: &str) -> Vec<String> {
+    let lines = code
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    let words =
+        lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ";|&(`".contains(c)));
+    words
+        .map(|word| word.trim_start_matches("/usr/bin/"))
+        .filter(|word| Layer::with_program(word).is_some())
+        .map(String::from)
+        .collect()
 }
 
 fn captured(pattern: &Regex, text: &str) -> Vec<String> {
@@ -68,10 +130,34 @@ fn program_started_by(command: &str) -> Option<String> {
     (!name.is_empty()).then_some(name)
 }
 
-/// The programs that a hook or a setup command was seen to miss.
+/// The programs that a hook, a tool call or a command of the plan was seen to miss.
 pub fn missed(receipt: &Receipt) -> BTreeSet<String> {
-    let outputs = receipt.rows.iter().filter_map(|row| error_output(row));
-    outputs.flat_map(missing_programs).collect()
+    let mut programs = BTreeSet::new();
+    for row in &receipt.rows {
+        if let Some(activity) = row.entry.activity() {
+            programs.extend(not_found_in(activity));
+        }
+        // Where the kernel cannot observe, a shell's complaints are all there is.
+        programs.extend(error_output(row).into_iter().flat_map(missing_programs));
+    }
+    programs
+}
+
+/// Those that were sought on the search path, or named by a path where a machine might have them.
+fn not_found_in(activity: &Activity) -> BTreeSet<String> {
+    let mut programs = activity.missing_programs.clone();
+    for start in &activity.failed_starts {
+        let path = match &start.obstacle {
+            Obstacle::Missing => &start.program.path,
+            Obstacle::InterpreterMissing(interpreter) => interpreter,
+            _ => continue,
+        };
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        if PATH.split(':').any(|searched| searched == folder) {
+            programs.insert(name.into());
+        }
+    }
+    programs
 }
 
 /// The part of a row in which a shell would complain of a missing program.
@@ -104,6 +190,12 @@ mod tests {
             # the type of thing which matters";
         assert_eq!(captured(&INTERPRETER, script), ["deno"]);
         assert_eq!(captured(&PRESENCE_TEST, script), ["rg", "fd", "bat", "uv"]);
+    }
+
+    #[test]
+    fn shell_code_names_the_pinned_programs_outside_its_comments() {
+        let code = "# once ran on bun\nx=$(python3 a.py)|/usr/bin/perl; ls node_modules a.node";
+        assert_eq!(pinned_programs_in(code), ["python3", "perl"]);
     }
 
     #[test]

@@ -1,24 +1,34 @@
-//! What a run's toolbox must hold.
+//! What a run's toolbox must hold, and which programs can be had for it at all.
 
-use tenterhook_core::client::{Op, Phase, RunSpec};
+use std::collections::BTreeSet;
+
+use tenterhook_core::client::RunSpec;
 
 use super::cell::Cell;
-use crate::sandbox::{self, Tools};
+use super::runner::Options;
+use super::runtimes::wanted_layers;
+use crate::error::Result;
+use crate::sandbox::{self, Layer, ToolboxChoice, Tools};
 use crate::subject::load::Loaded;
 
-/// `asked` are the programs that the command line adds.
-pub fn tools(cell: &Cell, spec: &RunSpec<'_>, plan: &[Phase], asked: &[String]) -> Tools {
+/// `sought` are the programs that the run is known to look for.
+pub fn tools(
+    cell: &Cell,
+    spec: &RunSpec<'_>,
+    options: &Options,
+    sought: &BTreeSet<String>,
+) -> Result<Tools> {
     let source = &cell.source;
-    let mut extra = [&source.scenario.file.tools, asked].concat();
+    let mut extra = [&source.scenario.file.tools[..], &options.tools].concat();
     extra.retain(|tool| cell.omitted_tool() != Some(tool));
+    let mut sought = sought.clone();
+    sought.extend(extra.iter().cloned());
     extra.extend(spec.inputs.added.iter().cloned());
-    // git is a usual tool, left out in silence where the machine lacks it. Asking for it by name
-    // makes that an error.
-    if runs_git(plan) && !sandbox::on_this_machine("git") {
-        extra.push("git".into());
-    }
-    Tools {
+
+    let mut tools = Tools {
+        toolbox: options.toolbox,
         full: !spec.needs_no_tools(),
+        runtimes: Vec::new(),
         record_hooks: !spec.is_synthetic,
         extra,
         without: Vec::from_iter(cell.omitted_tool().map(String::from)),
@@ -27,10 +37,38 @@ pub fn tools(cell: &Cell, spec: &RunSpec<'_>, plan: &[Phase], asked: &[String]) 
             .folders()
             .flat_map(Loaded::executables)
             .collect(),
-    }
+    };
+    let mut runtimes = wanted_layers(spec, &source.subject, &sought)?;
+    runtimes.retain(|wanted| !sandbox::is_left_out(wanted.layer.programs[0], &tools));
+    tools.runtimes = runtimes;
+    Ok(tools)
 }
 
-fn runs_git(plan: &[Phase]) -> bool {
-    let mut ops = plan.iter().flat_map(|phase| &phase.ops);
-    ops.any(|op| matches!(op, Op::Exec { argv, .. } if argv[0] == "git"))
+/// Whether a run that looks for this program can be given it.
+pub fn can_supply(cell: &Cell, options: &Options, program: &str) -> bool {
+    let tools = Tools {
+        without: Vec::from_iter(cell.omitted_tool().map(String::from)),
+        ..Tools::default()
+    };
+    !sandbox::is_left_out(program, &tools)
+        && (Layer::with_program(program).is_some() || may_copy(options, program))
+}
+
+/// Those of the `sought` programs that must be copied from this machine.
+pub fn to_copy(cell: &Cell, options: &Options, sought: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut programs = sought.clone();
+    programs.retain(|program| {
+        Layer::with_program(program).is_none()
+            && !sandbox::is_usual_tool(program)
+            && can_supply(cell, options, program)
+    });
+    programs
+}
+
+/// The user's own image, and a toolbox that must be pinned, get only the machine's programs that
+/// the user asks for.
+fn may_copy(options: &Options, program: &str) -> bool {
+    options.image.is_none()
+        && options.toolbox != ToolboxChoice::Pinned
+        && sandbox::on_this_machine(program)
 }

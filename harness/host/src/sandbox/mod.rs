@@ -1,11 +1,12 @@
 //! The two sandboxes, Docker and embedded. Each gives a record of what it had in force.
 //!
 //! [`Sandbox::select`] chooses one, and [`Sandbox::run`] runs the guest in it. Both show the same
-//! root (`rootfs`), whose programs come from this machine (`toolbox`), and both bound the guest in
+//! root (`rootfs`), whose programs are pinned or this machine's (`toolbox`), and both bound the guest in
 //! the same way (`supervise`).
 //!
-//! All but the options need Linux.
+//! All but the options and the list of layers need Linux.
 
+mod layers;
 mod options;
 
 #[cfg(target_os = "linux")]
@@ -35,11 +36,12 @@ mod sys;
 #[cfg(target_os = "linux")]
 mod toolbox;
 
-pub use options::{Choice, LAUNCH_ARGUMENT, ToolboxChoice, Tools};
+pub use layers::Layer;
+pub use options::{Choice, LAUNCH_ARGUMENT, ToolboxChoice, Tools, WantedLayer};
 #[cfg(target_os = "linux")]
 pub use {
     guest_file::guest_digest,
     helper::launch,
     run::{Job, Sandbox},
-    toolbox::{is_usual_tool, on_this_machine},
+    toolbox::{is_left_out, is_usual_tool, on_this_machine},
 };

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::layers::Layer;
+
 /// The first argument of a helper process. Given it, `main` must call `launch` before it starts
 /// any thread.
 pub const LAUNCH_ARGUMENT: &str = "__sandbox";
@@ -33,14 +35,25 @@ pub enum ToolboxChoice {
 /// What a sandbox holds besides the client and the guest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tools {
-    /// Bash, the usual Unix tools, git, jq, perl, python3 and node. Otherwise there is only `sh`.
+    pub toolbox: ToolboxChoice,
+    /// Bash, the usual Unix tools, git and jq. Otherwise there is only `sh`. The machine's toolbox
+    /// then has its perl, python3 and node as well.
     pub full: bool,
+    /// The pinned runtimes that the run needs.
+    pub runtimes: Vec<WantedLayer>,
     /// `/bin/sh` and the login shell are the guest, which records each hook.
     pub record_hooks: bool,
-    /// More programs from this machine, by name. One that it lacks is an error.
+    /// More programs from this machine, by name. One that cannot be had is an error.
     pub extra: Vec<String>,
     /// Programs to leave out.
     pub without: Vec<String>,
     /// A plugin's own ELF files, whose shared libraries are added where this machine has them.
     pub libraries_for: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WantedLayer {
+    pub layer: &'static Layer,
+    /// The user asked for this very version, so the machine's program cannot stand in for it.
+    pub is_required: bool,
 }

@@ -11,6 +11,7 @@ use super::fingerprint::fingerprint;
 use super::skeleton::Skeleton;
 use super::toolbox::Toolbox;
 use crate::pin::CachedClient;
+use crate::quick_digest::QuickDigest;
 
 /// The client's executable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,19 +22,19 @@ pub struct ClientFile {
     pub path: String,
     /// What its pin says that it must be.
     pub digest: FileDigest,
+    pub quick_digest: QuickDigest,
 }
 
 impl ClientFile {
-    pub fn of(client: &CachedClient) -> Self {
-        let pin = client.pin();
-        Self {
+    /// `None` if the cached client is damaged.
+    pub fn of(client: &CachedClient) -> Option<Self> {
+        let digests = client.digests()?;
+        Some(Self {
             source: client.path(),
-            path: format!("{}/{}", layout::CLIENT_DIR, pin.program()),
-            digest: FileDigest {
-                size: pin.executable.size,
-                sha256: pin.executable.sha256.clone(),
-            },
-        }
+            path: format!("{}/{}", layout::CLIENT_DIR, client.pin().program()),
+            digest: digests.stored,
+            quick_digest: digests.quick,
+        })
     }
 }
 
@@ -67,6 +68,7 @@ impl Rootfs<'_> {
         Image {
             id: format!("sha256:{}", fingerprint(&layers)),
             toolbox: self.toolbox.digest().into(),
+            toolbox_origin: Some(self.toolbox.origin().clone()),
             tools: self.toolbox.programs().into(),
             base: None,
             layers: layers.into(),

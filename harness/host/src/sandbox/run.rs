@@ -5,26 +5,35 @@ use std::path::Path;
 use std::time::Duration;
 
 use tenterhook_core::client::TextFile;
-use tenterhook_core::format::container::{DOCKER, EMBEDDED};
+use tenterhook_core::format::container::{Allowance, DOCKER, EMBEDDED};
 use tenterhook_core::format::layout;
-use tenterhook_core::format::sandbox::{Ending, SandboxRecord};
+use tenterhook_core::format::sandbox::{Ending, SandboxRecord, ToolboxKind};
 
 use super::backend::{Outcome, Request};
 use super::docker::Engine;
-use super::options::{Choice, Tools};
+use super::options::{Choice, ToolboxChoice, Tools};
 use super::rootfs::{ClientFile, Rootfs};
+use super::skeleton::Piece;
 use super::supervise::Supervisor;
-use super::{embedded, skeleton, toolbox};
+use super::toolbox::Toolboxes;
+use super::{embedded, skeleton};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pin::CachedClient;
 use crate::progress::Monitor;
 
 const REHEARSAL_DEADLINE: Duration = Duration::from_secs(30);
+/// Debian's pip does not start unless this holds a certificate. With no network, any one will do.
+const CERTIFICATE_BUNDLE: &str = "/etc/ssl/certs/ca-certificates.crt";
+const ONE_CERTIFICATE: &str = "/usr/share/ca-certificates/mozilla/ISRG_Root_X1.crt";
 
 /// A sandbox that works on this machine. Parallel runs share one.
-#[derive(Debug)]
-pub enum Sandbox {
+pub struct Sandbox {
+    backend: Backend,
+    toolboxes: Toolboxes,
+}
+
+enum Backend {
     Docker(Engine),
     Embedded,
 }
@@ -35,6 +44,7 @@ pub struct Job<'a> {
     /// An executable that answers to `LAUNCH_ARGUMENT` and `GUEST_ARGUMENT`.
     pub guest: &'a Path,
     pub tools: &'a Tools,
+    pub allowance: Allowance,
     /// More read-only files under `/etc`: absolute path and text.
     pub files: &'a [TextFile],
     /// A local Docker image to build on.
@@ -59,23 +69,27 @@ struct Contents<'a> {
 impl Sandbox {
     /// Fails at once if the chosen sandbox is plainly not available.
     pub fn select(choice: Choice) -> Result<Self> {
-        match choice {
-            Choice::Docker => Ok(Self::Docker(Engine::find()?)),
+        let backend = match choice {
+            Choice::Docker => Backend::Docker(Engine::find()?),
             Choice::Embedded => {
                 embedded::check_allowed()?;
-                Ok(Self::Embedded)
+                Backend::Embedded
             }
             Choice::Auto => {
-                Self::select(Choice::Docker).or_else(|_| Self::select(Choice::Embedded))
+                return Self::select(Choice::Docker).or_else(|_| Self::select(Choice::Embedded));
             }
-        }
+        };
+        Ok(Self {
+            backend,
+            toolboxes: Toolboxes::default(),
+        })
     }
 
     /// `docker` or `embedded`.
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Docker(_) => DOCKER,
-            Self::Embedded => EMBEDDED,
+        match &self.backend {
+            Backend::Docker(_) => DOCKER,
+            Backend::Embedded => EMBEDDED,
         }
     }
 
@@ -84,27 +98,34 @@ impl Sandbox {
     ///
     /// A cached client that turns out to be damaged is replaced, once.
     pub fn run(&self, job: Job<'_>) -> Result<SandboxRecord> {
-        if job.base_image.is_some() && matches!(self, Self::Embedded) {
+        if job.base_image.is_some() && matches!(self.backend, Backend::Embedded) {
             return Err(Error::unavailable(
                 "the embedded sandbox cannot build on a Docker image",
                 "start a Docker engine and use --sandbox docker, or drop --image",
             ));
         }
-        let contents = Contents {
-            client: Some(ClientFile::of(job.client)),
-            guest: job.guest,
-            etc_files: job.files,
-        };
         let request = Request {
             argument: layout::GUEST_ARGUMENT,
             tools: job.tools,
+            allowance: job.allowance,
             base_image: job.base_image,
             cache: job.cache,
             monitor: job.monitor,
         };
         let mut supervisor = Supervisor::new(job.input, job.output, job.deadline, job.monitor);
 
-        match self.start(&contents, request, &mut supervisor) {
+        let start = |supervisor: &mut Supervisor| {
+            let Some(client) = ClientFile::of(job.client) else {
+                return Ok(Outcome::ClientDamaged);
+            };
+            let contents = Contents {
+                client: Some(client),
+                guest: job.guest,
+                etc_files: job.files,
+            };
+            self.start(&contents, request, supervisor)
+        };
+        match start(&mut supervisor) {
             Ok(Outcome::Ran(record)) => return Ok(*record),
             Ok(Outcome::ClientDamaged) => {}
             Err(error) => {
@@ -118,13 +139,14 @@ impl Sandbox {
             }
         }
         job.client.repair(job.cache, job.monitor)?;
-        match self.start(&contents, request, &mut supervisor)? {
+        match start(&mut supervisor)? {
             Outcome::Ran(record) => Ok(*record),
             Outcome::ClientDamaged => Err(damaged_again(job.client)),
         }
     }
 
-    /// Goes through the whole real set-up with no client, and has the guest print its version.
+    /// Goes through the whole real set-up with no client, and has the guest print its version. It
+    /// fetches nothing.
     pub fn rehearse(&self, guest: &Path, cache: &Cache, monitor: &Monitor) -> Result<()> {
         let contents = Contents {
             client: None,
@@ -133,7 +155,11 @@ impl Sandbox {
         };
         let request = Request {
             argument: "--version",
-            tools: &Tools::default(),
+            tools: &Tools {
+                toolbox: ToolboxChoice::Machine,
+                ..Tools::default()
+            },
+            allowance: Allowance::default(),
             base_image: None,
             cache,
             monitor,
@@ -171,31 +197,40 @@ impl Sandbox {
         if let Some(client) = &contents.client {
             executables.push(&client.source);
         }
-        let rootfs = Rootfs {
+        let mut rootfs = Rootfs {
             client: contents.client.clone(),
             guest: contents.guest,
-            toolbox: toolbox::prepare(request.tools, &executables, request.cache, request.monitor)?,
+            toolbox: self.toolboxes.prepare(
+                request.tools,
+                &executables,
+                request.cache,
+                request.monitor,
+            )?,
             skeleton: skeleton::build(request.tools, contents.etc_files)?,
         };
-        match self {
-            Self::Docker(engine) => engine.run(&rootfs, request, supervisor),
-            Self::Embedded => embedded::run(&rootfs, request, supervisor),
+        if rootfs.toolbox.origin().kind == ToolboxKind::Pinned {
+            let bundle = Piece::link(ONE_CERTIFICATE);
+            rootfs.skeleton.insert(CERTIFICATE_BUNDLE.into(), bundle);
+        }
+        match &self.backend {
+            Backend::Docker(engine) => engine.run(&rootfs, request, supervisor),
+            Backend::Embedded => embedded::run(&rootfs, request, supervisor),
         }
     }
 
     /// The images that tenterhook has put on the engine.
     pub fn images(&self) -> Result<Vec<Entry>> {
-        match self {
-            Self::Docker(engine) => engine.images(),
-            Self::Embedded => Ok(Vec::new()),
+        match &self.backend {
+            Backend::Docker(engine) => engine.images(),
+            Backend::Embedded => Ok(Vec::new()),
         }
     }
 
     /// Removes those of them that no container is using, and returns what was removed.
     pub fn prune_images(&self) -> Result<Vec<Entry>> {
-        match self {
-            Self::Docker(engine) => engine.prune_images(),
-            Self::Embedded => Ok(Vec::new()),
+        match &self.backend {
+            Backend::Docker(engine) => engine.prune_images(),
+            Backend::Embedded => Ok(Vec::new()),
         }
     }
 }

@@ -20,4 +20,5 @@ mod shards;
 mod shipped_hooks;
 mod subjects;
 mod surroundings;
+mod toolbox;
 mod versions;

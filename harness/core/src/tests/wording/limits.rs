@@ -3,7 +3,8 @@
 use insta::assert_snapshot;
 
 use crate::advice::{isolation, limits};
-use crate::format::container::Container;
+use crate::format::Format;
+use crate::format::container::{Allowance, Container};
 use crate::format::frozen::Limit;
 use crate::format::pin::Origin;
 use crate::tests::sketch::{Sketch, ran, shell};
@@ -17,7 +18,7 @@ fn sketch() -> Sketch {
 }
 
 fn sound_container() -> Container {
-    Container::promised("docker")
+    Container::promised("docker", Allowance::default_in(Format::V1))
 }
 
 fn weak_container() -> Container {

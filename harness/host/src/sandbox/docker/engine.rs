@@ -4,7 +4,7 @@ use std::env;
 use std::time::Duration;
 
 use tenterhook_core::advice::isolation::of_weakness;
-use tenterhook_core::format::sandbox::SandboxRecord;
+use tenterhook_core::format::sandbox::{Image, SandboxRecord};
 
 use super::connection::Connection;
 use super::images;
@@ -80,14 +80,18 @@ impl Engine {
             return Ok(Outcome::ClientDamaged);
         };
         let (streams, isolation) = container.attach()?;
-        if let Some(&weakness) = isolation.weaknesses().first() {
+        if let Some(&weakness) = isolation.weaknesses(request.allowance).first() {
             return Err(connection.refused("confine the client", &of_weakness(weakness)));
         }
         let exit_code = container.run(streams, supervisor)?;
         Ok(Outcome::Ran(Box::new(SandboxRecord {
             execution: supervisor.finish(exit_code)?,
             container: isolation,
-            image: verified.image,
+            // The same image may have come about in another way before.
+            image: Image {
+                toolbox_origin: Some(rootfs.toolbox.origin().clone()),
+                ..verified.image
+            },
             readback: verified.readback,
         })))
     }

@@ -6,9 +6,7 @@ use bollard::models::{
     ContainerCreateBody, ContainerInspectResponse, HealthConfig, HostConfig, HostConfigLogConfig,
     ResourcesUlimits,
 };
-use tenterhook_core::format::container::{
-    Container, DOCKER, MEMORY_BYTES, MILLICPUS, PIDS, SCRATCH_BYTES, USER,
-};
+use tenterhook_core::format::container::{Allowance, Container, DOCKER, MILLICPUS, USER};
 use tenterhook_core::format::layout;
 
 use super::images::ROLE_LABEL;
@@ -20,7 +18,12 @@ const NO_NEW_PRIVILEGES: &str = "no-new-privileges";
 
 /// A container that runs the guest with all of the promised isolation. `image_variables` are the
 /// names of the variables that the image sets, which the guest must not get.
-pub fn confined(image: &str, argument: &str, image_variables: &[String]) -> ContainerCreateBody {
+pub fn confined(
+    image: &str,
+    argument: &str,
+    allowance: Allowance,
+    image_variables: &[String],
+) -> ContainerCreateBody {
     // A name with no value takes the variable away.
     let mut unset = image_variables.to_vec();
     unset.extend(["PATH".into(), "HOSTNAME".into()]);
@@ -37,13 +40,14 @@ pub fn confined(image: &str, argument: &str, image_variables: &[String]) -> Cont
         attach_stdin: Some(true),
         open_stdin: Some(true),
         stdin_once: Some(true),
-        host_config: Some(confined_host_config()),
+        host_config: Some(confined_host_config(allowance)),
         ..never_started(image)
     }
 }
 
-fn confined_host_config() -> HostConfig {
-    let scratch = format!("rw,exec,nosuid,nodev,size={SCRATCH_BYTES},mode=1777");
+fn confined_host_config(allowance: Allowance) -> HostConfig {
+    let size = allowance.scratch_bytes;
+    let scratch = format!("rw,exec,nosuid,nodev,size={size},mode=1777");
     HostConfig {
         network_mode: Some("none".into()),
         ipc_mode: Some("private".into()),
@@ -52,9 +56,9 @@ fn confined_host_config() -> HostConfig {
         security_opt: Some(vec![NO_NEW_PRIVILEGES.into()]),
         // An init process would share the guest's stdout, and be open to every hook.
         init: Some(false),
-        pids_limit: Some(PIDS as i64),
-        memory: Some(MEMORY_BYTES as i64),
-        memory_swap: Some(MEMORY_BYTES as i64),
+        pids_limit: Some(allowance.processes as i64),
+        memory: Some(allowance.memory_bytes as i64),
+        memory_swap: Some(allowance.memory_bytes as i64),
         cpu_period: Some(CPU_PERIOD),
         cpu_quota: Some(CPU_PERIOD * MILLICPUS as i64 / 1000),
         ulimits: Some(vec![ResourcesUlimits {
@@ -172,7 +176,7 @@ mod tests {
 
     /// What is recorded when the engine reports what was asked of it, but for one edit.
     fn recorded(edit: fn(&mut HostConfig)) -> Container {
-        let mut body = confined("image", "argument", &[]);
+        let mut body = confined("image", "argument", Allowance::default(), &[]);
         edit(body.host_config.as_mut().unwrap());
         in_force(ContainerInspectResponse {
             host_config: body.host_config,
@@ -186,7 +190,10 @@ mod tests {
 
     #[test]
     fn what_is_asked_of_the_engine_is_the_promise() {
-        assert_eq!(recorded(|_| {}), Container::promised(DOCKER));
+        assert_eq!(
+            recorded(|_| {}),
+            Container::promised(DOCKER, Allowance::default())
+        );
     }
 
     #[test]
@@ -197,7 +204,7 @@ mod tests {
         let without_process_limit = recorded(|host| host.pids_limit = Some(0));
         assert_eq!(without_process_limit.pids, None);
         assert_eq!(
-            without_process_limit.weaknesses(),
+            without_process_limit.weaknesses(Allowance::default()),
             [Weakness::Lacks(Limit::Processes)]
         );
     }

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 use tenterhook_core::format::layout;
-use tenterhook_core::format::sandbox::FileDigest;
 
+use crate::quick_digest::{Digests, HashingReader, QuickDigest};
 use crate::sandbox::paths::{folders_above, relative};
 use crate::sandbox::rootfs::Rootfs;
 use crate::sandbox::skeleton::Piece;
@@ -38,10 +38,10 @@ pub enum Member {
 }
 
 impl Member {
-    fn executable(source: &Path, digest: &FileDigest) -> Self {
+    fn executable(source: &Path, size: u64, digest: &QuickDigest) -> Self {
         let object = Object {
-            sha256: digest.sha256.clone(),
-            size: digest.size,
+            digest: digest.clone(),
+            size,
             mode: 0o555,
             modified: FIXED_TIME,
         };
@@ -61,12 +61,12 @@ pub struct Layers {
 }
 
 impl Layers {
-    pub fn new(rootfs: &Rootfs, manifest: Manifest, guest_digest: &FileDigest) -> Self {
+    pub fn new(rootfs: &Rootfs, manifest: Manifest, guest_digests: &Digests) -> Self {
         let mut client = Layer::new();
         if let Some(file) = &rootfs.client {
             client.insert(
                 file.path.clone(),
-                Member::executable(&file.source, &file.digest),
+                Member::executable(&file.source, file.digest.size, &file.quick_digest),
             );
         }
 
@@ -94,7 +94,11 @@ impl Layers {
         }
         guest.insert(
             layout::GUEST.into(),
-            Member::executable(rootfs.guest, guest_digest),
+            Member::executable(
+                rootfs.guest,
+                guest_digests.stored.size,
+                &guest_digests.quick,
+            ),
         );
         Self {
             client,
@@ -228,8 +232,7 @@ impl Write for HashingWriter<'_> {
 
 /// Reads a file, and fails at its end if it is not the object that it should be.
 struct CheckedFile<'a> {
-    file: BufReader<io::Take<File>>,
-    hasher: Sha256,
+    file: BufReader<HashingReader<io::Take<File>>>,
     source: &'a Path,
     object: &'a Object,
 }
@@ -239,8 +242,7 @@ impl<'a> CheckedFile<'a> {
         let file = File::open(source).map_err(|_| altered(source))?;
         let capacity = object.size.min(READ_BUFFER_BYTES) as usize;
         Ok(Self {
-            file: BufReader::with_capacity(capacity, file.take(object.size)),
-            hasher: Sha256::new(),
+            file: BufReader::with_capacity(capacity, HashingReader::new(file.take(object.size))),
             source,
             object,
         })
@@ -250,8 +252,7 @@ impl<'a> CheckedFile<'a> {
 impl Read for CheckedFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
-        self.hasher.update(&buffer[..count]);
-        if count == 0 && hex::encode(self.hasher.clone().finalize()) != self.object.sha256 {
+        if count == 0 && self.file.get_ref().digest() != self.object.digest {
             return Err(altered(self.source));
         }
         Ok(count)
@@ -278,7 +279,7 @@ mod tests {
         let source = folder.join(sha256(bytes));
         fs::write(&source, bytes).unwrap();
         let object = Object {
-            sha256: sha256(bytes),
+            digest: QuickDigest::of_file(&source).unwrap(),
             size: bytes.len() as u64,
             mode: 0o644,
             modified: 1,

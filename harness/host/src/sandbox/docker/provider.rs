@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::sandbox::backend::Request;
 use crate::sandbox::fingerprint::fingerprint;
-use crate::sandbox::guest_file::{guest_changed, guest_digest};
+use crate::sandbox::guest_file::{guest_changed, guest_digest, guest_digests};
 use crate::sandbox::rootfs::Rootfs;
 
 const IMAGE_TURN: &str = "image";
@@ -132,7 +132,7 @@ impl<'a> Provider<'a> {
         let Some(manifest) = self.rootfs.toolbox.manifest() else {
             return Err(self.discard_damaged_toolbox());
         };
-        let layers = Layers::new(self.rootfs, manifest, &self.guest);
+        let layers = Layers::new(self.rootfs, manifest, &guest_digests(self.rootfs.guest)?);
         let upload = match &self.base {
             None => load::load(self.connection, &self.name, layers, &image.layers)?,
             Some(base) => self.build_on(base, layers, &mut image)?,
@@ -217,7 +217,12 @@ impl<'a> Provider<'a> {
             Some(base) => base.variables.as_slice(),
             None => &[],
         };
-        let body = isolation::confined(image_id, self.request.argument, image_variables);
+        let body = isolation::confined(
+            image_id,
+            self.request.argument,
+            self.request.allowance,
+            image_variables,
+        );
         LiveContainer::create(self.connection, self.rootfs.guest, body)
     }
 
@@ -251,8 +256,7 @@ impl<'a> Provider<'a> {
     }
 }
 
-/// The images of earlier releases are superseded by this digest too, so what is hashed must keep
-/// its shape.
+/// What an image is for. A new image supersedes those with the same role.
 fn role(rootfs: &Rootfs, request: Request) -> String {
     let tools = request.tools;
     let client = rootfs.client.as_ref().map(|client| &client.digest);
@@ -269,5 +273,6 @@ fn role(rootfs: &Rootfs, request: Request) -> String {
         subject_executables,
         &rootfs.skeleton,
         request.base_image,
+        Vec::from_iter(rootfs.toolbox.origin().layers.keys()),
     ))
 }

@@ -8,12 +8,10 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use sha2::{Digest, Sha256};
 use tenterhook_core::format::layout;
-use tenterhook_core::format::sandbox::{FileDigest, Readback};
 
-use super::protocol::{Failure, Setup, TryingTo};
-use crate::sandbox::guest_file::hash_file;
+use super::protocol::{Copies, Failure, Setup, TryingTo};
+use crate::quick_digest::QuickDigest;
 use crate::sandbox::paths::relative;
 use crate::sandbox::rootfs::ClientFile;
 
@@ -45,10 +43,10 @@ impl Executables {
     }
 
     /// Copies both to their places under `root`, and gives the digests of the copies.
-    pub fn copy_into(self, root: &Path) -> io::Result<Readback> {
+    pub fn copy_into(self, root: &Path) -> io::Result<Copies> {
         let Some(client) = &self.client else {
-            return Ok(Readback {
-                client: FileDigest::of_nothing(),
+            return Ok(Copies {
+                client: None,
                 guest: copy_guest(&self.guest, root)?,
             });
         };
@@ -62,8 +60,8 @@ impl Executables {
             let Ok(client) = hasher.join() else {
                 return Err(io::Error::other("the hashing thread failed"));
             };
-            Ok(Readback {
-                client: client?,
+            Ok(Copies {
+                client: Some(client?),
                 guest,
             })
         })
@@ -82,10 +80,10 @@ fn create_executable(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
-fn copy_guest(mut guest: &File, root: &Path) -> io::Result<FileDigest> {
+fn copy_guest(mut guest: &File, root: &Path) -> io::Result<QuickDigest> {
     let path = root.join(relative(layout::GUEST));
     io::copy(&mut guest, &mut create_executable(&path)?)?;
-    hash_file(&path)
+    QuickDigest::of_file(&path)
 }
 
 /// Sends the size of each chunk once it has been written.
@@ -102,8 +100,8 @@ fn copy_client(client: &OpenClient, mut copy: &File, chunk_sizes: Sender<u64>) -
 }
 
 /// Hashes a file that another thread is writing, as far as that thread says it has come.
-fn hash_as_written(file: &File, chunk_sizes: Receiver<u64>) -> io::Result<FileDigest> {
-    let mut hasher = Sha256::new();
+fn hash_as_written(file: &File, chunk_sizes: Receiver<u64>) -> io::Result<QuickDigest> {
+    let mut hasher = blake3::Hasher::new();
     let mut buffer = vec![0; HASH_CHUNK_BYTES as usize];
     let mut hashed = 0;
     for chunk_size in chunk_sizes {
@@ -116,8 +114,5 @@ fn hash_as_written(file: &File, chunk_sizes: Receiver<u64>) -> io::Result<FileDi
             hashed += length;
         }
     }
-    Ok(FileDigest {
-        size: hashed,
-        sha256: hex::encode(hasher.finalize()),
-    })
+    Ok(QuickDigest::from(&hasher))
 }

@@ -163,16 +163,16 @@ fn become_guest(
     rustix::system::sethostname(HOSTNAME.as_bytes()).trying_to("set its host name")?;
     sys::raise_loopback().trying_to("raise its loopback interface")?;
 
-    let readback = mounts::build_root(setup, sources)?;
+    let copies = mounts::build_root(setup, sources)?;
     if let Some(client) = &setup.client
-        && client.digest != readback.client
+        && copies.client.as_ref() != Some(&client.quick_digest)
     {
         send_reply(&Reply::ClientDamaged).trying_to("reply")?;
         return Ok(ExitCode::FAILURE);
     }
     set_limits(setup).trying_to("set its limits")?;
     drop_privileges().trying_to("drop its privileges")?;
-    send_reply(&Reply::Ready(readback)).trying_to("reply")?;
+    send_reply(&Reply::Ready(copies)).trying_to("reply")?;
 
     let error = Command::new(layout::GUEST)
         .arg(&setup.argument)

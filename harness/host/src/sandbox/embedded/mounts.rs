@@ -9,12 +9,10 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, StatVfsMountFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
-use tenterhook_core::format::container::SCRATCH_BYTES;
 use tenterhook_core::format::layout;
-use tenterhook_core::format::sandbox::Readback;
 
 use super::executables::Executables;
-use super::protocol::{Failure, Setup, TryingTo};
+use super::protocol::{Copies, Failure, Setup, TryingTo};
 use crate::sandbox::paths::relative;
 use crate::sandbox::skeleton::{Piece, Skeleton};
 
@@ -56,24 +54,24 @@ impl Sources {
 
 /// Leaves this process in the scratch folder of a read-only root. Gives the digests of that root's
 /// executables.
-pub fn build_root(setup: &Setup, sources: Sources) -> Result<Readback, Failure> {
+pub fn build_root(setup: &Setup, sources: Sources) -> Result<Copies, Failure> {
     rustix::process::umask(Mode::from_raw_mode(0o022));
     let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
     mount::mount_change("/", private).trying_to("make its mounts private")?;
     mount_root().trying_to("mount its root")?;
     lay_out(&setup.skeleton).trying_to("lay out its root")?;
     bind_read_only(Path::new("usr"), &staged("/usr")).trying_to("mount the toolbox")?;
-    let scratch_options = format!("mode=1777,size={SCRATCH_BYTES}");
+    let scratch_options = format!("mode=1777,size={}", setup.scratch_bytes);
     mount_tmpfs(layout::SCRATCH, ALLOW_EXEC, &scratch_options)
         .trying_to("mount its scratch space")?;
     mount_dev().trying_to("mount /dev")?;
     mount_proc().trying_to("mount /proc")?;
-    let readback = sources
+    let copies = sources
         .executables
         .copy_into(Path::new(STAGE))
         .trying_to("copy the client")?;
     enter_root()?;
-    Ok(readback)
+    Ok(copies)
 }
 
 fn enter_root() -> Result<(), Failure> {

@@ -7,8 +7,8 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tenterhook_core::format::sandbox::Readback;
 
+use crate::quick_digest::QuickDigest;
 use crate::sandbox::rootfs::ClientFile;
 use crate::sandbox::skeleton::Skeleton;
 
@@ -25,6 +25,7 @@ pub struct Setup {
     /// The guest's only argument.
     pub argument: String,
     pub max_processes: Option<u64>,
+    pub scratch_bytes: u64,
 }
 
 impl Setup {
@@ -50,10 +51,17 @@ impl Setup {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     /// The guest is about to start.
-    Ready(Readback),
+    Ready(Copies),
     /// The client is not what its pin says, so nothing starts.
     ClientDamaged,
     Failed(Failure),
+}
+
+/// The digests of the sandbox's own copies of the two executables.
+#[derive(Serialize, Deserialize)]
+pub struct Copies {
+    pub client: Option<QuickDigest>,
+    pub guest: QuickDigest,
 }
 
 /// Why the set-up stopped.

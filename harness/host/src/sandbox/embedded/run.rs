@@ -12,14 +12,14 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 use tenterhook_core::format::container::Container;
-use tenterhook_core::format::sandbox::SandboxRecord;
+use tenterhook_core::format::sandbox::{FileDigest, Readback, SandboxRecord};
 
 use super::kernel;
 use super::protocol::{Cause, Reply, Setup, TryingTo};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::backend::{Outcome, Request};
-use crate::sandbox::guest_file::{guest_changed, guest_digest};
+use crate::sandbox::guest_file::{guest_changed, guest_digests};
 use crate::sandbox::options::LAUNCH_ARGUMENT;
 use crate::sandbox::rootfs::Rootfs;
 use crate::sandbox::supervise::{CHUNK_BYTES, Supervisor, TICK};
@@ -30,7 +30,7 @@ const STOP_POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// Runs the guest in new namespaces, until it has gone.
 pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Result<Outcome> {
-    let container = Container::embedded(kernel::counts_processes_by_namespace());
+    let container = Container::embedded(kernel::counts_processes_by_namespace(), request.allowance);
     let mut launcher = Launcher::start(&Setup {
         parent: std::process::id(),
         client: rootfs.client.clone(),
@@ -39,21 +39,30 @@ pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Re
         skeleton: rootfs.skeleton.clone(),
         argument: request.argument.into(),
         max_processes: container.pids,
+        scratch_bytes: request.allowance.scratch_bytes,
     })?;
-    let guest = guest_digest(rootfs.guest)?;
-    let readback = match launcher.read_reply(request.monitor)? {
-        Reply::Ready(readback) => readback,
+    let guest = guest_digests(rootfs.guest)?;
+    let copies = match launcher.read_reply(request.monitor)? {
+        Reply::Ready(copies) => copies,
         Reply::ClientDamaged => return Ok(Outcome::ClientDamaged),
         Reply::Failed(failure) => return Err(kernel::explain(failure)),
     };
-    if readback.guest != guest {
+    if copies.guest != guest.quick {
         return Err(guest_changed());
     }
+    // Each copy has the quick digest of bytes that have these.
+    let readback = Readback {
+        client: match &rootfs.client {
+            Some(client) => client.digest.clone(),
+            None => FileDigest::of_nothing(),
+        },
+        guest: guest.stored,
+    };
     let exit_code = launcher.relay(supervisor).map_err(Error::internal)?;
     Ok(Outcome::Ran(Box::new(SandboxRecord {
         execution: supervisor.finish(exit_code)?,
         container,
-        image: rootfs.image(&guest),
+        image: rootfs.image(&readback.guest),
         readback,
     })))
 }

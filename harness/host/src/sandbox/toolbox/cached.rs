@@ -1,23 +1,30 @@
 //! A toolbox as an entry of the cache, and the note by which a later run finds it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::PathBuf;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::format::sandbox::{ToolboxKind, ToolboxOrigin};
 use tenterhook_core::util::digest;
 
+use super::compose::{Composition, program_at};
 use super::machine::Stamp;
+use super::object::{Item, Manifest};
 use super::plan::{Loader, Plan, SupportFolder};
-use super::store::{self, Item, Manifest, Object};
+use super::store;
 use crate::cache::{Area, Cache, HeldEntry};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
-use crate::sandbox::paths::relative;
+use crate::sandbox::paths::{parent, relative};
 
 /// In a toolbox's entry, the folder that holds its `usr`.
 const ROOT: &str = "root";
 const MANIFEST: &str = "manifest.json";
+/// More threads than this only wait for the disk.
+const MAX_HASHING_THREADS: usize = 4;
 
 /// A toolbox in the cache, safe from pruning while this value lives.
 pub struct Toolbox {
@@ -29,47 +36,16 @@ pub struct Toolbox {
 #[derive(Serialize, Deserialize)]
 struct Note {
     digest: String,
+    origin: ToolboxOrigin,
     programs: Vec<String>,
     support_folders: BTreeSet<SupportFolder>,
     loader: Option<Loader>,
     /// The machine's files that it came from, as they were then. A missing one has no stamp.
     sources: Vec<(PathBuf, Option<Stamp>)>,
-    /// Its programs and libraries, by their paths in the sandbox. They are checked on every use.
-    checked_files: BTreeMap<String, Object>,
-}
-
-impl Note {
-    fn new(
-        digest: String,
-        plan: Plan,
-        manifest: Manifest,
-        sources: Vec<(PathBuf, Option<Stamp>)>,
-    ) -> Self {
-        let mut programs = Vec::new();
-        let mut checked_files = BTreeMap::new();
-        for (path, item) in manifest {
-            if let Some(name) = path.strip_prefix("/usr/bin/") {
-                programs.push(name.to_owned());
-            }
-            if let Item::File(object) = item
-                && !plan.is_in_support_folder(&path)
-            {
-                checked_files.insert(path, object);
-            }
-        }
-        Self {
-            digest,
-            programs,
-            support_folders: plan.support_folders,
-            loader: plan.loader,
-            sources,
-            checked_files,
-        }
-    }
 }
 
 impl Toolbox {
-    /// The toolbox that a note names, unless it is gone, out of date or damaged.
+    /// The toolbox that a note names, unless it is gone or out of date. It may be damaged.
     pub(super) fn from_note(note_name: &str, cache: &Cache) -> Option<Self> {
         let note: Note = cache.read_note(note_name)?;
         let entry = cache.hold(Area::Toolboxes, digest::short(&note.digest))?;
@@ -77,20 +53,17 @@ impl Toolbox {
             .sources
             .iter()
             .all(|(path, stamp)| Stamp::of(path) == *stamp);
-        let is_whole = note
-            .checked_files
-            .iter()
-            .all(|(path, object)| object.is_at(&file_in(&entry, path)));
-        (is_current && is_whole).then_some(Self { entry, note })
+        is_current.then_some(Self { entry, note })
     }
 
-    /// Copies what a plan lists into the cache, and writes the note. The caller has the turn.
+    /// Puts what a plan lists into the cache, and writes the note. The caller has the turn.
     pub(super) fn build(
-        plan: Plan,
+        composition: Composition,
         note_name: &str,
         cache: &Cache,
         monitor: &Monitor,
     ) -> Result<Self> {
+        let Composition { plan, mut origin } = composition;
         // Taken before the copy, so that a change during it is noticed by the next run.
         let sources = stamp_sources(&plan);
         let work = cache.work_folder()?;
@@ -98,20 +71,36 @@ impl Toolbox {
         let json = serde_json::to_vec(&manifest).map_err(Error::internal)?;
         fs::write(work.path().join(MANIFEST), &json).map_err(|error| cache.unwritable(&error))?;
         let digest = digest::sha256(&json);
+        if origin.kind == ToolboxKind::Machine {
+            origin.digest = digest.clone();
+        }
 
         let name = digest::short(&digest);
         let entry = match cache.hold(Area::Toolboxes, name) {
             // Another request has given the same toolbox, and a run may be using it.
-            Some(existing) if holds_exactly(&existing, &manifest, &json) => existing,
+            Some(existing) if is_whole(existing.path(), &digest) => existing,
             damaged => {
                 drop(damaged);
                 cache.evict(Area::Toolboxes, name)?;
                 cache.publish(work, Area::Toolboxes, name)?
             }
         };
-        let note = Note::new(digest, plan, manifest, sources);
+        let programs = manifest.keys().filter_map(|path| program_at(path));
+        let note = Note {
+            programs: programs.map(String::from).collect(),
+            digest,
+            origin,
+            support_folders: plan.support_folders,
+            loader: plan.loader,
+            sources,
+        };
         cache.write_note(note_name, &note)?;
         Ok(Self { entry, note })
+    }
+
+    /// Whether it holds exactly what its digest says. This reads all of it.
+    pub(super) fn is_whole(&self) -> bool {
+        is_whole(self.entry.path(), self.digest())
     }
 
     /// Takes a damaged toolbox out of the cache, so that the next run builds it anew.
@@ -122,6 +111,16 @@ impl Toolbox {
     /// The digest of every path, mode and byte in it.
     pub fn digest(&self) -> &str {
         &self.note.digest
+    }
+
+    pub fn origin(&self) -> &ToolboxOrigin {
+        &self.note.origin
+    }
+
+    /// Says in its origin why it is not the toolbox that was wanted. No note keeps this.
+    pub(super) fn in_place_of(mut self, not_had: BTreeMap<String, String>) -> Self {
+        self.note.origin.not_had = not_had;
+        self
     }
 
     /// The names in its `/usr/bin`.
@@ -136,7 +135,7 @@ impl Toolbox {
 
     /// The cached copy of a file, by its path in the sandbox.
     pub fn file(&self, path: &str) -> PathBuf {
-        file_in(&self.entry, path)
+        self.root().join(relative(path))
     }
 
     pub fn support_folders(&self) -> &BTreeSet<SupportFolder> {
@@ -149,16 +148,8 @@ impl Toolbox {
 
     /// `None` if the cached manifest is damaged.
     pub fn manifest(&self) -> Option<Manifest> {
-        let json = fs::read(self.entry.path().join(MANIFEST)).ok()?;
-        if digest::sha256(&json) != self.note.digest {
-            return None;
-        }
-        serde_json::from_slice(&json).ok()
+        read_manifest(self.entry.path(), self.digest())
     }
-}
-
-fn file_in(entry: &HeldEntry, path: &str) -> PathBuf {
-    entry.path().join(ROOT).join(relative(path))
 }
 
 fn stamp_sources(plan: &Plan) -> Vec<(PathBuf, Option<Stamp>)> {
@@ -170,13 +161,59 @@ fn stamp_sources(plan: &Plan) -> Vec<(PathBuf, Option<Stamp>)> {
         .collect()
 }
 
-/// Whether an entry has this manifest, and every file that it lists.
-fn holds_exactly(entry: &HeldEntry, manifest: &Manifest, manifest_json: &[u8]) -> bool {
-    if !fs::read(entry.path().join(MANIFEST)).is_ok_and(|found| found == manifest_json) {
-        return false;
+fn read_manifest(entry: &Path, expected_digest: &str) -> Option<Manifest> {
+    let json = fs::read(entry.join(MANIFEST)).ok()?;
+    if digest::sha256(&json) != expected_digest {
+        return None;
     }
-    manifest.iter().all(|(path, item)| match item {
-        Item::File(object) => object.is_at(&file_in(entry, path)),
-        Item::Link(_) | Item::Folder => true,
+    serde_json::from_slice(&json).ok()
+}
+
+fn is_whole(entry: &Path, digest: &str) -> bool {
+    let Some(manifest) = read_manifest(entry, digest) else {
+        return false;
+    };
+    let tree = Tree::new(entry.join(ROOT), &manifest);
+    let unchecked = Mutex::new(manifest.iter());
+    let next = || unchecked.lock().ok()?.next();
+    let check_some = || std::iter::from_fn(next).all(|(path, item)| tree.has(path, item));
+
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores.min(MAX_HASHING_THREADS))
+            .map(|_| scope.spawn(check_some))
+            .collect();
+        threads
+            .into_iter()
+            .all(|thread| thread.join().unwrap_or(false))
     })
+}
+
+/// A toolbox's files on the disk, to be compared with its manifest.
+struct Tree<'a> {
+    root: PathBuf,
+    /// How many things each folder should hold. A file too many could be run as well.
+    folder_sizes: BTreeMap<&'a str, usize>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(root: PathBuf, manifest: &'a Manifest) -> Self {
+        let mut folder_sizes = BTreeMap::new();
+        for path in manifest.keys() {
+            *folder_sizes.entry(parent(path)).or_default() += 1;
+        }
+        Self { root, folder_sizes }
+    }
+
+    fn has(&self, path: &str, item: &Item) -> bool {
+        let on_disk = self.root.join(relative(path));
+        match item {
+            Item::File(object) => object.is_at(&on_disk),
+            Item::Link(target) => fs::read_link(on_disk).is_ok_and(|found| found == *target),
+            Item::Folder => {
+                let size = self.folder_sizes.get(path).copied().unwrap_or(0);
+                fs::read_dir(on_disk).is_ok_and(|listing| listing.count() == size)
+            }
+        }
+    }
 }

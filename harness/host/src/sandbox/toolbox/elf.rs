@@ -7,7 +7,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64};
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Vernaux, Verneed};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{LittleEndian as Le, pod};
 use serde::Serialize;
@@ -15,6 +15,7 @@ use serde::Serialize;
 const MAX_TABLE_BYTES: u64 = 1 << 20;
 const MAX_STRING_BYTES: u64 = 4096;
 const MAX_DYNAMIC_ENTRIES: usize = 1024;
+const MAX_VERSIONS: u16 = 128;
 
 type Segment = ProgramHeader64<Le>;
 type DynamicEntry = Dyn64<Le>;
@@ -26,6 +27,20 @@ pub struct Needs {
     pub libraries: Vec<String>,
     /// The folders of `DT_RUNPATH` or `DT_RPATH`.
     pub search_folders: Vec<String>,
+    /// The oldest C library that has all that it uses.
+    pub libc: LibcVersion,
+}
+
+/// The second number of a version of the GNU C library, such as 36 for 2.36.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct LibcVersion(pub u32);
+
+impl LibcVersion {
+    /// Reads the start of a text such as `2.36-9`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut numbers = text.strip_prefix("2.")?.split(['.', '-']);
+        numbers.next()?.parse().ok().map(Self)
+    }
 }
 
 /// `None` for anything but a sound ELF file for this machine's processor.
@@ -65,10 +80,41 @@ pub fn needs(path: &Path) -> Option<Needs> {
                     .search_folders
                     .extend(folders.split(':').map(str::to_owned));
             }
+            elf::DT_VERNEED => {
+                let table = file_offset(&segments, entry.val(Le))?;
+                needs.libc = newest_libc(&file, table, strings_offset).unwrap_or_default();
+            }
             _ => {}
         }
     }
     Some(needs)
+}
+
+/// The table at `offset` chains the libraries, each with a chain of the versions needed of it.
+fn newest_libc(file: &File, mut offset: u64, strings_offset: u64) -> Option<LibcVersion> {
+    let mut newest = LibcVersion::default();
+    for _ in 0..MAX_VERSIONS {
+        let library: Verneed<Le> = read_struct(file, offset)?;
+        let mut version_offset = offset.checked_add(library.vn_aux.get(Le).into())?;
+        for _ in 0..library.vn_cnt.get(Le).min(MAX_VERSIONS) {
+            let version: Vernaux<Le> = read_struct(file, version_offset)?;
+            let name_offset = strings_offset.checked_add(version.vna_name.get(Le).into())?;
+            let name = read_string(file, name_offset)?;
+            let libc = name.strip_prefix("GLIBC_").and_then(LibcVersion::parse);
+            newest = newest.max(libc.unwrap_or_default());
+            version_offset += u64::from(version.vna_next.get(Le));
+        }
+        match library.vn_next.get(Le) {
+            0 => break,
+            next => offset += u64::from(next),
+        }
+    }
+    Some(newest)
+}
+
+fn read_struct<T: pod::Pod>(file: &File, offset: u64) -> Option<T> {
+    let bytes = read_at(file, offset, size_of::<T>() as u64)?;
+    Some(*pod::from_bytes(&bytes).ok()?.0)
 }
 
 fn read_segments(file: &File) -> Option<Vec<Segment>> {
@@ -155,6 +201,7 @@ mod tests {
         let needs = needs(Path::new("/bin/sh")).unwrap();
         assert!(Path::new(&needs.loader.unwrap()).exists());
         assert!(needs.libraries.iter().any(|name| name.starts_with("libc.")));
+        assert!(needs.libc >= LibcVersion(2));
     }
 
     #[test]

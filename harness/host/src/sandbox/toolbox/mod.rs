@@ -1,18 +1,23 @@
-//! The toolbox: the programs and libraries that a sandbox takes from this machine, as its `/usr`.
+//! The toolbox: the programs and libraries of a sandbox, which are its `/usr`.
 //!
-//! [`prepare()`] gives one. If the cache has none that fits, `recipes` lists what to take in a
-//! `Plan`, and `store` copies that into the cache.
+//! [`Toolboxes::prepare`] gives one. A `Recipe` says which pinned layers it has, and what it takes
+//! from this machine. If the cache has no such toolbox, `pinned` fetches the layers, `compose` lists
+//! their files and the machine's in a `Plan`, and `store` links those into a tree.
 //!
-//! A note in the cache ties a request to a toolbox, and to the metadata of the files that it came
-//! from. While those still match, nothing is run, read or hashed.
+//! A note in the cache ties a recipe to its toolbox, and to the metadata of the machine's files that
+//! went into it. Every file is hashed again once in a command.
 
 mod cached;
+mod compose;
 mod elf;
+mod from_machine;
 mod machine;
+mod object;
+mod pinned;
 mod plan;
 mod prepare;
 mod programs;
-mod recipes;
+mod recipe;
 mod runtimes;
 mod store;
 #[cfg(test)]
@@ -20,6 +25,6 @@ mod tests;
 
 pub use cached::Toolbox;
 pub use machine::on_this_machine;
-pub use prepare::prepare;
+pub use object::{FIXED_TIME, Item, Manifest, Object};
+pub use prepare::Toolboxes;
 pub use programs::{is_left_out, is_usual_tool};
-pub use store::{FIXED_TIME, Item, Manifest, Object};

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::elf::{self, Needs};
+use super::elf::{self, LibcVersion, Needs};
 use super::machine;
+use super::object::Object;
 use crate::folder::children;
 use crate::sandbox::paths::{parent, under_usr};
 
@@ -22,6 +23,8 @@ pub struct Plan {
     pub support_folders: BTreeSet<SupportFolder>,
     /// The first loader that a program asked for.
     pub loader: Option<Loader>,
+    /// The newest version of the C library that a file of the machine asks for.
+    pub newest_libc: LibcVersion,
     machine_library_folders: Vec<PathBuf>,
 }
 
@@ -29,6 +32,11 @@ pub struct Plan {
 pub enum Node {
     /// A copy of this file of the machine.
     File(PathBuf),
+    /// A file of a pinned layer, which the cache has as `stored`.
+    Pinned {
+        stored: PathBuf,
+        object: Object,
+    },
     /// A symbolic link with this target.
     Link(String),
     Folder,
@@ -103,12 +111,6 @@ impl Plan {
         self.nodes.contains_key(&program_path(name))
     }
 
-    pub fn is_in_support_folder(&self, path: &str) -> bool {
-        self.support_folders
-            .iter()
-            .any(|folder| Path::new(path).starts_with(&folder.path))
-    }
-
     /// Adds a symbolic link, unless the path is taken.
     pub fn add_link(&mut self, path: &str, target: &str) {
         self.nodes
@@ -166,6 +168,7 @@ impl Plan {
         origin: Option<Origin>,
         inherited: &[SearchFolder],
     ) -> Result<(), Missing> {
+        self.newest_libc = self.newest_libc.max(needs.libc);
         if let Some(loader) = &needs.loader {
             self.add_loader(loader)?;
         }
@@ -281,7 +284,7 @@ pub fn program_path(name: &str) -> String {
 }
 
 /// The folder that really holds a file, as a path in the sandbox.
-fn installed_folder(source: &Path) -> Option<String> {
+pub fn installed_folder(source: &Path) -> Option<String> {
     let real = fs::canonicalize(source).ok()?;
     under_usr(real.parent()?.to_str()?)
 }

@@ -2,78 +2,187 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
+use tenterhook_core::format::sandbox::ToolboxKind;
 
 use super::cached::Toolbox;
-use super::elf::{self, Needs};
+use super::compose::{OutsideNeeds, compose};
+use super::elf;
 use super::machine::{self, Machine, Stamp};
-use super::{programs, recipes};
+use super::pinned::{self, StoredLayer};
+use super::recipe::{Failures, Recipe};
 use crate::cache::{Cache, TOOLBOX_TURN};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::progress::{Monitor, Progress};
 use crate::sandbox::fingerprint::fingerprint;
 use crate::sandbox::options::Tools;
 
 /// Raised whenever the same request should give another toolbox.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
-/// The toolbox for these options, with the libraries that `executables` need as well.
-pub fn prepare(
-    tools: &Tools,
-    executables: &[&Path],
-    cache: &Cache,
-    monitor: &Monitor,
-) -> Result<Toolbox> {
-    prepare_from(&Machine::current(), tools, executables, cache, monitor)
+/// What the runs of one command have learnt about toolboxes.
+#[derive(Default)]
+pub struct Toolboxes {
+    /// The digests of those whose every file has been hashed.
+    verified: Mutex<BTreeSet<String>>,
+    /// A layer that could not be had is not asked for again.
+    failures: Mutex<Failures>,
 }
 
-pub(super) fn prepare_from(
-    machine: &Machine,
-    tools: &Tools,
-    executables: &[&Path],
-    cache: &Cache,
-    monitor: &Monitor,
-) -> Result<Toolbox> {
-    check_names(tools, machine)?;
-    let key = Key::new(machine, tools, executables);
-    let note_name = format!("toolbox-{}", fingerprint(&key));
-    if let Some(toolbox) = Toolbox::from_note(&note_name, cache) {
-        return Ok(toolbox);
-    }
-    let _turn = cache.wait_for_turn(TOOLBOX_TURN, monitor)?;
-    // Another run may have built it while this one waited.
-    if let Some(toolbox) = Toolbox::from_note(&note_name, cache) {
-        return Ok(toolbox);
+impl Toolboxes {
+    /// The toolbox for these options, with the libraries that `executables` need as well.
+    pub fn prepare(
+        &self,
+        tools: &Tools,
+        executables: &[&Path],
+        cache: &Cache,
+        monitor: &Monitor,
+    ) -> Result<Toolbox> {
+        self.prepare_on(&Machine::current(), tools, executables, cache, monitor)
     }
 
-    if tools.full {
-        monitor.tell(Progress::Phase("building the toolbox".into()));
+    pub(super) fn prepare_on(
+        &self,
+        machine: &Machine,
+        tools: &Tools,
+        executables: &[&Path],
+        cache: &Cache,
+        monitor: &Monitor,
+    ) -> Result<Toolbox> {
+        check_names(tools)?;
+        let subjects_executables = tools.libraries_for.iter();
+        let request = Request {
+            machine,
+            tools,
+            needs: OutsideNeeds {
+                required: executables
+                    .iter()
+                    .filter_map(|path| elf::needs(path))
+                    .collect(),
+                optional: subjects_executables
+                    .filter_map(|path| elf::needs(path))
+                    .collect(),
+            },
+            cache,
+            monitor,
+        };
+        // Each round that gives no toolbox has learnt of one more layer that cannot be had.
+        loop {
+            let recipe = Recipe::choose(tools, machine, &lock(&self.failures))?;
+            if let Some(toolbox) = self.find_or_build(&recipe, &request)? {
+                return Ok(toolbox.in_place_of(describe(&recipe.not_had)));
+            }
+        }
     }
-    let plan = recipes::plan(tools, &key.required, &key.optional, machine)?;
-    // Ctrl-C also ends the programs that were being asked where their files are. A plan that lacks
-    // their answers must not be remembered.
-    if monitor.interrupted() {
-        return Err(Error::interrupted());
+
+    /// `None` if one of the recipe's layers turns out not to be had.
+    fn find_or_build(&self, recipe: &Recipe, request: &Request) -> Result<Option<Toolbox>> {
+        let Request { cache, monitor, .. } = request;
+        let note_name = format!("toolbox-{}", fingerprint(&Key::new(recipe, request)?));
+        if let Some(toolbox) = self.find(&note_name, cache) {
+            return Ok(Some(toolbox));
+        }
+        let Some(layers) = self.obtain_layers(recipe, cache, monitor)? else {
+            return Ok(None);
+        };
+        let _turn = cache.wait_for_turn(TOOLBOX_TURN, monitor)?;
+        // Another run may have built it while this one waited.
+        if let Some(toolbox) = self.find(&note_name, cache) {
+            return Ok(Some(toolbox));
+        }
+
+        if request.tools.full {
+            monitor.tell(Progress::Phase("building the toolbox".into()));
+        }
+        let composition = compose(
+            recipe,
+            &layers,
+            &request.needs,
+            request.tools,
+            request.machine,
+        )?;
+        // Ctrl-C also ends the programs that were being asked where their files are. A plan that
+        // lacks their answers must not be remembered.
+        monitor.check()?;
+        let toolbox = Toolbox::build(composition, &note_name, cache, monitor)?;
+        lock(&self.verified).insert(toolbox.digest().into());
+        Ok(Some(toolbox))
     }
-    Toolbox::build(plan, &note_name, cache, monitor)
+
+    fn find(&self, note_name: &str, cache: &Cache) -> Option<Toolbox> {
+        let toolbox = Toolbox::from_note(note_name, cache)?;
+        // Runs that start together wait here, so that only one of them reads the files.
+        let mut verified = lock(&self.verified);
+        if !verified.contains(toolbox.digest()) && !toolbox.is_whole() {
+            return None;
+        }
+        verified.insert(toolbox.digest().into());
+        Some(toolbox)
+    }
+
+    /// `None` if one cannot be had, which is then among the failures.
+    fn obtain_layers(
+        &self,
+        recipe: &Recipe,
+        cache: &Cache,
+        monitor: &Monitor,
+    ) -> Result<Option<Vec<StoredLayer>>> {
+        let mut layers = Vec::new();
+        for layer in &recipe.layers {
+            match pinned::obtain(layer, cache, monitor) {
+                Ok(stored) => layers.push(stored),
+                Err(error) => {
+                    // Neither Ctrl-C nor the deadline is a reason to try something else.
+                    if error.kind() == ErrorKind::Internal || monitor.check().is_err() {
+                        return Err(error);
+                    }
+                    lock(&self.failures).insert(layer.name, error);
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(layers))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn describe(failures: &Failures) -> BTreeMap<String, String> {
+    let mut described = BTreeMap::new();
+    for (layer, error) in failures {
+        described.insert(layer.to_string(), format!("{error}; {}", error.remedy()));
+    }
+    described
+}
+
+struct Request<'a> {
+    machine: &'a Machine,
+    tools: &'a Tools,
+    needs: OutsideNeeds,
+    cache: &'a Cache,
+    monitor: &'a Monitor,
 }
 
 /// All that decides which toolbox a request gets, as far as is known without running a program.
 #[derive(Serialize)]
 struct Key<'a> {
     revision: u32,
+    kind: ToolboxKind,
+    /// By the names of their entries in the cache, which follow from their pins.
+    layers: Vec<String>,
     full: bool,
+    extra: &'a [String],
     without: &'a [String],
-    /// What the client and the guest need in order to load.
-    required: Vec<Needs>,
-    /// What the subject's own executables need.
-    optional: BTreeSet<Needs>,
+    needs: &'a OutsideNeeds,
     programs: Vec<WantedProgram<'a>>,
     version_variables: BTreeMap<String, String>,
 }
 
-/// A wanted program, and the first file of that name on `PATH`.
+/// A program that is wanted of the machine, and the first file of that name on `PATH`.
 #[derive(Serialize)]
 struct WantedProgram<'a> {
     name: &'a str,
@@ -82,34 +191,30 @@ struct WantedProgram<'a> {
 }
 
 impl<'a> Key<'a> {
-    fn new(machine: &Machine, tools: &'a Tools, executables: &[&Path]) -> Self {
+    fn new(recipe: &Recipe<'a>, request: &'a Request) -> Result<Self> {
         let mut programs = Vec::new();
-        for name in programs::wanted(tools) {
-            let path = machine.find(name);
+        for name in &recipe.programs {
+            let path = request.machine.find(name);
             let stamp = path.as_deref().and_then(Stamp::of);
             programs.push(WantedProgram { name, path, stamp });
         }
-        Self {
+        let layers = recipe.layers.iter().map(|layer| pinned::entry_name(layer));
+        Ok(Self {
             revision: REVISION,
-            full: tools.full,
-            without: &tools.without,
-            required: executables
-                .iter()
-                .filter_map(|path| elf::needs(path))
-                .collect(),
-            optional: tools
-                .libraries_for
-                .iter()
-                .filter_map(|path| elf::needs(path))
-                .collect(),
+            kind: recipe.kind,
+            layers: layers.collect::<Result<_>>()?,
+            full: request.tools.full,
+            extra: &request.tools.extra,
+            without: &request.tools.without,
+            needs: &request.needs,
             programs,
             version_variables: machine::version_variables(),
-        }
+        })
     }
 }
 
-/// Refuses options that no toolbox from this machine can meet.
-fn check_names(tools: &Tools, machine: &Machine) -> Result<()> {
+/// Refuses options that no toolbox can meet.
+fn check_names(tools: &Tools) -> Result<()> {
     for name in tools.extra.iter().chain(&tools.without) {
         if !machine::is_program_name(name) {
             return Err(Error::input(
@@ -123,14 +228,6 @@ fn check_names(tools: &Tools, machine: &Machine) -> Result<()> {
             "a sandbox cannot do without sh",
             "leave out another program",
         ));
-    }
-    for name in &tools.extra {
-        if !programs::is_left_out(name, tools) && machine.find(name).is_none() {
-            return Err(Error::unavailable(
-                format!("the sandbox is to have {name}, which is not on this machine's PATH"),
-                format!("install {name}, or take it out of `tools`"),
-            ));
-        }
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::sandbox::options::Tools;
 
-/// A full toolbox takes each of these that the machine has.
+/// The machine's full toolbox takes each of these that it has. The pinned layers have them all.
 const USUAL: &str = "\
     bash dash [ arch awk b2sum base32 base64 basename bc bunzip2 bzip2 cat chgrp chmod chown \
     cksum cmp column comm cp csplit curl cut date dd df diff diff3 dirname du echo egrep env \
@@ -44,10 +44,12 @@ pub fn is_left_out(name: &str, tools: &Tools) -> bool {
 fn main_program(name: &str) -> &str {
     match name {
         "npm" | "npx" | "nodejs" => "node",
+        "bunx" => "bun",
+        "uvx" => "uv",
         "shasum" => "perl",
         "egrep" | "fgrep" => "grep",
         "gawk" | "mawk" => "awk",
-        "python" => "python3",
+        "python" | "pip" | "pip3" => "python3",
         _ if name.starts_with("python3.") => "python3",
         _ => name,
     }

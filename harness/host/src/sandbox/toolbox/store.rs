@@ -1,72 +1,20 @@
-//! Copies what a plan lists into the cache.
+//! Makes what a plan lists into a tree in the cache.
 //!
 //! Each file is stored once, as an object that is named by its content. A toolbox is a tree of hard
 //! links to objects, so variants of one take almost no space.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
-use std::io::{self, Seek};
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
-use tenterhook_core::util::digest;
-
-use super::machine::ANY_EXECUTE_BIT;
+use super::object::{FIXED_TIME, Item, Manifest, Object};
 use super::plan::{Node, Plan};
-use crate::cache::{Area, Cache, OBJECT_EXTENSION, WorkFolder};
+use crate::cache::{Area, Cache, WorkFolder};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::paths::{folders_above, relative};
-
-/// The start of the year 2000. It is the time of every file whose own time does not matter, so
-/// that equal content gives an equal digest.
-pub const FIXED_TIME: u64 = 946_684_800;
-
-/// Everything in a toolbox, by absolute path. The digest of its JSON is the toolbox's digest, so
-/// the names and the order of the fields below are fixed.
-pub type Manifest = BTreeMap<String, Item>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Item {
-    File(Object),
-    Link(String),
-    Folder,
-}
-
-/// The content and metadata of a file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Object {
-    pub sha256: String,
-    pub size: u64,
-    pub mode: u32,
-    /// In seconds since 1970.
-    pub modified: u64,
-}
-
-impl Object {
-    /// Whether a file is this object. Any write moves the time, so this notices damage without
-    /// reading the file.
-    pub fn is_at(&self, path: &Path) -> bool {
-        let Ok(file) = fs::symlink_metadata(path) else {
-            return false;
-        };
-        file.len() == self.size
-            && file.mode() & 0o7777 == self.mode
-            && file.mtime() as u64 == self.modified
-    }
-
-    fn file_name(&self) -> String {
-        let Self {
-            sha256,
-            mode,
-            modified,
-            ..
-        } = self;
-        format!("{sha256}-{mode:o}-{modified}.{OBJECT_EXTENSION}")
-    }
-}
 
 /// Builds the tree in `root`, a new folder in `work`. The caller has the turn to build toolboxes.
 pub fn build(
@@ -88,9 +36,7 @@ pub fn build(
         manifest.insert(folder.into(), Item::Folder);
     }
     for (path, node) in &plan.nodes {
-        if monitor.interrupted() {
-            return Err(Error::interrupted());
-        }
+        monitor.check()?;
         let destination = root.join(relative(path));
         let item = match node {
             Node::Folder => continue,
@@ -99,6 +45,10 @@ pub fn build(
                 Item::Link(target.clone())
             }
             Node::File(source) => Item::File(store.add(source, &destination)?),
+            Node::Pinned { stored, object } => {
+                link(stored, &destination).map_err(|error| cache.unwritable(&error))?;
+                Item::File(object.clone())
+            }
         };
         manifest.insert(path.clone(), item);
     }
@@ -136,25 +86,42 @@ impl ObjectStore<'_> {
     /// Stores a file of the machine, and makes `destination` that object.
     fn add(&self, source: &Path, destination: &Path) -> Result<Object> {
         let file = File::open(source).map_err(|error| cannot_copy(source, &error))?;
-        let object = measure(&file, source).map_err(|error| cannot_copy(source, &error))?;
-        match self.store_and_link(&file, &object, destination) {
-            Ok(()) => Ok(object),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                Err(cannot_copy(source, &error))
-            }
-            Err(error) => Err(self.cache.unwritable(&error)),
-        }
+        let object = self.write_partial(file, source);
+        let object = object.map_err(|error| self.cache.unwritable(&error))?;
+        self.keep_and_link(&object, destination)
+            .map_err(|error| self.cache.unwritable(&error))?;
+        Ok(object)
     }
 
-    fn store_and_link(&self, file: &File, object: &Object, destination: &Path) -> io::Result<()> {
+    fn write_partial(&self, file: File, source: &Path) -> io::Result<Object> {
+        let metadata = file.metadata()?;
+        // Python trusts a compiled module only while its source keeps its time.
+        let modified = if source.extension() == Some("py".as_ref()) {
+            metadata.mtime().max(0) as u64
+        } else {
+            FIXED_TIME
+        };
+        Object::write(file, metadata.mode(), modified, &self.partial)
+    }
+
+    fn keep_and_link(&self, object: &Object, destination: &Path) -> io::Result<()> {
         let stored = self.folder.join(object.file_name());
-        if !object.is_at(&stored) {
-            write_copy(file, object, &self.partial)?;
+        if object.is_at(&stored) {
+            fs::remove_file(&self.partial)?;
+        } else {
             fs::rename(&self.partial, &stored)?;
         }
-        // Not every file system has hard links.
-        fs::hard_link(&stored, destination).or_else(|_| write_copy(file, object, destination))
+        link(&stored, destination)
     }
+}
+
+/// Not every file system has hard links.
+fn link(stored: &Path, destination: &Path) -> io::Result<()> {
+    if fs::hard_link(stored, destination).is_ok() {
+        return Ok(());
+    }
+    fs::copy(stored, destination)?;
+    File::open(destination)?.set_modified(stored.metadata()?.modified()?)
 }
 
 fn cannot_copy(source: &Path, error: &io::Error) -> Error {
@@ -162,39 +129,4 @@ fn cannot_copy(source: &Path, error: &io::Error) -> Error {
         format!("cannot copy {} into the toolbox: {error}", source.display()),
         "if software is being installed, let that finish and run the command again",
     )
-}
-
-fn measure(file: &File, source: &Path) -> io::Result<Object> {
-    let metadata = file.metadata()?;
-    let (size, sha256) = digest::sha256_stream(file)?;
-    let is_executable = metadata.mode() & ANY_EXECUTE_BIT != 0;
-    // Python trusts a compiled module only while its source keeps its time.
-    let modified = if source.extension() == Some("py".as_ref()) {
-        metadata.mtime().max(0) as u64
-    } else {
-        FIXED_TIME
-    };
-    Ok(Object {
-        sha256,
-        size,
-        mode: if is_executable { 0o755 } else { 0o644 },
-        modified,
-    })
-}
-
-/// Fails with `InvalidData` if the file is no longer what was measured.
-fn write_copy(mut file: &File, object: &Object, destination: &Path) -> io::Result<()> {
-    let mut copy = File::create_new(destination)?;
-    file.rewind()?;
-    io::copy(&mut file, &mut copy)?;
-    copy.rewind()?;
-    let (_, sha256) = digest::sha256_stream(&copy)?;
-    if sha256 != object.sha256 {
-        return Err(io::Error::new(
-            io::ErrorKind::InvalidData,
-            "it changed while it was being copied",
-        ));
-    }
-    copy.set_permissions(Permissions::from_mode(object.mode))?;
-    copy.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(object.modified))
 }

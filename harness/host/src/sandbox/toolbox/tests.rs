@@ -1,18 +1,17 @@
 //! Toolboxes built from a small made-up machine.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::machine::Machine;
-use super::prepare::prepare_from;
-use super::{Item, Toolbox};
+use super::{Item, Toolbox, Toolboxes};
 use crate::cache::{Area, Cache};
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::children;
 use crate::progress::Monitor;
-use crate::sandbox::options::Tools;
+use crate::sandbox::options::{ToolboxChoice, Tools};
 
 /// A machine whose only programs are the scripts `jq` and `cat`.
 struct Fixture {
@@ -40,7 +39,7 @@ impl Fixture {
 
     fn prepare(&self, tools: &Tools) -> Result<Toolbox> {
         let machine = Machine::searching([self.folder.path().join("bin")]);
-        prepare_from(&machine, tools, &[], &self.cache, &Monitor::silent())
+        Toolboxes::default().prepare_on(&machine, tools, &[], &self.cache, &Monitor::silent())
     }
 
     fn full_toolbox(&self) -> Toolbox {
@@ -54,6 +53,7 @@ impl Fixture {
 
 fn full() -> Tools {
     Tools {
+        toolbox: ToolboxChoice::Machine,
         full: true,
         ..Tools::default()
     }
@@ -113,9 +113,18 @@ fn an_upgraded_or_newly_installed_program_is_noticed() {
 fn a_damaged_copy_is_rebuilt() {
     let fixture = Fixture::new();
     let damaged = fixture.full_toolbox().file("/usr/bin/jq");
-    fs::write(damaged, "#!/bin/sh\nONE\n").unwrap();
+    let modified = damaged.metadata().unwrap().modified().unwrap();
+    fs::write(&damaged, "#!/bin/sh\nONE\n").unwrap();
+    File::open(damaged).unwrap().set_modified(modified).unwrap();
     let rebuilt = fixture.full_toolbox().file("/usr/bin/jq");
     assert_eq!(fs::read_to_string(rebuilt).unwrap(), "#!/bin/sh\none\n");
+}
+
+#[test]
+fn a_file_that_was_slipped_in_is_gone_again() {
+    let fixture = Fixture::new();
+    fs::write(fixture.full_toolbox().file("/usr/bin/git"), "").unwrap();
+    assert!(!fixture.full_toolbox().file("/usr/bin/git").exists());
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Plans a toolbox: decides which of the machine's files each wanted program brings.
+//! Decides which of the machine's files each wanted program brings.
 //!
 //! Most programs are one executable or one script. Those that need more are in `runtimes`.
 
@@ -12,77 +12,91 @@ use super::plan::{Missing, Plan, program_path};
 use super::{programs, runtimes};
 use crate::error::{Error, Result};
 use crate::sandbox::options::Tools;
-use crate::sandbox::paths::{SH_SWITCH, TOOLBOX_SH, under_usr};
+use crate::sandbox::paths::{TOOLBOX_SH, under_usr};
 
 /// Libraries that the C library loads by name at run time, so that no ELF file lists them.
 const LOADED_AT_RUN_TIME: [&str; 2] = ["libgcc_s.so.1", "libnss_files.so.2"];
 /// Distributions spell the folder of the `C.UTF-8` locale in two ways.
 const LOCALE_FOLDERS: [&str; 2] = ["/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8"];
 
-/// `required` is what the client and the guest need in order to load. `optional` is what the
-/// subject's own executables need, which is added as far as the machine has it.
-pub fn plan(
+/// Adds the programs of these names. An interpreter that is `provided` is not taken along.
+pub fn add_programs(
+    plan: &mut Plan,
+    names: &[&str],
+    provided: BTreeSet<String>,
     tools: &Tools,
-    required: &[Needs],
-    optional: &BTreeSet<Needs>,
     machine: &Machine,
-) -> Result<Plan> {
+) -> Result<()> {
     let mut planner = Planner {
-        plan: Plan::new(),
+        plan,
         machine,
         tools,
-        seen_interpreters: BTreeSet::new(),
+        seen_interpreters: provided,
     };
-    add_essentials(&mut planner.plan, required).map_err(unsupported_machine)?;
-    for name in programs::wanted(tools) {
+    for name in names {
         // A usual program that cannot be taken is passed over, but not one that was asked for.
         if let Err(missing) = planner.add_program(name)
             && tools.extra.iter().any(|extra| extra == name)
         {
-            return Err(cannot_take(name, &missing));
+            return Err(match machine.find(name) {
+                Some(_) => cannot_take(name, &missing),
+                None => not_on_path(name),
+            });
         }
     }
+    Ok(())
+}
 
-    let mut plan = planner.plan;
+/// Adds what a toolbox with no pinned shell must hold besides its programs.
+pub fn add_shell(plan: &mut Plan, tools: &Tools) -> Result<()> {
+    plan.add_file(Path::new("/bin/sh"), TOOLBOX_SH)
+        .map_err(unsupported_machine)?;
+    add_libraries(plan, &LOADED_AT_RUN_TIME);
     if tools.full {
         for folder in LOCALE_FOLDERS {
             plan.add_support_folder("locale", Path::new(folder), folder, |_| false);
         }
     }
-    for needs in optional {
-        let _ = plan.add_needs(&without_paths(needs));
-    }
-    Ok(plan)
-}
-
-/// What even the smallest toolbox holds.
-fn add_essentials(plan: &mut Plan, required: &[Needs]) -> Result<(), Missing> {
-    for needs in required {
-        plan.add_needs(needs)?;
-    }
-    plan.add_file(Path::new("/bin/sh"), TOOLBOX_SH)?;
-    plan.add_link("/usr/bin/sh", SH_SWITCH);
-    let _ = plan.add_needs(&Needs {
-        libraries: LOADED_AT_RUN_TIME.map(str::to_owned).into(),
-        ..Needs::default()
-    });
     Ok(())
 }
 
-/// A subject may choose no file of the machine but a library in the loader's own folders.
-fn without_paths(needs: &Needs) -> Needs {
+/// Adds those of these libraries that the machine has.
+pub fn add_libraries(plan: &mut Plan, names: &[&str]) {
+    let _ = plan.add_needs(&Needs {
+        libraries: names.iter().map(ToString::to_string).collect(),
+        ..Needs::default()
+    });
+}
+
+/// Adds what the client, the guest or a pinned runtime needs in order to load.
+pub fn add_required(plan: &mut Plan, needs: &Needs) -> Result<()> {
+    plan.add_needs(needs).map_err(unsupported_machine)
+}
+
+/// Adds what one of the subject's own executables needs, as far as the machine has it. A subject
+/// may choose no file of the machine but a library in the loader's own folders.
+pub fn add_optional(plan: &mut Plan, needs: &Needs) {
     let mut needs = needs.clone();
     needs.libraries.retain(|name| !name.contains('/'));
     needs.search_folders.clear();
-    needs
+    // No C library is brought in for a subject's sake alone.
+    needs.libc = Default::default();
+    let _ = plan.add_needs(&needs);
 }
 
 fn unsupported_machine(missing: Missing) -> Error {
     let missing = missing.escape_debug();
     Error::unavailable(
         format!("the sandbox needs {missing}, which this machine cannot supply"),
-        "the client needs a Linux with the GNU C library in its usual place, such as Debian or \
-         Fedora",
+        "use --toolbox pinned, or a Linux with the GNU C library in its usual place, such as \
+         Debian or Fedora",
+    )
+}
+
+fn not_on_path(program: &str) -> Error {
+    Error::unavailable(
+        format!("the sandbox is to have {program}, which is not on this machine's PATH"),
+        format!("install {program}, or take it out of `tools`"),
     )
 }
 
@@ -95,7 +109,7 @@ fn cannot_take(program: &str, missing: &str) -> Error {
 }
 
 struct Planner<'a> {
-    plan: Plan,
+    plan: &'a mut Plan,
     machine: &'a Machine,
     tools: &'a Tools,
     /// Scripts may name each other as interpreters, so each is followed only once.
@@ -127,9 +141,9 @@ impl Planner<'_> {
 
     fn add_candidate(&mut self, name: &str, found: &Path) -> Result<(), Missing> {
         match name {
-            "git" => runtimes::add_git(&mut self.plan, found),
-            "perl" => runtimes::add_perl(&mut self.plan, found),
-            "python3" => runtimes::add_python(&mut self.plan, found),
+            "git" => runtimes::add_git(self.plan, found),
+            "perl" => runtimes::add_perl(self.plan, found),
+            "python3" => runtimes::add_python(self.plan, found),
             "python" => {
                 self.add_program("python3")?;
                 self.plan.add_link("/usr/bin/python", "/usr/bin/python3");
@@ -148,7 +162,7 @@ impl Planner<'_> {
     }
 
     fn add_node_and_npm(&mut self, found: &Path) -> Result<(), Missing> {
-        let node = runtimes::add_node(&mut self.plan, found)?;
+        let node = runtimes::add_node(self.plan, found)?;
         for name in programs::wanted(self.tools) {
             if matches!(name, "npm" | "npx") {
                 let _ = self.add_ordinary(name, &node.with_file_name(name));

@@ -1,0 +1,10 @@
+//! The pinned layers in the cache.
+//!
+//! `stored` gives a layer, which it has fetched once: from a Debian `mirror`, or through npm or pip.
+//! Each archive is held to its pin before `unpack` reads it, and no install script is ever run.
+
+mod mirror;
+mod stored;
+mod unpack;
+
+pub use stored::{StoredLayer, entry_name, obtain};
