@@ -79,6 +79,10 @@ pub fn tree_digest<'a>(files: impl IntoIterator<Item = (&'a String, &'a FileStat
 /// A digest over these alone tells the builds apart even after a hook, or the client's installer,
 /// has changed some other file.
 pub fn telling_paths(builds: &[Build]) -> Vec<&String> {
+    // The gate asks for every snapshot, and most runs have one build, however large.
+    if builds.len() == 1 {
+        return Vec::new();
+    }
     let all: BTreeSet<&String> = builds.iter().flat_map(|build| build.files.keys()).collect();
     all.into_iter()
         .filter(|path| differ_at(builds, path))

@@ -11,6 +11,7 @@ use tenterhook_core::format::build::{
 };
 use tenterhook_core::format::inputs::FolderIndex;
 use tenterhook_core::format::journal::{Entry, PluginCopy, WrittenFile};
+use tenterhook_core::scenario::Action;
 use walkdir::{DirEntry, WalkDir};
 
 use super::files;
@@ -24,6 +25,8 @@ pub struct Disk<'a> {
     spec: &'a RunSpec<'a>,
     /// By root, the files that were last staged there.
     staged: BTreeMap<String, &'a Tree>,
+    /// Only an update stages a folder for a second time.
+    may_stage_again: bool,
     states: StateCache,
     /// The paths that any of the subject's builds has.
     all_paths: BTreeSet<&'a String>,
@@ -37,6 +40,7 @@ impl<'a> Disk<'a> {
         Self {
             spec,
             staged: BTreeMap::new(),
+            may_stage_again: spec.has_action(|action| matches!(action, Action::Update(_))),
             states: StateCache::default(),
             all_paths: builds.iter().flat_map(|build| build.files.keys()).collect(),
             telling_paths: telling_paths(builds),
@@ -115,6 +119,10 @@ impl<'a> Disk<'a> {
             FileMode::Link => symlink(fs::read_link(&source)?, draft),
             FileMode::File | FileMode::Executable => fs::copy(&source, draft).map(drop),
         })?;
+        // The sandbox's disk is memory, so what will not be staged again makes room.
+        if !self.may_stage_again {
+            fs::remove_file(&source)?;
+        }
         let declares_hooks = build.texts.contains_key(path);
         Ok(WrittenFile {
             path: path.into(),

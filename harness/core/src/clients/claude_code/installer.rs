@@ -8,6 +8,7 @@ use serde_json::json;
 use super::options;
 use super::paths::{MANIFEST, MARKETPLACE, inline_root, plugin_id, subject_id, user_settings};
 use crate::client::{Keep, Op, Plugin, RunSpec};
+use crate::format::Format;
 use crate::format::inputs::FolderIndex;
 use crate::format::layout::MARKET;
 use crate::scenario::{Act, Via};
@@ -47,7 +48,7 @@ pub fn update(spec: &RunSpec<'_>, build: &str, via: Option<Via>) -> Vec<Op> {
     if spec.is_inline() {
         return ops;
     }
-    ops.extend(commit_marketplace());
+    ops.extend(commit_marketplace(spec));
     if via.is_none() {
         ops.push(installer(
             spec,
@@ -93,13 +94,20 @@ fn create_marketplace(spec: &RunSpec<'_>) -> Vec<Op> {
         Op::exec(&["git", "init", "-q"], MARKET),
         Op::exec(&["git", "config", "--global", &mapping, MARKET_URL], MARKET),
     ];
-    ops.extend(commit_marketplace());
+    ops.extend(commit_marketplace(spec));
     ops
 }
 
-fn commit_marketplace() -> [Op; 2] {
+fn commit_marketplace(spec: &RunSpec<'_>) -> [Op; 2] {
+    let mut add = vec!["git"];
+    if spec.format >= Format::V2 {
+        // Straight into one pack, which the client's clone takes as it is. Loose objects would be
+        // compressed again for that, and once more by git's own housekeeping.
+        add.extend(["-c", "core.bigFileThreshold=0", "-c", "core.compression=1"]);
+    }
+    add.extend(["add", "--all", "--force"]);
     [
-        Op::exec(&["git", "add", "--all", "--force"], MARKET),
+        Op::exec(&add, MARKET),
         Op::exec(
             &["git", "commit", "-q", "--allow-empty", "-m", "build"],
             MARKET,
