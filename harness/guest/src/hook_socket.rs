@@ -19,15 +19,18 @@ pub enum Message {
         build: String,
         raw: String,
     },
-    Start {
-        /// The recorder's.
-        pid: i32,
-        command: String,
-        root: Option<String>,
-        raw: String,
-    },
+    Start(HookStart),
     /// PID 1 fills in the run's number.
     End(HookEnd),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HookStart {
+    /// The recorder's.
+    pub pid: i32,
+    pub command: String,
+    pub root: Option<String>,
+    pub raw: String,
 }
 
 /// The hook's end of the socket.

@@ -2,7 +2,8 @@
 //!
 //! One executable plays three parts, and `dispatch` chooses by the name that it was called with:
 //!
-//! - `init` is PID 1. It performs the plan, stands in for the model, and writes the journal.
+//! - `init` is PID 1. It performs the plan, stands in for the model, and writes the journal. Its
+//!   `observer` watches what the other processes do.
 //! - `recorder` stands in front of the shell, and reports each hook that passes through it.
 //! - `emitter` is the hook that leaves a marker.
 //!
@@ -23,10 +24,16 @@ mod private;
 mod hook_socket;
 
 #[cfg(target_os = "linux")]
+mod tag;
+
+#[cfg(target_os = "linux")]
 mod emitter;
 
 #[cfg(target_os = "linux")]
 mod recorder;
+
+#[cfg(target_os = "linux")]
+mod observer;
 
 #[cfg(target_os = "linux")]
 mod init;

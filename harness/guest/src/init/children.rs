@@ -14,6 +14,8 @@ use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::SIGCHLD;
 use tenterhook_core::format::layout::GUEST;
 
+use crate::observer::Observer;
+
 /// How `sh -c` and `bash -c` look in `/proc/PID/cmdline`.
 const SHELL_COMMAND: &[u8] = b"sh\0-c\0";
 
@@ -55,9 +57,16 @@ impl Children {
     }
 
     /// Gives the child's PID.
-    pub fn spawn(&mut self, argv: &[String], cwd: &str, streams: Streams) -> io::Result<u32> {
+    pub fn spawn(
+        &mut self,
+        argv: &[String],
+        cwd: &str,
+        streams: Streams,
+        observer: Option<&Observer<'_>>,
+    ) -> io::Result<u32> {
         let program = &argv[0];
-        let child = Command::new(program)
+        let mut command = Command::new(program);
+        command
             .args(&argv[1..])
             .current_dir(cwd)
             .env_clear()
@@ -66,8 +75,12 @@ impl Children {
             .process_group(0)
             .stdin(streams.stdin)
             .stdout(streams.stdout)
-            .stderr(streams.stderr)
-            .spawn()
+            .stderr(streams.stderr);
+        let started = match observer {
+            Some(observer) => observer.spawn(command, argv),
+            None => command.spawn(),
+        };
+        let child = started
             .map_err(|error| io::Error::other(format!("cannot start {program}: {error}")))?;
         self.started.insert(child.id(), None);
         Ok(child.id())

@@ -88,10 +88,15 @@ impl RunningClient {
         })
     }
 
-    /// Takes its log lines, and then its frames. Says whether anything had arrived.
-    pub fn serve(&mut self, journal: &mut Journal) -> io::Result<bool> {
+    /// Says whether anything had arrived.
+    pub fn read(&mut self) -> io::Result<bool> {
         let has_logged = self.sockets.stderr.fill()?;
         let has_spoken = self.sockets.stdout.fill()?;
+        Ok(has_logged || has_spoken)
+    }
+
+    /// Journals what was read: its log lines, and then its frames.
+    pub fn take_lines(&mut self, journal: &mut Journal) -> io::Result<()> {
         for raw in self.sockets.stderr.take_lines() {
             if self.wire.hear_log(&raw) {
                 let process = self.name.clone();
@@ -103,7 +108,7 @@ impl RunningClient {
             self.wire.hear(&frame);
             journal.add(self.frame_entry(Direction::FromClient, raw))?;
         }
-        Ok(has_logged || has_spoken)
+        Ok(())
     }
 
     /// Approves like a user, once the hooks have had their say.

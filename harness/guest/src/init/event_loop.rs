@@ -9,13 +9,15 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use tenterhook_core::client::{Client, RunSpec};
+use tenterhook_core::format::journal::Entry;
 
-use super::children::Children;
+use super::children::{Children, Streams};
 use super::client_process::RunningClient;
 use super::hooks::HookListener;
 use super::journal::Journal;
 use super::registry::Registry;
 use super::server::Server;
+use crate::observer::Observer;
 
 /// Deadlines and `/proc` have no descriptor to wait on, so they are looked at this often.
 const TICK: Timespec = Timespec {
@@ -28,6 +30,8 @@ pub struct EventLoop<'a> {
     pub children: Children,
     pub server: Server<'a>,
     pub client: Option<RunningClient>,
+    /// None where the run is not observed.
+    pub observer: Option<Observer<'a>>,
     hooks: HookListener<'a>,
     registry: Registry,
     /// The longest that one wait may take.
@@ -41,6 +45,7 @@ impl<'a> EventLoop<'a> {
         journal: &'a mut Journal,
     ) -> io::Result<Self> {
         Ok(Self {
+            observer: start_observer(spec, journal)?,
             journal,
             server: Server::listen(spec, client.model_api())?,
             children: Children::new(spec.environment())?,
@@ -49,6 +54,20 @@ impl<'a> EventLoop<'a> {
             client: None,
             limit: spec.op_limit(),
         })
+    }
+
+    /// Gives the child's PID.
+    pub fn spawn(&mut self, argv: &[String], cwd: &str, streams: Streams) -> io::Result<u32> {
+        self.children
+            .spawn(argv, cwd, streams, self.observer.as_ref())
+    }
+
+    /// Writes the rows that wait for the end of the run.
+    pub fn finish(self) -> io::Result<()> {
+        for entry in self.observer.map(Observer::finish).unwrap_or_default() {
+            self.journal.add(entry)?;
+        }
+        Ok(())
     }
 
     /// Serves until the condition holds with nothing left to read.
@@ -87,13 +106,24 @@ impl<'a> EventLoop<'a> {
         self.children.reap();
         let mut was_busy = false;
         if let Some(client) = &mut self.client {
-            was_busy |= client.serve(self.journal)?;
+            was_busy |= client.read()?;
+        }
+        // A frame that tells of a hook's end has been read by now, so the hook's tree has ended.
+        if let Some(observer) = &mut self.observer {
+            for entry in observer.take_ended()? {
+                self.journal.add(entry)?;
+            }
+        }
+        if let Some(client) = &mut self.client {
+            client.take_lines(self.journal)?;
         }
         // Before the hooks, so that what a hook was refused comes before that hook's end.
         was_busy |= self.registry.serve(self.journal)?;
-        was_busy |= self.hooks.serve(self.journal)?;
+        was_busy |= self.hooks.serve(self.observer.as_mut(), self.journal)?;
         let wire = self.client.as_ref().map(|client| &*client.wire);
-        was_busy |= self.server.serve(wire, self.journal)?;
+        was_busy |= self
+            .server
+            .serve(wire, self.observer.as_ref(), self.journal)?;
 
         if !was_busy && let Some(client) = &mut self.client {
             client.answer_question(self.journal)?;
@@ -113,5 +143,22 @@ impl<'a> EventLoop<'a> {
             .collect();
         retry_on_intr(|| poll(&mut watched, Some(&TICK)))?;
         Ok(())
+    }
+}
+
+/// Where the sandbox does not allow it, the journal says so and the run goes on.
+fn start_observer<'a>(
+    spec: &'a RunSpec<'a>,
+    journal: &mut Journal,
+) -> io::Result<Option<Observer<'a>>> {
+    if !spec.is_to_be_observed() {
+        return Ok(None);
+    }
+    match Observer::start(spec)? {
+        Ok(observer) => Ok(Some(observer)),
+        Err(hindrance) => {
+            journal.add(Entry::Unobserved { hindrance })?;
+            Ok(None)
+        }
     }
 }

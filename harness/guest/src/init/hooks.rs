@@ -11,10 +11,12 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::format::journal::{Entry, HookEnd};
+use tenterhook_core::format::observation::TreeNumber;
 
 use super::inbox::Inbox;
 use super::journal::Journal;
-use crate::hook_socket::{ACKNOWLEDGEMENT, Message};
+use crate::hook_socket::{ACKNOWLEDGEMENT, HookStart, Message};
+use crate::observer::Observer;
 use crate::private::{HOOK_SOCKET, ROOT_VARIABLE};
 
 /// A command that has hung once gets only this long the next time.
@@ -37,6 +39,7 @@ struct Connection {
 struct OpenRun {
     number: u32,
     recorder_pid: i32,
+    tree: Option<TreeNumber>,
     command: String,
     started: Instant,
     is_cut_off: bool,
@@ -66,16 +69,25 @@ impl<'a> HookListener<'a> {
     }
 
     /// Says whether anything had arrived.
-    pub fn serve(&mut self, journal: &mut Journal) -> io::Result<bool> {
+    pub fn serve(
+        &mut self,
+        observer: Option<&mut Observer<'a>>,
+        journal: &mut Journal,
+    ) -> io::Result<bool> {
         while let Ok((socket, _)) = self.listener.accept() {
             self.connections.push(Connection {
                 inbox: Inbox::new(socket),
                 run: None,
             });
         }
+        let mut scribe = Scribe {
+            runs_started: &mut self.runs_started,
+            observer,
+            journal,
+        };
         let mut was_busy = false;
         for connection in &mut self.connections {
-            was_busy |= connection.serve(&mut self.runs_started, journal)?;
+            was_busy |= connection.serve(&mut scribe)?;
             if let Some(run) = &mut connection.run {
                 self.watchdog.end_if_overdue(run);
             }
@@ -87,62 +99,98 @@ impl<'a> HookListener<'a> {
 }
 
 impl Connection {
-    fn serve(&mut self, runs_started: &mut u32, journal: &mut Journal) -> io::Result<bool> {
+    fn serve(&mut self, scribe: &mut Scribe<'_, '_>) -> io::Result<bool> {
         let was_busy = self.inbox.fill()?;
         for line in self.inbox.take_lines() {
             let Ok(message) = serde_json::from_str(&line) else {
                 continue;
             };
-            journal.add(self.entry_for(message, runs_started))?;
+            match message {
+                Message::Marker { build, raw } => {
+                    scribe.journal.add(Entry::Marker { build, raw })?
+                }
+                Message::Start(start) => self.run = Some(scribe.start(start)?),
+                Message::End(end) => scribe.end(self.run.take(), end)?,
+            }
             // The hook may have been killed since it wrote.
             let _ = self.inbox.socket.write_all(&ACKNOWLEDGEMENT);
         }
-
-        // A recorder that is killed cannot report the end itself.
         if self.inbox.is_closed()
             && let Some(run) = self.run.take()
         {
-            journal.add(Entry::HookEnd(HookEnd {
-                run: run.number,
-                duration_ms: run.started.elapsed().as_millis() as u64,
-                partial: true,
-                cut_off: run.is_cut_off,
-                ..HookEnd::default()
-            }))?;
+            scribe.end_unreported(&run)?;
         }
         Ok(was_busy)
     }
+}
 
-    fn entry_for(&mut self, message: Message, runs_started: &mut u32) -> Entry {
-        match message {
-            Message::Marker { build, raw } => Entry::Marker { build, raw },
-            Message::Start {
-                pid,
-                command,
-                root,
-                raw,
-            } => {
-                *runs_started += 1;
-                self.run = Some(OpenRun {
-                    number: *runs_started,
-                    recorder_pid: pid,
-                    command: command.clone(),
-                    started: Instant::now(),
-                    is_cut_off: false,
-                });
-                Entry::HookStart {
-                    run: *runs_started,
-                    command,
-                    root,
-                    raw,
-                }
-            }
-            Message::End(end) => {
-                // Runs are numbered from 1, so an end with no start fits none of them.
-                let run = self.run.take().map_or(0, |run| run.number);
-                Entry::HookEnd(HookEnd { run, ..end })
-            }
+/// Writes the rows of recorded runs.
+struct Scribe<'a, 'b> {
+    runs_started: &'b mut u32,
+    observer: Option<&'b mut Observer<'a>>,
+    journal: &'b mut Journal,
+}
+
+impl Scribe<'_, '_> {
+    fn start(&mut self, start: HookStart) -> io::Result<OpenRun> {
+        let HookStart {
+            pid,
+            command,
+            root,
+            raw,
+        } = start;
+        *self.runs_started += 1;
+        let number = *self.runs_started;
+        let observer = self.observer.as_ref();
+        let tree = observer.map(|observer| observer.begin_hook(number, pid, &command));
+        self.journal.add(Entry::HookStart {
+            run: number,
+            command: command.clone(),
+            root,
+            raw,
+        })?;
+        Ok(OpenRun {
+            number,
+            recorder_pid: pid,
+            tree,
+            command,
+            started: Instant::now(),
+            is_cut_off: false,
+        })
+    }
+
+    fn end(&mut self, run: Option<OpenRun>, end: HookEnd) -> io::Result<()> {
+        if let Some(run) = &run {
+            self.end_tree(run)?;
         }
+        // Runs are numbered from 1, so an end with no start fits none of them.
+        let run = run.map_or(0, |run| run.number);
+        self.journal.add(Entry::HookEnd(HookEnd { run, ..end }))
+    }
+
+    /// A recorder that is killed cannot report the end itself.
+    fn end_unreported(&mut self, run: &OpenRun) -> io::Result<()> {
+        let likely_signal = self.end_tree(run)?;
+        self.journal.add(Entry::HookEnd(HookEnd {
+            run: run.number,
+            signal: likely_signal.filter(|_| !run.is_cut_off),
+            duration_ms: run.started.elapsed().as_millis() as u64,
+            partial: true,
+            cut_off: run.is_cut_off,
+            ..HookEnd::default()
+        }))
+    }
+
+    /// Gives the signal, other than the client's, that would account for the recorder's death.
+    fn end_tree(&mut self, run: &OpenRun) -> io::Result<Option<i32>> {
+        let (Some(observer), Some(tree)) = (&mut self.observer, run.tree) else {
+            return Ok(None);
+        };
+        let Some(end) = observer.end_hook(tree) else {
+            return Ok(None);
+        };
+        self.journal.add(Entry::Observation(end.observation))?;
+        Ok(end.likely_signal)
     }
 }
 

@@ -9,6 +9,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use tenterhook_core::client::{ModelApi, RunSpec, Turn, Wire};
 use tenterhook_core::format::journal::Entry;
 use tenterhook_core::format::layout::PORT;
+use tenterhook_core::format::observation::{Connection, TreeNumber};
 use tenterhook_core::hook::HookForm;
 use tenterhook_core::scenario::Step;
 use tenterhook_core::scenario::file::HttpReply;
@@ -17,6 +18,7 @@ use super::http::{Request, Response};
 use super::inbox::Inbox;
 use super::journal::Journal;
 use super::stand_in::StandIn;
+use crate::observer::Observer;
 
 const DEFAULT_HOOK_STATUS: u16 = 200;
 
@@ -24,10 +26,16 @@ pub struct Server<'a> {
     spec: &'a RunSpec<'a>,
     model_api: &'static dyn ModelApi,
     listeners: Vec<TcpListener>,
-    connections: Vec<Inbox<TcpStream>>,
+    connections: Vec<Accepted>,
     stand_in: StandIn<'a>,
     /// What the current step answers to `http` hooks.
     hook_reply: Option<&'a HttpReply>,
+}
+
+struct Accepted {
+    inbox: Inbox<TcpStream>,
+    /// The observed tree at its other end.
+    tree: Option<TreeNumber>,
 }
 
 impl<'a> Server<'a> {
@@ -60,32 +68,41 @@ impl<'a> Server<'a> {
 
     pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         let listeners = self.listeners.iter().map(AsFd::as_fd);
-        listeners.chain(self.connections.iter().filter_map(Inbox::source))
+        let connections = self.connections.iter();
+        listeners.chain(connections.filter_map(|connection| connection.inbox.source()))
     }
 
     /// Says whether anything had arrived. `wire` is the running client's.
-    pub fn serve(&mut self, wire: Option<&dyn Wire>, journal: &mut Journal) -> io::Result<bool> {
+    pub fn serve(
+        &mut self,
+        wire: Option<&dyn Wire>,
+        observer: Option<&Observer<'_>>,
+        journal: &mut Journal,
+    ) -> io::Result<bool> {
         let mut connections = std::mem::take(&mut self.connections);
         for listener in &self.listeners {
             while let Ok((socket, _)) = listener.accept() {
-                connections.push(Inbox::new(socket));
+                connections.push(Accepted {
+                    tree: observer.and_then(|observer| observer.tree_behind(&socket)),
+                    inbox: Inbox::new(socket),
+                });
             }
         }
 
         let mut was_busy = false;
         for connection in &mut connections {
-            if !connection.fill()? {
+            if !connection.inbox.fill()? {
                 continue;
             }
             was_busy = true;
-            if let Some(request) = Request::parse(connection.pending()) {
-                let response = self.answer(&request, &connection.socket, wire, journal)?;
+            if let Some(request) = Request::parse(connection.inbox.pending()) {
+                let response = self.answer(&request, connection, wire, observer, journal)?;
                 // A peer that has gone away is its own business.
-                let _ = response.send(&connection.socket);
-                connection.close();
+                let _ = response.send(&connection.inbox.socket);
+                connection.inbox.close();
             }
         }
-        connections.retain(|connection| !connection.is_closed());
+        connections.retain(|connection| !connection.inbox.is_closed());
         self.connections = connections;
         Ok(was_busy)
     }
@@ -93,8 +110,9 @@ impl<'a> Server<'a> {
     fn answer(
         &mut self,
         request: &Request,
-        socket: &TcpStream,
+        connection: &Accepted,
         wire: Option<&dyn Wire>,
+        observer: Option<&Observer<'_>>,
         journal: &mut Journal,
     ) -> io::Result<Response> {
         let route = self
@@ -105,13 +123,18 @@ impl<'a> Server<'a> {
         {
             return Ok(response);
         }
-        if self.is_for_hook(request, socket) {
+        if self.is_for_hook(request, &connection.inbox.socket) {
             return self.answer_hook(request, journal);
         }
+        let line = request.line();
+        let model = route.is_some();
+        if let (Some(observer), Some(tree)) = (observer, connection.tree) {
+            observer.note_connection(tree, Connection::of_refused_request(&line, model));
+        }
         journal.add(Entry::Tripwire {
-            line: request.line(),
-            model: route.is_some(),
-            tree: None,
+            line,
+            model,
+            tree: connection.tree,
         })?;
         Ok(Response::refusal())
     }

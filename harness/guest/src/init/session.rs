@@ -48,8 +48,18 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn perform(&mut self, plan: &'a [Phase]) -> io::Result<()> {
-        for phase in plan {
+    /// Even a run that gives up keeps what was observed.
+    pub fn perform(mut self, plan: &'a [Phase]) -> io::Result<()> {
+        let outcome = self.perform_phases(plan);
+        self.events.finish()?;
+        outcome
+    }
+
+    fn perform_phases(&mut self, plan: &'a [Phase]) -> io::Result<()> {
+        for (index, phase) in plan.iter().enumerate() {
+            if let Some(observer) = &self.events.observer {
+                observer.begin_phase(index);
+            }
             let label = phase.label.clone();
             self.events.journal.add(Entry::Step { label })?;
             let step = phase.step.map(|index| &self.spec.scenario.steps[index]);
@@ -97,7 +107,7 @@ impl<'a> Session<'a> {
             stdout: output.try_clone()?.into(),
             stderr: output.into(),
         };
-        let pid = self.events.children.spawn(argv, cwd, streams)?;
+        let pid = self.events.spawn(argv, cwd, streams)?;
         let exit = self.wait_for_exit(&format!("{} to end", argv[0]), pid)?;
 
         let output = clipped(&files::start_of(COMMAND_OUTPUT), MAX_OUTPUT_CHARS);
@@ -111,7 +121,7 @@ impl<'a> Session<'a> {
 
     fn start(&mut self, process: &str, argv: &[String], cwd: &str) -> io::Result<Entry> {
         let (sockets, streams) = Sockets::open(self.spec.op_limit())?;
-        let pid = self.events.children.spawn(argv, cwd, streams)?;
+        let pid = self.events.spawn(argv, cwd, streams)?;
         let wire = self.client.wire(self.spec, process);
         self.events.client = Some(RunningClient::new(process, pid, wire, sockets));
         Ok(Entry::Start {

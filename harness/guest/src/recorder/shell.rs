@@ -14,8 +14,9 @@ use tenterhook_core::hook::HookInput;
 use tenterhook_core::util::json;
 
 use super::relay::relay_output;
-use crate::hook_socket::{Link, Message};
+use crate::hook_socket::{HookStart, Link, Message};
 use crate::private::ROOT_VARIABLE;
+use crate::tag::Tag;
 
 /// `arguments` begin with the name by which the shell was called.
 pub fn run(real_shell: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
@@ -63,11 +64,15 @@ fn record(shell: Command, command: String) -> io::Result<ExitCode> {
 
     let started = Instant::now();
     let mut child = spawn(shell, first_line)?;
+    // From here on, this process and what it starts are no part of the hook. Where processes cannot
+    // be tagged, nothing is observed.
+    let _ = Tag::Recorder.take();
     let output = relay_output(&mut child)?;
     let status = child.wait()?;
     if let Some(mut link) = link {
         link.tell(&Message::End(HookEnd {
             exit: status.code(),
+            signal: status.signal(),
             stdout: output.stdout,
             stderr: output.stderr,
             duration_ms: started.elapsed().as_millis() as u64,
@@ -91,12 +96,12 @@ fn report_start(command: String, input: &[u8]) -> io::Result<Option<Link>> {
     }
     let root_variable = fs::read_to_string(ROOT_VARIABLE)?;
     let mut link = Link::open()?;
-    link.tell(&Message::Start {
+    link.tell(&Message::Start(HookStart {
         pid: getpid().as_raw_nonzero().get(),
         command,
         root: env::var(root_variable).ok(),
         raw,
-    })?;
+    }))?;
     Ok(Some(link))
 }
 

@@ -73,7 +73,9 @@ fn add_standard_etc(skeleton: &mut Skeleton, login_shell: &str) {
     );
     let group = format!("root:x:0:\nuser:x:{USER}:\nnogroup:x:65534:\n");
     let hosts = "127.0.0.1 localhost\n::1 localhost\n";
-    let nsswitch = "passwd: files\ngroup: files\nhosts: files\n";
+    // With no resolv.conf, a query goes to the loopback. The guest reads its name, and since nothing
+    // listens there, the lookup fails at once.
+    let nsswitch = "passwd: files\ngroup: files\nhosts: files dns\n";
     skeleton.insert("/etc/passwd".into(), Piece::Text(passwd));
     skeleton.insert("/etc/group".into(), Piece::Text(group));
     skeleton.insert("/etc/hosts".into(), Piece::Text(hosts.into()));
