@@ -2,7 +2,7 @@
 
 use super::words::Advice;
 use super::{frames, isolation, probes, receipts};
-use crate::evidence::Breach;
+use crate::evidence::{Breach, TreeBreach};
 use crate::rules::Rule;
 use crate::util::text::excerpt;
 
@@ -54,6 +54,7 @@ pub fn of_breach(breach: &Breach, client: &str) -> Advice {
         EdgeRowMisplaced => "the opening or closing row is out of place",
         JournalOfOtherRun => "the journal is from another run than inputs.json",
         NoClosingRow => "the journal has no closing row",
+        RowOfLaterFormat => "a row holds what this receipt's format could not record",
 
         UnplannedStep { step } => {
             &format!("the scenario does not hold step `{}` here", excerpt(step))
@@ -106,6 +107,12 @@ pub fn of_breach(breach: &Breach, client: &str) -> Advice {
         }
         NothingFiredIt => "a hook ran that nothing in this step could have fired",
 
+        Tree(breach) => of_tree_breach(*breach),
+        OfferedAfterAll { package } => &format!(
+            "the registry is said to lack {}, which was on offer",
+            excerpt(package)
+        ),
+
         StrayPart => "a step with no model request holds part of one",
         UnconfirmedModelUse(seen) => &probes::of_model_use(seen),
         BlockerRuns { step, count } => &probes::of_blocker_runs(step, *count),
@@ -116,6 +123,22 @@ pub fn of_breach(breach: &Breach, client: &str) -> Advice {
         NotAStartup => "a hook ran as a session opened, and not at its process's startup",
     };
     Advice::new(message)
+}
+
+fn of_tree_breach(breach: TreeBreach) -> &'static str {
+    use TreeBreach::*;
+
+    match breach {
+        InUnobservedRun => "a row tells of a process tree, in a run that was not observed",
+        Missing => "a hook or command ran, and its process tree has no row",
+        Stray => "a row of the observer's is repeated, out of place, or of nothing that ran",
+        OfAnotherCommand => "a process tree does not fit the hook or command that it is said to be",
+        NoAftermath => "processes were left running, and no row says what became of them",
+        PastBounds => "a process tree's row holds more than the guest keeps",
+        TripwireDisagrees => "the tripwire and a process tree tell of different requests",
+        LimitNotInForce => "a process tree is said to have reached a limit that the sandbox lacked",
+        TwoEndings => "a hook is said to have been killed by a signal, and to have ended otherwise",
+    }
 }
 
 /// For a cell of a matrix whose receipt should be there, and is not.

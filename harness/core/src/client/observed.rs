@@ -2,7 +2,7 @@
 
 use super::run_spec::RunSpec;
 use crate::format::Format;
-use crate::format::observation::kept_argv;
+use crate::format::observation::{Observation, Origin, kept_argv};
 use crate::hook::{Declaration, HookForm, fills_template};
 use crate::util::json::Lenient;
 
@@ -13,10 +13,20 @@ impl RunSpec<'_> {
     }
 }
 
-/// Whether a tree whose first process had these arguments may be a run of this exec-form hook.
-pub fn may_be_started_as(hook: &Declaration, argv: &[String]) -> bool {
-    if hook.form != HookForm::Exec {
+/// Whether this tree may be a run of this exec-form hook.
+pub fn may_be_started_as(hook: &Declaration, observation: &Observation) -> bool {
+    if hook.form != HookForm::Exec || observation.origin != Origin::Client {
         return false;
+    }
+    let argv = &observation.argv;
+    // A client that does not find the program starts nothing, so only its name was seen.
+    if *argv == [hook.program()]
+        && observation
+            .activity
+            .missing_programs
+            .contains(hook.program())
+    {
+        return true;
     }
     let arguments = hook.arguments().iter().map(|argument| argument.text());
     let declared: Vec<&str> = [hook.program()].into_iter().chain(arguments).collect();

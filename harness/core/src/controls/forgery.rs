@@ -90,7 +90,16 @@ impl Forgery<'_> {
 
     /// Every witness of the run is gone.
     pub fn delete_run(&mut self, run: &HookRun<'_>) -> &mut Self {
-        self.delete_all(run.rows.iter().copied())
+        self.delete_tree(run).delete_all(run.rows.iter().copied())
+    }
+
+    /// Every row that tells of the run's process tree is gone.
+    pub fn delete_tree(&mut self, run: &HookRun<'_>) -> &mut Self {
+        if let Some(tree) = run.tree {
+            let number = tree.observation.tree;
+            self.delete_all(self.sound.rows_where(|entry| entry.tree() == Some(number)));
+        }
+        self
     }
 
     pub fn insert_after(&mut self, row: RowIndex, entry: Entry) -> &mut Self {
@@ -209,6 +218,7 @@ impl Forgery<'_> {
         };
         let mut end = recorded.end.clone();
         edit(&mut end);
+        end.signal = end.signal.filter(|_| end.exit.is_none() && !end.cut_off);
         if let Some(frames) = self.sound.frames_of(run) {
             let forger = self.sound.forger;
             self.change_json(frames.completion, |frame| forger.set_ending(frame, &end));

@@ -10,11 +10,13 @@ use crate::clients;
 use crate::evidence::Breach;
 use crate::format::Format;
 use crate::format::journal::{Entry, Row};
-use crate::format::receipt::{INPUTS, Receipt, ReceiptFiles};
+use crate::format::receipt::{INPUTS, Receipt};
 use crate::gate::Judgement;
 use crate::replay;
 use crate::rules::{Rule, Verdict};
-use crate::testing::{Stored, all_stored, built_ins, inspect, judge, stored, stored_in};
+use crate::testing::{
+    Stored, all_stored, built_ins, in_format_2, inspect, judge, stored, stored_in,
+};
 use crate::verdict::{Finding, Problem, Weight};
 
 /// Between them, these give every control something to corrupt. All the stored receipts would take
@@ -83,7 +85,10 @@ fn no_name_is_used_twice() {
 
 #[test]
 fn every_control_is_caught_on_some_receipt() {
-    let mut caught = BTreeSet::from_iter(assert_none_is_missed(&in_format_2()));
+    let mut caught = BTreeSet::new();
+    for name in [FORMAT_1_ORIGINAL, "every-step-codex", "check-codex"] {
+        caught.extend(assert_none_is_missed(&in_format_2(name)));
+    }
     for name in COVERING_SET {
         caught.extend(assert_none_is_missed(stored(name)));
     }
@@ -191,36 +196,11 @@ fn unclean_exits(rows: &[usize]) -> Judgement {
     judgement
 }
 
-/// Codex's frames hold the nonce only as plain text, so this one can be given another.
 const FORMAT_1_ORIGINAL: &str = "lifecycle-codex";
-
-/// That receipt as if it had been recorded in format 2.
-fn in_format_2() -> Stored {
-    let original = stored(FORMAT_1_ORIGINAL);
-    let old_nonce = &original.inputs().nonce;
-    let new_nonce = Format::V2.new_nonce(&hex::decode(old_nonce).unwrap());
-    let mut files = ReceiptFiles::default();
-    for (name, bytes) in &original.files.bytes {
-        let text = String::from_utf8_lossy(bytes).replace(old_nonce, &new_nonce);
-        files.bytes.insert(name.clone(), text.into());
-    }
-    let mut inputs = original.inputs().clone();
-    inputs.format = Format::V2.number();
-    inputs.nonce = new_nonce;
-    files
-        .bytes
-        .insert(INPUTS.into(), serde_json::to_vec(&inputs).unwrap());
-    files.seal();
-    Stored {
-        name: format!("{FORMAT_1_ORIGINAL} in format 2"),
-        receipt: Receipt::read(&files, None).unwrap(),
-        files,
-    }
-}
 
 /// The reasons to reject the receipt of format 2, once it claims format 1 and this nonce.
 fn breaches_when_relabelled(nonce: &str) -> Vec<Breach> {
-    let Stored { files, receipt, .. } = in_format_2();
+    let Stored { files, receipt, .. } = in_format_2(FORMAT_1_ORIGINAL);
     assert_eq!(judge(&receipt).verdict(), Verdict::Pass);
     let relabelled = replay::with_sound(&files, &receipt, built_ins(), |sound| {
         FileForgery::of(sound)
@@ -234,7 +214,7 @@ fn breaches_when_relabelled(nonce: &str) -> Vec<Breach> {
 
 #[test]
 fn a_receipt_relabelled_as_format_1_is_rejected_by_its_nonce() {
-    let breaches = breaches_when_relabelled(&in_format_2().inputs().nonce);
+    let breaches = breaches_when_relabelled(&in_format_2(FORMAT_1_ORIGINAL).inputs().nonce);
     assert_eq!(breaches, [Breach::BadInputs(BadInputs::NonceOfOtherFormat)]);
 }
 

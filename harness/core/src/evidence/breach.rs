@@ -48,6 +48,7 @@ pub enum Breach {
     EdgeRowMisplaced,
     JournalOfOtherRun,
     NoClosingRow,
+    RowOfLaterFormat,
 
     // The journal against the plan.
     UnplannedStep {
@@ -115,6 +116,12 @@ pub enum Breach {
     },
     NothingFiredIt,
 
+    // What the guest observed, and what its registry lacked.
+    Tree(TreeBreach),
+    OfferedAfterAll {
+        package: String,
+    },
+
     // Probes.
     StrayPart,
     /// Only one of the tripwire and the client tells of it.
@@ -128,6 +135,22 @@ pub enum Breach {
     },
     ReloadListContradicted,
     NotAStartup,
+}
+
+/// A way in which the rows of an observed tree are at odds with the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TreeBreach {
+    InUnobservedRun,
+    Missing,
+    /// It is repeated, out of place, or of nothing that ran.
+    Stray,
+    OfAnotherCommand,
+    NoAftermath,
+    PastBounds,
+    TripwireDisagrees,
+    LimitNotInForce,
+    /// A signal, and also an exit code or the harness's time limit.
+    TwoEndings,
 }
 
 /// What tells of a model in a step that should have used none.
@@ -172,7 +195,8 @@ impl Breach {
             | Self::StepTooLong { .. }
             | Self::EdgeRowMisplaced
             | Self::JournalOfOtherRun
-            | Self::NoClosingRow => Rule::JournalWhole,
+            | Self::NoClosingRow
+            | Self::RowOfLaterFormat => Rule::JournalWhole,
             Self::UnplannedStep { .. }
             | Self::MissingStep { .. }
             | Self::IncompleteStep { .. }
@@ -205,6 +229,8 @@ impl Breach {
             | Self::AnnouncedButNotRecorded { .. }
             | Self::LoggedButNotRecorded { .. }
             | Self::NothingFiredIt => Rule::WitnessesAgree,
+            Self::Tree(_) => Rule::TreesFit,
+            Self::OfferedAfterAll { .. } => Rule::RegistryAgrees,
             Self::StrayPart | Self::UnconfirmedModelUse(_) => Rule::NoModelUse,
             Self::BlockerRuns { .. } => Rule::BlockerHeld,
             Self::PluginListContradicted { .. } | Self::ReloadListContradicted => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::breach::Breach;
 use super::facts::Facts;
-use super::{client_log, conform, join, permission_mode, probes, processes, requests};
+use super::{client_log, conform, join, observed, permission_mode, probes, processes, requests};
 use crate::client::{Client, FrameFacts, Phase, RunSpec, Timeline};
 use crate::format::journal::Row;
 use crate::rules::Rejections;
@@ -50,6 +50,7 @@ pub fn complete<'a>(
     processes::check(&facts, rejections);
     permission_mode::check(&facts, rejections);
     join::check_recorded_ends(&facts, rejections);
+    observed::check(&facts, rejections);
     client_log::check(&facts, rejections);
     probes::check(&facts, rejections);
     facts

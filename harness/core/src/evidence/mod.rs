@@ -13,6 +13,7 @@ mod facts;
 mod gather;
 mod hook_run;
 mod join;
+mod observed;
 pub mod permission_mode;
 pub mod probes;
 mod processes;
@@ -22,7 +23,7 @@ pub mod synthetic;
 mod tree;
 
 pub use attribution::{BuildOfRun, build_of};
-pub use breach::{Breach, ModelUse, ReportClaim};
+pub use breach::{Breach, ModelUse, ReportClaim, TreeBreach};
 pub use facts::{Facts, MAX_CITED_ROWS, RequestView};
 pub use gather::{complete, gather};
 pub use hook_run::{Attribution, HookRun, Owner, RunEnding};

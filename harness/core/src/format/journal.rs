@@ -302,6 +302,20 @@ impl Entry {
         }
     }
 
+    /// The observed tree that the row tells of.
+    pub fn tree(&self) -> Option<TreeNumber> {
+        if let Self::Observation(Observation { tree, .. })
+        | Self::Aftermath(Aftermath { tree, .. })
+        | Self::Tripwire {
+            tree: Some(tree), ..
+        } = self
+        {
+            Some(*tree)
+        } else {
+            None
+        }
+    }
+
     pub fn is_from_client(&self) -> bool {
         matches!(
             self,

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::layout::PORT;
+pub use super::connection::Connection;
 use crate::util::text::clipped;
 
 /// In any one list.
@@ -30,10 +30,12 @@ pub struct Observation {
     pub origin: Origin,
     /// The phase in which it began, from 0.
     pub phase: usize,
-    /// Of its first process. For a recorded hook, its command line alone.
+    /// Of its first process. For a recorded hook, its command line alone. For an exec-form hook
+    /// whose program the client did not find, only that program's name.
     pub argv: Vec<String>,
     pub activity: Activity,
-    /// The arguments of each of its processes that was alive at that moment.
+    /// The arguments of each of its processes that was alive at that moment. One may have been
+    /// about to end, or to start another program.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_running: Vec<Vec<String>>,
 }
@@ -74,7 +76,8 @@ pub struct Activity {
     pub missing_programs: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub files_read: BTreeSet<String>,
-    /// Made, changed or removed. A file that was made and removed again is left out.
+    /// Made, changed or removed, or tried to be. A file that was made and removed again is left
+    /// out.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub files_written: BTreeSet<String>,
     /// Opened or asked after in vain, and not written since.
@@ -125,25 +128,6 @@ pub enum Obstacle {
     ArgumentsTooLong,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Connection {
-    /// `answered` says whether anything listened there, on any try.
-    Loopback { port: u16, answered: bool },
-    /// A Unix socket.
-    Socket { path: String, answered: bool },
-    /// The sandbox has no route to it.
-    Outside { address: String, port: u16 },
-    /// The proxy was asked for this host, and refused.
-    Proxy { host: String },
-    /// A name server was asked for this host. There is none.
-    Lookup { host: String },
-    /// The model's address, with a request that was refused.
-    Model,
-    /// The sandbox's own package registry.
-    Registry,
-}
-
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -178,12 +162,38 @@ pub enum Hindrance {
     CannotTagProcesses,
 }
 
+impl Observation {
+    /// That of a recorded hook which did nothing.
+    pub fn of_recorded(tree: TreeNumber, run: u32, phase: usize, command: &str) -> Self {
+        Self {
+            tree,
+            origin: Origin::Recorder(run),
+            phase,
+            argv: vec![kept_text(command)],
+            activity: Activity::default(),
+            left_running: Vec::new(),
+        }
+    }
+
+    pub fn is_within_bounds(&self) -> bool {
+        is_kept_argv(&self.argv)
+            && self.activity.is_within_bounds()
+            && are_kept_processes(&self.left_running)
+    }
+}
+
+impl Aftermath {
+    pub fn is_within_bounds(&self) -> bool {
+        self.activity.is_within_bounds() && are_kept_processes(&self.still_running)
+    }
+}
+
 impl Activity {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
-    pub fn is_within_bounds(&self) -> bool {
+    fn is_within_bounds(&self) -> bool {
         let text_lists = [
             &self.missing_programs,
             &self.files_read,
@@ -216,48 +226,6 @@ impl Program {
     }
 }
 
-impl Connection {
-    /// What a request that set off the tripwire was aimed at. `line` is its method and target.
-    pub fn of_refused_request(line: &str, is_for_model: bool) -> Self {
-        let (method, target) = line.split_once(' ').unwrap_or_default();
-        let authority = match target.split_once("://") {
-            _ if method == "CONNECT" => Some(target),
-            Some((scheme, rest)) if !scheme.starts_with('/') => rest.split(['/', '?']).next(),
-            _ => None,
-        };
-        match authority {
-            Some(authority) => Self::Proxy {
-                host: host_of(authority).to_lowercase(),
-            },
-            None if is_for_model => Self::Model,
-            None => Self::Loopback {
-                port: PORT,
-                answered: true,
-            },
-        }
-    }
-
-    /// The name or address of the machine that it was meant for, unless that is the sandbox.
-    pub fn outside_host(&self) -> Option<&str> {
-        match self {
-            Self::Proxy { host } | Self::Lookup { host } | Self::Outside { address: host, .. } => {
-                Some(host)
-            }
-            Self::Loopback { .. } | Self::Socket { .. } | Self::Model | Self::Registry => None,
-        }
-    }
-}
-
-/// Out of `user@host:port` or `[address]:port`.
-fn host_of(authority: &str) -> &str {
-    let host_and_port = authority.rsplit('@').next().unwrap_or_default();
-    let host = match host_and_port.strip_prefix('[') {
-        Some(bracketed) => bracketed.split(']').next(),
-        None => host_and_port.split(':').next(),
-    };
-    host.unwrap_or_default()
-}
-
 /// As much of a text as a row keeps.
 pub fn kept_text(text: &str) -> String {
     clipped(text, MAX_TEXT_CHARS)
@@ -283,6 +251,10 @@ fn is_kept_text(text: &str) -> bool {
     kept_text(text) == text
 }
 
-pub fn is_kept_argv(argv: &[String]) -> bool {
+fn are_kept_processes(processes: &[Vec<String>]) -> bool {
+    processes.len() <= MAX_ITEMS && processes.iter().all(|argv| is_kept_argv(argv))
+}
+
+fn is_kept_argv(argv: &[String]) -> bool {
     kept_argv(argv) == argv
 }

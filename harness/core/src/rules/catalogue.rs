@@ -235,6 +235,22 @@ rules! {
                 reverse.",
         note: "Where a hook has two witnesses, one alone proves nothing.",
     }
+    TreesFit {
+        id: "trees-fit",
+        group: Group::Evidence,
+        since: Format::V2,
+        claim: "Each hook and command that ran has one observed process tree, which fits it and \
+                agrees with the tripwire.",
+        note: "Without its tree, a hook could not be shown to lack a program, or to have tried a \
+               host.",
+    }
+    RegistryAgrees {
+        id: "registry-agrees",
+        group: Group::Evidence,
+        since: Format::V2,
+        claim: "The sandbox's registry lacked no version of a package that was on offer.",
+        note: "A lacking package excuses a hook, so the claim is held to what was on offer.",
+    }
     BlockerHeld {
         id: "blocker-held",
         group: Group::Evidence,

@@ -14,6 +14,7 @@ use super::repository::built_ins;
 use super::stored::{Stored, stored};
 use crate::controls::SoundReceipt;
 use crate::format::journal::{Entry, Line, Row, part_id};
+use crate::format::observation::{Observation, Origin};
 use crate::format::receipt::{JOURNAL, Receipt, ReceiptFiles};
 use crate::replay;
 use crate::util::digest::sha256;
@@ -103,6 +104,10 @@ impl Redactor {
             {
                 *id = self.new_ids[id].clone();
             }
+        } else if let Entry::Observation(tree) = &mut entry
+            && tree.origin == Origin::Client
+        {
+            self.redact_scripts(tree);
         } else if let Entry::Schemas { schemas } = &mut entry {
             schemas.clear();
         } else if let Entry::Frame { raw, .. } = &mut entry
@@ -113,6 +118,17 @@ impl Redactor {
             *raw = self.redact_frame(row.json().clone());
         }
         entry
+    }
+
+    /// A client passes scripts of its own to the shell.
+    fn redact_scripts(&self, tree: &mut Observation) {
+        let programs = tree.activity.programs.iter_mut();
+        let started = programs.flat_map(|program| &mut program.argv);
+        for argument in tree.argv.iter_mut().chain(started) {
+            if argument.contains('\n') {
+                *argument = self.own.redact_text(argument);
+            }
+        }
     }
 
     fn redact_part(&mut self, mut part: Value) -> String {

@@ -26,6 +26,7 @@ mod stored;
 mod summary;
 mod sweep;
 mod synthetic;
+mod trees;
 mod unrecorded_runs;
 mod witnesses;
 mod wording;

@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use libc::{AT_FDCWD, PATH_MAX, c_void, iovec};
+use libc::{AT_FDCWD, PATH_MAX};
 
 use super::calls::{Address, Buffer, PathAt};
 
@@ -21,27 +21,28 @@ pub const WORD_BYTES: u64 = size_of::<u64>() as u64;
 pub struct Caller {
     /// The thread's.
     pub pid: i32,
+    /// Docker's filter allows this way in, and before version 23 not `process_vm_readv`.
+    memory: File,
     /// By their first address. Arguments and variables lie close together, so few are read.
     blocks: HashMap<Address, Vec<u8>>,
 }
 
 impl Caller {
-    pub fn new(pid: i32) -> Self {
-        Self {
+    /// None too where the kernel does not let the guest read this process's memory.
+    pub fn open(pid: i32) -> Option<Self> {
+        Some(Self {
             pid,
+            memory: File::open(format!("/proc/{pid}/mem")).ok()?,
             blocks: HashMap::new(),
-        }
-    }
-
-    /// Whether the kernel lets the guest read this process's memory at all.
-    pub fn is_readable(&self) -> bool {
-        // Nothing is ever mapped at address 0, which is noticed only once access is granted.
-        let outcome = read_memory(self.pid, 0, 1);
-        outcome.is_err_and(|error| error.raw_os_error() == Some(libc::EFAULT))
+        })
     }
 
     pub fn bytes(&self, buffer: Buffer, limit: usize) -> Option<Vec<u8>> {
-        read_memory(self.pid, buffer.start, limit.min(buffer.length as usize)).ok()
+        read_memory(
+            &self.memory,
+            buffer.start,
+            limit.min(buffer.length as usize),
+        )
     }
 
     pub fn word(&mut self, address: Address) -> Option<u64> {
@@ -49,11 +50,14 @@ impl Caller {
         Some(u64::from_ne_bytes(*bytes))
     }
 
-    pub fn set_word(&self, address: Address, value: u64) {
-        let mut bytes = value.to_ne_bytes();
-        let local = span(bytes.as_mut_ptr() as Address, bytes.len());
-        // SAFETY: of this process's memory, the kernel reads only `bytes`.
-        unsafe { libc::process_vm_writev(self.pid, &local, 1, &span(address, bytes.len()), 1, 0) };
+    pub fn set_word(&self, address: Address, value: u64) -> Option<()> {
+        let memory = File::options()
+            .write(true)
+            .open(format!("/proc/{}/mem", self.pid));
+        memory
+            .ok()?
+            .write_all_at(&value.to_ne_bytes(), address)
+            .ok()
     }
 
     /// Up to its terminator, or some way past `limit`.
@@ -117,7 +121,7 @@ impl Caller {
         let block = match self.blocks.entry(start) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(read_memory(self.pid, start, BLOCK_BYTES as usize).ok()?)
+                new.insert(read_memory(&self.memory, start, BLOCK_BYTES as usize)?)
             }
         };
         block.get(offset as usize..).filter(|rest| !rest.is_empty())
@@ -129,18 +133,9 @@ fn identity(path: &Path) -> Option<[u64; 2]> {
     Some([metadata.dev(), metadata.ino()])
 }
 
-fn read_memory(pid: i32, start: Address, length: usize) -> io::Result<Vec<u8>> {
+fn read_memory(memory: &File, start: Address, length: usize) -> Option<Vec<u8>> {
     let mut bytes = vec![0; length];
-    let local = span(bytes.as_mut_ptr() as Address, length);
-    // SAFETY: of this process's memory, the kernel writes only `bytes`.
-    let count = unsafe { libc::process_vm_readv(pid, &local, 1, &span(start, length), 1, 0) };
-    bytes.truncate(count.try_into().map_err(|_| io::Error::last_os_error())?);
-    Ok(bytes)
-}
-
-fn span(start: Address, length: usize) -> iovec {
-    iovec {
-        iov_base: start as *mut c_void,
-        iov_len: length,
-    }
+    let count = memory.read_at(&mut bytes, start).ok()?;
+    bytes.truncate(count);
+    Some(bytes)
 }

@@ -1,25 +1,25 @@
 //! PID 1's side of the observer. It starts children under the filter, says when trees begin and
 //! end, and is given their rows.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::TcpStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::thread::{self, JoinHandle};
 
-use tenterhook_core::client::{PhaseIndex, RunSpec, may_be_started_as};
+use tenterhook_core::client::{PhaseIndex, RunSpec};
 use tenterhook_core::format::journal::Entry;
-use tenterhook_core::format::layout::{PORT, REAL_SH};
+use tenterhook_core::format::layout::PORT;
 use tenterhook_core::format::observation::{
-    Activity, Aftermath, Connection, Hindrance, Observation, Origin, SandboxLimit, TreeNumber,
-    kept_argv, kept_text,
+    Aftermath, Connection, Hindrance, Observation, Origin, SandboxLimit, TreeNumber, kept_argv,
+    kept_text,
 };
 
-use super::caller::Caller;
 use super::launcher::Launcher;
 use super::limits::Gauges;
 use super::trees::{Ended, Root, SharedTrees};
-use super::{network, processes, watcher};
+use super::watcher::Watcher;
+use super::{hindrance, interest, network, processes};
 use crate::tag::Tag;
 
 pub struct Observer<'a> {
@@ -40,15 +40,19 @@ pub struct ObservedEnd {
 /// Starting.
 impl<'a> Observer<'a> {
     pub fn start(spec: &'a RunSpec<'a>) -> io::Result<Result<Self, Hindrance>> {
-        if let Some(hindrance) = try_on_a_shell()? {
+        if let Some(hindrance) = hindrance::try_on_a_shell()? {
             return Ok(Err(hindrance));
         }
         let Ok((launcher, listener)) = Launcher::start() else {
             return Ok(Err(Hindrance::NoNotifications));
         };
-        let trees = SharedTrees::new(spec.environment().remove("PATH").unwrap_or_default());
-        let watched = trees.clone();
-        let watcher = thread::Builder::new().spawn(move || watcher::watch(&listener, &watched))?;
+        let search_path = spec.environment().remove("PATH").unwrap_or_default();
+        let trees = SharedTrees::new(search_path.clone());
+        let watcher = Watcher {
+            trees: trees.clone(),
+            absent_hooks: interest::absent_hooks(spec, &search_path),
+        };
+        let watcher = thread::Builder::new().spawn(move || watcher.watch(&listener))?;
         Ok(Ok(Self {
             spec,
             launcher,
@@ -87,15 +91,9 @@ impl<'a> Observer<'a> {
     /// The hook gets a new tree, since all that the recorder's has done so far is the harness's.
     pub fn begin_hook(&self, run: u32, recorder_pid: i32, command: &str) -> TreeNumber {
         let mut trees = self.trees.lock();
-        trees.running.retain(|_, tree| {
-            tree.origin != Origin::Client
-                || tree
-                    .root
-                    .as_ref()
-                    .is_none_or(|root| root.pid != recorder_pid)
-        });
         let argv = vec![kept_text(command)];
         let number = trees.begin(Origin::Recorder(run), argv, Root::of(recorder_pid));
+        trees.take_over_from_recorder(number, recorder_pid);
         // A recorder that has been killed meanwhile starts nothing.
         let _ = Tag::Tree(number).give_to(recorder_pid);
         number
@@ -206,7 +204,7 @@ impl Observer<'_> {
         let mut trees = self.trees.lock();
         let mut tree = trees.running.remove(&number)?;
         let has_used_proxy = tree.ledger.proxy_connections > 0;
-        let observation = Observation {
+        let mut observation = Observation {
             tree: number,
             origin: tree.origin,
             phase: tree.phase,
@@ -214,7 +212,8 @@ impl Observer<'_> {
             activity: tree.ledger.take(),
             left_running,
         };
-        if !has_used_proxy && !self.is_worth_a_row(&observation) {
+        interest::drop_clients_searches(self.spec, &mut observation);
+        if !has_used_proxy && !interest::is_worth_a_row(self.spec, &observation) {
             return None;
         }
         let has_left_processes = !observation.left_running.is_empty();
@@ -227,41 +226,4 @@ impl Observer<'_> {
         );
         Some(observation)
     }
-
-    fn is_worth_a_row(&self, observation: &Observation) -> bool {
-        let is_hook = matches!(observation.origin, Origin::Recorder(_))
-            || self
-                .spec
-                .all_hooks()
-                .any(|hook| may_be_started_as(hook, &observation.argv));
-        is_hook || !observation.left_running.is_empty() || is_eventful(&observation.activity)
-    }
-}
-
-fn is_eventful(activity: &Activity) -> bool {
-    !activity.is_empty()
-}
-
-/// Finds out whether this sandbox lets the guest tag a process and read its memory.
-fn try_on_a_shell() -> io::Result<Option<Hindrance>> {
-    let mut shell = Command::new(REAL_SH)
-        .args(["-c", "echo; read line"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
-    // Until it runs, it may still be as closed to others as the guest is.
-    if let Some(stdout) = &mut shell.stdout {
-        stdout.read_exact(&mut [0])?;
-    }
-    let pid = shell.id() as i32;
-    let hindrance = if Tag::Tree(TreeNumber::MAX).give_to(pid).is_err() {
-        Some(Hindrance::CannotTagProcesses)
-    } else if !Caller::new(pid).is_readable() {
-        Some(Hindrance::MemoryUnreadable)
-    } else {
-        None
-    };
-    // This closes its stdin, which ends it.
-    shell.wait()?;
-    Ok(hindrance)
 }

@@ -14,6 +14,8 @@ mod calls;
 mod file_list;
 mod filter;
 mod handle;
+mod hindrance;
+mod interest;
 mod launcher;
 mod ledger;
 mod limits;
@@ -22,6 +24,7 @@ mod network;
 mod paths;
 mod processes;
 mod starts;
+mod tree_call;
 mod trees;
 mod watcher;
 

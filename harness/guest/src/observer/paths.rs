@@ -20,6 +20,14 @@ const SYSTEM_FOLDERS: [&str; 7] = [
     "/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", CLIENT_DIR,
 ];
 
+/// Git and Python look for these wherever they run.
+const ROUTINE_ENDINGS: [&str; 4] = [
+    "/HEAD",
+    "/.config/git/config",
+    "/.config/git/ignore",
+    "/site-packages",
+];
+
 /// With no `.` or `..`, and with `/tmp` as the folder that it links to.
 pub fn tidy(path: &Path) -> String {
     let mut tidied = PathBuf::new();
@@ -64,6 +72,7 @@ pub fn is_worth_reading(path: &str) -> bool {
 /// Nor does it tell anything that a search through a folder's ancestors reached the top.
 pub fn is_worth_missing(path: &str) -> bool {
     !is_never_telling(path)
+        && !ROUTINE_ENDINGS.iter().any(|ending| path.ends_with(ending))
         && !["", SCRATCH].contains(&folder_of(path))
         && !SYSTEM_FOLDERS.iter().any(|folder| is_in(folder, path))
 }

@@ -100,6 +100,21 @@ impl Trees {
         self.begun
     }
 
+    /// Ends the tree that the recorder began as, with no row. The hook's keeps what that one learnt
+    /// of the search path.
+    pub fn take_over_from_recorder(&mut self, hook: TreeNumber, recorder_pid: i32) {
+        let recorders = self.running.extract_if(..hook, |_, tree| {
+            let root = tree.root.as_ref().map(|root| root.pid);
+            tree.origin == Origin::Client && root == Some(recorder_pid)
+        });
+        if let Some((_, mut recorders)) = recorders.last()
+            && let Some(ledger) = self.ledger(hook)
+        {
+            recorders.ledger.take();
+            *ledger = recorders.ledger;
+        }
+    }
+
     /// None for a tree that ended with nothing of interest.
     pub fn ledger(&mut self, number: TreeNumber) -> Option<&mut Ledger> {
         match self.running.get_mut(&number) {

@@ -15,6 +15,7 @@ mod interruption;
 mod machine;
 mod manual;
 mod noisy_hook;
+mod observation;
 mod project_settings;
 mod shards;
 mod shipped_hooks;

@@ -214,6 +214,7 @@ fn skip_a_hook_as_untrusted(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let completion = sound.frames_of(run)?.completion;
     Forgery::of(sound)
         .delete_all(recorder_rows)
+        .delete_tree(run)
         .change_json(completion, |frame| {
             set_run_status(frame, "failed", "hook approval required")
         })

@@ -11,6 +11,7 @@ mod sandbox;
 mod seal;
 mod steps;
 mod stored_report;
+mod trees;
 mod witnesses;
 
 use super::control::Control;
@@ -38,6 +39,7 @@ static SHARED: &[&[Control]] = &[
     markers::ON_WHAT_RAN,
     expectations::CONTROLS,
     check::CONTROLS,
+    trees::CONTROLS,
 ];
 
 /// What a client's folder adds to the controls.

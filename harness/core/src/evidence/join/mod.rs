@@ -14,4 +14,4 @@ mod untraced;
 
 pub use runs::hook_runs;
 pub use traces::check_recorded_ends;
-pub use trees::attach_trees;
+pub use trees::{attach_trees, read_trees};

@@ -24,6 +24,7 @@ pub fn attach_trees<'a>(facts: &Facts<'a>, runs: &mut [HookRun<'a>]) -> Vec<Proc
             Origin::Client | Origin::Guest => others.push(tree),
         }
     }
+    others.sort_by_key(|tree| tree.observation.phase);
     for run in runs {
         if let Entry::HookStart { run: number, .. } = facts.timeline.entry(run.first_row()) {
             run.tree = recorded.remove(number);
@@ -34,7 +35,7 @@ pub fn attach_trees<'a>(facts: &Facts<'a>, runs: &mut [HookRun<'a>]) -> Vec<Proc
     others
 }
 
-fn read_trees<'a>(facts: &Facts<'a>) -> BTreeMap<TreeNumber, ProcessTree<'a>> {
+pub fn read_trees<'a>(facts: &Facts<'a>) -> BTreeMap<TreeNumber, ProcessTree<'a>> {
     let mut trees = BTreeMap::new();
     for (row, entry) in facts.timeline.entries() {
         if let Entry::Observation(observation) = entry {
@@ -73,9 +74,6 @@ fn may_be_told_late(run: &HookRun<'_>) -> bool {
 }
 
 fn fits(tree: &ProcessTree<'_>, run: &HookRun<'_>) -> bool {
-    let observation = tree.observation;
-    observation.origin == Origin::Client
-        && run
-            .declaration()
-            .is_some_and(|hook| may_be_started_as(hook, &observation.argv))
+    let mut declarations = run.attribution.declarations.iter();
+    declarations.any(|hook| may_be_started_as(hook, tree.observation))
 }

@@ -13,11 +13,13 @@ use crate::client::{
     ListedHook, LoggedRun, Phase, PhaseIndex, ProcessExit, RunSpec, RunStatus, Timeline, TurnFacts,
 };
 use crate::evidence::{self, Facts, HookRun};
+use crate::format::Format;
 use crate::format::build::{Build, SubjectKind, telling_paths};
 use crate::format::inputs::{CheckPart, FolderIndex, Inputs, Purpose};
 use crate::format::journal::{
     Entry, HookEnd, ModelRequest, PluginCopy, Reply, RequestClass, Row, RowIndex, part_id,
 };
+use crate::format::observation::{Activity, Hindrance, Observation, Origin};
 use crate::format::receipt::Receipt;
 use crate::gate::Judgement;
 use crate::report::{self, Report};
@@ -51,6 +53,14 @@ impl Sketch {
     /// One build with these handlers, on Claude Code, as the scenario's one prompt begins.
     pub fn of(handlers: &[Value]) -> Self {
         Self::of_builds(vec![build("plugin", handlers, &[])])
+    }
+
+    /// The same in format 2, in a sandbox that did not let the guest observe.
+    pub fn unobserved(handlers: &[Value], hindrance: Hindrance) -> Self {
+        let mut sketch = Self::of(handlers);
+        sketch.entries.insert(1, Entry::Unobserved { hindrance });
+        sketch.in_format_2();
+        sketch
     }
 
     pub fn of_builds(builds: Vec<Build>) -> Self {
@@ -119,6 +129,13 @@ impl Sketch {
             strict: false,
             allow: BTreeSet::new(),
         };
+        self
+    }
+
+    /// Each recorded run from here on has its tree.
+    pub fn in_format_2(&mut self) -> &mut Self {
+        self.inputs.format = Format::V2.number();
+        self.inputs.nonce = Format::V2.new_nonce(&[2]);
         self
     }
 
@@ -222,13 +239,22 @@ impl Sketch {
         self
     }
 
-    /// The recorder's two rows.
+    /// The recorder's two rows and, from format 2 on, the tree between them.
     pub fn record(&mut self, run: SketchedRun) -> &mut Self {
         let end = HookEnd {
             run: self.next_row() as u32,
             ..run.end.clone()
         };
-        self.record_start(run).row(Entry::HookEnd(end))
+        let tree = Observation {
+            activity: run.activity.clone(),
+            ..Observation::of_recorded(end.run, end.run, self.phase(), &run.command)
+        };
+        self.record_start(run);
+        let is_hindered = matches!(self.entries[1], Entry::Unobserved { .. });
+        if self.inputs.format != Format::V1.number() && !is_hindered {
+            self.row(Entry::Observation(tree));
+        }
+        self.row(Entry::HookEnd(end))
     }
 
     /// The recorder's first row alone. The run's id is the number of that row.
@@ -240,6 +266,18 @@ impl Sketch {
             root: run.root,
             raw: with(run.input, "session_id", session).to_string(),
         })
+    }
+
+    /// The client started a program with these arguments, which did this.
+    pub fn client_starts(&mut self, argv: &[&str], activity: Activity) -> &mut Self {
+        self.row(Entry::Observation(Observation {
+            tree: self.next_row() as u32,
+            origin: Origin::Client,
+            phase: self.phase(),
+            argv: argv.iter().map(ToString::to_string).collect(),
+            activity,
+            left_running: Vec::new(),
+        }))
     }
 
     pub fn announce(&mut self, mut frames: AnnouncedRun) -> &mut Self {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::plugin::{ROOT, with};
 use crate::client::{AnnouncedRun, RunStatus};
 use crate::format::journal::HookEnd;
+use crate::format::observation::Activity;
 
 #[derive(Clone, Debug)]
 pub struct SketchedRun {
@@ -12,6 +13,8 @@ pub struct SketchedRun {
     pub root: Option<String>,
     pub input: Value,
     pub end: HookEnd,
+    /// Of its tree, in a sketch of format 2.
+    pub activity: Activity,
 }
 
 /// A hook of the subject that prints nothing, and exits 0.
@@ -24,6 +27,7 @@ pub fn ran(event: &str, command: &str) -> SketchedRun {
             exit: Some(0),
             ..HookEnd::default()
         },
+        activity: Activity::default(),
     }
 }
 
@@ -47,6 +51,11 @@ impl SketchedRun {
     pub fn answers(self, fields: Value) -> Self {
         let fields = with(fields, "hookEventName", self.event());
         self.prints(&json!({ "hookSpecificOutput": fields }).to_string())
+    }
+
+    pub fn doing(mut self, activity: Activity) -> Self {
+        self.activity = activity;
+        self
     }
 
     pub fn takes_ms(mut self, ms: u64) -> Self {

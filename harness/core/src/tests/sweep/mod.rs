@@ -2,6 +2,7 @@
 //! changes an observation and still passes.
 
 mod edits;
+mod trees;
 
 use std::collections::HashSet;
 use std::mem::discriminant;

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::page::{Page, client};
 use crate::advice;
 use crate::client::{BadInputs, FrameBreach, Identity, Inability, ModelSign};
-use crate::evidence::{Breach, ModelUse, ReportClaim};
+use crate::evidence::{Breach, ModelUse, ReportClaim, TreeBreach};
 use crate::format::attestation::{GuestWeakness, Mount};
 use crate::format::container::Weakness;
 use crate::format::frozen::{Limit, Witness};
@@ -280,6 +280,27 @@ fn requests_and_witnesses() {
         },
         Breach::NothingFiredIt,
     ]));
+}
+
+#[test]
+fn observed_trees_and_the_registry() {
+    let of_trees = [
+        TreeBreach::InUnobservedRun,
+        TreeBreach::Missing,
+        TreeBreach::Stray,
+        TreeBreach::OfAnotherCommand,
+        TreeBreach::NoAftermath,
+        TreeBreach::PastBounds,
+        TreeBreach::TripwireDisagrees,
+        TreeBreach::LimitNotInForce,
+        TreeBreach::TwoEndings,
+    ];
+    let mut samples = Vec::from(of_trees.map(Breach::Tree));
+    samples.push(Breach::OfferedAfterAll {
+        package: "left-pad@1.3.0".into(),
+    });
+    samples.push(Breach::RowOfLaterFormat);
+    assert_snapshot!(page(samples));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::controls::forgery::{ForgedAnswer, Forgery, change_raw_json};
 use crate::controls::sound::SoundReceipt;
 use crate::format::inputs::CheckPart;
 use crate::format::journal::{Entry, HookEnd, RequestClass};
+use crate::format::observation::Origin;
 use crate::format::receipt::Receipt;
 use crate::hook::Role;
 use crate::rules::Rule;
@@ -172,6 +173,18 @@ fn with_ids_of_round(sound: &SoundReceipt<'_>, entry: &Entry, round: u32) -> Ent
     let mut copy = entry.clone();
     if let Entry::HookStart { run, .. } | Entry::HookEnd(HookEnd { run, .. }) = &mut copy {
         *run ^= round << ROUND_SHIFT;
+    }
+    if let Entry::Observation(observation) = &mut copy {
+        observation.tree ^= round << ROUND_SHIFT;
+        if let Origin::Recorder(run) = &mut observation.origin {
+            *run ^= round << ROUND_SHIFT;
+        }
+        // The rows that would bear these out are not among the copies.
+        observation.activity.connections.clear();
+        observation.left_running.clear();
+    }
+    if let Entry::Tripwire { tree, .. } = &mut copy {
+        *tree = None;
     }
     if matches!(copy, Entry::Frame { .. }) {
         change_raw_json(&mut copy, |frame| sound.forger.renew_ids(frame, round));

@@ -9,14 +9,16 @@ use crate::controls::sound::SoundReceipt;
 use crate::format::build::telling_paths;
 use crate::format::inputs::CheckPart;
 use crate::format::journal::{Entry, HookEnd};
+use crate::format::observation::Observation;
 use crate::format::receipt::Receipt;
 use crate::hook::Announced;
 use crate::rules::Rule;
 use crate::scenario::{Act, Action};
 use crate::util::digest::sha256;
 
-/// The recorder gives no real run this id.
+/// The recorder gives no real run this id, nor the observer any tree.
 const UNUSED_RUN_ID: u32 = u32::MAX;
+const COPIED_HOOK: &str = "~/copied.sh";
 
 /// Just before the plugin is enabled again, the recorder sees a hook from the user's settings. It
 /// is on an event that the client sends no frames for, so that none need be made up.
@@ -35,7 +37,7 @@ pub fn run_while_disabled(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 
     let start = Entry::HookStart {
         run: UNUSED_RUN_ID,
-        command: "~/copied.sh".into(),
+        command: COPIED_HOOK.into(),
         root: None,
         raw: json!({ "session_id": session, "hook_event_name": event.name }).to_string(),
     };
@@ -44,10 +46,14 @@ pub fn run_while_disabled(sound: &SoundReceipt<'_>) -> Option<Receipt> {
         exit: Some(0),
         ..HookEnd::default()
     });
-    Forgery::of(sound)
-        .insert_after(row, start)
-        .insert_after(row, end)
-        .finish()
+    let mut forgery = Forgery::of(sound);
+    forgery.insert_after(row, start);
+    if sound.facts.is_observed() {
+        let phase = timeline.phase_of[row];
+        let tree = Observation::of_recorded(UNUSED_RUN_ID, UNUSED_RUN_ID, phase, COPIED_HOOK);
+        forgery.insert_after(row, Entry::Observation(tree));
+    }
+    forgery.insert_after(row, end).finish()
 }
 
 fn enables(sound: &SoundReceipt<'_>, phase: PhaseIndex) -> bool {
