@@ -1,9 +1,13 @@
 //! The lock file in each entry of the cache: holding an entry, claiming it, and removing it.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use crate::progress::Monitor;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) const LOCK_FILE: &str = ".tenterhook-lock";
 
@@ -16,20 +20,20 @@ pub(crate) struct HeldEntry {
 
 impl HeldEntry {
     /// Holds the entry at `path`, if there is one.
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path, monitor: &Monitor) -> io::Result<Self> {
         let lock = open_lock(&path.join(LOCK_FILE))?;
-        Self::hold(path, lock)
+        Self::hold(path, lock, monitor)
     }
 
     /// Holds the entry at `path`, which starts empty if it is new.
-    pub(super) fn create(path: &Path) -> io::Result<Self> {
+    pub(super) fn create(path: &Path, monitor: &Monitor) -> io::Result<Self> {
         fs::create_dir_all(path)?;
         let lock = create_lock(&path.join(LOCK_FILE))?;
-        Self::hold(path, lock)
+        Self::hold(path, lock, monitor)
     }
 
-    fn hold(path: &Path, lock: File) -> io::Result<Self> {
-        lock.lock_shared()?;
+    fn hold(path: &Path, lock: File, monitor: &Monitor) -> io::Result<Self> {
+        wait_for(path, monitor, || lock.try_lock_shared())?;
         // A prune may have removed the entry while this waited for its lock.
         if Inode::of(&lock.metadata()?) != Inode::of(&fs::metadata(path.join(LOCK_FILE))?) {
             return Err(io::ErrorKind::NotFound.into());
@@ -79,6 +83,26 @@ impl Drop for WorkFolder {
         if let Some(entry) = &self.entry {
             let _ = remove_entry(entry.path());
         }
+    }
+}
+
+/// Tries to lock `path` until that works. Where the run must stop first, the error wraps the
+/// monitor's.
+pub(super) fn wait_for(
+    path: &Path,
+    monitor: &Monitor,
+    try_lock: impl Fn() -> Result<(), TryLockError>,
+) -> io::Result<()> {
+    let monitor = monitor.timed();
+    loop {
+        match try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) => {}
+        }
+        let activity = format!("waiting for another process to unlock {}", path.display());
+        monitor.check_while(&activity).map_err(io::Error::other)?;
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 

@@ -1,9 +1,8 @@
 //! Where the cache is, and how a run reads it and adds to it.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use etcetera::BaseStrategy;
 use serde::Serialize;
@@ -20,7 +19,6 @@ pub(super) const NOTE_EXTENSION: &str = "note";
 
 /// How often a new entry is made again after a prune has taken it.
 const CREATE_RETRIES: u32 = 8;
-const TURN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A folder at the top of the cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,9 +65,11 @@ impl Area {
 }
 
 /// The folder that holds verified clients and toolboxes between runs.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
+    /// Ends a wait for an entry that a prune has claimed.
+    monitor: Monitor,
 }
 
 impl Cache {
@@ -92,7 +92,13 @@ impl Cache {
     pub fn at(root: PathBuf) -> Self {
         Self {
             root: std::path::absolute(&root).unwrap_or(root),
+            monitor: Monitor::silent(),
         }
+    }
+
+    pub fn watched_by(self, monitor: &Monitor) -> Self {
+        let monitor = monitor.clone();
+        Self { monitor, ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -128,7 +134,7 @@ impl Cache {
 
     /// Holds an entry, if it exists.
     pub(crate) fn hold(&self, area: Area, name: &str) -> Option<HeldEntry> {
-        HeldEntry::open(&self.area_path(area).join(name)).ok()
+        HeldEntry::open(&self.area_path(area).join(name), &self.monitor).ok()
     }
 
     /// Holds an entry, which starts empty if it is new.
@@ -136,7 +142,7 @@ impl Cache {
         let path = self.create_area(area)?.join(name);
         let mut retries = 0;
         loop {
-            match HeldEntry::create(&path) {
+            match HeldEntry::create(&path, &self.monitor) {
                 Ok(entry) => return Ok(entry),
                 // A prune took the folder between its creation and the lock.
                 Err(error)
@@ -144,9 +150,14 @@ impl Cache {
                 {
                     retries += 1
                 }
-                Err(error) => return Err(self.unwritable(&error)),
+                Err(error) => return Err(self.not_locked(error)),
             }
         }
+    }
+
+    fn not_locked(&self, error: io::Error) -> Error {
+        let stopped = error.downcast::<Error>();
+        stopped.unwrap_or_else(|error| self.unwritable(&error))
     }
 
     /// A new, empty folder in which to build something.
@@ -179,17 +190,10 @@ impl Cache {
     /// Waits until nobody else is building `name`. The turn ends when the file is dropped.
     pub(crate) fn wait_for_turn(&self, name: &str, monitor: &Monitor) -> Result<File> {
         let file = self.turn_file(name)?;
-        let monitor = monitor.timed();
-        let activity = format!("waiting for another run to let go of {name} in the cache");
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(self.unwritable(&error)),
-                Err(TryLockError::WouldBlock) => {}
-            }
-            monitor.check_while(&activity)?;
-            std::thread::sleep(TURN_POLL_INTERVAL);
-        }
+        let path = self.area_path(Area::Turns).join(name);
+        lock::wait_for(&path, monitor, || file.try_lock())
+            .map_err(|error| self.not_locked(error))?;
+        Ok(file)
     }
 
     /// Takes the turn to build `name`, if it is free now.

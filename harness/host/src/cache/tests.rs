@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::Path;
 use std::sync::atomic::Ordering;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
@@ -82,4 +82,42 @@ fn waiting_for_a_turn_can_be_interrupted() {
 
     let error = cache.wait_for_turn("build", &monitor).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Interrupted);
+}
+
+#[test]
+fn waiting_for_a_turn_or_a_claimed_entry_ends_at_the_deadline() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = cache_in(&folder);
+    let monitor = Monitor {
+        deadline: Some(Duration::from_millis(1)),
+        ..Monitor::silent()
+    };
+    let _first = cache.wait_for_turn("build", &monitor).unwrap();
+
+    let error = cache.wait_for_turn("build", &monitor).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
+
+    let claim = make_entry(&cache.area_path(Area::Clients).join("claimed"));
+    claim.lock().unwrap();
+    let cache = cache.watched_by(&monitor);
+    let error = cache.hold_or_create(Area::Clients, "claimed").unwrap_err();
+    assert!(error.remedy().contains("--deadline"));
+}
+
+#[test]
+fn a_shared_archive_goes_with_the_last_group_that_has_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = cache_in(&folder);
+    let entry = cache.area_path(Area::Packages).join("group");
+    let lock = make_entry(&entry);
+    let shared = cache.create_area(Area::Archives).unwrap().join("a.object");
+    fs::write(&shared, "archive").unwrap();
+    fs::hard_link(&shared, entry.join("archive")).unwrap();
+
+    cache.prune(&[], false).unwrap();
+    assert!(shared.exists());
+    lock.set_modified(SystemTime::now() - 2 * STALE_AFTER)
+        .unwrap();
+    assert_eq!(names(cache.prune(&[], false).unwrap()), ["group"]);
+    assert!(!shared.exists());
 }

@@ -63,6 +63,11 @@ pub struct Runner {
 impl Runner {
     /// Checks the options. It fetches and starts nothing.
     pub fn new(options: Options, monitor: Monitor) -> Result<Self> {
+        let monitor = Monitor {
+            offline: options.offline,
+            deadline: options.deadline,
+            ..monitor
+        };
         Ok(Self {
             clients: wanted_clients(&options.clients, &options.archives)?,
             key: options
@@ -70,12 +75,8 @@ impl Runner {
                 .as_deref()
                 .map(receipt::load_key)
                 .transpose()?,
-            cache: Cache::locate()?,
-            monitor: Monitor {
-                offline: options.offline,
-                deadline: options.deadline,
-                ..monitor
-            },
+            cache: Cache::locate()?.watched_by(&monitor),
+            monitor,
             options,
             sandbox: OnceLock::new(),
             packages: Stock::default(),
