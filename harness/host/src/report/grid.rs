@@ -6,6 +6,7 @@ use semver::Version;
 use tenterhook_core::format::inputs::CellName;
 
 use super::batch::{Batch, Mark, cell_of};
+use crate::pin;
 
 pub struct Grid {
     /// The client's name, where all columns are releases of one client. Otherwise it is empty.
@@ -30,11 +31,11 @@ pub struct GridEntry {
 
 impl Grid {
     pub fn of(batch: &Batch) -> Self {
-        let latest = resolved_latest(batch);
+        let resolved = resolved_tags(batch);
         let mut by_title: BTreeMap<String, BTreeMap<String, Vec<GridEntry>>> = BTreeMap::new();
         let mut clients = BTreeSet::new();
         for (CellName { title, client }, entry) in entries(batch) {
-            let client = latest.get(client.as_str()).cloned().unwrap_or(client);
+            let client = resolved.get(client.as_str()).cloned().unwrap_or(client);
             clients.insert(client.clone());
             by_title
                 .entry(title)
@@ -107,8 +108,8 @@ fn entries(batch: &Batch) -> Vec<(CellName, GridEntry)> {
     entries
 }
 
-/// A cell with no receipt knows only `NAME@latest`. Its neighbours know which version that was.
-fn resolved_latest(batch: &Batch) -> BTreeMap<&str, String> {
+/// A cell with no receipt knows only `NAME@TAG`. Its neighbours know which version that was.
+fn resolved_tags(batch: &Batch) -> BTreeMap<&str, String> {
     let mut resolved = BTreeMap::new();
     for judged in batch
         .judged
@@ -119,7 +120,8 @@ fn resolved_latest(batch: &Batch) -> BTreeMap<&str, String> {
             .inputs
             .as_ref()
             .and_then(|inputs| inputs.matrix.as_ref())
-            && matrix.asked.ends_with("@latest")
+            && let Some((_, asked)) = matrix.asked.split_once('@')
+            && pin::is_dist_tag(asked)
         {
             resolved.insert(matrix.asked.as_str(), judged.report.client.label());
         }
