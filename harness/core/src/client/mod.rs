@@ -32,8 +32,8 @@ pub use observed::may_be_started_as;
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{
-    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, Places, Profile,
-    Releases, TextFile,
+    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, PackageInstaller,
+    Places, Profile, Releases, TextFile,
 };
 pub use run_spec::{BadInputs, Plugin, RunSpec};
 pub use seam::Client;

@@ -26,6 +26,8 @@ pub struct Profile {
     pub hook_forms: &'static [HookForm],
     /// Whether it runs a hook only once the user has trusted it.
     pub asks_for_trust: bool,
+    /// How it installs the packages of a plugin from a marketplace, in order of preference.
+    pub package_installers: &'static [PackageInstaller],
     pub variables: HookVariables,
     pub dialect: &'static dyn Dialect,
     pub footprint: Footprint,
@@ -35,6 +37,21 @@ pub struct Profile {
     /// What it needs in a sandbox with these places, where the subject and its marketplace have
     /// these names.
     pub setup: fn(places: &Places, market: &str, plugin: &str, install: Install) -> ClientSetup,
+}
+
+impl Profile {
+    /// How it would install this build's packages, if at all.
+    pub fn package_installer(&self, build: &Build) -> Option<&'static PackageInstaller> {
+        let has = |path: &str| build.files.contains_key(path);
+        let mut installers = self.package_installers.iter();
+        installers.find(|installer| has("package.json") && has(installer.lock_file))
+    }
+}
+
+/// The program with which a client installs all that a lock file at a plugin's top names.
+pub struct PackageInstaller {
+    pub lock_file: &'static str,
+    pub program: &'static str,
 }
 
 /// Where a client's releases are published.

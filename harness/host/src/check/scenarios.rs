@@ -3,6 +3,7 @@
 //! They expect nothing. The gate judges such a run by its purpose, with the rules on hooks.
 
 use tenterhook_core::client::Client;
+use tenterhook_core::clients;
 use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::scenario::file::{Builds, File, List, NamedBuild, Step};
 use tenterhook_core::scenario::{Act, Comments, Install, PreparedStep};
@@ -44,12 +45,22 @@ pub fn with_steps(subject: &Subject, steps: impl IntoIterator<Item = PreparedSte
             _ => List::one(MAKE_REPOSITORY),
         };
     }
+    if has_packages_to_install(subject) {
+        file.install = Install::Marketplace;
+    }
     let builds = subject.builds.iter().map(|loaded| &loaded.build);
     plugin_options::make_up(&plugin_options::declared(builds), &mut file);
     for step in steps {
         file.push(step);
     }
     file
+}
+
+/// No client installs the packages of an inline plugin, whose hooks would then lack them.
+fn has_packages_to_install(subject: &Subject) -> bool {
+    let mut profiles = clients::ALL.iter().map(|client| client.profile());
+    subject.kind == SubjectKind::Plugin
+        && profiles.any(|profile| profile.package_installer(subject.newest_build()).is_some())
 }
 
 /// The scenario, named after the command that wrote it and ready to run.

@@ -29,7 +29,7 @@ const COMMON_OPTIONS: &[&str] = &[
 
 /// The texts in one field of a package's metadata.
 pub fn npm_field(package: &str, field: &str, monitor: &Monitor) -> Result<Vec<String>> {
-    monitor.check_may_fetch(&format!("the {field} of {package}"))?;
+    monitor.check_may_fetch(&format!("the registry's listing of {package}"))?;
     let mut command = npm();
     command.args(["view", "--cache=npm-cache", package, field]);
     let output = run(command, package, monitor, &mut || true)?;
@@ -168,6 +168,14 @@ fn fetch_failed(package: &str, reason: &str) -> Error {
 mod tests {
     use super::*;
     use crate::error::ErrorKind;
+
+    #[test]
+    fn a_field_reads_the_same_with_or_without_a_list_around_it() {
+        let texts = |answer| texts_in(serde_json::from_str(answer).unwrap());
+        assert_eq!(texts(r#""1""#), ["1"]);
+        assert_eq!(texts(r#"["1"]"#), ["1"]);
+        assert_eq!(texts(r#"[["1", "2"]]"#), ["1", "2"]);
+    }
 
     #[test]
     fn a_missing_version_is_bad_input() {

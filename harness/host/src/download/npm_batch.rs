@@ -72,7 +72,7 @@ impl<'a> NpmBatch<'a> {
         names: &[String],
         on_listing: &mut dyn FnMut(&str, Value),
     ) -> Result<BTreeMap<String, Shortfall>> {
-        let failures = self.call_for_all(names, &mut Self::ask_for_listings)?;
+        let failures = self.call_for_all(names, Self::ask_for_listings)?;
         let mut unanswered = BTreeSet::from_iter(names);
         for file in self.listing_files() {
             if !self.read.insert(file.clone()) {
@@ -106,9 +106,9 @@ impl<'a> NpmBatch<'a> {
         specs: &[String],
         max_bytes: u64,
     ) -> Result<BTreeMap<String, Shortfall>> {
-        // npm fetches each listing once more, in a shorter form.
-        let ceiling = 2 * tool::size_of(&self.folder) + max_bytes;
-        self.call_for_all(specs, &mut |batch, specs| {
+        // npm fetches each listing once more, and writes two copies of an archive as it comes.
+        let ceiling = 2 * (tool::size_of(&self.folder) + max_bytes);
+        self.call_for_all(specs, |batch, specs| {
             let mut command = batch.command();
             command.args(["cache", "add", "--prefer-offline"]);
             command.args(specs);
@@ -137,7 +137,7 @@ impl<'a> NpmBatch<'a> {
     fn call_for_all(
         &mut self,
         items: &[String],
-        call: &mut dyn FnMut(&mut Self, &[String]) -> Result<Option<Failure>>,
+        mut call: impl FnMut(&mut Self, &[String]) -> Result<Option<Failure>>,
     ) -> Result<BTreeMap<String, Shortfall>> {
         let mut failures = BTreeMap::new();
         let mut pending: Vec<&[String]> = items.chunks(PACKAGES_IN_A_CALL).rev().collect();

@@ -13,7 +13,16 @@ use crate::progress::{Monitor, Progress};
 
 /// The ways to start pip, in the order in which they are tried.
 const LAUNCHERS: [&[&str]; 3] = [&["python3", "-m", "pip"], &["pip3"], &["pip"]];
-const THROUGH_UV: &[&str] = &["uv", "tool", "run", "--quiet", "pip"];
+const THROUGH_UV: &[&str] = &[
+    "uv",
+    "tool",
+    "run",
+    "--quiet",
+    "--from=pip",
+    "python",
+    "-m",
+    "pip",
+];
 
 /// The minor version of the sandbox's glibc. A wheel for a later one would not load.
 const GLIBC_MINOR: u32 = 36;
@@ -32,7 +41,6 @@ const OPTIONS: &[&str] = &[
 
 /// Downloads the wheel that best fits `requirement` and `platform`, which is `linux-x64` or
 /// `linux-arm64`, into `folder`, which is private and empty, and gives its path.
-#[allow(dead_code)]
 pub fn wheel(
     requirement: &str,
     platform: &str,

@@ -155,3 +155,19 @@ pub(super) fn one_line(message: &str) -> String {
         .take(MAX_REASON_CHARS)
         .collect()
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_download_that_outgrows_its_room_is_stopped() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new("sh");
+        let script = r#"mkdir "$0/deep"; echo too much >"$0/deep/file"; sleep 600"#;
+        command.args(["-c", script]).arg(folder.path());
+        let watcher = &mut while_within(folder.path(), 4);
+        let outcome = run(command, &Monitor::silent(), watcher).unwrap();
+        assert!(matches!(outcome, Outcome::Stopped));
+    }
+}

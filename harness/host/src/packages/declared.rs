@@ -1,6 +1,5 @@
 //! The groups that a subject's files declare, and those that a run is sure to need.
 
-use tenterhook_core::format::build::Build;
 use tenterhook_core::hook::{Declaration, HookForm};
 use tenterhook_core::util::json::{self, Lenient};
 
@@ -29,13 +28,13 @@ pub fn all_in(loaded: &Loaded, target: Target<'_>) -> Vec<Group> {
 /// A file's group for use, and its group for development.
 fn groups_in(loaded: &Loaded, path: &str, target: Target<'_>) -> [Option<Group>; 2] {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let text = || text_of(loaded, path);
+    let text = || loaded.text(path).unwrap_or_default();
     if name == MANIFEST {
         Manifest(&json::parse(&text())).groups()
     } else if LOCK_FILES.contains(&name) {
-        npm::locked_groups(name, &text(), target.npm_processor())
+        npm::locked_groups(name, &lock_text_of(loaded, path), target.npm_processor())
     } else if let Some(folder) = path.strip_suffix("pyproject.toml") {
-        python::project_groups(&text(), &text_of(loaded, &format!("{folder}uv.lock")))
+        python::project_groups(&text(), &lock_text_of(loaded, &format!("{folder}uv.lock")))
     } else if path.contains("requirements") && name.ends_with(".txt") {
         [python::requirements_group(&text()), None]
     } else if name.ends_with(".py") || !name.contains('.') {
@@ -45,25 +44,16 @@ fn groups_in(loaded: &Loaded, path: &str, target: Target<'_>) -> [Option<Group>;
     }
 }
 
-fn text_of(loaded: &Loaded, path: &str) -> String {
+fn lock_text_of(loaded: &Loaded, path: &str) -> String {
     let is_sent = loaded.build.files.contains_key(path);
-    let text = is_sent.then(|| loaded.text(path)).flatten();
+    let text = is_sent.then(|| loaded.long_text(path)).flatten();
     text.unwrap_or_default()
 }
 
-/// What a client installs from the first of `lock_files` that a plugin has at its top.
-pub fn needed_by_installer(loaded: &Loaded, lock_files: &[&str], target: Target<'_>) -> Vec<Group> {
-    let Some(lock_file) = lock_file_of(&loaded.build, lock_files) else {
-        return Vec::new();
-    };
+/// All that a lock file names.
+pub fn locked_by(loaded: &Loaded, lock_file: &str, target: Target<'_>) -> Vec<Group> {
     let groups = groups_in(loaded, lock_file, target);
     groups.into_iter().flatten().collect()
-}
-
-fn lock_file_of<'a>(build: &Build, lock_files: &[&'a str]) -> Option<&'a str> {
-    let has = |path: &str| build.files.contains_key(path);
-    let found = lock_files.iter().copied().find(|path| has(path));
-    found.filter(|_| has(MANIFEST))
 }
 
 /// What a build's hooks, and the scripts that they name, plainly install or launch.
@@ -71,7 +61,7 @@ pub fn needed_by_hooks(loaded: &Loaded, hooks: &[Declaration], target: Target<'_
     let mut groups = Vec::new();
     let mut requests: Vec<Request> = hooks.iter().flat_map(requests_of).collect();
     for path in loaded.build.scripts() {
-        let script = text_of(loaded, path);
+        let script = loaded.text(path).unwrap_or_default();
         groups.extend(python::script_group(&script));
         if is_shell_script(path, &script) {
             requests.extend(commands::in_shell_text(&script));
@@ -81,7 +71,9 @@ pub fn needed_by_hooks(loaded: &Loaded, hooks: &[Declaration], target: Target<'_
         match request {
             Request::Packages(group) => groups.push(group),
             Request::Manifest { with_development } => {
-                let file = lock_file_of(&loaded.build, &LOCK_FILES).unwrap_or(MANIFEST);
+                let mut lock_files = LOCK_FILES.into_iter();
+                let lock_file = lock_files.find(|path| loaded.build.files.contains_key(*path));
+                let file = lock_file.unwrap_or(MANIFEST);
                 let [for_use, for_development] = groups_in(loaded, file, target);
                 groups.extend(for_use);
                 groups.extend(for_development.filter(|_| with_development));

@@ -16,8 +16,10 @@ mod npm;
 mod offer;
 mod python;
 mod stock;
+#[cfg(test)]
+mod tests;
 
-pub use declared::{needed_by_hooks, needed_by_installer};
+pub use declared::{locked_by, needed_by_hooks};
 pub use demand::{Demand, groups_for};
 pub use group::{Group, Target};
 pub use offer::Offer;

@@ -120,33 +120,46 @@ fn lacking_marks(packages: &[Package]) -> BTreeSet<String> {
 
 /// The pages of a Python index, in its JSON form, by their paths in the registry.
 fn python_listings(packages: &[Package]) -> BTreeMap<String, String> {
-    let mut wheels_by_name: BTreeMap<&String, Vec<Value>> = BTreeMap::new();
-    for package in packages {
-        if package.ecosystem == Ecosystem::Python
-            && let Supply::Offered { file, sha256, .. } = &package.supply
-        {
-            wheels_by_name
-                .entry(&package.name)
-                .or_default()
-                .push(json!({
-                    "filename": file,
-                    "url": Resource::Wheel { file: file.clone() }.url(),
-                    "hashes": { "sha256": sha256 },
-                    "upload-time": UPLOAD_TIME,
-                }));
-        }
-    }
     let mut listings = BTreeMap::new();
-    for (name, mut wheels) in wheels_by_name {
-        let for_pip = Resource::PipListing { name: name.clone() };
-        listings.insert(for_pip.file(), python_listing(name, &wheels));
-        for wheel in &mut wheels {
-            wheel["core-metadata"] = json!(true);
+    let python = packages
+        .iter()
+        .filter(|it| it.ecosystem == Ecosystem::Python);
+    for versions in Vec::from_iter(python).chunk_by(|a, b| a.name == b.name) {
+        let name = &versions[0].name;
+        let mut for_pip = Vec::new();
+        let mut for_uv = Vec::new();
+        for package in versions {
+            if let Supply::Offered { file, sha256, .. } = &package.supply {
+                let mut wheel = listed_file(file, sha256);
+                for_pip.push(wheel.clone());
+                wheel["core-metadata"] = json!(true);
+                for_uv.extend([wheel, stand_in_for_other_systems(package, sha256)]);
+            }
         }
-        let for_uv = Resource::UvListing { name: name.clone() };
-        listings.insert(for_uv.file(), python_listing(name, &wheels));
+        if !for_pip.is_empty() {
+            let resource = Resource::PipListing { name: name.clone() };
+            listings.insert(resource.file(), python_listing(name, &for_pip));
+            let resource = Resource::UvListing { name: name.clone() };
+            listings.insert(resource.file(), python_listing(name, &for_uv));
+        }
     }
     listings
+}
+
+fn listed_file(file: &str, sha256: &str) -> Value {
+    json!({
+        "filename": file,
+        "url": Resource::Wheel { file: file.into() }.url(),
+        "hashes": { "sha256": sha256 },
+        "upload-time": UPLOAD_TIME,
+    })
+}
+
+/// uv resolves a project for every Python that it supports, and refuses a version that has nothing
+/// for one of them. A source distribution would do for all. It is never asked for, as the wheel fits.
+fn stand_in_for_other_systems(package: &Package, sha256: &str) -> Value {
+    let name = package.name.replace('-', "_");
+    listed_file(&format!("{name}-{}.tar.gz", package.version), sha256)
 }
 
 fn python_listing(name: &str, wheels: &[Value]) -> String {

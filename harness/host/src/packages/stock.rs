@@ -22,9 +22,12 @@ const MAX_GROUPS: usize = 64;
 
 #[derive(Default)]
 pub struct Stock {
-    /// By the name of each group's note. `None` is a group that `--offline` forbids fetching.
-    bundles: Mutex<BTreeMap<String, Arc<OnceLock<Result<Option<Stocked>>>>>>,
+    /// By the name of each group's note.
+    bundles: Mutex<BTreeMap<String, Arc<Slot>>>,
 }
+
+/// The first run that needs a group fills this. `None` is one that `--offline` forbids fetching.
+type Slot = OnceLock<Result<Option<Stocked>>>;
 
 #[derive(Clone)]
 struct Stocked {

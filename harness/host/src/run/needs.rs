@@ -35,7 +35,12 @@ impl Needs {
         }
         needs.programs = programs::named(spec, subject);
         for (loaded, declarations) in subject.folders().zip(&spec.declarations) {
-            let _ = packages::needed_by_installer;
+            if !spec.is_inline()
+                && let Some(installer) = spec.client.package_installer(&loaded.build)
+            {
+                needs.programs.insert(installer.program.into());
+                needs.add_groups(packages::locked_by(loaded, installer.lock_file, target));
+            }
             needs.add_groups(packages::needed_by_hooks(
                 loaded,
                 &declarations.hooks,
@@ -84,10 +89,14 @@ fn note_name(inputs: &Inputs) -> String {
     format!("needs-{}", sha256(key.join("\0")))
 }
 
-/// What a run asked of the sandbox's registry.
+/// What a run asked of the sandbox's registry in vain, and the commands that may have asked.
 pub fn demand_in(receipt: &Receipt) -> Demand {
     let mut demand = Demand::default();
     for row in &receipt.rows {
+        if let Some(activity) = row.entry.activity() {
+            let started = activity.programs.iter();
+            demand.commands.extend(started.map(|it| it.argv.clone()));
+        }
         if let Entry::NotOffered {
             ecosystem,
             name,

@@ -24,6 +24,7 @@ use crate::error::{Error, Result};
 
 /// A larger file is not read as a declaration or a script.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
+const MAX_LONG_TEXT_BYTES: u64 = 32 << 20;
 const ELF_MAGIC: [u8; 4] = *b"\x7fELF";
 
 /// A build, and where its bytes are.
@@ -122,6 +123,14 @@ impl Loaded {
     /// A small file's text.
     pub fn text(&self, path: &str) -> Option<String> {
         self.store.text(path)
+    }
+
+    /// The text of a file that may be as large as a lock file.
+    pub fn long_text(&self, path: &str) -> Option<String> {
+        match &self.store {
+            Store::Folder { path: folder, .. } => text_within(folder, path, MAX_LONG_TEXT_BYTES),
+            Store::Embedded(_) => self.text(path),
+        }
     }
 
     /// The build's own programs and libraries, whose libraries the sandbox must have.
@@ -224,7 +233,7 @@ impl Store {
 
     fn text(&self, path: &str) -> Option<String> {
         match self {
-            Self::Folder { path: folder, .. } => small_text_within(folder, path),
+            Self::Folder { path: folder, .. } => text_within(folder, path, MAX_TEXT_BYTES),
             Self::Embedded(dir) => {
                 let file = dir.get_file(dir.path().join(path))?;
                 file.contents_utf8().map(String::from)
@@ -234,11 +243,11 @@ impl Store {
 }
 
 /// `None` for a file that is missing, large, or reached by a link that leaves the folder.
-fn small_text_within(folder: &Path, path: &str) -> Option<String> {
+fn text_within(folder: &Path, path: &str, max_bytes: u64) -> Option<String> {
     let real = fs::canonicalize(folder.join(path)).ok()?;
     let metadata = fs::metadata(&real).ok()?;
     let is_within = real.starts_with(fs::canonicalize(folder).ok()?);
-    if !is_within || !metadata.is_file() || metadata.len() > MAX_TEXT_BYTES {
+    if !is_within || !metadata.is_file() || metadata.len() > max_bytes {
         return None;
     }
     let bytes = fs::read(real).ok()?;

@@ -7,7 +7,7 @@ use super::events::EVENTS;
 use super::harmless_calls::harmless_calls;
 use super::paths::{MANIFEST, MARKETPLACE, SETTINGS, config_folder, inline_root};
 use crate::client::{
-    ClientSetup, Conventions, Footprint, HookVariables, Places, Profile, Releases,
+    ClientSetup, Conventions, Footprint, HookVariables, PackageInstaller, Places, Profile, Releases,
 };
 use crate::format::layout::{HOOK_SIGN, PORT};
 use crate::hook::HookForm;
@@ -37,6 +37,20 @@ pub static PROFILE: Profile = Profile {
         HookForm::McpTool,
     ],
     asks_for_trust: false,
+    package_installers: &[
+        PackageInstaller {
+            lock_file: "bun.lock",
+            program: "bun",
+        },
+        PackageInstaller {
+            lock_file: "npm-shrinkwrap.json",
+            program: "npm",
+        },
+        PackageInstaller {
+            lock_file: "package-lock.json",
+            program: "npm",
+        },
+    ],
     variables: HookVariables {
         plugin_root: "CLAUDE_PLUGIN_ROOT",
         plugin_data: "CLAUDE_PLUGIN_DATA",

@@ -33,6 +33,7 @@ pub static PROFILE: Profile = Profile {
     events: &EVENTS,
     hook_forms: &[HookForm::Shell],
     asks_for_trust: true,
+    package_installers: &[],
     variables: HookVariables {
         plugin_root: "CLAUDE_PLUGIN_ROOT",
         plugin_data: "CLAUDE_PLUGIN_DATA",

@@ -101,7 +101,7 @@ impl Tree {
             }
             match self.choose(&want) {
                 Err(shortfall) => draft.add_lacking(&want.name, &want.versions, shortfall),
-                Ok(Some(version)) if want.basis != Basis::Locked => {
+                Ok(version) if want.basis != Basis::Locked => {
                     if self.followed.insert((want.name.clone(), version.clone()))
                         && let Some(Ok(listing)) = self.listings.get(&want.name)
                     {
@@ -118,8 +118,9 @@ impl Tree {
         [dependencies, peers].concat()
     }
 
-    /// `None` for a package of another platform, of which npm reads only the listing.
-    fn choose(&mut self, want: &Want) -> Result<Option<Version>, Shortfall> {
+    /// A package for another platform is chosen too, since npm resolves its dependencies, but its
+    /// archive is not fetched.
+    fn choose(&mut self, want: &Want) -> Result<Version, Shortfall> {
         let listing = match self.listings.get(&want.name) {
             _ if want.basis == Basis::OtherSource => return Err(Shortfall::OtherSource),
             None => return Err(Shortfall::OverLimit),
@@ -132,7 +133,7 @@ impl Tree {
         };
         let manifest = listing.manifest(version);
         if !is_installed(want, manifest, self.processor) {
-            return Ok(None);
+            return Ok(version.clone());
         }
         let chosen = self.chosen.entry(want.name.clone()).or_default();
         if !chosen.contains(version) {
@@ -148,7 +149,7 @@ impl Tree {
                 has_shrinkwrap: manifest["_hasShrinkwrap"] == true,
             });
         }
-        Ok(Some(version.clone()))
+        Ok(version.clone())
     }
 
     fn has_chosen_for(&self, want: &Want) -> bool {
