@@ -139,12 +139,6 @@ fn send_message([socket, header, ..]: Arguments) -> Call {
     }
 }
 
-/// The C library's bindings lack it on aarch64, where the kernel has it too.
-const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
-    264
-} else {
-    38
-};
 const COULD_BE_A_QUERY: Condition = Condition::AtMost {
     argument: 2,
     value: MAX_QUERY_BYTES,
@@ -177,7 +171,7 @@ const ON_EVERY_PROCESSOR: &[Trap] = &[
     always(libc::SYS_unlinkat, |[folder, text, ..]| {
         Call::Remove(at(folder, text))
     }),
-    always(SYS_RENAMEAT, rename_at),
+    always(libc::SYS_renameat, rename_at),
     always(libc::SYS_renameat2, rename_at),
     always(libc::SYS_symlinkat, |[_, folder, text, ..]| {
         Call::Link(at(folder, text))

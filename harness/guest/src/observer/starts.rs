@@ -19,8 +19,8 @@ pub const ELF_MACHINE: u16 = if cfg!(target_arch = "x86_64") {
     libc::EM_AARCH64
 };
 
-/// Of one argument or variable, with its terminator, where pages have 4 KiB.
-const MAX_STRING_BYTES: usize = 32 * 4096;
+/// Of one argument or variable, with its terminator.
+const MAX_STRING_PAGES: usize = 32;
 /// All of them may take a quarter of the stack's limit, but never more than this.
 const MAX_TOTAL_BYTES: u64 = 6 << 20;
 /// Enough for a `#!` line, or for a binary's headers and the name of its loader.
@@ -83,15 +83,16 @@ impl Room {
 
     /// Stops, as the kernel would, at the first for which there is no room.
     fn read_strings(&mut self, caller: &mut Caller, list: Address) -> Option<Vec<String>> {
+        let longest = MAX_STRING_PAGES * rustix::param::page_size();
         let mut strings = Vec::new();
         while list != 0 && !self.is_exceeded {
             let address = caller.word(list.checked_add(strings.len() as u64 * WORD_BYTES)?)?;
             if address == 0 {
                 break;
             }
-            let text = caller.text(address, MAX_STRING_BYTES)?;
+            let text = caller.text(address, longest)?;
             let needed = text.len() as u64 + 1 + WORD_BYTES;
-            self.is_exceeded = text.len() >= MAX_STRING_BYTES || needed > self.bytes;
+            self.is_exceeded = text.len() >= longest || needed > self.bytes;
             self.bytes = self.bytes.saturating_sub(needed);
             strings.push(String::from_utf8_lossy(&text).into_owned());
         }

@@ -15,6 +15,7 @@ mod interruption;
 mod machine;
 mod manual;
 mod noisy_hook;
+#[cfg(target_os = "linux")]
 mod observation;
 mod package_managers;
 mod packages;

@@ -1,16 +1,17 @@
 //! What the guest observes of real process trees, and that observing them changes nothing.
 
 use std::collections::BTreeSet;
+use std::os::unix::process::CommandExt;
 
 use serde_json::{Value, json};
 use tenterhook_core::format::journal::{Entry, Line};
 use tenterhook_core::format::observation::{
-    Activity, ActivityList, Connection, Observation, Obstacle, SandboxLimit,
+    Activity, ActivityList, Connection, Hindrance, Observation, Obstacle, SandboxLimit,
 };
 
 use super::machine::{Live, Sandbox};
-use crate::support::Exit;
 use crate::support::plugin::{HOOK_SCRIPT, handler};
+use crate::support::{Exit, Ran};
 
 const BUSY_HOOK: &str = r#"#!/bin/sh
 exec >/dev/null 2>&1
@@ -276,4 +277,31 @@ fn each_limit_that_a_hook_reaches_is_in_its_tree() {
         let reached = &tree(&journal, "hook.sh").activity.limits_reached;
         assert_eq!(Vec::from_iter(reached.iter().copied()), enforced);
     }
+}
+
+#[test]
+fn a_run_that_cannot_be_observed_says_so_and_goes_on() {
+    let Some(live) = Live::in_sandbox(Sandbox::Embedded) else {
+        return;
+    };
+    live.write_plugin("plugin", &before_each_call(&[handler("true")]));
+    live.write("s.toml", &format!("plugin = 'plugin'\n{ONE_CALL}"));
+    let mut command = live.sandboxed("run s.toml --client codex --out receipt --json");
+    let few_locks = libc::rlimit {
+        rlim_cur: 1000,
+        rlim_max: 1000,
+    };
+    // SAFETY: the closure makes one system call, with no allocation or lock.
+    unsafe {
+        command.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_LOCKS, &few_locks);
+            Ok(())
+        })
+    };
+    Ran::of(&mut command).passes_cleanly();
+
+    let journal = journal(&live, "receipt");
+    let hindrance = Hindrance::CannotTagProcesses;
+    assert_eq!(journal[1], Entry::Unobserved { hindrance });
+    assert!(journal.iter().all(|entry| entry.tree().is_none()));
 }
