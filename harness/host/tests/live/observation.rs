@@ -213,9 +213,9 @@ fn the_same_is_seen_under_docker() {
 }
 
 /// Each child's end may interrupt one of the shell's held calls.
-const RACING_HOOK: &str = r#"for round in $(seq 100); do
-  : & : & : &
-  for try in $(seq 20); do [ -d /sandbox ] || exit 2; done
+const RACING_HOOK: &str = r#"for round in $(seq 150); do
+  sleep 0.001 & sleep 0.002 & sleep 0.003 & sleep 0.004 &
+  try=0; while [ $((try += 1)) -lt 150 ]; do [ -d /sandbox ] || exit 2; done
   wait
 done"#;
 const FLOODING_HOOK: &str = "for i in $(seq 300); do : >~/$i; done";
@@ -224,7 +224,9 @@ const FLOODING_HOOK: &str = "for i in $(seq 300); do : >~/$i; done";
 fn a_hook_that_races_floods_or_kills_itself_behaves_as_it_would_unobserved() {
     let Some(live) = Live::new() else { return };
     let racing = format!("exec sh -c '{RACING_HOOK}'");
-    let events = before_each_call(&[&racing, FLOODING_HOOK, "sleep 9 & kill -9 0"].map(handler));
+    let events = before_each_call(
+        &[&racing, RACING_HOOK, FLOODING_HOOK, "sleep 9 & kill -9 0"].map(handler),
+    );
     let ran = live.run_scenario(&events, ONE_CALL, "--client codex --out receipt");
     assert!(
         !ran.exits(Exit::Pass)
