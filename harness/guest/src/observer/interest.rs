@@ -50,11 +50,11 @@ pub fn absent_hooks(spec: &RunSpec<'_>, search_path: &str) -> BTreeSet<PathBuf> 
     let mut last_places = BTreeSet::new();
     for hook in spec.all_hooks().filter(|hook| hook.form == HookForm::Exec) {
         let name = hook.program();
-        let places = search_path
+        let mut places = search_path
             .split(':')
             .map(|folder| Path::new(folder).join(name));
         if !name.contains(['/', '$']) && !places.clone().any(|place| is_executable(&place)) {
-            last_places.extend(places.last());
+            last_places.extend(places.next_back());
         }
     }
     last_places

@@ -115,6 +115,8 @@ impl<'a> RuleClaims<'a> {
             Tone::Idle.chip("allowed")
         } else if rule == Rule::ReceiptSigned && self.receipt.authorship == Authorship::Unchecked {
             Tone::Idle.chip("not asked")
+        } else if rule == Rule::TreesFit && !self.has_trees() {
+            Tone::Idle.chip("none observed")
         } else if self.report.verdict == Verdict::Rejected {
             // What was not found in bad evidence is not shown to be absent.
             Tone::Idle.chip("no finding")
@@ -123,6 +125,11 @@ impl<'a> RuleClaims<'a> {
         } else {
             Tone::Good.chip("held")
         }
+    }
+
+    fn has_trees(&self) -> bool {
+        let mut rows = self.receipt.rows.iter();
+        rows.any(|row| row.entry.tree().is_some())
     }
 
     fn file_of(&self, rule: Rule) -> Option<Note> {
