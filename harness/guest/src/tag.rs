@@ -4,13 +4,15 @@
 //! limit passes to every descendant, even one that is orphaned or starts a session of its own, and
 //! ends with the process. So the guest keeps no table of PIDs that could go stale.
 
-use std::{io, ptr};
+use std::{io, process, ptr};
 
 use tenterhook_core::format::observation::TreeNumber;
 
 /// Far from any limit that a person would set.
-const CLIENT: u64 = 1 << 40;
+const CLIENT: u64 = 1 << 60;
 const RECORDER: u64 = CLIENT - 1;
+/// A tree's tag has its number in the low bits, and above them the PID that it was given to.
+const PID_SHIFT: u32 = TreeNumber::BITS;
 /// Stands for the calling process.
 const OWN_PID: i32 = 0;
 
@@ -29,7 +31,8 @@ impl Tag {
         match lock_limit(pid).ok()?.rlim_cur {
             CLIENT => Some(Self::Client),
             RECORDER => Some(Self::Recorder),
-            other => Some(Self::Tree(other.checked_sub(CLIENT)?.try_into().ok()?)),
+            libc::RLIM_INFINITY => None,
+            other => Some(Self::Tree(other.checked_sub(CLIENT)? as TreeNumber)),
         }
     }
 
@@ -38,7 +41,7 @@ impl Tag {
         limit.rlim_cur = match self {
             Self::Client => CLIENT,
             Self::Recorder => RECORDER,
-            Self::Tree(number) => CLIENT + u64::from(number),
+            Self::Tree(number) => CLIENT + ((pid as u64) << PID_SHIFT) + u64::from(number),
         };
         // SAFETY: the kernel reads one `rlimit`, which outlives the call.
         check(unsafe { libc::prlimit(pid, libc::RLIMIT_LOCKS, &limit, ptr::null_mut()) })
@@ -48,6 +51,14 @@ impl Tag {
     pub fn take(self) -> io::Result<()> {
         self.give_to(OWN_PID)
     }
+}
+
+/// Whether the observer saw the client start this very process, and not an ancestor of it.
+pub fn is_first_of_a_tree() -> bool {
+    let tag = lock_limit(OWN_PID)
+        .ok()
+        .and_then(|limit| limit.rlim_cur.checked_sub(CLIENT));
+    tag.is_some_and(|tag| tag >> PID_SHIFT == u64::from(process::id()))
 }
 
 fn lock_limit(pid: i32) -> io::Result<libc::rlimit> {

@@ -88,6 +88,23 @@ fn an_exec_form_hook_that_ran_must_have_a_tree() {
 }
 
 #[test]
+fn an_exec_form_hook_that_passes_through_the_recorder_takes_its_own_log_line() {
+    let direct = with(exec(EVENT, "node"), "args", json!(["a.js"]));
+    let through_shell = with(exec(EVENT, "/bin/sh"), "args", json!(["-c", "true"]));
+    let mut sketch = Sketch::of(&[direct, through_shell]);
+    sketch
+        .in_format_2()
+        .run(ran(EVENT, "true").doing(lacking("first")));
+    sketch.client_starts(&["node", "a.js"], lacking("second"));
+    sketch.announce(ran(EVENT, "").frames());
+    for command in ["/bin/sh -c true", "node a.js"] {
+        sketch.log(EVENT, command, Some("demo"), Some(0));
+    }
+    assert_eq!(sketch.judge().breaches(), []);
+    assert_eq!(sketch.inspect(lacked), ["first", "second"]);
+}
+
+#[test]
 fn a_run_that_could_not_be_observed_needs_no_trees_and_says_why() {
     let hindrance = Hindrance::MemoryUnreadable;
     let mut sketch = Sketch::unobserved(&[shell(EVENT, "a")], hindrance);

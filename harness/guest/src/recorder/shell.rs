@@ -16,7 +16,7 @@ use tenterhook_core::util::json;
 use super::relay::relay_output;
 use crate::hook_socket::{HookStart, Link, Message};
 use crate::private::ROOT_VARIABLE;
-use crate::tag::Tag;
+use crate::tag::{self, Tag};
 
 /// `arguments` begin with the name by which the shell was called.
 pub fn run(real_shell: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
@@ -52,6 +52,10 @@ fn has_hook_sign() -> bool {
 }
 
 fn is_child_of_client() -> bool {
+    // A client that does not wait for its last hooks may have gone by now.
+    if tag::is_first_of_a_tree() {
+        return true;
+    }
     let command_line = fs::read(format!("/proc/{}/cmdline", parent_id()));
     command_line.is_ok_and(|line| line.starts_with(CLIENT_DIR.as_bytes()))
 }

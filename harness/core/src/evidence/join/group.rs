@@ -12,6 +12,7 @@ use crate::evidence::attribution;
 use crate::evidence::breach::Breach;
 use crate::evidence::facts::Facts;
 use crate::evidence::hook_run::{HookRun, RunEnding};
+use crate::format::Format;
 use crate::format::frozen::Witness;
 use crate::hook::HookForm;
 use crate::rules::Rejections;
@@ -72,9 +73,13 @@ impl<'a, 'f> Joiner<'a, 'f> {
     }
 
     fn finish_traced(&mut self, mut run: HookRun<'a>, logged: &mut Vec<&LoggedRun>) -> HookRun<'a> {
-        let own_line = logged
+        let mut own_line = logged
             .iter()
             .position(|line| pairing::is_line_of(line, &run.command));
+        if own_line.is_none() && self.facts.spec.format >= Format::V2 {
+            let mut lines = logged.iter();
+            own_line = lines.position(|line| pairing::is_line_of_a_shell_given(line, &run.command));
+        }
         match own_line {
             Some(index) => pairing::add_log_line(&mut run, logged.remove(index)),
             None => {

@@ -123,6 +123,15 @@ pub fn is_line_of(line: &LoggedRun, command: &str) -> bool {
     command == line.name.command || fills_template(command, &line.name.command)
 }
 
+/// The same for an exec-form hook that is `/PATH/TO/SHELL -c COMMAND`. It passes through the
+/// recorder, which sees only its last argument.
+pub fn is_line_of_a_shell_given(line: &LoggedRun, command: &str) -> bool {
+    let Some((shell, logged)) = line.name.command.split_once(" -c ") else {
+        return false;
+    };
+    shell.starts_with('/') && !shell.contains(' ') && fills_template(logged, command)
+}
+
 /// Adds what only the client knows of a run: whether it gave up on it, refused it or complained.
 pub fn add_frames(run: &mut HookRun<'_>, frames: &AnnouncedRun) {
     run.rows.push(frames.started);
