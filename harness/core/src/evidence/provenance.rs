@@ -6,7 +6,7 @@ use super::breach::Breach;
 use crate::format::Format;
 use crate::format::build::{Build, FileMode, SubjectKind, tree_digest};
 use crate::format::built_ins::BuiltIns;
-use crate::format::container::Allowance;
+use crate::format::container::Quota;
 use crate::format::inputs::{Inputs, Purpose};
 use crate::format::journal::Entry;
 use crate::format::pin::Origin;
@@ -85,10 +85,7 @@ fn check_isolation(
     receipt: &Receipt,
     rejections: &mut Rejections<Breach>,
 ) {
-    for weakness in sandbox
-        .container
-        .weaknesses(allowance(receipt.inputs.as_ref()))
-    {
+    for weakness in sandbox.container.weaknesses(quota(receipt.inputs.as_ref())) {
         rejections.add(Breach::WeakContainer(weakness), []);
     }
     if let Some(Entry::Open { isolation, .. }) = receipt.rows.first().map(|row| &row.entry) {
@@ -99,13 +96,13 @@ fn check_isolation(
 }
 
 /// Inputs that cannot be read are rejected elsewhere, and get the defaults here.
-fn allowance(inputs: Option<&Inputs>) -> Allowance {
+fn quota(inputs: Option<&Inputs>) -> Quota {
     let Some(inputs) = inputs else {
-        return Allowance::default();
+        return Quota::default();
     };
     let format = Format::from_number(inputs.format).unwrap_or(Format::CURRENT);
     let limits = scenario::parse(&inputs.scenario.text).map(|scenario| scenario.limits);
-    limits.unwrap_or_default().allowance(format)
+    limits.unwrap_or_default().quota(format)
 }
 
 /// A built-in's name vouches for what was run, so nothing about it may have been changed.

@@ -18,7 +18,7 @@ pub const MILLICPUS: u64 = 2000;
 
 /// The limits that a scenario can move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Allowance {
+pub struct Quota {
     /// Threads count too.
     pub processes: u64,
     /// Under Docker, the files in the scratch space count too.
@@ -26,7 +26,7 @@ pub struct Allowance {
     pub scratch_bytes: u64,
 }
 
-impl Allowance {
+impl Quota {
     /// For a scenario with no `limits`.
     pub fn default_in(format: Format) -> Self {
         match format {
@@ -44,7 +44,7 @@ impl Allowance {
     }
 }
 
-impl Default for Allowance {
+impl Default for Quota {
     fn default() -> Self {
         Self::default_in(Format::CURRENT)
     }
@@ -107,7 +107,7 @@ pub enum Weakness {
 
 impl Container {
     /// The whole promise, before a sandbox takes away what it cannot enforce.
-    pub fn promised(sandbox: &str, allowance: Allowance) -> Self {
+    pub fn promised(sandbox: &str, quota: Quota) -> Self {
         Self {
             sandbox: sandbox.into(),
             network: "none".into(),
@@ -120,9 +120,9 @@ impl Container {
             machine_mounts: 0,
             output_logged: false,
             syscall_filter: true,
-            scratch_bytes: Some(allowance.scratch_bytes),
-            pids: Some(allowance.processes),
-            memory_bytes: Some(allowance.memory_bytes),
+            scratch_bytes: Some(quota.scratch_bytes),
+            pids: Some(quota.processes),
+            memory_bytes: Some(quota.memory_bytes),
             swap_bytes: Some(0),
             millicpus: Some(MILLICPUS),
             not_enforced: Vec::new(),
@@ -130,14 +130,14 @@ impl Container {
     }
 
     /// What namespaces give without cgroups. Older kernels cannot count processes by namespace.
-    pub fn embedded(counts_processes: bool, allowance: Allowance) -> Self {
+    pub fn embedded(counts_processes: bool, quota: Quota) -> Self {
         let container = Self {
             syscall_filter: false,
-            pids: counts_processes.then_some(allowance.processes),
+            pids: counts_processes.then_some(quota.processes),
             memory_bytes: None,
             swap_bytes: None,
             millicpus: None,
-            ..Self::promised(EMBEDDED, allowance)
+            ..Self::promised(EMBEDDED, quota)
         };
         container.declaring_gaps()
     }
@@ -150,14 +150,14 @@ impl Container {
         }
     }
 
-    pub fn weaknesses(&self, allowance: Allowance) -> Vec<Weakness> {
+    pub fn weaknesses(&self, quota: Quota) -> Vec<Weakness> {
         use Weakness::*;
 
-        let promise = Self::promised(&self.sandbox, allowance);
+        let promise = Self::promised(&self.sandbox, quota);
         let is_known_sandbox = self.sandbox == DOCKER || self.sandbox == EMBEDDED;
         // Unlike the other limits, this one can never be declared as a gap.
         let has_too_much_scratch =
-            self.scratch_bytes.is_none() || exceeds(self.scratch_bytes, allowance.scratch_bytes);
+            self.scratch_bytes.is_none() || exceeds(self.scratch_bytes, quota.scratch_bytes);
         let suspects = [
             (UnknownSandbox, !is_known_sandbox),
             (HasNetwork, self.network != promise.network),
@@ -170,10 +170,10 @@ impl Container {
             (MachineMounted, self.machine_mounts > 0),
             (OutputLogged, self.output_logged),
             (TooMuchScratch, has_too_much_scratch),
-            (TooManyProcesses, exceeds(self.pids, allowance.processes)),
+            (TooManyProcesses, exceeds(self.pids, quota.processes)),
             (
                 TooMuchMemory,
-                exceeds(self.memory_bytes, allowance.memory_bytes),
+                exceeds(self.memory_bytes, quota.memory_bytes),
             ),
             (ExtraSwap, self.swap_bytes.is_some_and(|swap| swap > 0)),
             (TooManyCpus, exceeds(self.millicpus, MILLICPUS)),

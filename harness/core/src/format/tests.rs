@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Format;
 use super::attestation::{Attestation, GuestWeakness, Mount, WRITABLE};
-use super::container::{Allowance, Container, DOCKER, USER, Weakness};
+use super::container::{Container, DOCKER, Quota, USER, Weakness};
 use super::frozen::Limit;
 use super::pin::{Pin, is_package};
 use super::receipt::{LineDamage, MAX_LINE_BYTES, Receipt};
@@ -110,15 +110,15 @@ fn single_changes(value: &Value) -> Vec<Value> {
 #[test]
 fn any_one_change_to_a_sound_container_is_a_weakness() {
     let sound = [
-        Container::promised(DOCKER, Allowance::default()),
-        Container::embedded(true, Allowance::default()),
-        Container::embedded(false, Allowance::default()),
+        Container::promised(DOCKER, Quota::default()),
+        Container::embedded(true, Quota::default()),
+        Container::embedded(false, Quota::default()),
     ];
     for container in sound {
-        assert_eq!(container.weaknesses(Allowance::default()), []);
+        assert_eq!(container.weaknesses(Quota::default()), []);
         for changed in single_changes(&json!(container)) {
             if let Ok(changed) = serde_json::from_value::<Container>(changed) {
-                assert_ne!(changed.weaknesses(Allowance::default()), [], "{changed:?}");
+                assert_ne!(changed.weaknesses(Quota::default()), [], "{changed:?}");
             }
         }
     }
@@ -128,10 +128,10 @@ fn any_one_change_to_a_sound_container_is_a_weakness() {
 fn docker_cannot_declare_its_memory_limit_away() {
     let container = Container {
         memory_bytes: None,
-        ..Container::promised(DOCKER, Allowance::default())
+        ..Container::promised(DOCKER, Quota::default())
     };
     assert_eq!(
-        container.declaring_gaps().weaknesses(Allowance::default()),
+        container.declaring_gaps().weaknesses(Quota::default()),
         [Weakness::Lacks(Limit::Memory)]
     );
 }
@@ -154,7 +154,7 @@ fn attestation_in(container: &Container) -> Attestation {
         routes: 0,
         read_only_root: true,
         writable_mounts: mounts.into(),
-        scratch_bytes: Allowance::default().scratch_bytes,
+        scratch_bytes: Quota::default().scratch_bytes,
         pids: container.pids,
         memory_bytes: container.memory_bytes,
         millicpus: container.millicpus,
@@ -163,7 +163,7 @@ fn attestation_in(container: &Container) -> Attestation {
 
 #[test]
 fn any_one_change_to_a_sound_attestation_is_a_weakness() {
-    let container = Container::promised(DOCKER, Allowance::default());
+    let container = Container::promised(DOCKER, Quota::default());
     let sound = attestation_in(&container);
     assert_eq!(sound.weaknesses(&container), []);
     for changed in single_changes(&json!(sound)) {
@@ -177,11 +177,11 @@ fn any_one_change_to_a_sound_attestation_is_a_weakness() {
 fn an_embedded_run_cannot_pass_for_a_docker_run() {
     use GuestWeakness::{NoSyscallFilter, OtherCpuLimit, OtherMemoryLimit};
 
-    let embedded = Container::embedded(true, Allowance::default());
+    let embedded = Container::embedded(true, Quota::default());
     let attestation = attestation_in(&embedded);
     assert_eq!(attestation.weaknesses(&embedded), []);
     assert_eq!(
-        attestation.weaknesses(&Container::promised(DOCKER, Allowance::default())),
+        attestation.weaknesses(&Container::promised(DOCKER, Quota::default())),
         [NoSyscallFilter, OtherMemoryLimit, OtherCpuLimit]
     );
 }

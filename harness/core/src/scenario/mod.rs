@@ -7,7 +7,6 @@
 //! The scenarios that tenterhook writes start as a [`file::File`], and [`to_toml`] gives the text
 //! that their receipts store.
 
-mod allowance;
 mod builder;
 mod checked;
 mod error;
@@ -17,6 +16,7 @@ mod parse;
 mod parse_expect;
 mod parse_step;
 mod project;
+mod quota;
 mod spans;
 #[cfg(test)]
 mod tests;

@@ -65,7 +65,7 @@ pub fn attempt(
         client: &client.cached,
         guest: &options.guest,
         tools: &tools,
-        allowance: spec.scenario.limits.allowance(spec.format),
+        quota: spec.scenario.limits.quota(spec.format),
         files: &spec.setup.image_files,
         base_image: options.image.as_deref(),
         input: Box::new(start_feeding(inputs, &cell.source.subject, supplies.offer)?),

@@ -1,6 +1,6 @@
 //! What the Docker sandbox and the embedded one are each given, and what each answers.
 
-use tenterhook_core::format::container::Allowance;
+use tenterhook_core::format::container::Quota;
 use tenterhook_core::format::sandbox::SandboxRecord;
 
 use super::options::Tools;
@@ -13,7 +13,7 @@ pub struct Request<'a> {
     /// The guest's only argument.
     pub argument: &'static str,
     pub tools: &'a Tools,
-    pub allowance: Allowance,
+    pub quota: Quota,
     /// A local Docker image to build on.
     pub base_image: Option<&'a str>,
     pub cache: &'a Cache,

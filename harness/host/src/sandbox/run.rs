@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use tenterhook_core::client::TextFile;
-use tenterhook_core::format::container::{Allowance, DOCKER, EMBEDDED};
+use tenterhook_core::format::container::{DOCKER, EMBEDDED, Quota};
 use tenterhook_core::format::layout;
 use tenterhook_core::format::sandbox::{Ending, SandboxRecord, ToolboxKind};
 
@@ -44,7 +44,7 @@ pub struct Job<'a> {
     /// An executable that answers to `LAUNCH_ARGUMENT` and `GUEST_ARGUMENT`.
     pub guest: &'a Path,
     pub tools: &'a Tools,
-    pub allowance: Allowance,
+    pub quota: Quota,
     /// More read-only files under `/etc`: absolute path and text.
     pub files: &'a [TextFile],
     /// A local Docker image to build on.
@@ -107,7 +107,7 @@ impl Sandbox {
         let request = Request {
             argument: layout::GUEST_ARGUMENT,
             tools: job.tools,
-            allowance: job.allowance,
+            quota: job.quota,
             base_image: job.base_image,
             cache: job.cache,
             monitor: job.monitor,
@@ -159,7 +159,7 @@ impl Sandbox {
                 toolbox: ToolboxChoice::Machine,
                 ..Tools::default()
             },
-            allowance: Allowance::default(),
+            quota: Quota::default(),
             base_image: None,
             cache,
             monitor,

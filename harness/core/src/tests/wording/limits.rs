@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 
 use crate::advice::{isolation, limits};
 use crate::format::Format;
-use crate::format::container::{Allowance, Container};
+use crate::format::container::{Container, Quota};
 use crate::format::frozen::Limit;
 use crate::format::pin::Origin;
 use crate::tests::sketch::{Sketch, ran, shell};
@@ -18,7 +18,7 @@ fn sketch() -> Sketch {
 }
 
 fn sound_container() -> Container {
-    Container::promised("docker", Allowance::default_in(Format::V1))
+    Container::promised("docker", Quota::default_in(Format::V1))
 }
 
 fn weak_container() -> Container {

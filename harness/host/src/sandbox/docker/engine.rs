@@ -80,7 +80,7 @@ impl Engine {
             return Ok(Outcome::ClientDamaged);
         };
         let (streams, isolation) = container.attach()?;
-        if let Some(&weakness) = isolation.weaknesses(request.allowance).first() {
+        if let Some(&weakness) = isolation.weaknesses(request.quota).first() {
             return Err(connection.refused("confine the client", &of_weakness(weakness)));
         }
         let exit_code = container.run(streams, supervisor)?;

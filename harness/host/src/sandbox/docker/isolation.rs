@@ -6,7 +6,7 @@ use bollard::models::{
     ContainerCreateBody, ContainerInspectResponse, HealthConfig, HostConfig, HostConfigLogConfig,
     ResourcesUlimits,
 };
-use tenterhook_core::format::container::{Allowance, Container, DOCKER, MILLICPUS, USER};
+use tenterhook_core::format::container::{Container, DOCKER, MILLICPUS, Quota, USER};
 use tenterhook_core::format::layout;
 
 use super::images::ROLE_LABEL;
@@ -21,7 +21,7 @@ const NO_NEW_PRIVILEGES: &str = "no-new-privileges";
 pub fn confined(
     image: &str,
     argument: &str,
-    allowance: Allowance,
+    quota: Quota,
     image_variables: &[String],
 ) -> ContainerCreateBody {
     // A name with no value takes the variable away.
@@ -40,13 +40,13 @@ pub fn confined(
         attach_stdin: Some(true),
         open_stdin: Some(true),
         stdin_once: Some(true),
-        host_config: Some(confined_host_config(allowance)),
+        host_config: Some(confined_host_config(quota)),
         ..never_started(image)
     }
 }
 
-fn confined_host_config(allowance: Allowance) -> HostConfig {
-    let size = allowance.scratch_bytes;
+fn confined_host_config(quota: Quota) -> HostConfig {
+    let size = quota.scratch_bytes;
     let scratch = format!("rw,exec,nosuid,nodev,size={size},mode=1777");
     HostConfig {
         network_mode: Some("none".into()),
@@ -56,9 +56,9 @@ fn confined_host_config(allowance: Allowance) -> HostConfig {
         security_opt: Some(vec![NO_NEW_PRIVILEGES.into()]),
         // An init process would share the guest's stdout, and be open to every hook.
         init: Some(false),
-        pids_limit: Some(allowance.processes as i64),
-        memory: Some(allowance.memory_bytes as i64),
-        memory_swap: Some(allowance.memory_bytes as i64),
+        pids_limit: Some(quota.processes as i64),
+        memory: Some(quota.memory_bytes as i64),
+        memory_swap: Some(quota.memory_bytes as i64),
         cpu_period: Some(CPU_PERIOD),
         cpu_quota: Some(CPU_PERIOD * MILLICPUS as i64 / 1000),
         ulimits: Some(vec![ResourcesUlimits {
@@ -176,7 +176,7 @@ mod tests {
 
     /// What is recorded when the engine reports what was asked of it, but for one edit.
     fn recorded(edit: fn(&mut HostConfig)) -> Container {
-        let mut body = confined("image", "argument", Allowance::default(), &[]);
+        let mut body = confined("image", "argument", Quota::default(), &[]);
         edit(body.host_config.as_mut().unwrap());
         in_force(ContainerInspectResponse {
             host_config: body.host_config,
@@ -192,7 +192,7 @@ mod tests {
     fn what_is_asked_of_the_engine_is_the_promise() {
         assert_eq!(
             recorded(|_| {}),
-            Container::promised(DOCKER, Allowance::default())
+            Container::promised(DOCKER, Quota::default())
         );
     }
 
@@ -204,7 +204,7 @@ mod tests {
         let without_process_limit = recorded(|host| host.pids_limit = Some(0));
         assert_eq!(without_process_limit.pids, None);
         assert_eq!(
-            without_process_limit.weaknesses(Allowance::default()),
+            without_process_limit.weaknesses(Quota::default()),
             [Weakness::Lacks(Limit::Processes)]
         );
     }

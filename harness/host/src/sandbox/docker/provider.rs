@@ -220,7 +220,7 @@ impl<'a> Provider<'a> {
         let body = isolation::confined(
             image_id,
             self.request.argument,
-            self.request.allowance,
+            self.request.quota,
             image_variables,
         );
         LiveContainer::create(self.connection, self.rootfs.guest, body)

@@ -30,7 +30,7 @@ const STOP_POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// Runs the guest in new namespaces, until it has gone.
 pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Result<Outcome> {
-    let container = Container::embedded(kernel::counts_processes_by_namespace(), request.allowance);
+    let container = Container::embedded(kernel::counts_processes_by_namespace(), request.quota);
     let mut launcher = Launcher::start(&Setup {
         parent: std::process::id(),
         client: rootfs.client.clone(),
@@ -39,7 +39,7 @@ pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Re
         skeleton: rootfs.skeleton.clone(),
         argument: request.argument.into(),
         max_processes: container.pids,
-        scratch_bytes: request.allowance.scratch_bytes,
+        scratch_bytes: request.quota.scratch_bytes,
     })?;
     let guest = guest_digests(rootfs.guest)?;
     let copies = match launcher.read_reply(request.monitor)? {

@@ -2,15 +2,15 @@
 
 use super::world::Limits;
 use crate::format::Format;
-use crate::format::container::Allowance;
+use crate::format::container::Quota;
 
 impl Limits {
     /// These limits, with the format's default for each that is not set.
-    pub fn allowance(self, format: Format) -> Allowance {
+    pub fn quota(self, format: Format) -> Quota {
         // The kernel rounds a size to its pages, and the gate compares what was asked with what it got.
         let whole_mebibytes = |bytes: u64| bytes >> 20 << 20;
-        let default = Allowance::default_in(format);
-        Allowance {
+        let default = Quota::default_in(format);
+        Quota {
             processes: self.processes.unwrap_or(default.processes),
             memory_bytes: self
                 .memory_bytes
