@@ -1,6 +1,7 @@
 //! Words for each fault of a hook. "It" is the hook, which the finding names first.
 
 use super::answers;
+use super::lacks::of_lack;
 use super::start_failures::{
     MEND_THE_ERROR, USE_BASH, of_form_not_run, of_start_failure, quoted_path,
 };
@@ -40,6 +41,7 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
                 quoted_path(client, "script")
             ),
         ),
+        Fault::Lacked(lack) => of_lack(lack),
         Fault::NeedsUnfetchedPackages => Diagnosis::new(
             "it needs npm packages that the installer could not fetch offline",
             "run `npm install` in the plugin's folder first",

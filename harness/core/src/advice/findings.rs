@@ -1,6 +1,7 @@
 //! Words for each finding: on the client, on one hook, or on the plugin as a whole.
 
 use super::faults::of_fault;
+use super::lacks::of_lack;
 use super::start_failures::quoted_path;
 use super::words::{Advice, Diagnosis};
 use super::{frames, misses, output, probes, receipts};
@@ -8,7 +9,7 @@ use crate::client::Profile;
 use crate::hook::declarations::{Defect, DefectKind};
 use crate::rules::Rule;
 use crate::util::text::{count, excerpt};
-use crate::verdict::{Finding, HookTitle, Problem, RunOutcome, SpacesChange};
+use crate::verdict::{Finding, HookTitle, Problem, Regression, RunOutcome};
 
 /// Up to this many leftover files fit in a message. More are listed under it.
 const FILES_IN_A_MESSAGE: usize = 3;
@@ -34,6 +35,10 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
         Problem::OtherMode(mode) => Advice::new(probes::of_other_mode(mode)),
         Problem::CommandFailed { argv, exit } => {
             Advice::new(format!("`{}` {}", command_line(argv), ending(*exit)))
+        }
+        Problem::CommandLacked { argv, lack } => {
+            let Diagnosis { what, fix } = of_lack(lack);
+            Advice::new(format!("`{}`: {what}", command_line(argv))).fix(fix)
         }
         Problem::ClientWroteToStderr => Advice::new(probes::WROTE_TO_STDERR),
         Problem::Unable(inability) => {
@@ -66,6 +71,11 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
             Advice::new(format!("{}: {what}", title(hook))).fix(fix)
         }
         Problem::BreaksOnSpaces { hook, change } => breaks_on_spaces(hook, change, client),
+        Problem::BreaksOnOlderNode {
+            hook,
+            major,
+            change,
+        } => breaks_on_older_node(hook, major, change, client),
         Problem::FailedInCopiedProgram(program) => Advice::new(format!(
             "a hook failed while using `{program}`, which the sandbox has only as a lone copy \
              from the machine"
@@ -132,18 +142,44 @@ fn title(hook: &HookTitle) -> String {
     format!("{event} ({}) hook", excerpt(&hook.matcher))
 }
 
-fn breaks_on_spaces(hook: &HookTitle, change: &SpacesChange, client: &Profile) -> Advice {
-    let what = match change {
-        SpacesChange::Fault(fault) => of_fault(fault, &hook.event, client).what,
-        SpacesChange::OtherOutcome { now, before } => {
+/// `baseline` names the surroundings in which the hook was sound.
+fn of_regression(
+    hook: &HookTitle,
+    change: &Regression,
+    baseline: &str,
+    client: &Profile,
+) -> String {
+    match change {
+        Regression::Fault(fault) => of_fault(fault, &hook.event, client).what,
+        Regression::OtherOutcome { now, before } => {
             let now = match now {
                 Some(RunOutcome::Effect(effect)) => effect.to_string(),
                 Some(RunOutcome::Fault(fault)) => of_fault(fault, &hook.event, client).what,
                 None => "it did not run".into(),
             };
-            format!("{now}; from a plain path: {before}")
+            format!("{now}; {baseline}: {before}")
         }
-    };
+    }
+}
+
+fn breaks_on_older_node(
+    hook: &HookTitle,
+    major: &str,
+    change: &Regression,
+    client: &Profile,
+) -> Advice {
+    let what = of_regression(hook, change, "on a newer node", client);
+    Advice::new(format!(
+        "{}: it breaks on node {major}, which its `engines` does not exclude: {what}",
+        title(hook)
+    ))
+    .fix(format!(
+        "do without what node {major} lacks, or exclude it with \"engines\" in package.json"
+    ))
+}
+
+fn breaks_on_spaces(hook: &HookTitle, change: &Regression, client: &Profile) -> Advice {
+    let what = of_regression(hook, change, "from a plain path", client);
     Advice::new(format!(
         "{}: it breaks on a path with a space: {what}",
         title(hook)

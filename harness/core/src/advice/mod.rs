@@ -10,6 +10,7 @@ mod faults;
 mod findings;
 mod frames;
 pub mod isolation;
+mod lacks;
 pub mod limits;
 mod misses;
 mod output;

@@ -38,6 +38,9 @@ pub struct Inputs {
     pub dependencies: Vec<Build>,
     /// Programs of the machine that were copied in because the hooks look for them.
     pub added: BTreeSet<String>,
+    /// The programs that the subject's own documentation names, which its users would install.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub documented: BTreeSet<String>,
     /// What the sandbox's registry offers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<Package>,
@@ -86,6 +89,9 @@ pub enum CheckPart {
     /// Fires them again from paths with spaces. It holds the effect that each sound hook had in
     /// the first part, by the hook's key.
     Spaces(BTreeMap<String, String>),
+    /// The same, on the oldest node that the subject allows.
+    #[serde(rename = "older-node")]
+    OlderNode(BTreeMap<String, String>),
     /// Updates an open session from an older build.
     Update,
 }

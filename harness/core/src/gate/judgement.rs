@@ -7,7 +7,7 @@ use crate::client::PhaseIndex;
 use crate::evidence::{Breach, Facts};
 use crate::format::Format;
 use crate::rules::{Rejections, Verdict};
-use crate::verdict::{self, Finding, HookHealth};
+use crate::verdict::{self, Finding, HookHealth, Weight};
 
 #[derive(Clone, Debug, Default)]
 pub struct Judgement {
@@ -18,6 +18,8 @@ pub struct Judgement {
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
     pub probes: Vec<Probe>,
+    /// In `check`, each finding stands by itself. So a fault counts, whatever another hook lacked.
+    pub(super) faults_stand_alone: bool,
 }
 
 /// Whose hooks ran on a probe, or in a step that has a name.
@@ -54,6 +56,8 @@ impl Judgement {
             probes: phases
                 .filter_map(|phase| Probe::of_phase(facts, phase))
                 .collect(),
+            faults_stand_alone: facts.spec.format >= Format::V2
+                && facts.spec.inputs.check_part().is_some(),
         };
         judgement.drop_rules_newer_than(facts.spec.format);
         judgement
@@ -69,6 +73,10 @@ impl Judgement {
 
     /// `Unsupported` outranks `Fail`, which outranks `Pass`: the order in which they are declared.
     pub(super) fn verdict_of_findings(&self) -> Verdict {
+        let mut weights = self.findings.iter().map(|finding| finding.weight);
+        if self.faults_stand_alone && weights.any(|weight| weight == Weight::Failure) {
+            return Verdict::Fail;
+        }
         let verdicts = self.findings.iter().map(|finding| finding.weight.verdict());
         verdicts.max().unwrap_or(Verdict::Pass)
     }

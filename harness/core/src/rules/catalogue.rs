@@ -479,6 +479,21 @@ rules! {
         claim: "Each hook does the same when the plugin, home and project paths hold spaces.",
         note: "Quote every path in the command and in the script.",
     }
+    OlderNode {
+        id: "older-node",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "Each hook does the same on the oldest pinned node that `engines` allows.",
+        note: "Users bring their own node. Name the oldest that works in package.json's `engines`.",
+    }
+    NeedsMet {
+        id: "needs-met",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No hook failed for want of a program, a package, a host, a service, room or time.",
+        note: "That is not the plugin's fault, so the run is unsupported. The finding names the \
+               setting that would help.",
+    }
     DisabledStaysOff {
         id: "disabled-stays-off",
         group: Group::Hook,

@@ -12,9 +12,7 @@ use crate::format::journal::{Reply, RequestClass};
 use crate::gate::Judgement;
 use crate::hook::HookForm;
 use crate::rules::{Rule, Verdict};
-use crate::verdict::{
-    CrashKind, Fault, HookState, Miss, Problem, RunOutcome, SpacesChange, Weight,
-};
+use crate::verdict::{CrashKind, Fault, HookState, Miss, Problem, Regression, RunOutcome, Weight};
 
 const CRASHED: Fault = Fault::Crashed {
     exit: Some(1),
@@ -281,7 +279,7 @@ fn each_hook_of_a_dropped_plugin_is_faulty_and_the_cause_is_told_once() {
 }
 
 /// `check`'s second run has these runs of a hook that had no objection in the first.
-fn changes_with_spaces(runs: &[SketchedRun]) -> Vec<SpacesChange> {
+fn changes_with_spaces(runs: &[SketchedRun]) -> Vec<Regression> {
     let mut sketch = checking(shell("Stop", "hook"));
     let key = sketch.report().hooks[0].key();
     let before = BTreeMap::from([(key, Effect::NoObjection.to_string())]);
@@ -305,12 +303,12 @@ fn a_hook_must_do_from_a_path_with_a_space_what_it_did_before() {
     assert_eq!(changes_with_spaces(&[hook().at_root(SPACED_ROOT)]), []);
     assert_eq!(
         changes_with_spaces(&[crash().at_root(SPACED_ROOT)]),
-        [SpacesChange::Fault(CRASHED)]
+        [Regression::Fault(CRASHED)]
     );
     let before = Effect::NoObjection.to_string();
     assert_eq!(
         changes_with_spaces(&[]),
-        [SpacesChange::OtherOutcome { now: None, before }]
+        [Regression::OtherOutcome { now: None, before }]
     );
 }
 

@@ -15,6 +15,7 @@ mod expectations;
 mod frozen;
 mod health;
 mod judgement;
+mod lacks;
 mod plan;
 mod plugin;
 mod provenance;

@@ -61,7 +61,9 @@ pub(super) fn is_dropped(spec: &RunSpec<'_>, finding: &Finding) -> bool {
 
 /// The event of the hook that a finding is about, if it is about one.
 fn event_of<'a>(spec: &'a RunSpec<'_>, finding: &'a Finding) -> Option<&'a str> {
-    if let Problem::HookFault { hook, .. } | Problem::BreaksOnSpaces { hook, .. } = &finding.problem
+    if let Problem::HookFault { hook, .. }
+    | Problem::BreaksOnSpaces { hook, .. }
+    | Problem::BreaksOnOlderNode { hook, .. } = &finding.problem
     {
         return Some(&hook.event);
     }

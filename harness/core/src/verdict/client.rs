@@ -1,5 +1,6 @@
 //! Bad news about the client itself, and about the commands that the guest ran.
 
+use super::diagnosis::lack;
 use super::finding::{Findings, Problem, Weight};
 use crate::client::ClientTrouble;
 use crate::evidence::{Facts, client_log, permission_mode};
@@ -53,11 +54,14 @@ fn check_commands(facts: &Facts<'_>, findings: &mut Findings) {
         if let Entry::Exec { argv, exit, output } = entry
             && *exit != Some(0)
         {
-            let problem = Problem::CommandFailed {
-                argv: argv.clone(),
-                exit: *exit,
+            let argv = argv.clone();
+            let finding = match lack::of_command(facts, row, &argv, output) {
+                Some(lack) => {
+                    findings.add(Weight::Unsupported, Problem::CommandLacked { argv, lack })
+                }
+                None => findings.fail(Problem::CommandFailed { argv, exit: *exit }),
             };
-            findings.fail(problem).at([row]).quoting(output.trim());
+            finding.at([row]).quoting(output.trim());
         }
     }
 }

@@ -21,7 +21,7 @@ pub enum RunOutcome {
 
 pub fn outcome_of(facts: &Facts<'_>, run: &HookRun<'_>) -> RunOutcome {
     let refuses = refusal(facts, run).is_some();
-    if !refuses && let Some(fault) = fault_of(facts, run).filter(Fault::is_certain) {
+    if !refuses && let Some(fault) = fault_of(facts, run).filter(Fault::is_failure) {
         return RunOutcome::Fault(fault);
     }
     let effect = if run.ending == RunEnding::Unfinished {

@@ -1,6 +1,8 @@
 //! Everything that can be wrong with one hook, the rule that each fault breaks, and which are
 //! certain enough to fail a plugin.
 
+use crate::format::observation::SandboxLimit;
+use crate::format::package::Shortfall;
 use crate::hook::HookForm;
 use crate::hook::answer::{AnswerFlaw, Unseen};
 use crate::rules::Rule;
@@ -21,7 +23,9 @@ pub enum Fault {
         is_certain: bool,
     },
     PathSplitAtSpace,
-    /// The client's installer would fetch its npm packages, and cannot offline.
+    /// It failed for want of something that its users have, and the sandbox does not.
+    Lacked(Lack),
+    /// In format 1, which offers no packages: the client's installer would have fetched some.
     NeedsUnfetchedPackages,
     ServerDidNotAnswer,
     McpToolUnreachable,
@@ -87,6 +91,26 @@ pub enum Fault {
     NotFired,
 }
 
+/// What a sandbox could not give to a hook or a command.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lack {
+    Program(String),
+    /// The sandbox has this program only as a lone copy from the machine.
+    FilesOfProgram(String),
+    Package {
+        name: String,
+        shortfall: Shortfall,
+    },
+    /// Another machine, by its name or address.
+    Host(String),
+    /// Something on the user's own machine, by its port or socket.
+    Service(String),
+    Model,
+    Room(SandboxLimit),
+    /// The harness ended it, at a time limit that nobody had chosen.
+    Time,
+}
+
 /// Why a hook never got to its own work. A `String` is its script's path, unless it is named.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StartFailure {
@@ -137,6 +161,16 @@ pub enum MatcherMistake {
     },
 }
 
+impl Lack {
+    pub fn rule(&self) -> Rule {
+        if matches!(self, Self::FilesOfProgram(_)) {
+            Rule::ToolsPresent
+        } else {
+            Rule::NeedsMet
+        }
+    }
+}
+
 impl Fault {
     pub fn rule(&self) -> Rule {
         match self {
@@ -144,6 +178,7 @@ impl Fault {
             Self::TimedOut { .. } => Rule::HookInTime,
             Self::CannotStart { .. } | Self::McpToolUnreachable => Rule::HookStarts,
             Self::PathSplitAtSpace => Rule::PathWithSpace,
+            Self::Lacked(lack) => lack.rule(),
             Self::Crashed { .. }
             | Self::BashSyntaxUnderSh
             | Self::OwnFileMissed(_)
@@ -173,7 +208,16 @@ impl Fault {
         }
     }
 
-    /// False where a sound hook might do the same. Such a fault only warns.
+    pub fn is_lack(&self) -> bool {
+        matches!(self, Self::Lacked(_))
+    }
+
+    /// Whether the hook did not do its work, be that its own fault or not.
+    pub fn is_failure(&self) -> bool {
+        self.is_certain() || self.is_lack()
+    }
+
+    /// False where a sound hook might do the same. Such a fault never fails a plugin.
     pub fn is_certain(&self) -> bool {
         match self {
             Self::CannotStart { is_certain, .. } => *is_certain,
@@ -193,7 +237,8 @@ impl Fault {
             | Self::MisspeltEvent { .. }
             | Self::MisspeltCondition { .. }
             | Self::MatcherNeverMatches { .. } => true,
-            Self::NeedsUnfetchedPackages
+            Self::Lacked(_)
+            | Self::NeedsUnfetchedPackages
             | Self::ServerDidNotAnswer
             | Self::ProgramMissed(_)
             | Self::InnerProgramCrashed

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::effect::RunOutcome;
-use super::fault::Fault;
+use super::fault::{Fault, Lack};
 use super::miss::Miss;
 use crate::client::{ClientTrouble, Inability, RequestPurpose};
 use crate::evidence::{HookRun, ModelUse, ReportClaim};
@@ -54,6 +54,10 @@ pub enum Problem {
         argv: Vec<String>,
         exit: Option<i32>,
     },
+    CommandLacked {
+        argv: Vec<String>,
+        lack: Lack,
+    },
     ClientWroteToStderr,
     Unable(Inability),
 
@@ -83,8 +87,14 @@ pub enum Problem {
     },
     BreaksOnSpaces {
         hook: HookTitle,
-        change: SpacesChange,
+        change: Regression,
     },
+    BreaksOnOlderNode {
+        hook: HookTitle,
+        major: String,
+        change: Regression,
+    },
+    /// In format 1, which did not observe what a hook ran.
     FailedInCopiedProgram(String),
 
     // The plugin as a whole.
@@ -125,9 +135,9 @@ pub struct HookTitle {
     pub matcher: String,
 }
 
-/// What a hook that was sound does on a path with a space.
+/// What a hook that was sound does once one thing is changed.
 #[derive(Clone, Debug, PartialEq)]
-pub enum SpacesChange {
+pub enum Regression {
     Fault(Fault),
     /// `now` is `None` if it did not run, and `before` is its effect as the inputs give it.
     OtherOutcome {
@@ -286,6 +296,14 @@ impl Weight {
         if fails { Self::Failure } else { Self::Warning }
     }
 
+    /// Of a fault where nothing else decides, as in `check` and `try`.
+    pub fn of_fault(fault: &Fault) -> Self {
+        if fault.is_lack() {
+            return Self::Unsupported;
+        }
+        Self::failure_if(fault.is_certain())
+    }
+
     /// The verdict on a run with only this finding.
     pub fn verdict(self) -> Verdict {
         match self {
@@ -312,6 +330,7 @@ impl Problem {
             Self::UncleanExit { .. } => Rule::CleanExit,
             Self::OtherMode(_) => Rule::PermissionMode,
             Self::CommandFailed { .. } => Rule::CommandsSucceeded,
+            Self::CommandLacked { lack, .. } => lack.rule(),
             Self::ClientWroteToStderr => Rule::FramesUnderstood,
             Self::Unable(_) | Self::CallDropped { .. } => Rule::ClientCan,
             Self::ModelUsed(_) => Rule::NoModelUse,
@@ -321,6 +340,7 @@ impl Problem {
             Self::Missed(miss) => miss.rule(),
             Self::HookFault { fault, .. } => fault.rule(),
             Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
+            Self::BreaksOnOlderNode { .. } => Rule::OlderNode,
             Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
             Self::NotLoaded { .. } => Rule::PluginLoaded,
             Self::NetworkTried { .. } => Rule::NoNetwork,

@@ -5,6 +5,7 @@ use super::finding::{Finding, Findings, Problem, Weight};
 use super::hooks::{self, HookHealth};
 use super::{allowance, client, expectations, plugin, probes};
 use crate::evidence::{Facts, HookRun};
+use crate::format::Format;
 use crate::format::inputs::{CheckPart, Purpose};
 use crate::rules::Group;
 
@@ -25,7 +26,9 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
     probes::check(facts, &mut findings);
     expectations::check(facts, &mut findings);
     let hooks = check_plugin(facts, &mut findings);
-    excuse_copied_programs(facts, &mut findings);
+    if facts.spec.format == Format::V1 {
+        excuse_copied_programs(facts, &mut findings);
+    }
     if matches!(
         facts.spec.inputs.purpose,
         Purpose::Check { strict: true, .. }
@@ -56,8 +59,10 @@ fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
             plugin::check_leftovers(facts, findings);
             return hooks::examine_each(facts, loading, findings);
         }
-        // This run repeats the first one's steps, so its network attempts are known already.
-        Some(CheckPart::Spaces(before)) => hooks::compare_with_spaces(facts, before, findings),
+        // These runs repeat the first one's steps, so their network attempts are known already.
+        Some(CheckPart::Spaces(before) | CheckPart::OlderNode(before)) => {
+            hooks::compare_with_first_run(facts, before, findings);
+        }
         Some(CheckPart::Update) => {
             plugin::check_network(facts, findings);
             plugin::check_update(facts, findings);
@@ -67,7 +72,8 @@ fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
 }
 
 /// A program that was copied in by itself may lack what it needs. If a hook fails in one, the run
-/// shows the sandbox, and nothing is held against the plugin.
+/// shows the sandbox, and nothing is held against the plugin. Later formats observe what each hook
+/// ran, and so excuse that hook alone.
 fn excuse_copied_programs(facts: &Facts<'_>, findings: &mut Findings) {
     let copied = &facts.spec.inputs.added;
     for run in facts.runs.iter().filter(|run| run.is_under_test()) {

@@ -20,14 +20,15 @@ mod probes;
 
 pub use allowance::Allowance;
 pub use context::{Reach, context_reach};
-pub use diagnosis::missing_programs;
+pub use diagnosis::lack::programs_not_found;
 #[cfg(test)]
 pub(crate) use diagnosis::{crashed, fault_of, why_dead};
+pub use diagnosis::{is_part_of, missing_programs};
 pub use effect::{RunOutcome, outcome_of, step_effects};
 pub use expectations::rules_called_for;
-pub use fault::{CrashKind, Fault, MatcherMistake, StartFailure};
+pub use fault::{CrashKind, Fault, Lack, MatcherMistake, StartFailure};
 pub use finding::{
-    Cause, Finding, HookTitle, Output, Place, Problem, ScenarioPlace, SpacesChange, Weight,
+    Cause, Finding, HookTitle, Output, Place, Problem, Regression, ScenarioPlace, Weight,
 };
 pub use hooks::{HookHealth, HookState};
 pub use judge::{Assessment, assess};

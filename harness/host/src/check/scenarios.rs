@@ -11,7 +11,6 @@ use tenterhook_core::scenario::{Act, Comments, Install, PreparedStep};
 use super::steps::{self, Firing};
 use crate::error::Result;
 use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject, plugin_options};
-use crate::sandbox;
 
 const MAKE_REPOSITORY: &str = "git init -q && git add -A && git commit -q --allow-empty -m start";
 
@@ -37,14 +36,12 @@ pub fn with_steps(subject: &Subject, steps: impl IntoIterator<Item = PreparedSte
     };
     // Most projects are repositories, and hooks rely on that. One that the table's `setup` has
     // made is left as it is.
-    if sandbox::on_this_machine("git") {
-        file.setup = match &file.project {
-            Some(project) if !project.setup.is_empty() => {
-                List::one(format!("test -e .git || {{ {MAKE_REPOSITORY}; }}"))
-            }
-            _ => List::one(MAKE_REPOSITORY),
-        };
-    }
+    file.setup = match &file.project {
+        Some(project) if !project.setup.is_empty() => {
+            List::one(format!("test -e .git || {{ {MAKE_REPOSITORY}; }}"))
+        }
+        _ => List::one(MAKE_REPOSITORY),
+    };
     if has_packages_to_install(subject) {
         file.install = Install::Marketplace;
     }
@@ -88,8 +85,8 @@ pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
     source("check", &file, subject, client)
 }
 
-/// Fires every hook once more, for the `spaces` variation.
-pub fn spaces(subject: &Subject, client: &dyn Client) -> Result<Source> {
+/// Fires every hook once more, for a variation.
+pub fn repeated(subject: &Subject, client: &dyn Client) -> Result<Source> {
     let file = with_steps(subject, firing(subject, client).steps);
     source("check", &file, subject, client)
 }

@@ -1,7 +1,7 @@
 //! The runs that `check` makes of one subject on one client.
 //!
-//! The first fires every hook. The second fires them again from paths with spaces, if any worked.
-//! With `--from`, a third updates an open session.
+//! The first fires every hook. The second fires them again from paths with spaces, if any worked,
+//! and a third on an older node, if they had node. With `--from`, a last one updates an open session.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,15 +13,16 @@ use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::replay;
 use tenterhook_core::report::{HookLine, Report};
 use tenterhook_core::rules::{Rule, Verdict};
-use tenterhook_core::scenario::Variation;
+use tenterhook_core::scenario::{Runtime, Variation};
 use tenterhook_core::verdict::HookState;
 
 use super::subjects::Target;
 use super::{allowances, scenarios};
 use crate::builtin;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::run::{
-    Cell, Judged, Observer, Runner, Shard, Source, Subject, Vetted, WantedClient, run_cell, vet,
+    Cell, Judged, Observer, Runner, Shard, Source, Subject, Vetted, WantedClient, allowed_nodes,
+    run_cell, vet,
 };
 
 /// What the user asked `check` to do.
@@ -46,6 +47,8 @@ pub enum Progress<'a> {
         reason: &'static str,
     },
     Started(&'a CellName),
+    /// A run that is not needed for the verdict could not be made.
+    Skipped(&'a CellName, &'a Error),
     /// A hook has run. Its line is final only with the whole run.
     HookRan(&'a HookLine),
 }
@@ -107,13 +110,26 @@ impl Task {
             Some(&|receipt| announce_hooks(receipt, &announced, context.on_progress)),
         )?;
         let working = working_hooks(&first.report);
+        let older_node = self.older_node(context, &first.report);
         done.push(first);
 
         if !working.is_empty() {
-            let source = scenarios::spaces(&self.subject, client)?;
-            let mut cell = self.cell(context, source, CheckPart::Spaces(working));
+            let source = scenarios::repeated(&self.subject, client)?;
+            let mut cell = self.cell(context, source, CheckPart::Spaces(working.clone()));
             cell.variation = Some(Variation::Spaces);
             done.push(self.run(context, &cell, None)?);
+        }
+        if let Some(major) = older_node.filter(|_| !working.is_empty()) {
+            let source = scenarios::repeated(&self.subject, client)?;
+            let mut cell = self.cell(context, source, CheckPart::OlderNode(working));
+            cell.variation = Some(Variation::Node(major));
+            match self.run(context, &cell, None) {
+                // This run can only warn, so the verdict stands where that node cannot be had.
+                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                    (context.on_progress)(Progress::Skipped(&cell.name(), &error));
+                }
+                judged => done.push(judged?),
+            }
         }
         if let Some(subject) = &self.update {
             let source = scenarios::update(subject, client)?;
@@ -121,6 +137,22 @@ impl Task {
             done.push(self.run(context, &cell, None)?);
         }
         Ok(())
+    }
+
+    /// The oldest node that the subject allows, if its first run had a newer one by default.
+    fn older_node(&self, context: &Context<'_>, first: &Report) -> Option<String> {
+        let project = self.subject.project.as_ref();
+        let is_chosen =
+            project.is_some_and(|file| file.table.runtimes.contains_key(&Runtime::Node));
+        if is_chosen || context.runner.options.image.is_some() {
+            return None;
+        }
+        let allowed = allowed_nodes(&self.subject);
+        let (oldest, newer) = allowed.split_last()?;
+        let layers = &first.toolbox.as_ref()?.layers;
+        let had_newer = newer.iter().any(|layer| layers.contains_key(layer.name));
+        let (major, _) = oldest.version().split_once('.')?;
+        had_newer.then(|| major.into())
     }
 
     fn cell(&self, context: &Context<'_>, source: Source, part: CheckPart) -> Cell {
@@ -159,13 +191,13 @@ fn announce_hooks(
     }
 }
 
-/// What each hook that works did, by its key. It must do the same from a path with a space.
+/// What each hook that works did, by its key. It must do the same in the later runs.
 ///
-/// There are none where the plugin did not load, or where the run shows nothing about it.
+/// There are none where the plugin did not load, or where the evidence is bad.
 fn working_hooks(report: &Report) -> BTreeMap<String, String> {
     let mut findings = report.findings.iter();
     let failed_to_load = findings.any(|finding| finding.rule == Rule::PluginLoaded.id());
-    if failed_to_load || report.verdict > Verdict::Fail {
+    if failed_to_load || report.verdict == Verdict::Rejected {
         return BTreeMap::new();
     }
     report

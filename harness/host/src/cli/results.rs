@@ -110,7 +110,6 @@ impl<'a> Results<'a> {
 
     /// A verdict with more to say about it: as fields of the JSON line, and as text.
     fn add_verdict(&mut self, judged: Judged, more_fields: Value, more_text: &str) {
-        self.raise(judged.report.verdict.into());
         if self.json {
             self.console
                 .print(&(json_line(&judged, more_fields) + "\n"));
@@ -135,6 +134,14 @@ impl<'a> Results<'a> {
     /// Makes the command's exit code at least this.
     pub fn raise(&mut self, exit: Exit) {
         self.exit = self.exit.max(exit);
+    }
+
+    fn exit_of_verdicts(&self) -> Exit {
+        if self.batch.is_failed_check() {
+            return Exit::Fail;
+        }
+        let verdicts = self.batch.judged.iter().map(|run| run.report.verdict);
+        verdicts.map(Exit::from).max().unwrap_or(Exit::Pass)
     }
 
     fn describe(&self, judged: &Judged) -> String {
@@ -168,6 +175,7 @@ impl<'a> Results<'a> {
     /// `receipts` is where new runs put them. A replay has none to name.
     fn close(mut self, receipts: Option<&Path>) -> Exit {
         let console = self.console;
+        self.raise(self.exit_of_verdicts());
         let kind = match receipts {
             Some(_) => RunKind::New,
             None => RunKind::Replayed,

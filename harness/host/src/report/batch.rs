@@ -89,6 +89,13 @@ impl Batch {
         self.marks().max().unwrap_or(Mark::Missing)
     }
 
+    /// Whether `check` has proven a fault, and every other run has at least reached a verdict on
+    /// sound evidence. What could not be shown then does not hide the fault.
+    pub fn is_failed_check(&self) -> bool {
+        let mut failed = self.judged.iter().filter(|run| Mark::of(run) == Mark::Fail);
+        self.worst() == Mark::Fail && failed.any(Judged::is_part_of_check)
+    }
+
     /// "5 runs: 4 pass, 1 fail".
     pub fn tally(&self) -> String {
         let mut counts: BTreeMap<Mark, usize> = BTreeMap::new();

@@ -71,6 +71,7 @@ pub fn state_word(state: HookState) -> &'static str {
         HookState::Sound => "ok",
         HookState::Warning => "warn",
         HookState::NotExercised => "not run",
+        HookState::Unsupported => "lacks",
         HookState::Faulty => "FAULT",
     }
 }

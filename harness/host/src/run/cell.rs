@@ -14,6 +14,7 @@ use tenterhook_core::scenario::Variation;
 use tenterhook_core::util::digest::sha256;
 use tenterhook_core::util::text::file_name;
 
+use super::documented::documented_programs;
 use super::source::Source;
 use super::wanted::WantedClient;
 use crate::builtin;
@@ -126,6 +127,7 @@ impl Cell {
             alongside: builds_of(&subject.alongside),
             dependencies: builds_of(&subject.dependencies),
             added: BTreeSet::new(),
+            documented: documented_programs(subject),
             packages: Vec::new(),
             matrix: self.matrix.clone(),
         }

@@ -42,6 +42,12 @@ impl Judged {
         judged
     }
 
+    pub fn is_part_of_check(&self) -> bool {
+        self.inputs
+            .as_ref()
+            .is_some_and(|inputs| inputs.check_part().is_some())
+    }
+
     pub fn seconds(&self) -> f64 {
         self.duration_ms as f64 / 1000.0
     }

@@ -7,6 +7,7 @@
 #[cfg(target_os = "linux")]
 mod attempt;
 mod cell;
+mod documented;
 #[cfg(target_os = "linux")]
 mod execute;
 mod journal_sink;
@@ -42,6 +43,7 @@ pub use matrix::lay_out;
 pub use parallel::{default_jobs, in_parallel};
 pub use project_file::PROJECT_FILE;
 pub use rule_lookup::find_rule;
+pub use runtimes::allowed_nodes;
 pub use shard::Shard;
 pub use source::Source;
 pub use subject::{NEW_BUILD, OLD_BUILD, Settings, Subject};

@@ -6,11 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::format::journal::{Entry, Row};
-use tenterhook_core::format::layout::PATH;
-use tenterhook_core::format::observation::{Activity, Obstacle};
 use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::hook::HookForm;
-use tenterhook_core::verdict::missing_programs;
+use tenterhook_core::verdict::{missing_programs, programs_not_found};
 
 use super::subject::Subject;
 use crate::sandbox::Layer;
@@ -135,27 +133,10 @@ pub fn missed(receipt: &Receipt) -> BTreeSet<String> {
     let mut programs = BTreeSet::new();
     for row in &receipt.rows {
         if let Some(activity) = row.entry.activity() {
-            programs.extend(not_found_in(activity));
+            programs.extend(programs_not_found(activity));
         }
         // Where the kernel cannot observe, a shell's complaints are all there is.
         programs.extend(error_output(row).into_iter().flat_map(missing_programs));
-    }
-    programs
-}
-
-/// Those that were sought on the search path, or named by a path where a machine might have them.
-fn not_found_in(activity: &Activity) -> BTreeSet<String> {
-    let mut programs = activity.missing_programs.clone();
-    for start in &activity.failed_starts {
-        let path = match &start.obstacle {
-            Obstacle::Missing => &start.program.path,
-            Obstacle::InterpreterMissing(interpreter) => interpreter,
-            _ => continue,
-        };
-        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-        if PATH.split(':').any(|searched| searched == folder) {
-            programs.insert(name.into());
-        }
     }
     programs
 }

@@ -4,9 +4,11 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::page::{Page, finding};
+use crate::format::observation::SandboxLimit;
+use crate::format::package::Shortfall;
 use crate::hook::HookForm;
 use crate::hook::answer::{AnswerFlaw, SchemaProblem, Unseen};
-use crate::verdict::{CrashKind, Fault, HookTitle, MatcherMistake, Problem, StartFailure};
+use crate::verdict::{CrashKind, Fault, HookTitle, Lack, MatcherMistake, Problem, StartFailure};
 
 const GUARD: &str = "PreToolUse";
 
@@ -223,4 +225,32 @@ fn events_that_the_client_lacks() {
         Fault::UnknownEvent,
     ];
     assert_snapshot!(page("PreTooluse", samples));
+}
+
+#[test]
+fn hooks_that_lacked_something() {
+    let mut lacks = vec![
+        Lack::Program("gcc".into()),
+        Lack::FilesOfProgram("ruby".into()),
+        Lack::Host("files.test".into()),
+        Lack::Service("localhost:5432".into()),
+        Lack::Model,
+        Lack::Room(SandboxLimit::Processes),
+        Lack::Room(SandboxLimit::Memory),
+        Lack::Room(SandboxLimit::Scratch),
+        Lack::Time,
+    ];
+    for shortfall in [
+        Shortfall::NotMirrored,
+        Shortfall::NoWheel,
+        Shortfall::OtherSource,
+        Shortfall::OverLimit,
+        Shortfall::Offline,
+        Shortfall::NoPackageManager,
+        Shortfall::FetchFailed,
+    ] {
+        let name = "left-pad".into();
+        lacks.push(Lack::Package { name, shortfall });
+    }
+    assert_snapshot!(page(GUARD, lacks.into_iter().map(Fault::Lacked)));
 }

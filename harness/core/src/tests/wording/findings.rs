@@ -8,7 +8,7 @@ use crate::client::{ClientTrouble, Inability, ModelSign, RequestPurpose};
 use crate::evidence::{ModelUse, ReportClaim};
 use crate::format::frozen::Effect;
 use crate::hook::declarations::{Defect, DefectKind};
-use crate::verdict::{Fault, HookTitle, Output, Problem, RunOutcome, SpacesChange};
+use crate::verdict::{Fault, HookTitle, Output, Problem, Regression, RunOutcome};
 
 fn page(problems: impl IntoIterator<Item = Problem>) -> String {
     let mut page = Page::default();
@@ -92,14 +92,14 @@ fn paths_with_spaces() {
         event: "PreToolUse".into(),
         matcher: "Bash".into(),
     };
-    let mut changes = vec![SpacesChange::Fault(Fault::PathSplitAtSpace)];
+    let mut changes = vec![Regression::Fault(Fault::PathSplitAtSpace)];
     for now in [
         None,
         Some(RunOutcome::Effect(Effect::RefusedCall)),
         Some(RunOutcome::Fault(Fault::ContextLost)),
     ] {
         let before = Effect::LetCallThrough.to_string();
-        changes.push(SpacesChange::OtherOutcome { now, before });
+        changes.push(Regression::OtherOutcome { now, before });
     }
 
     let mut page = Page::default();

@@ -4,8 +4,9 @@
 //! fault with.
 
 use super::start::start_failure;
-use super::stderr;
+use super::{lack, stderr};
 use crate::evidence::{Facts, HookRun, RunEnding};
+use crate::format::Format;
 use crate::format::journal::RequestClass;
 use crate::hook::answer::{AnswerFlaw, EXIT_REFUSE};
 use crate::hook::{HookForm, Role};
@@ -18,6 +19,15 @@ const ENDLESS_ROUNDS: usize = 8;
 const LOCK_FILES: [&str; 3] = ["package-lock.json", "bun.lock", "npm-shrinkwrap.json"];
 
 pub fn fault_of(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
+    let fault = apparent_fault(facts, run);
+    match lack::of_run(facts, run, fault.as_ref()) {
+        Some(lack) => Some(Fault::Lacked(lack)),
+        None => fault,
+    }
+}
+
+/// What the client saw, whoever is to blame for it.
+fn apparent_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     match run.ending {
         RunEnding::Unfinished => None,
         RunEnding::Refused => Some(Fault::Untrusted),
@@ -42,7 +52,7 @@ pub fn fault_or_loop(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
 pub fn crashed(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     match fault_of(facts, run) {
         None | Some(Fault::AnswerIgnored(_)) => false,
-        Some(fault) => fault.is_certain() && refusal(facts, run).is_none(),
+        Some(fault) => fault.is_failure() && refusal(facts, run).is_none(),
     }
 }
 
@@ -117,7 +127,7 @@ fn start_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
 fn exit_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     if run.succeeded() {
         None
-    } else if needs_unfetched_packages(facts, run) {
+    } else if facts.spec.format == Format::V1 && needs_unfetched_packages(facts, run) {
         Some(Fault::NeedsUnfetchedPackages)
     } else if run.has_form(HookForm::Http) {
         Some(Fault::ServerDidNotAnswer)

@@ -173,3 +173,31 @@ pub fn crash_kind(stderr: &str) -> CrashKind {
         CrashKind::Unexplained
     }
 }
+
+/// Whether an interpreter found fault with the hook's own text, which nothing outside can cause.
+/// JSON that will not parse is left out: it may be what a refused download left behind.
+pub fn shows_own_mistake(stderr: &str) -> bool {
+    let signs = [
+        "SyntaxError",
+        "Syntax error",
+        "syntax error",
+        "IndentationError",
+        "NameError",
+        "ReferenceError",
+    ];
+    contains_any(stderr, &signs) && !stderr.contains("JSON")
+}
+
+/// How a program says that it could have no more processes, memory or disk.
+pub fn complains_of_room(stderr: &str) -> bool {
+    let signs = ["fork", "Resource temporarily", "allocate", "No space left"];
+    contains_any(stderr, &signs)
+}
+
+/// Whether the text has this name, and not only a longer one that holds it.
+pub fn has_word(text: &str, name: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    text.match_indices(name).any(|(at, _)| {
+        !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
+    })
+}

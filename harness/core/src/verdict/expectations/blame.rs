@@ -35,7 +35,19 @@ pub fn explain(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss, finding: &mut 
     }
 }
 
-/// One that printed the text, else one with a fault, else one that refused, else the first.
+/// Whether a hook that could have met the expectation failed for the sandbox's sake. The miss then
+/// shows nothing about the plugin.
+pub fn may_be_for_a_lack(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss) -> bool {
+    let suspects = miss.suspects();
+    let mut runs = facts.own_and_startup_runs(phase).into_iter();
+    runs.any(|run| suspects.include(&run.event, run.role) && has_lacked(facts, run))
+}
+
+fn has_lacked(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    fault_of(facts, run).is_some_and(|fault| fault.is_lack())
+}
+
+/// One that lacked something, else one that printed the text, else one with a fault, else one that refused, else the first.
 fn suspect_run<'f, 'a>(
     facts: &'f Facts<'a>,
     phase: PhaseIndex,
@@ -47,6 +59,7 @@ fn suspect_run<'f, 'a>(
     // `false` sorts first, so each test is negated.
     let likeliest = *runs.iter().min_by_key(|run| {
         (
+            !has_lacked(facts, run),
             !printed_the_text(run, miss),
             fault_of(facts, run).is_none(),
             run.answer.refusal.is_none(),

@@ -47,7 +47,7 @@ fn check_step(judged: &JudgedStep<'_, '_>, step: &Step, findings: &mut Findings)
     for (index, expect) in step.expectations(facts.spec.client.name) {
         for (order, miss) in misses(judged, expect).into_iter().enumerate() {
             let is_unsupported = matches!(miss, Miss::EventNotExercised { .. });
-            let weight = if is_unsupported {
+            let weight = if is_unsupported || blame::may_be_for_a_lack(facts, judged.phase, &miss) {
                 Weight::Unsupported
             } else {
                 Weight::Failure

@@ -39,7 +39,7 @@ fn examine_fired(fired: &RunsOfHook<'_, '_>, findings: &mut Findings) -> HookHea
     };
     let mut faults = Vec::from_iter(fired.worst_fault());
     // Doubts about a hook that is plainly broken would only distract.
-    if !faults.iter().any(|shown| shown.fault.is_certain()) {
+    if !faults.iter().any(|shown| shown.fault.is_failure()) {
         faults.extend(doubts(fired));
     }
     for ShownFault { fault, run } in faults {
@@ -83,7 +83,7 @@ fn examine_unfired(
 }
 
 fn report<'f>(hook: &Declaration, fault: Fault, findings: &'f mut Findings) -> &'f mut Finding {
-    let weight = Weight::failure_if(fault.is_certain());
+    let weight = Weight::of_fault(&fault);
     let hook = HookTitle::of(hook);
     findings.add(weight, Problem::HookFault { hook, fault })
 }

@@ -26,6 +26,8 @@ pub enum HookState {
     Sound,
     Warning,
     NotExercised,
+    // It failed for want of something that the sandbox could not give.
+    Unsupported,
     Faulty,
 }
 
@@ -47,6 +49,8 @@ impl HookHealth {
 fn state_with(fault: &Fault) -> HookState {
     if fault.is_certain() {
         HookState::Faulty
+    } else if fault.is_lack() {
+        HookState::Unsupported
     } else if fault.rule() == Rule::HookExercised {
         HookState::NotExercised
     } else {

@@ -66,7 +66,11 @@ pub fn note_faults(facts: &Facts<'_>, findings: &mut Findings) {
             Topic::OtherFault
         };
         if reported.insert(Reported::new(run, topic)) {
-            let weight = Weight::failure_if(is_loop || (is_try && fault.is_certain()));
+            let weight = if is_loop || is_try {
+                Weight::of_fault(&fault)
+            } else {
+                Weight::Warning
+            };
             let hook = HookTitle {
                 event: run.event.clone(),
                 matcher: String::new(),

@@ -5,10 +5,10 @@ mod doubts;
 mod examine;
 mod health;
 mod in_scenario;
+mod repeated;
 mod runs;
-mod spaces;
 
 pub use examine::examine_each;
 pub use health::{HookHealth, HookState};
 pub use in_scenario::note_faults;
-pub use spaces::compare_with_spaces;
+pub use repeated::compare_with_first_run;

@@ -34,8 +34,10 @@ pub fn of_each_hook<'f, 'a>(facts: &'f Facts<'a>) -> Vec<RunsOfHook<'f, 'a>> {
 }
 
 impl<'f, 'a> RunsOfHook<'f, 'a> {
-    /// The first certain fault, else the first of any kind, else one in how its context fared.
+    /// The first certain fault, else the first lack, else the first of any kind, else one in how
+    /// its context fared.
     pub fn worst_fault(&self) -> Option<ShownFault<'f, 'a>> {
+        let mut first_lack = None;
         let mut first_doubt = None;
         for &run in &self.runs {
             let Some(fault) = fault_or_loop(self.facts, run) else {
@@ -44,9 +46,14 @@ impl<'f, 'a> RunsOfHook<'f, 'a> {
             if fault.is_certain() {
                 return Some(ShownFault { fault, run });
             }
-            first_doubt.get_or_insert(ShownFault { fault, run });
+            let first = if fault.is_lack() {
+                &mut first_lack
+            } else {
+                &mut first_doubt
+            };
+            first.get_or_insert(ShownFault { fault, run });
         }
-        first_doubt.or_else(|| self.context_fault())
+        first_lack.or(first_doubt).or_else(|| self.context_fault())
     }
 
     /// A cut in any run is a fault. A loss is one only if no run's context arrived.

@@ -93,6 +93,12 @@ fn show_check_progress(progress: Progress<'_>, console: &Console) {
             let names = printable(&names.join(", "));
             console.note(&format!("Not checked ({reason}): {names}\n"));
         }
+        Progress::Skipped(cell, error) => {
+            console.note(&format!(
+                "{}\n",
+                printable(&format!("Not run: {cell}: {error}"))
+            ));
+        }
         Progress::Started(cell) => show_start(cell, console),
         Progress::HookRan(hook) => {
             console.early_result(&style::table(&[terminal::hook_row(hook)]));

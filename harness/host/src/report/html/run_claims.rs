@@ -70,6 +70,7 @@ fn chip_of(state: HookState) -> Chip {
         HookState::Sound => Tone::Good.chip("ok"),
         HookState::Warning => Tone::Doubtful.chip("warning"),
         HookState::NotExercised => Tone::Doubtful.chip("not run"),
+        HookState::Unsupported => Tone::Doubtful.chip("unsupported"),
         HookState::Faulty => Tone::Bad.chip("fault"),
     }
 }

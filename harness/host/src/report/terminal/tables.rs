@@ -25,7 +25,7 @@ pub fn hooks(report: &Report) -> String {
 pub fn hook_row(hook: &HookLine) -> Vec<Styled> {
     let style = match hook.state {
         HookState::Sound => GOOD,
-        HookState::Warning | HookState::NotExercised => UNSURE,
+        HookState::Warning | HookState::NotExercised | HookState::Unsupported => UNSURE,
         HookState::Faulty => BAD,
     };
     vec![

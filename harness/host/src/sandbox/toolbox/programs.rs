@@ -1,5 +1,7 @@
 //! The names of the programs that a toolbox looks for.
 
+use tenterhook_core::verdict::is_part_of;
+
 use crate::sandbox::options::Tools;
 
 /// The machine's full toolbox takes each of these that it has. The pinned layers have them all.
@@ -33,24 +35,6 @@ pub fn wanted(tools: &Tools) -> Vec<&str> {
 
 /// Whether the options leave this program out, by its own name or along with another.
 pub fn is_left_out(name: &str, tools: &Tools) -> bool {
-    let main = main_program(name);
-    tools
-        .without
-        .iter()
-        .any(|left_out| left_out == name || left_out == main)
-}
-
-/// The program that this one is another name for, or cannot run without.
-fn main_program(name: &str) -> &str {
-    match name {
-        "npm" | "npx" | "nodejs" => "node",
-        "bunx" => "bun",
-        "uvx" => "uv",
-        "shasum" => "perl",
-        "egrep" | "fgrep" => "grep",
-        "gawk" | "mawk" => "awk",
-        "python" | "pip" | "pip3" => "python3",
-        _ if name.starts_with("python3.") => "python3",
-        _ => name,
-    }
+    let mut without = tools.without.iter();
+    without.any(|left_out| left_out == name || is_part_of(name, left_out))
 }

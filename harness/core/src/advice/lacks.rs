@@ -1,0 +1,108 @@
+//! Words for what a sandbox could not give, and for the setting that would help.
+
+use super::words::Diagnosis;
+use crate::format::observation::SandboxLimit;
+use crate::format::package::Shortfall;
+use crate::util::text::excerpt;
+use crate::verdict::Lack;
+
+const BRING_FILES: &str = "bring what it needs with `dependencies`, `files`, `home` or --image";
+
+/// `what` has "it" for the hook or the command.
+pub fn of_lack(lack: &Lack) -> Diagnosis {
+    match lack {
+        Lack::Program(program) => {
+            let program = excerpt(program);
+            Diagnosis::new(
+                format!("it needs `{program}`, which the sandbox lacks"),
+                format!(
+                    "install it here and add `tools = [\"{program}\"]`, or give --image a Docker \
+                     image that has it"
+                ),
+            )
+        }
+        Lack::FilesOfProgram(program) => Diagnosis::new(
+            format!(
+                "it failed while using `{}`, which the sandbox has only as a lone copy from the \
+                 machine",
+                excerpt(program)
+            ),
+            "give --image a Docker image that has it installed",
+        ),
+        Lack::Package { name, shortfall } => {
+            let Diagnosis { what, fix } = of_shortfall(*shortfall);
+            Diagnosis::new(
+                format!("it needs the package `{}`, {what}", excerpt(name)),
+                fix,
+            )
+        }
+        Lack::Host(host) => Diagnosis::new(
+            format!(
+                "it needs to reach {}, and the sandbox has no network",
+                excerpt(host)
+            ),
+            format!("{BRING_FILES}, or turn the request off with `env` or `options`"),
+        ),
+        Lack::Service(address) => Diagnosis::new(
+            format!(
+                "it needs a service at {}, and none runs in the sandbox",
+                excerpt(address)
+            ),
+            "start a stand-in for it in the background with `setup`",
+        ),
+        Lack::Model => Diagnosis::new(
+            "it asks a model of its own accord, and the sandbox has none to answer",
+            "point it at a stand-in with `env`, and start that in the background with `setup`",
+        ),
+        Lack::Room(limit) => of_limit(*limit),
+        Lack::Time => Diagnosis::new(
+            "it was still running when the harness's own time limit ended it",
+            "if it is meant to be slow, give the hook a `timeout` of its own, or raise the \
+             scenario's or `[project]`'s `timeout`",
+        ),
+    }
+}
+
+fn of_limit(limit: SandboxLimit) -> Diagnosis {
+    let (resource, setting) = match limit {
+        SandboxLimit::Processes => ("processes and threads", "processes = 2048"),
+        SandboxLimit::Memory => ("memory", "memory = \"8GiB\""),
+        SandboxLimit::Scratch => ("disk", "disk = \"8GiB\""),
+    };
+    Diagnosis::new(
+        format!("it failed while the sandbox was at its limit on {resource}"),
+        format!("raise that, as with `limits = {{ {setting} }}`"),
+    )
+}
+
+fn of_shortfall(shortfall: Shortfall) -> Diagnosis {
+    match shortfall {
+        Shortfall::NotPublished | Shortfall::NotMirrored => Diagnosis::new(
+            "which this machine's registry does not have in that version",
+            "use a mirror that has it",
+        ),
+        Shortfall::NoWheel => Diagnosis::new(
+            "which has no wheel for the sandbox, and would need building",
+            format!("choose another Python with `runtimes`, or {BRING_FILES}"),
+        ),
+        Shortfall::OtherSource => Diagnosis::new(
+            "which comes from a repository or an address, and not from the registry",
+            BRING_FILES,
+        ),
+        Shortfall::OverLimit => Diagnosis::new(
+            "and its packages are too many or too large to fetch",
+            BRING_FILES,
+        ),
+        Shortfall::Offline => {
+            Diagnosis::new("which is not in the cache", "run once without --offline")
+        }
+        Shortfall::NoPackageManager => Diagnosis::new(
+            "and this machine has nothing to fetch it with",
+            "install npm for node's packages, and pip or uv for Python's",
+        ),
+        Shortfall::FetchFailed => Diagnosis::new(
+            "which could not be fetched",
+            "check the network, and the registry that npm or pip uses here",
+        ),
+    }
+}

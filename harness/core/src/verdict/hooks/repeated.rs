@@ -1,0 +1,66 @@
+//! `check`'s later runs: with one thing changed, each hook that was sound must do the same again.
+
+use std::collections::BTreeMap;
+
+use super::runs::{self, RunsOfHook, ShownFault};
+use crate::evidence::Facts;
+use crate::scenario::Variation;
+use crate::verdict::effect::RunOutcome;
+use crate::verdict::finding::{Findings, HookTitle, Problem, Regression, Weight};
+
+/// `effects_before` has the effect of each sound hook in the first run, by its key.
+pub fn compare_with_first_run(
+    facts: &Facts<'_>,
+    effects_before: &BTreeMap<String, String>,
+    findings: &mut Findings,
+) {
+    for fired in runs::of_each_hook(facts) {
+        let Some(before) = effects_before.get(&fired.hook.key()) else {
+            continue;
+        };
+        let (change, run) = match fired.worst_fault() {
+            Some(ShownFault { fault, run }) if fault.is_failure() => {
+                (Some(Regression::Fault(fault)), Some(run))
+            }
+            _ => (other_outcome(&fired, before), fired.runs.first().copied()),
+        };
+        let Some(change) = change else {
+            continue;
+        };
+        let (weight, problem) = weigh(facts, HookTitle::of(fired.hook), change);
+        let finding = findings.add(weight, problem).about(Some(fired.hook));
+        if let Some(run) = run {
+            finding.shown_by(run);
+        }
+    }
+}
+
+fn other_outcome(fired: &RunsOfHook<'_, '_>, before: &str) -> Option<Regression> {
+    let now = fired.outcome();
+    if matches!(&now, Some(RunOutcome::Effect(effect)) if effect.as_str() == before) {
+        return None;
+    }
+    let before = before.into();
+    Some(Regression::OtherOutcome { now, before })
+}
+
+fn weigh(facts: &Facts<'_>, hook: HookTitle, change: Regression) -> (Weight, Problem) {
+    // Only some users have an older node, and the author may not mean to serve them.
+    if let Some(Variation::Node(major)) = &facts.spec.variation {
+        let major = major.clone();
+        let problem = Problem::BreaksOnOlderNode {
+            hook,
+            major,
+            change,
+        };
+        return (Weight::Warning, problem);
+    }
+    match change {
+        Regression::Fault(fault) if fault.is_lack() => {
+            (Weight::Unsupported, Problem::HookFault { hook, fault })
+        }
+        Regression::Fault(_) | Regression::OtherOutcome { .. } => {
+            (Weight::Failure, Problem::BreaksOnSpaces { hook, change })
+        }
+    }
+}
