@@ -70,7 +70,12 @@ fn a_hook_that_fails_without_a_host_or_a_service_lacked_it() {
     assert_eq!(lack_of(hook().exits(1, "").doing(downloading())), host());
     assert_eq!(lack_of(hook().times_out().doing(downloading())), host());
 
-    let database = |answered| connecting(Connection::Loopback { port: 5432, answered });
+    let database = |answered| {
+        connecting(Connection::Loopback {
+            port: 5432,
+            answered,
+        })
+    };
     assert_eq!(
         lack_of(hook().exits(1, "").doing(database(false))),
         Some(Lack::Service("localhost:5432".into()))
@@ -95,7 +100,10 @@ fn a_refusal_is_a_lack_only_where_it_names_what_was_lacking() {
 
 #[test]
 fn a_missing_program_is_a_lack_if_it_is_well_known_or_documented() {
-    assert_eq!(lack_of(not_finding("gcc")), Some(Lack::Program("gcc".into())));
+    assert_eq!(
+        lack_of(not_finding("gcc")),
+        Some(Lack::Program("gcc".into()))
+    );
     assert_eq!(lack_of(not_finding("pyhton3")), None);
 
     let mut documented = sketch();
@@ -107,8 +115,14 @@ fn a_missing_program_is_a_lack_if_it_is_well_known_or_documented() {
 fn a_program_that_is_shipped_left_out_or_only_probed_for_excuses_nothing() {
     let shipping = build("plugin", &[shell("Stop", "hook")], &[("bin/just", "")]);
     let mut shipped = Sketch::of_builds(vec![shipping]);
-    assert_eq!(lack_in(shipped.in_format_2().run(not_finding("just"))), None);
-    assert_eq!(lack_in(sketch().vary("without:node").run(not_finding("npx"))), None);
+    assert_eq!(
+        lack_in(shipped.in_format_2().run(not_finding("just"))),
+        None
+    );
+    assert_eq!(
+        lack_in(sketch().vary("without:node").run(not_finding("npx"))),
+        None
+    );
 
     let crash = hook().exits(1, "good-guard.sh gave up");
     assert_eq!(lack_of(crash.doing(looking_for("go"))), None);
@@ -188,13 +202,19 @@ fn the_sandboxs_own_limits_are_lacks_and_a_chosen_timeout_is_not() {
     };
     let room = Some(Lack::Room(SandboxLimit::Processes));
     assert_eq!(lack_of(hook().exits(134, "").doing(crowded.clone())), room);
-    assert_eq!(lack_of(hook().refuses("sh: 0: Cannot fork").doing(crowded)), room);
+    assert_eq!(
+        lack_of(hook().refuses("sh: 0: Cannot fork").doing(crowded)),
+        room
+    );
 
     let mut cut_off = hook().times_out();
     assert_eq!(lack_of(cut_off.clone()), None);
     cut_off.end.cut_off = true;
     assert_eq!(lack_of(cut_off.clone()), Some(Lack::Time));
-    assert_eq!(lack_in(sketch().with_key("timeout = '5s'").run(cut_off)), None);
+    assert_eq!(
+        lack_in(sketch().with_key("timeout = '5s'").run(cut_off)),
+        None
+    );
 }
 
 #[test]
@@ -208,7 +228,10 @@ fn in_check_a_lack_is_unsupported_and_another_hooks_fault_wins() {
     let states: Vec<_> = alone.hooks.iter().map(|hook| hook.state()).collect();
     assert_eq!(states, [HookState::Unsupported, HookState::Sound]);
 
-    assert_eq!(check(ran("Stop", "other").exits(1, "")).verdict(), Verdict::Fail);
+    assert_eq!(
+        check(ran("Stop", "other").exits(1, "")).verdict(),
+        Verdict::Fail
+    );
 }
 
 #[test]
@@ -225,7 +248,10 @@ fn in_a_scenario_a_lack_matters_only_where_an_expectation_is_missed() {
 
     let mut tried = sketch();
     tried.inputs.purpose = Purpose::Try {};
-    assert_eq!(tried.run(not_finding("gcc")).judge().verdict(), Verdict::Unsupported);
+    assert_eq!(
+        tried.run(not_finding("gcc")).judge().verdict(),
+        Verdict::Unsupported
+    );
 }
 
 #[test]
@@ -234,7 +260,9 @@ fn a_hook_that_breaks_on_an_older_node_earns_a_warning() {
         let mut sketch = sketch();
         let key = sketch.checking(CheckPart::Hooks).report().hooks[0].key();
         let before = BTreeMap::from([(key, Effect::NoObjection.to_string())]);
-        sketch.vary("node:20").checking(CheckPart::OlderNode(before));
+        sketch
+            .vary("node:20")
+            .checking(CheckPart::OlderNode(before));
         sketch.run(run).judge()
     };
     assert_eq!(judged(hook()).findings, []);

@@ -1,6 +1,7 @@
 //! What is measured, and the target for each. A target for time is a multiple of the floor's.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -28,18 +29,26 @@ const fn case(name: &'static str, rounds: usize, measure: Measure) -> Case {
     }
 }
 
-pub const CASES: [Case; 7] = [
+pub const CASES: [Case; 8] = [
     case("embedded", 7, embedded),
     case("docker", 5, docker),
     case("cold", 5, cold),
     case("guard", 7, guard),
     case("check", 5, check),
+    case("packages", 3, packages),
     case("steps", 1, steps),
     case("cells", 2, cells),
 ];
 
 const GUARD_CASE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/cases/good-guard");
 const LIFECYCLE_PLUGIN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/builtin/plugin");
+
+const REGISTRY_VARIABLES: [&str; 4] = [
+    "npm_config_registry",
+    "PIP_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "TENTERHOOK_DEBIAN_MIRROR",
+];
 
 struct Comparison {
     rounds: Vec<Round>,
@@ -75,7 +84,7 @@ fn compare(rig: &Rig, job: &Job, plugin: &Path, count: usize) -> Result<Comparis
 fn embedded(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
     let job = Job::new("run lifecycle");
     let compared = compare(rig, &job, Path::new(LIFECYCLE_PLUGIN), rounds)?;
-    table.ratio("`lifecycle`, warm, embedded", &compared.rounds, Some(1.3));
+    table.ratio("`lifecycle`, warm, embedded", &compared.rounds, Some(1.1));
     table.memory("Peak memory, warm", &compared.memory, 60.0);
     Ok(())
 }
@@ -89,7 +98,8 @@ fn docker(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
 }
 
 fn cold(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
-    let mut job = Job::new("run lifecycle");
+    // The pinned toolbox would be a download.
+    let mut job = Job::new("run lifecycle --toolbox machine");
     job.cache = Cache::Cold;
     let compared = compare(rig, &job, Path::new(LIFECYCLE_PLUGIN), rounds)?;
     table.ratio("`lifecycle`, cold, embedded", &compared.rounds, Some(2.5));
@@ -153,6 +163,39 @@ fn check(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
         "`check`, five hooks, both runs",
         &compared.rounds,
         Some(1.5),
+    );
+    Ok(())
+}
+
+/// A plugin whose hooks install an npm package and a Python one. Once those are cached, the
+/// registries' addresses are changed to a port that only counts who calls.
+fn packages(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
+    let install =
+        r#"cd "$CLAUDE_PLUGIN_DATA" && npm install ms@2.1.3 >&2 && node -p 'require("ms")(1)'"#;
+    let hooks = json!({ "hooks": {
+        "SessionStart": one_hook("", install),
+        "UserPromptSubmit": one_hook("", "uv run -q --with six==1.16.0 python -c 'import six'"),
+    } });
+    rig.write("needy/.claude-plugin/plugin.json", r#"{ "name": "needy" }"#)?;
+    rig.write("needy/hooks/hooks.json", &hooks.to_string())?;
+    let job = Job::new("check needy");
+    rig.time(&job)?;
+
+    let counter = TcpListener::bind("127.0.0.1:0")?;
+    counter.set_nonblocking(true)?;
+    let address = format!("http://{}/", counter.local_addr()?);
+    for _ in 0..rounds {
+        let mut prepared = rig.prepare(&job)?;
+        for variable in REGISTRY_VARIABLES {
+            prepared.command.env(variable, &address);
+        }
+        measure::time(prepared.command.args(["--deadline", "60"]))?;
+    }
+    let requests = counter.incoming().map_while(|call| call.ok()).count();
+    table.figure(
+        "Requests to a registry in a warm `check` with packages",
+        requests as f64,
+        0.0,
     );
     Ok(())
 }
