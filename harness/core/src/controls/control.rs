@@ -8,7 +8,7 @@ use crate::format::inputs::Purpose;
 use crate::format::receipt::Receipt;
 use crate::gate::Judgement;
 use crate::rules::{Group, Rule, Verdict};
-use crate::verdict::{Problem, Weight};
+use crate::verdict::{Allowance, Problem, Weight};
 
 /// Makes a corrupted copy, or gives `None` if the receipt holds nothing to corrupt in this way.
 pub type Corrupt = fn(&SoundReceipt<'_>) -> Option<Receipt>;
@@ -138,7 +138,9 @@ fn is_in_force(rule: Rule, sound: &SoundReceipt<'_>) -> bool {
         return true;
     }
     let is_allowed = match &sound.spec().inputs.purpose {
-        Purpose::Check { allow, .. } => allow.contains(rule.id()),
+        Purpose::Check { allow, .. } => allow
+            .iter()
+            .any(|written| Allowance::parse(written).rule == rule.id()),
         Purpose::Run {} | Purpose::Try {} => false,
     };
     !is_allowed && !sound.breaks(Rule::ToolsPresent)

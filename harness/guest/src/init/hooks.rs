@@ -194,7 +194,7 @@ impl Scribe<'_, '_> {
     }
 }
 
-/// Holds each run to the scenario's `timeout`.
+/// Holds each run to its time limit.
 struct Watchdog<'a> {
     spec: &'a RunSpec<'a>,
     hung_commands: BTreeSet<String>,
@@ -213,7 +213,7 @@ impl Watchdog<'_> {
     }
 
     fn limit_for(&self, command: &str) -> Duration {
-        let limit = self.spec.scenario.hook_limit;
+        let limit = self.spec.hook_limit(command);
         if self.hung_commands.contains(command) {
             limit.min(SECOND_CHANCE)
         } else {

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::io::{self, BufWriter, PipeReader, Write};
 use std::path::Path;
 use std::thread;
-use std::time::Duration;
 
 use tenterhook_core::format::inputs::{GuestJob, Inputs};
 use tenterhook_core::format::receipt::ReceiptFiles;
@@ -22,9 +21,6 @@ use crate::error::{Error, Result};
 use crate::packages::Offer;
 use crate::receipt::Draft;
 use crate::sandbox::Job;
-
-/// What each phase of the plan adds to the default deadline.
-const TIME_PER_PHASE: Duration = Duration::from_secs(20);
 
 /// A finished pass. Its draft is still to be sealed or discarded.
 pub struct Attempt {
@@ -56,7 +52,7 @@ pub fn attempt(
     let spec = cell.spec(inputs)?;
     let plan = plan::derive(cell.client.client, &spec)
         .map_err(|_| Error::internal("a step that was vetted cannot be planned"))?;
-    let default_deadline = spec.op_limit() * 2 + TIME_PER_PHASE * plan.len() as u32;
+    let default_deadline = spec.default_deadline(plan.len());
 
     let tools = tools(cell, &spec, options, supplies.sought)?;
 

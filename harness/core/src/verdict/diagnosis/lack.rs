@@ -103,7 +103,8 @@ fn kind_of(fault: &Fault) -> Option<Kind> {
     }
 }
 
-fn was_cut_off(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+/// Whether the harness ended it, and not the client.
+pub fn was_cut_off(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     let mut entries = run.rows.iter().map(|row| &facts.timeline.rows[*row].entry);
     entries.any(|entry| matches!(entry, Entry::HookEnd(end) if end.cut_off))
 }

@@ -34,7 +34,7 @@ fn apparent_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
         // The client ends a background hook when it exits, which is no fault of the hook's.
         RunEnding::TimedOut if run.is_async() => None,
         RunEnding::TimedOut => Some(Fault::TimedOut {
-            after_seconds: time_limit(run),
+            after_seconds: time_limit(facts, run),
         }),
         RunEnding::Ended => start_fault(facts, run)
             .or_else(|| exit_fault(facts, run))
@@ -85,9 +85,10 @@ pub fn continued_class(role: Role) -> Option<RequestClass> {
 }
 
 /// The declared limit, or else how long the hook ran, to a tenth of a second.
-fn time_limit(run: &HookRun<'_>) -> Option<f64> {
+fn time_limit(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<f64> {
     // As a session closes, the client keeps to a short limit of its own.
     if run.role != Role::ClosesSession
+        && !lack::was_cut_off(facts, run)
         && let Some(seconds) = run.declaration().and_then(|hook| hook.timeout_seconds())
     {
         return Some(seconds);

@@ -8,6 +8,7 @@ use tenterhook_core::format::receipt::{self, Authorship, Receipt, ReceiptFiles};
 use tenterhook_core::report::{Report, ReportedFinding};
 use tenterhook_core::rules::{Group, Rule, Severity, Verdict};
 use tenterhook_core::util::text::clipped;
+use tenterhook_core::verdict::Allowance;
 use tenterhook_core::{clients, scenario, verdict};
 
 use super::claim::{Chip, Claim, Tone};
@@ -79,7 +80,11 @@ impl<'a> RuleClaims<'a> {
     }
 
     fn is_allowed(&self, rule: Rule) -> bool {
-        matches!(self.purpose(), Some(Purpose::Check { allow, .. }) if allow.contains(rule.id()))
+        let Some(Purpose::Check { allow, .. }) = self.purpose() else {
+            return false;
+        };
+        let mut allowances = allow.iter().map(|written| Allowance::parse(written));
+        allowances.any(|allowance| allowance.rule == rule.id())
     }
 
     fn claim(&self, rule: Rule, findings: &[&ReportedFinding]) -> Claim {

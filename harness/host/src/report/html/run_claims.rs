@@ -51,7 +51,11 @@ pub fn hooks(report: &Report) -> Vec<Claim> {
         let place = format!("{}:{}", hook.file, hook.line);
         let rows = rows_by_place_and_event.get(&(&place, &hook.event)).cloned();
         claims.push(Claim {
-            chip: chip_of(hook.state),
+            chip: if hook.allowed {
+                Tone::Idle.chip("allowed")
+            } else {
+                chip_of(hook.state)
+            },
             id: hook_name(hook),
             text: hook_remark(hook).into(),
             notes: vec![
