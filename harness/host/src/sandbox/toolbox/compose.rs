@@ -254,3 +254,39 @@ fn debians_loader() -> Loader {
 pub fn program_at(path: &str) -> Option<&str> {
     path.strip_prefix("/usr/bin/")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What a pinned toolbox with this C library takes from the machine for its `/bin/sh`.
+    fn taken_for_the_shell(libc: LibcVersion) -> Vec<String> {
+        let shell = elf::needs(Path::new("/bin/sh")).unwrap();
+        let loader = debians_loader();
+        let mut plan = Plan::new();
+        plan.add_link(&under_usr(&loader.path).unwrap(), "pinned");
+        for library in &shell.libraries {
+            plan.add_link(&format!("{}/{library}", loader.library_folder), "pinned");
+        }
+        plan.loader = Some(loader);
+        let needs = OutsideNeeds {
+            required: vec![shell],
+            ..OutsideNeeds::default()
+        };
+        let mut pinned = PinnedPlan {
+            plan: &mut plan,
+            libc,
+        };
+        let additions = pinned.additions(&[], &needs, &Tools::default(), &Machine::searching([]));
+        pinned.merge(additions.unwrap(), &needs)
+    }
+
+    #[test]
+    fn the_machines_c_library_comes_in_whole_and_only_where_the_pinned_one_is_too_old() {
+        assert_eq!(taken_for_the_shell(LibcVersion(999)), Vec::<String>::new());
+        let taken = taken_for_the_shell(LibcVersion(1));
+        for part in ["libc.so.6", "libm.so.6", "ld-linux"] {
+            assert!(taken.iter().any(|name| name.starts_with(part)), "{taken:?}");
+        }
+    }
+}
