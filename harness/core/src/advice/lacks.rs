@@ -36,6 +36,13 @@ pub fn of_lack(lack: &Lack) -> Diagnosis {
                 fix,
             )
         }
+        Lack::Credential(variable) => {
+            let variable = excerpt(variable);
+            Diagnosis::new(
+                format!("it needs {variable}, and the sandbox holds no real key"),
+                format!("give it a made-up one, with `env = {{ {variable} = \"fake\" }}`"),
+            )
+        }
         Lack::Host(host) => Diagnosis::new(
             format!(
                 "it needs to reach {}, and the sandbox has no network",

@@ -3,21 +3,23 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Control, FileForgery, Forgery, Outcome, SoundReceipt, Trial};
-use super::{failed, rejected, shared, warned};
+use super::{
+    Control, FileForgery, Forgery, Outcome, SoundReceipt, Trial, failed, rejected, shared, warned,
+};
 use crate::client::BadInputs;
-use crate::clients;
 use crate::evidence::Breach;
 use crate::format::Format;
+use crate::format::frozen::Effect;
+use crate::format::inputs::{CheckPart, Purpose};
 use crate::format::journal::{Entry, Row};
-use crate::format::receipt::{INPUTS, Receipt};
+use crate::format::receipt::{INPUTS, REPORT, Receipt};
 use crate::gate::Judgement;
-use crate::replay;
 use crate::rules::{Rule, Verdict};
 use crate::testing::{
     Stored, all_stored, built_ins, in_format_2, inspect, judge, stored, stored_in,
 };
 use crate::verdict::{Finding, Problem, Weight};
+use crate::{clients, replay};
 
 /// Between them, these give every control something to corrupt. All the stored receipts would take
 /// too long in a debug build.
@@ -83,12 +85,42 @@ fn no_name_is_used_twice() {
     }
 }
 
+/// A run of `try` has the plan of `check`'s run on an older node, so it can stand for one.
+fn on_an_older_node() -> Stored {
+    let mut stored = in_format_2("try-refused-codex");
+    let mut inputs = stored.inputs().clone();
+    let before = inspect(&stored.name, |sound| {
+        let hook = sound
+            .facts
+            .runs
+            .iter()
+            .find_map(|run| run.declaration())
+            .unwrap();
+        [(hook.key(), Effect::RefusedCall.to_string())].into()
+    });
+    inputs.variation = Some("node:20".into());
+    inputs.purpose = Purpose::Check {
+        part: CheckPart::OlderNode(before),
+        strict: false,
+        allow: BTreeSet::new(),
+    };
+    let files = &mut stored.files;
+    files
+        .bytes
+        .insert(INPUTS.into(), serde_json::to_vec(&inputs).unwrap());
+    files.bytes.remove(REPORT);
+    files.seal();
+    stored.receipt = Receipt::read(files, None).unwrap();
+    stored
+}
+
 #[test]
 fn every_control_is_caught_on_some_receipt() {
     let mut caught = BTreeSet::new();
     for name in [FORMAT_1_ORIGINAL, "every-step-codex", "check-codex"] {
         caught.extend(assert_none_is_missed(&in_format_2(name)));
     }
+    caught.extend(assert_none_is_missed(&on_an_older_node()));
     for name in COVERING_SET {
         caught.extend(assert_none_is_missed(stored(name)));
     }

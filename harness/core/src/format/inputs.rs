@@ -38,7 +38,7 @@ pub struct Inputs {
     pub dependencies: Vec<Build>,
     /// Programs of the machine that were copied in because the hooks look for them.
     pub added: BTreeSet<String>,
-    /// The programs that the subject's own documentation names, which its users would install.
+    /// The programs and keys that the subject's own documentation names, which its users would have.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub documented: BTreeSet<String>,
     /// What the sandbox's registry offers.

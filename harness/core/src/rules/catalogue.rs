@@ -490,7 +490,8 @@ rules! {
         id: "needs-met",
         group: Group::Hook,
         since: Format::V2,
-        claim: "No hook failed for want of a program, a package, a host, a service, room or time.",
+        claim: "No hook failed for want of a program, package, key, host or service, or of room or \
+                time.",
         note: "That is not the plugin's fault, so the run is unsupported. The finding names the \
                setting that would help.",
     }

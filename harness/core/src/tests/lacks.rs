@@ -112,6 +112,19 @@ fn a_missing_program_is_a_lack_if_it_is_well_known_or_documented() {
 }
 
 #[test]
+fn only_a_documented_key_is_a_lack_when_its_variable_is_unset() {
+    let lack_without = |variable: &str, documented: &str| {
+        let mut sketch = sketch();
+        sketch.inputs.documented.insert(documented.into());
+        lack_in(sketch.run(hook().exits(1, &format!("{variable} is not set"))))
+    };
+    let key = "ACME_API_KEY";
+    assert_eq!(lack_without(key, key), Some(Lack::Credential(key.into())));
+    assert_eq!(lack_without(key, "OTHER_KEY"), None);
+    assert_eq!(lack_without("ACME_MODE", "ACME_MODE"), None);
+}
+
+#[test]
 fn a_program_that_is_shipped_left_out_or_only_probed_for_excuses_nothing() {
     let shipping = build("plugin", &[shell("Stop", "hook")], &[("bin/just", "")]);
     let mut shipped = Sketch::of_builds(vec![shipping]);

@@ -101,6 +101,8 @@ pub enum Lack {
         name: String,
         shortfall: Shortfall,
     },
+    /// The variable for a key or token.
+    Credential(String),
     /// Another machine, by its name or address.
     Host(String),
     /// Something on the user's own machine, by its port or socket.

@@ -123,7 +123,7 @@ fn client_help() -> String {
     names[0].push_str(" (the default)");
     let last = names.pop().unwrap_or_default();
     format!(
-        "{} or {last}, with an optional @VERSION or @latest; repeat it for a matrix",
+        "{} or {last}, with an optional @VERSION or @TAG, such as @latest; repeat it for a matrix",
         names.join(", ")
     )
 }

@@ -14,7 +14,7 @@ use tenterhook_core::scenario::Variation;
 use tenterhook_core::util::digest::sha256;
 use tenterhook_core::util::text::file_name;
 
-use super::documented::documented_programs;
+use super::documented::documented_names;
 use super::source::Source;
 use super::wanted::WantedClient;
 use crate::builtin;
@@ -127,7 +127,7 @@ impl Cell {
             alongside: builds_of(&subject.alongside),
             dependencies: builds_of(&subject.dependencies),
             added: BTreeSet::new(),
-            documented: documented_programs(subject),
+            documented: documented_names(subject),
             packages: Vec::new(),
             matrix: self.matrix.clone(),
         }

@@ -1,15 +1,16 @@
-//! The programs that a subject tells its users of. A hook that misses one is not at fault for that.
+//! The programs and keys that a subject tells its users of. A hook that misses one is not at fault for that.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tenterhook_core::util::json::{self, Lenient};
+use tenterhook_core::verdict::is_credential;
 
 use super::subject::Subject;
 
 /// A receipt stores them.
-const MAX_PROGRAMS: usize = 200;
+const MAX_NAMES: usize = 200;
 
 /// Where Markdown shows a program, with its name as the one group that matches.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,22 +23,26 @@ static MENTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Those that a README or a page on installing names, and the subject's own npm commands.
-pub fn documented_programs(subject: &Subject) -> BTreeSet<String> {
+pub fn documented_names(subject: &Subject) -> BTreeSet<String> {
+    let mut keys = Vec::new();
     let mut programs = Vec::new();
     for loaded in &subject.builds {
         let manifest = json::parse(&loaded.text("package.json").unwrap_or_default());
         programs.extend(manifest["bin"].fields().map(|(name, _)| name.to_string()));
         for path in loaded.build.files.keys().filter(|path| is_for_users(path)) {
-            programs.extend(mentioned_in(&loaded.text(path).unwrap_or_default()));
+            let page = loaded.text(path).unwrap_or_default();
+            let words = page.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            keys.extend(words.filter(|word| is_credential(word)).map(String::from));
+            programs.extend(mentioned_in(&page));
         }
     }
-    let mut first = BTreeSet::new();
-    for program in programs {
-        if first.len() < MAX_PROGRAMS {
-            first.insert(program);
+    let mut names = BTreeSet::new();
+    for name in keys.into_iter().chain(programs) {
+        if names.len() < MAX_NAMES {
+            names.insert(name);
         }
     }
-    first
+    names
 }
 
 fn is_for_users(path: &str) -> bool {

@@ -14,14 +14,6 @@ use super::subject::Subject;
 use crate::sandbox::Layer;
 use crate::subject::load::Loaded;
 
-/// The client's installer runs the program if the plugin has the file.
-const INSTALLERS: [(&str, &str); 4] = [
-    ("package-lock.json", "npm"),
-    ("npm-shrinkwrap.json", "npm"),
-    ("bun.lock", "bun"),
-    ("bun.lockb", "bun"),
-];
-
 /// A script's first line, with its interpreter as the group.
 static INTERPRETER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\A#!\s*(?:/usr/bin/env\s+(?:-S\s+)?|\S*/)([\w.+-]+)").expect("a valid pattern")
@@ -54,7 +46,7 @@ pub fn named(spec: &RunSpec<'_>, subject: &Subject) -> BTreeSet<String> {
         }
     }
     for loaded in subject.folders() {
-        programs.extend(named_by_files(spec, loaded));
+        programs.extend(named_by_files(loaded));
     }
     for command in spec.scenario.file.setup.iter() {
         programs.extend(pinned_programs_in(command));
@@ -62,7 +54,7 @@ pub fn named(spec: &RunSpec<'_>, subject: &Subject) -> BTreeSet<String> {
     programs
 }
 
-fn named_by_files(spec: &RunSpec<'_>, loaded: &Loaded) -> Vec<String> {
+fn named_by_files(loaded: &Loaded) -> Vec<String> {
     let mut programs = Vec::new();
     for path in loaded.build.scripts() {
         let script = loaded.text(path).unwrap_or_default();
@@ -79,11 +71,6 @@ fn named_by_files(spec: &RunSpec<'_>, loaded: &Loaded) -> Vec<String> {
     for text in loaded.build.texts.values().chain([&servers]) {
         let commands = captured(&COMMAND_FIELD, text).join(" ");
         programs.extend(pinned_programs_in(&commands));
-    }
-    for (file, installer) in INSTALLERS {
-        if !spec.is_inline() && loaded.build.files.contains_key(file) {
-            programs.push(installer.into());
-        }
     }
     programs
 }

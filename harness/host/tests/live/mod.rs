@@ -12,6 +12,7 @@ mod docker;
 mod effects;
 mod events;
 mod interruption;
+mod lacks;
 mod machine;
 mod manual;
 mod noisy_hook;

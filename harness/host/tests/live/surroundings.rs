@@ -1,4 +1,4 @@
-//! What a hook finds around it in the sandbox: the machine's programs, and the scenario's set-up.
+//! What a hook finds around it in the sandbox: its programs, and the scenario's set-up.
 
 use std::env;
 
@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::machine::Live;
 use crate::support::plugin::{HOOK_SCRIPT, always};
-use crate::support::{Exit, Ran, Verdict, has_program};
+use crate::support::{Exit, Ran, Verdict};
 
 const USE_EVERY_TOOL: &str = r#"#!/usr/bin/env bash
 set -e
@@ -18,12 +18,8 @@ git log --format=%s
 "#;
 
 #[test]
-fn hooks_get_the_machines_tools_and_the_scenarios_surroundings() {
+fn hooks_get_the_usual_tools_and_the_scenarios_surroundings() {
     let Some(live) = Live::new() else { return };
-    let tools = ["jq", "perl", "python3", "node", "git"];
-    if !tools.into_iter().all(has_program) {
-        return;
-    }
     live.write("plugin/hook.sh", USE_EVERY_TOOL);
     live.write("lib/extra.py", "WORD = 'from python'");
     let events = json!({ "SessionStart": always(HOOK_SCRIPT) });

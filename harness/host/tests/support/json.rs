@@ -91,6 +91,7 @@ pub enum HookState {
     Sound,
     Warning,
     Faulty,
+    Unsupported,
     NotExercised,
 }
 

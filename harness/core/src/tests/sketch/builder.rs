@@ -93,6 +93,12 @@ impl Sketch {
         self
     }
 
+    /// A top-level key of the scenario, as a line of TOML.
+    pub fn with_key(&mut self, line: &str) -> &mut Self {
+        self.steps = format!("{line}\n{}", self.steps);
+        self
+    }
+
     /// The scenario is one call of `ls`, with these expectations.
     pub fn expect(&mut self, fields: &str) -> &mut Self {
         self.steps(&[&format!("bash = 'ls'\nexpect = {{ {fields} }}")])

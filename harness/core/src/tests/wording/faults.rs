@@ -232,6 +232,7 @@ fn hooks_that_lacked_something() {
     let mut lacks = vec![
         Lack::Program("gcc".into()),
         Lack::FilesOfProgram("ruby".into()),
+        Lack::Credential("ACME_API_KEY".into()),
         Lack::Host("files.test".into()),
         Lack::Service("localhost:5432".into()),
         Lack::Model,

@@ -24,12 +24,7 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
     if facts.spec.format < Format::V2 || facts.spec.is_synthetic {
         return None;
     }
-    let failure = Failure {
-        facts,
-        tree: run.tree,
-        said: &run.stderr,
-        last_row: run.rows.iter().copied().max().unwrap_or_default(),
-    };
+    let failure = Failure::of_run(facts, run);
     let Some(fault) = fault else {
         // A guard may refuse for its own reasons, so its words must name what it lacked.
         let lack = run.answer.refusal.as_ref().and_then(|_| failure.any_lack());
@@ -46,6 +41,12 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
         Kind::Other => failure.any_lack(),
     }
     .or_else(|| failure.room())
+}
+
+/// Whether a failure of this run, had there been one, might have been put down to a lack.
+pub fn might_be_excused(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    let failure = Failure::of_run(facts, run);
+    facts.spec.format >= Format::V2 && failure.any_lack().or(failure.lost_install()).is_some()
 }
 
 /// The lack behind the failure of a command that the guest ran, whose row this is.
@@ -118,7 +119,16 @@ struct Failure<'f, 'a> {
     last_row: RowIndex,
 }
 
-impl<'a> Failure<'_, 'a> {
+impl<'f, 'a> Failure<'f, 'a> {
+    fn of_run(facts: &'f Facts<'a>, run: &'f HookRun<'a>) -> Self {
+        Self {
+            facts,
+            tree: run.tree,
+            said: &run.stderr,
+            last_row: run.rows.iter().copied().max().unwrap_or_default(),
+        }
+    }
+
     fn activity(&self) -> Option<&'a Activity> {
         Some(self.tree?.activity())
     }
@@ -132,6 +142,7 @@ impl<'a> Failure<'_, 'a> {
             .or_else(|| self.package().filter(|_| has_used_registry))
             .or_else(|| self.program())
             .or_else(|| self.connection())
+            .or_else(|| self.credential())
             .or_else(|| self.copied_program())
     }
 
@@ -141,6 +152,7 @@ impl<'a> Failure<'_, 'a> {
             Lack::Room(_) => stderr::complains_of_room(self.said),
             Lack::Program(_)
             | Lack::FilesOfProgram(_)
+            | Lack::Credential(_)
             | Lack::Service(_)
             | Lack::Model
             | Lack::Time => false,
@@ -165,6 +177,18 @@ impl<'a> Failure<'_, 'a> {
             .filter(|program| self.said.trim().is_empty() || stderr::has_word(self.said, program))
             .find(|program| prerequisite::is_prerequisite(self.facts.spec, program))
             .map(Lack::Program)
+    }
+
+    /// A key that the plugin tells its users to set, which the failure names and the run lacks.
+    fn credential(&self) -> Option<Lack> {
+        let spec = self.facts.spec;
+        let mut documented = spec.inputs.documented.iter();
+        let name = documented.find(|name| {
+            prerequisite::is_credential(name)
+                && stderr::has_word(self.said, name)
+                && !spec.scenario.file.env.contains_key(*name)
+        });
+        name.cloned().map(Lack::Credential)
     }
 
     fn connection(&self) -> Option<Lack> {

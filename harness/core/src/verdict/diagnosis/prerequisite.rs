@@ -1,4 +1,4 @@
-//! Whether a program that a hook misses is one that its users would have.
+//! Whether a program or a key that a hook misses is one that its users would have.
 //!
 //! A name that nobody knows and that the plugin's documentation never gives is a slip, or a need
 //! that users are not told of. Either way the hook fails for them too.
@@ -37,6 +37,12 @@ pub fn is_prerequisite(spec: &RunSpec<'_>, program: &str) -> bool {
     let mut well_known = WELL_KNOWN.split_whitespace();
     let is_known = well_known.any(|known| known == program || known == without_version);
     (is_known || spec.inputs.documented.contains(program)) && !is_shipped(spec, program)
+}
+
+/// Whether this is the name of a variable that holds what only a user's own account gives.
+pub fn is_credential(name: &str) -> bool {
+    let endings = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD", "_CREDENTIALS"];
+    endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Whether a sandbox without `main` lacks this program too.

@@ -5,9 +5,10 @@ use serde_json::json;
 use super::sound_hook::{RecordedHook, declared_hooks, sound_hooks, sound_hooks_with};
 use crate::controls::forgery::{ForgedAnswer, Forgery, change_raw_json};
 use crate::controls::sound::SoundReceipt;
-use crate::format::inputs::CheckPart;
+use crate::format::frozen::Effect;
+use crate::format::inputs::{CheckPart, Purpose};
 use crate::format::journal::{Entry, HookEnd, RequestClass};
-use crate::format::observation::Origin;
+use crate::format::observation::{Origin, Program};
 use crate::format::receipt::Receipt;
 use crate::hook::Role;
 use crate::rules::Rule;
@@ -44,7 +45,47 @@ pub fn crash_in_a_copied_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     forgery.change_inputs(|inputs| {
         inputs.added.insert("lone-program".into());
     });
+    let started = Program {
+        path: "/usr/bin/lone-program".into(),
+        argv: vec!["lone-program".into()],
+    };
+    for tree in hook.runs.iter().filter_map(|run| run.tree) {
+        forgery.change(tree.row, |entry| {
+            if let Entry::Observation(tree) = entry {
+                tree.activity.programs = vec![started.clone()];
+            }
+        });
+    }
     forgery.finish()
+}
+
+pub fn lack_a_compiler(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: clang++: not found\n");
+    always_answering(sound, &hook, answer).finish()
+}
+
+/// A hook had another effect on the newer node than it is seen to have on this one.
+pub fn differ_on_an_older_node(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let CheckPart::OlderNode(before) = sound.spec().inputs.check_part()? else {
+        return None;
+    };
+    if before.is_empty() || sound.breaks(Rule::OlderNode) {
+        return None;
+    }
+    Forgery::of(sound)
+        .change_inputs(|inputs| {
+            if let Purpose::Check {
+                part: CheckPart::OlderNode(before),
+                ..
+            } = &mut inputs.purpose
+            {
+                for effect in before.values_mut() {
+                    *effect = Effect::LeftMarker.to_string();
+                }
+            }
+        })
+        .finish()
 }
 
 pub fn print_text_first(sound: &SoundReceipt<'_>) -> Option<Receipt> {

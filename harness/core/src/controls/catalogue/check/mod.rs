@@ -6,10 +6,10 @@ mod declarations;
 mod plugin;
 mod sound_hook;
 
+pub use sound_hook::first_sound_run;
+
 use crate::controls::control::{Control, failed, unsupported, warned};
 use crate::rules::Rule;
-
-pub use sound_hook::first_sound_run;
 
 pub static CONTROLS: &[Control] = &[
     failed(
@@ -82,6 +82,16 @@ pub static CONTROLS: &[Control] = &[
     warned("hook-slowed-down", Rule::HookIsQuick, answers::slow_down),
     warned("network-tried", Rule::NoNetwork, plugin::try_the_network),
     warned("file-left-behind", Rule::NoLeftovers, plugin::leave_a_file),
+    warned(
+        "effect-differs-on-an-older-node",
+        Rule::OlderNode,
+        answers::differ_on_an_older_node,
+    ),
+    unsupported(
+        "compiler-not-found",
+        Rule::NeedsMet,
+        answers::lack_a_compiler,
+    ),
     unsupported(
         "crash-in-a-copied-program",
         Rule::ToolsPresent,

@@ -3,7 +3,7 @@
 use crate::controls::sound::SoundReceipt;
 use crate::evidence::HookRun;
 use crate::hook::{Declaration, Role};
-use crate::verdict::HookState;
+use crate::verdict::{HookState, might_be_excused};
 
 /// A hook that the client waits for, and whose every run the recorder saw to its end.
 pub struct RecordedHook<'a> {
@@ -28,9 +28,10 @@ impl<'a> RecordedHook<'a> {
 }
 
 fn can_be_blamed(sound: &SoundReceipt<'_>, run: &HookRun<'_>) -> bool {
-    // A fault in a program that was copied in is not held against the hook.
+    // A failure that the sandbox may have caused is not held against the hook.
     let mut copied = sound.spec().inputs.added.iter();
-    let is_excused = copied.any(|program| run.command.contains(program));
+    let is_excused =
+        copied.any(|program| run.command.contains(program)) || might_be_excused(sound.facts, run);
     sound.recorded_end(run).is_some() && !is_excused
 }
 
