@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::evidence::Facts;
 use crate::format::container::Container;
 use crate::format::inputs::Inputs;
+use crate::format::observation::Hindrance;
 use crate::format::pin::Origin;
 use crate::format::sandbox::{ToolboxKind, ToolboxOrigin};
 
@@ -61,6 +62,12 @@ pub fn of_facts(facts: &Facts<'_>) -> Vec<String> {
             spec.client.name, spec.version
         ));
     }
+    if let Some(hindrance) = facts.hindrance() {
+        limits.push(format!(
+            "Processes were not observed, since {}. A fault's cause rests on stderr alone.",
+            reason_for(hindrance)
+        ));
+    }
     let mut options = spec.scenario.file.options.keys();
     if options.any(|name| spec.option(name).is_none()) {
         limits.push(format!(
@@ -85,4 +92,12 @@ pub fn of_facts(facts: &Facts<'_>) -> Vec<String> {
     };
     limits.push(model.into());
     limits
+}
+
+fn reason_for(hindrance: Hindrance) -> &'static str {
+    match hindrance {
+        Hindrance::NoNotifications => "this kernel or engine gives no seccomp notifications",
+        Hindrance::MemoryUnreadable => "this kernel lets no process read another's memory",
+        Hindrance::CannotTagProcesses => "the hard limit on file locks has been lowered",
+    }
 }

@@ -6,6 +6,7 @@ use crate::advice::{isolation, limits};
 use crate::format::Format;
 use crate::format::container::{Container, Quota};
 use crate::format::frozen::Limit;
+use crate::format::observation::Hindrance;
 use crate::format::pin::Origin;
 use crate::tests::sketch::{Sketch, ran, shell};
 
@@ -54,6 +55,14 @@ fn of_a_run_with_blind_spots_and_a_lone_witness() {
         .run(ran("Stop", "hook"))
         .run(ran("SessionEnd", "hook"));
     assert_snapshot!(sketch.report().limits.join("\n"));
+}
+
+#[test]
+fn of_a_run_that_could_not_be_observed() {
+    let sketch = Sketch::unobserved(&[shell("Stop", "hook")], Hindrance::NoNotifications);
+    let limits = sketch.report().limits;
+    // The first names the built-in pin, which changes.
+    assert_snapshot!(limits[1..].join("\n"));
 }
 
 #[test]
