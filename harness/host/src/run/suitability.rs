@@ -12,7 +12,7 @@ use tenterhook_core::plan::{self, Unsupported};
 use tenterhook_core::scenario::{Act, Action, Expect, Key, ScenarioError, Step, Via};
 use tenterhook_core::util::text::suggestion;
 
-use super::plugin_options;
+use super::{plugin_options, runtimes};
 
 /// Refuses bad input, whatever the client can do. `text` is the scenario as the user wrote it.
 pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
@@ -89,6 +89,12 @@ pub fn check_world(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), ScenarioErr
             .child("env")
             .child(name)
             .error(format!("`{name}` is set by the harness"), "remove it"));
+    }
+    for (runtime, version) in &spec.scenario.runtimes {
+        if let Err(error) = runtimes::pinned_version(*runtime, version) {
+            let key = root.child("runtimes").child(runtime);
+            return Err(key.error(error.to_string(), error.remedy()));
+        }
     }
     let declared = plugin_options::declared(&spec.inputs.builds);
     plugin_options::check(

@@ -7,7 +7,7 @@ use tenterhook_core::client::RunSpec;
 use super::cell::Cell;
 use super::runner::Options;
 use super::runtimes::wanted_layers;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sandbox::{self, Layer, ToolboxChoice, Tools};
 use crate::subject::load::Loaded;
 
@@ -39,6 +39,17 @@ pub fn tools(
             .collect(),
     };
     let mut runtimes = wanted_layers(spec, &source.subject, &sought)?;
+    if let Some(image) = &options.image
+        && let Some(chosen) = runtimes.iter().find(|wanted| wanted.is_required)
+    {
+        return Err(Error::input(
+            format!(
+                "the scenario asks for {}, but the programs of {image} come first",
+                chosen.layer.name
+            ),
+            "drop --image, or take that version out of `runtimes` and `vary`",
+        ));
+    }
     runtimes.retain(|wanted| !sandbox::is_left_out(wanted.layer.programs[0], &tools));
     tools.runtimes = runtimes;
     Ok(tools)

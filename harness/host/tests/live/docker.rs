@@ -78,14 +78,18 @@ fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
     let ran = live.run_scenario(&events, scenario, &format!("--image {image}"));
     let lacking = json!({ "SessionStart": always("true; ssh-keygen -Q") });
     let lacked = live.run_scenario(&lacking, scenario, &format!("--image {image}"));
+    let on_node_22 = format!("runtimes.node = 22\n{scenario}");
+    let overruled = live.run_scenario(&events, &on_node_22, &format!("--image {image}"));
     Ran::of(Command::new("docker").args(["rmi", &image]));
 
     // Nothing is added to a user's image unasked, so no progress speaks of adding the program.
     assert!(!lacked.stderr.contains("ssh-keygen"), "{}", lacked.stderr);
-    assert_eq!(lacked.exits(Exit::Fail).rules(), ["expect-model"]);
+    assert_eq!(lacked.exits(Exit::CannotRun).rules(), ["needs-met"]);
+    overruled.exits(Exit::BadInput).names("node-22");
     let report = ran.exits(Exit::Pass).report();
     assert!(report.hook_runs()[0].witnesses.contains(&"recorder".into()));
 
+    live.write("s.toml", &format!("plugin = 'plugin'\n{scenario}"));
     let absent = "tenterhook-test-base:absent";
     let ran = live.drive(&format!("run s.toml --image {absent}"));
     assert!(!ran.names(absent).succeeded());

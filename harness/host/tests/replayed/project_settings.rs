@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::plugin::always;
 use crate::support::{Exit, Scratch};
 
-const BAD_ENTRIES: [&str; 12] = [
+const BAD_ENTRIES: [&str; 13] = [
     "envs = {}",
     "env = { HOME = '/' }",
     "home = { '.claude/settings.json' = '{}' }",
@@ -20,6 +20,7 @@ const BAD_ENTRIES: [&str; 12] = [
     "allow_rules = ['hook-starts', 'hook-starts:Stpo']",
     "allow_rules = 'no-leftovers:Stop'",
     "limits = { memory = 'lots' }",
+    "runtimes = { node = 18 }",
 ];
 
 /// A repository that is a marketplace. Its plugin `a` has an option, and `b` has none.
