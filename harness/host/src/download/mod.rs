@@ -12,5 +12,5 @@ mod tool;
 
 pub use npm::{npm_archive, npm_field};
 pub use npm_batch::NpmBatch;
-pub use pip::wheel;
+pub use pip::{has_pip, wheel};
 pub use pip_batch::{PipBatch, PipOutcome};

@@ -78,6 +78,11 @@ pub(super) fn wheels_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// Whether the user has pip, or uv to run it with.
+pub fn has_pip(monitor: &Monitor) -> Result<bool> {
+    Ok(Pip::find(monitor)?.is_some())
+}
+
 /// The user's pip.
 pub(super) struct Pip {
     launcher: &'static [&'static str],

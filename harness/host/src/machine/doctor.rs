@@ -6,11 +6,12 @@ use tenterhook_core::client::Profile;
 use tenterhook_core::clients;
 
 use crate::cache::Cache;
+use crate::download;
 use crate::error::{Error, Result};
 use crate::pin;
 use crate::progress::Monitor;
 use crate::report::shell_word;
-use crate::sandbox::{self, Choice, Sandbox};
+use crate::sandbox::{self, Choice, Mirror, Sandbox};
 
 pub struct Checkup {
     pub items: Vec<Item>,
@@ -38,7 +39,9 @@ pub fn examine(wanted: Choice, guest: &Path, monitor: &Monitor) -> Result<Checku
         "npm",
         "a client that is not cached must come from --archive",
     );
-    let git = find_program("git", "marketplace installs, and so `check`, cannot run");
+    let git = find_program("git", "a `git:` build cannot be read");
+    let pip = find_pip(monitor);
+    let toolbox = Mirror::find().map(|_| "a Debian mirror is set".into());
     let platform = pin::platform().map(String::from);
 
     // A run takes Docker wherever an engine answers, even one that then fails.
@@ -53,6 +56,8 @@ pub fn examine(wanted: Choice, guest: &Path, monitor: &Monitor) -> Result<Checku
         ("embedded sandbox", embedded),
         ("npm", npm),
         ("git", git),
+        ("pip", pip),
+        ("pinned toolbox", toolbox),
         ("platform", platform),
         ("cache", Ok(describe_cache(&cache, client, is_cached))),
     ];
@@ -75,6 +80,16 @@ fn find_program(program: &str, consequence: &str) -> Result<String> {
     Err(Error::unavailable(
         format!("not found: {consequence}"),
         format!("install {program}"),
+    ))
+}
+
+fn find_pip(monitor: &Monitor) -> Result<String> {
+    if download::has_pip(monitor)? {
+        return Ok("found".into());
+    }
+    Err(Error::unavailable(
+        "not found: uv and Python packages cannot be supplied to hooks",
+        "install pip or uv",
     ))
 }
 

@@ -26,5 +26,6 @@ mod tests;
 pub use cached::Toolbox;
 pub use machine::on_this_machine;
 pub use object::{FIXED_TIME, Item, Manifest, Object};
+pub use pinned::Mirror;
 pub use prepare::Toolboxes;
 pub use programs::{is_left_out, is_usual_tool};

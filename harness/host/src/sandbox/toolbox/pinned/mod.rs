@@ -7,4 +7,5 @@ mod mirror;
 mod stored;
 mod unpack;
 
+pub use mirror::Mirror;
 pub use stored::{StoredLayer, entry_name, obtain};
