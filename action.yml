@@ -27,7 +27,7 @@ inputs:
     description: For check. true makes warnings fail
     default: "false"
   allow:
-    description: For check. Rule ids whose findings are dropped, one a line
+    description: For check. Findings to drop, one a line, each as RULE or RULE:EVENT
     default: ""
   artifact:
     description: The name of the uploaded results, which must be unique in the workflow run. Empty uploads nothing

@@ -43,7 +43,7 @@ pub enum Command {
     Bisect(Bisect),
     /// Fetch a client version, verify it, and write a pin file to commit
     Pin(Pin),
-    /// List or prune the cached clients, toolboxes and images
+    /// List or prune the cached clients, toolboxes, packages and images
     Cache(Cache),
     /// Try the real set-up, and say what works on this machine
     Doctor(Doctor),
