@@ -84,7 +84,7 @@ fn a_local_image_brings_its_own_files_and_hooks_are_still_recorded() {
 
     // Nothing is added to a user's image unasked, so no progress speaks of adding the program.
     assert!(!lacked.stderr.contains("ssh-keygen"), "{}", lacked.stderr);
-    assert_eq!(lacked.exits(Exit::CannotRun).rules(), ["needs-met"]);
+    assert_eq!(lacked.exits(Exit::CannotRun).rules(), ["expect-model"]);
     overruled.exits(Exit::BadInput).names("node-22");
     let report = ran.exits(Exit::Pass).report();
     assert!(report.hook_runs()[0].witnesses.contains(&"recorder".into()));

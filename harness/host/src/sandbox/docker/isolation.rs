@@ -50,6 +50,10 @@ fn confined_host_config(quota: Quota) -> HostConfig {
     let scratch = format!("rw,exec,nosuid,nodev,size={size},mode=1777");
     HostConfig {
         network_mode: Some("none".into()),
+        // The engine would copy in the machine's name server, which cannot be reached. No query
+        // would then be sent, and the guest would not learn which host a hook is after.
+        dns: Some(vec!["127.0.0.1".into()]),
+        dns_search: Some(vec![".".into()]),
         ipc_mode: Some("private".into()),
         readonly_rootfs: Some(true),
         cap_drop: Some(vec!["ALL".into()]),
