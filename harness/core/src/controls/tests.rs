@@ -14,6 +14,7 @@ use crate::format::inputs::{CheckPart, Purpose};
 use crate::format::journal::{Entry, Row};
 use crate::format::receipt::{INPUTS, REPORT, Receipt};
 use crate::gate::Judgement;
+use crate::hook::Role;
 use crate::rules::{Rule, Verdict};
 use crate::testing::{
     Stored, all_stored, built_ins, in_format_2, inspect, judge, stored, stored_in,
@@ -90,12 +91,9 @@ fn on_an_older_node() -> Stored {
     let mut stored = in_format_2("try-refused-codex");
     let mut inputs = stored.inputs().clone();
     let before = inspect(&stored.name, |sound| {
-        let hook = sound
-            .facts
-            .runs
-            .iter()
-            .find_map(|run| run.declaration())
-            .unwrap();
+        let mut runs = sound.facts.runs.iter();
+        let guard = runs.find(|run| run.role == Role::GatesTool).unwrap();
+        let hook = guard.declaration().unwrap();
         [(hook.key(), Effect::RefusedCall.to_string())].into()
     });
     inputs.variation = Some("node:20".into());
