@@ -49,7 +49,7 @@ pub enum Progress<'a> {
     Started(&'a CellName),
     /// A run that is not needed for the verdict could not be made.
     Skipped(&'a CellName, &'a Error),
-    /// A hook has run. Its line is final only with the whole run.
+    /// A hook has worked. Its line is final only with the whole run.
     HookRan(&'a HookLine),
 }
 
@@ -177,7 +177,7 @@ impl Task {
     }
 }
 
-/// Tells of each hook that has run, once. `announced` holds the keys of those told of so far.
+/// Tells of each hook that has worked, once. `announced` holds the keys of those told of so far.
 fn announce_hooks(
     receipt: &Receipt,
     announced: &Mutex<BTreeSet<String>>,
@@ -185,7 +185,9 @@ fn announce_hooks(
 ) {
     let mut announced = announced.lock().unwrap_or_else(PoisonError::into_inner);
     for hook in &replay::report_so_far(receipt, builtin::released()).hooks {
-        if hook.ran && !hook.effect.is(Effect::ContextPending) && announced.insert(hook.key()) {
+        // A hook that fails may only lack something, which the next attempt will have.
+        let is_settled = works(hook) && !hook.effect.is(Effect::ContextPending);
+        if is_settled && announced.insert(hook.key()) {
             on_progress(Progress::HookRan(hook));
         }
     }
@@ -203,7 +205,11 @@ fn working_hooks(report: &Report) -> BTreeMap<String, String> {
     report
         .hooks
         .iter()
-        .filter(|hook| hook.ran && hook.state <= HookState::Warning)
+        .filter(|hook| works(hook))
         .map(|hook| (hook.key(), hook.effect.to_string()))
         .collect()
+}
+
+fn works(hook: &HookLine) -> bool {
+    hook.ran && hook.state <= HookState::Warning
 }
