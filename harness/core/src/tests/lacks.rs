@@ -208,6 +208,19 @@ fn a_file_that_an_earlier_hook_could_not_download_is_a_lack() {
 }
 
 #[test]
+fn after_an_install_that_could_not_finish_only_a_plain_mistake_is_the_plugins() {
+    let mut installing = downloading();
+    installing.connections.insert(Connection::Registry);
+    let lack_after = |later: SketchedRun| {
+        let earlier = ran("Stop", "other").doing(installing.clone());
+        lack_in(sketch().runs(&[earlier, later]))
+    };
+    assert_eq!(lack_after(hook().times_out()), host());
+    assert_eq!(lack_after(hook().exits(1, "npm error ENOTEMPTY")), host());
+    assert_eq!(lack_after(hook().exits(1, "SyntaxError: (")), None);
+}
+
+#[test]
 fn the_sandboxs_own_limits_are_lacks_and_a_chosen_timeout_is_not() {
     let crowded = Activity {
         limits_reached: [SandboxLimit::Processes].into(),

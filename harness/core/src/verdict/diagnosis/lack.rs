@@ -33,12 +33,15 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
     if let Fault::TimedOut { .. } = fault {
         let is_own_limit = facts.spec.scenario.file.timeout.is_none() && was_cut_off(facts, run);
         let waited_for = failure.connection().or_else(|| failure.room());
-        return waited_for.or(is_own_limit.then_some(Lack::Time));
+        return waited_for
+            .or_else(|| failure.lost_install())
+            .or(is_own_limit.then_some(Lack::Time));
     }
     match kind_of(fault)? {
         Kind::NoProgram => failure.program().or_else(|| failure.lost_install()),
         Kind::NoFile => failure.lost_install(),
-        Kind::Other => failure.any_lack(),
+        Kind::Other if stderr::shows_own_mistake(failure.said) => None,
+        Kind::Other => failure.any_lack().or_else(|| failure.lost_install()),
     }
     .or_else(|| failure.room())
 }
@@ -228,8 +231,8 @@ impl<'f, 'a> Failure<'f, 'a> {
         })
     }
 
-    /// The file that it misses was to be installed or downloaded, by itself or by something
-    /// earlier, and that could not be done.
+    /// The plugin's packages, or a file that it misses, were to be fetched by itself or by something
+    /// earlier, and that could not be done. The plugin is then not set up as its users have it.
     fn lost_install(&self) -> Option<Lack> {
         let hooks = self.facts.runs.iter().filter_map(|run| run.tree);
         let trees = hooks.chain(self.facts.other_trees.iter().copied());
