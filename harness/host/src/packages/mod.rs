@@ -22,5 +22,6 @@ mod tests;
 pub use declared::{locked_by, needed_by_hooks};
 pub use demand::{Demand, groups_for};
 pub use group::{Group, Target};
+pub use npm::Range;
 pub use offer::Offer;
 pub use stock::Stock;

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 
 use pep508_rs::pep440_rs::VersionSpecifiers;
 use regex::Regex;
-use semver::{Version, VersionReq};
+use semver::Version;
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::scenario::Runtime;
 use tenterhook_core::util::json;
 
 use super::subject::Subject;
 use crate::error::{Error, Result};
+use crate::packages::Range;
 use crate::sandbox::{Layer, WantedLayer};
 
 /// In `pyproject.toml` or a script's header, with the versions as the group.
@@ -21,10 +22,6 @@ static REQUIRES_PYTHON: LazyLock<Regex> = LazyLock::new(|| {
 
 static NUMBERED_PYTHON: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\bpython(3\.\d+)").expect("a valid pattern"));
-
-/// One comparison of an npm range, with its operator and its version as the groups.
-static COMPARISON: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"([<>=~^]*)\s*v?([\dxX*][\w.*]*)").expect("a valid pattern"));
 
 /// The layers that the scenario chooses, and those that have one of the `sought` programs.
 pub fn wanted_layers(
@@ -116,31 +113,10 @@ pub fn allowed_nodes(subject: &Subject) -> Vec<&'static Layer> {
 
 /// A range that cannot be read excludes nothing.
 fn npm_range_allows(range: &str, version: &str) -> bool {
-    let Ok(version) = Version::parse(version) else {
-        return true;
-    };
-    range.split("||").any(|alternative| {
-        VersionReq::parse(&as_cargo_writes_it(alternative))
-            .map_or(true, |required| required.matches(&version))
-    })
-}
-
-/// Cargo wants commas, has no `A - B`, and takes a bare version for `^`.
-fn as_cargo_writes_it(range: &str) -> String {
-    let range = match range.split_once(" - ") {
-        Some((lowest, highest)) => format!(">={lowest} <={highest}"),
-        None => range.into(),
-    };
-    let mut comparisons = Vec::new();
-    for groups in COMPARISON.captures_iter(&range) {
-        let operator = if groups[1].is_empty() {
-            "="
-        } else {
-            &groups[1]
-        };
-        comparisons.push(format!("{operator}{}", &groups[2]));
+    match (Range::parse(range), Version::parse(version)) {
+        (Some(range), Ok(version)) => range.holds(&version),
+        _ => true,
     }
-    comparisons.join(", ")
 }
 
 /// The pinned versions of Python that every script and project of the subject can run on.
@@ -194,6 +170,7 @@ mod tests {
         assert_eq!(majors_allowed_by(">= v20.0.0 < 23"), [20, 22]);
         assert_eq!(majors_allowed_by("^20.3 || >=24"), [20, 24]);
         assert_eq!(majors_allowed_by("22"), [22]);
+        assert_eq!(majors_allowed_by("^22.0.0-0"), [22]);
         assert_eq!(majors_allowed_by("20.x"), [20]);
         assert_eq!(majors_allowed_by("18 - 22"), [20, 22]);
         for anything in ["*", "", "lts"] {
