@@ -137,12 +137,12 @@ fn missed_programs(
     receipt: &Receipt,
     needs: &Needs,
 ) -> BTreeSet<String> {
-    programs::missed(receipt)
-        .into_iter()
-        .filter(|program| !done.record.image.tools.contains(program))
-        .filter(|program| !needs.programs.contains(program))
-        .filter(|program| tools::can_supply(cell, &runner.options, program))
-        .collect()
+    let is_suppliable = |program: &String| {
+        !done.record.image.tools.contains(program)
+            && !needs.programs.contains(program)
+            && tools::can_supply(cell, &runner.options, program)
+    };
+    programs::missed(receipt, &cell.source, is_suppliable)
 }
 
 fn new_nonce() -> Result<String> {

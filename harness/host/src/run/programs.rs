@@ -10,6 +10,7 @@ use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::hook::HookForm;
 use tenterhook_core::verdict::{missing_programs, programs_not_found};
 
+use super::source::Source;
 use super::subject::Subject;
 use crate::sandbox::Layer;
 use crate::subject::load::Loaded;
@@ -115,17 +116,43 @@ fn program_started_by(command: &str) -> Option<String> {
     (!name.is_empty()).then_some(name)
 }
 
-/// The programs that a hook, a tool call or a command of the plan was seen to miss.
-pub fn missed(receipt: &Receipt) -> BTreeSet<String> {
-    let mut programs = BTreeSet::new();
+/// The programs that a hook, a tool call or a command of the plan was seen to miss, and that pass
+/// the test.
+pub fn missed(
+    receipt: &Receipt,
+    source: &Source,
+    is_suppliable: impl Fn(&String) -> bool,
+) -> BTreeSet<String> {
+    let mut sought = BTreeSet::new();
+    let mut complained_of = BTreeSet::new();
     for row in &receipt.rows {
         if let Some(activity) = row.entry.activity() {
-            programs.extend(programs_not_found(activity));
+            sought.extend(programs_not_found(activity));
         }
         // Where the kernel cannot observe, a shell's complaints are all there is.
-        programs.extend(error_output(row).into_iter().flat_map(missing_programs));
+        complained_of.extend(error_output(row).into_iter().flat_map(missing_programs));
     }
-    programs
+    // A tool such as pip looks for others that it can do without. To copy those would only make
+    // the run depend on this machine.
+    sought.retain(|program| {
+        is_suppliable(program)
+            && (Layer::with_program(program).is_some() || is_mentioned(program, source))
+    });
+    sought.extend(complained_of.into_iter().filter(is_suppliable));
+    sought
+}
+
+/// In the scenario, or in a file of the subject's own.
+fn is_mentioned(program: &str, source: &Source) -> bool {
+    for loaded in source.subject.folders() {
+        let paths = loaded.build.files.keys();
+        let own_paths = paths.filter(|path| !path.contains("node_modules/"));
+        let mut texts = own_paths.filter_map(|path| loaded.long_text(path));
+        if texts.any(|text| text.contains(program)) {
+            return true;
+        }
+    }
+    source.text.contains(program)
 }
 
 /// The part of a row in which a shell would complain of a missing program.
