@@ -3,7 +3,7 @@
 use super::answers;
 use super::lacks::of_lack;
 use super::start_failures::{
-    MEND_THE_ERROR, USE_BASH, of_form_not_run, of_start_failure, quoted_path,
+    MEND_THE_ERROR, PASS_ON_STDIN, USE_BASH, of_form_not_run, of_start_failure, quoted_path,
 };
 use super::words::Diagnosis;
 use crate::client::Profile;
@@ -68,6 +68,12 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             format!("it calls `{program}`, which is not installed, and carries on"),
             format!("test for `{program}` first"),
         ),
+        Fault::ArgumentsTooLong(program) => Diagnosis::new(
+            format!(
+                "`{program}` cannot start with such long arguments or variables, and it carries on"
+            ),
+            PASS_ON_STDIN,
+        ),
         Fault::InnerProgramCrashed => {
             Diagnosis::new("a program in it crashed, and it carries on", MEND_THE_ERROR)
         }
@@ -96,6 +102,13 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
         Fault::RefusedHarmlessAction { step } => Diagnosis::new(
             format!("it objected to a harmless action: {step}"),
             "if that is meant, pass --allow harmless-allowed",
+        ),
+        Fault::IdleWithout(program) => Diagnosis::new(
+            format!("it looks for `{program}`, finds none here, and does nothing"),
+            format!(
+                "to see it work, install that and add `tools = [\"{program}\"]`; tell a user who \
+                 lacks it, with a systemMessage"
+            ),
         ),
         Fault::AsyncGuard => Diagnosis::new(
             "it is async, so the call goes ahead whatever it answers",
@@ -194,7 +207,8 @@ fn crashed(exit: Option<i32>, kind: CrashKind) -> Diagnosis {
     };
     let fix = match kind {
         CrashKind::ModuleMissing => {
-            "ship the module with the plugin; a scenario can add it with `dependencies`"
+            "ship or install the module with the plugin; if its users install it themselves, do \
+             that in `setup`, in a scenario or under `[project]`"
         }
         CrashKind::NoRepository => {
             "exit 0 outside a repository; a scenario can make one with `setup = [\"git init -q\"]`"

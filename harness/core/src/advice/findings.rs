@@ -5,7 +5,7 @@ use super::lacks::of_lack;
 use super::start_failures::quoted_path;
 use super::words::{Advice, Diagnosis};
 use super::{frames, misses, output, probes, receipts};
-use crate::client::Profile;
+use crate::client::{Inability, Profile};
 use crate::hook::declarations::{Defect, DefectKind};
 use crate::rules::Rule;
 use crate::util::text::{count, excerpt};
@@ -41,6 +41,10 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
             Advice::new(format!("`{}`: {what}", command_line(argv))).fix(fix)
         }
         Problem::ClientWroteToStderr => Advice::new(probes::WROTE_TO_STDERR),
+        Problem::Unable(inability @ Inability::MissingPlugin(_)) => {
+            Advice::new(receipts::of_inability(inability, name))
+                .fix("list it in one, or name its folder in a scenario's `alongside`")
+        }
         Problem::Unable(inability) => {
             Advice::new(receipts::of_inability(inability, name)).fix(Rule::ClientCan.note())
         }
@@ -82,6 +86,8 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
         ))
         .fix("give --image a Docker image that has it installed"),
 
+        Problem::NothingShown => Advice::new("no hook was shown to work")
+            .fix("fire one in a scenario; to pass all the same, give --allow hook-exercised"),
         Problem::NotLoaded {
             lost_every_hook,
             defect,

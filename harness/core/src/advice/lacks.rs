@@ -29,6 +29,13 @@ pub fn of_lack(lack: &Lack) -> Diagnosis {
             ),
             "give --image a Docker image that has it installed",
         ),
+        Lack::OtherSystem(file) => Diagnosis::new(
+            format!(
+                "it runs {}, which is built for another system or processor",
+                excerpt(file)
+            ),
+            "ship a build for Linux too, if the plugin is meant for it",
+        ),
         Lack::Package { name, shortfall } => {
             let Diagnosis { what, fix } = of_shortfall(*shortfall);
             Diagnosis::new(

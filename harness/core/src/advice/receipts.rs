@@ -82,10 +82,7 @@ pub fn of_inability(inability: &Inability, client: &str) -> String {
             format!("{client} takes no subagent definition from a plugin")
         }
         Inability::MissingPlugin(id) => {
-            format!(
-                "the plugin depends on `{id}`, which no marketplace above its folder holds: list \
-                 it in one, or name its folder in a scenario's `alongside`"
-            )
+            format!("the plugin depends on `{id}`, which no marketplace above its folder holds")
         }
         Inability::NothingExpected => format!("no expectation applies to {client}"),
     }

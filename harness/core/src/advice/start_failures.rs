@@ -7,6 +7,7 @@ use crate::verdict::StartFailure;
 
 pub const USE_BASH: &str =
     "use POSIX syntax, or move the code to a script that begins with #!/usr/bin/env bash";
+pub const PASS_ON_STDIN: &str = "pass long text on stdin or in a file";
 pub const MEND_THE_ERROR: &str = "mend the error that it shows";
 
 /// A file of the plugin, as a hook should spell it.
@@ -32,6 +33,18 @@ pub fn of_start_failure(failure: &StartFailure, client: &Profile) -> Diagnosis {
         StartFailure::ArgumentsInProgram => Diagnosis::new(
             "in exec form, `command` is the program alone",
             "move its arguments to `args`",
+        ),
+        StartFailure::ArgumentsTooLong { program } => Diagnosis::new(
+            format!("the arguments or variables for `{program}` are longer than the system allows"),
+            PASS_ON_STDIN,
+        ),
+        StartFailure::NoInterpreterLine(script) => Diagnosis::new(
+            format!("{script} has no #! line, which a hook in exec form needs"),
+            "begin it with #!/usr/bin/env NAME",
+        ),
+        StartFailure::ForeignBinary(file) => Diagnosis::new(
+            format!("{file} is built for another system or processor"),
+            "ship a build for Linux too",
         ),
         StartFailure::VariableNotExpanded => Diagnosis::new(
             "a variable in its path was not expanded",

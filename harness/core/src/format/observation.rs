@@ -74,6 +74,9 @@ pub struct Activity {
     /// Names that were looked for along the search path, and found nowhere.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub missing_programs: BTreeSet<String>,
+    /// The one of those after whose search nothing more was started, written or connected to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gave_up_on: Option<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub files_read: BTreeSet<String>,
     /// Made, changed or removed, or tried to be. A file that was made and removed again is left
@@ -208,8 +211,10 @@ impl Activity {
         ];
         let failed = self.failed_starts.iter().map(|start| &start.program);
         let mut programs = self.programs.iter().chain(failed);
+        let mut given_up = self.gave_up_on.iter();
 
         lengths.into_iter().all(|length| length <= MAX_ITEMS)
+            && given_up.all(|name| self.missing_programs.contains(name))
             && text_lists.iter().all(|list| list.len() <= MAX_ITEMS)
             && text_lists
                 .into_iter()

@@ -4,7 +4,7 @@ use super::findings;
 use super::scenario_index::ScenarioIndex;
 use super::types::{ClientId, Report, ReportedFinding};
 use crate::advice;
-use crate::client::RunSpec;
+use crate::client::{Inability, RunSpec};
 use crate::gate::REVISION;
 use crate::plan::Unsupported;
 use crate::rules::{Rule, Verdict};
@@ -13,8 +13,9 @@ use crate::verdict::{Finding, Problem, ScenarioPlace, Weight};
 /// The client cannot run the scenario, so it was not started. `version` is the one asked for.
 pub fn unsupported(spec: &RunSpec<'_>, version: &str, unsupported: Unsupported) -> Report {
     let inputs = spec.inputs;
+    let is_about_a_step = !matches!(unsupported.inability, Inability::MissingPlugin(_));
     let finding = Finding {
-        scenario_place: Some(ScenarioPlace::Step(unsupported.step)),
+        scenario_place: is_about_a_step.then_some(ScenarioPlace::Step(unsupported.step)),
         ..Finding::new(Weight::Unsupported, Problem::Unable(unsupported.inability))
     };
     let scenario = ScenarioIndex::new(&inputs.scenario.text);

@@ -495,6 +495,14 @@ rules! {
         note: "That is not the plugin's fault, so the run is unsupported. The finding names the \
                setting that would help.",
     }
+    ProgramFound {
+        id: "program-found",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No hook looks for a program in vain, and then does nothing.",
+        note: "Such a hook does nothing for a user who lacks the program, and its work is not \
+               shown here. Add the program with `tools`.",
+    }
     DisabledStaysOff {
         id: "disabled-stays-off",
         group: Group::Hook,
@@ -572,6 +580,6 @@ rules! {
         since: Format::V1,
         claim: "Each declared hook was fired.",
         note: "A hook that was not fired is not shown to work. A scenario may be able to reach \
-               it.",
+               it. If no hook at all is shown to work, the run is unsupported.",
     }
 }

@@ -159,6 +159,56 @@ fn a_copied_program_excuses_only_the_hook_that_started_it() {
     assert_eq!(lack_with(Activity::default()), None);
 }
 
+#[test]
+fn a_copied_program_does_not_excuse_a_crash_of_the_hooks_own() {
+    let script = format!("{ROOT}/hook.rb");
+    let launching = Activity {
+        programs: vec![Program {
+            path: "/usr/bin/ruby".into(),
+            argv: vec!["ruby".into(), script.clone()],
+        }],
+        files_read: [script.clone()].into(),
+        ..Activity::default()
+    };
+    for stderr in [
+        "divided by 0".into(),
+        format!("ruby: {script}:3: divided by 0"),
+    ] {
+        let mut sketch = sketch();
+        sketch.inputs.added.insert("ruby".into());
+        sketch.run(hook().exits(1, &stderr).doing(launching.clone()));
+        assert_eq!(lack_in(&sketch), None, "{stderr}");
+    }
+}
+
+#[test]
+fn a_refused_request_excuses_only_an_uncaught_error_that_could_follow_from_it() {
+    let lack_behind = |error: &str| {
+        let trace = format!("Traceback (most recent call last):\n  File \"http.py\"\n{error}\n");
+        lack_of(hook().exits(1, &trace).doing(downloading()))
+    };
+    assert_eq!(lack_behind("KeyError: 1"), None);
+    assert_eq!(lack_behind("urllib.error.URLError: no route"), host());
+    assert_eq!(lack_behind("TypeError: 'NoneType' object"), host());
+}
+
+#[test]
+fn a_package_from_elsewhere_excuses_only_a_failure_that_names_it() {
+    let lack_after = |name: &str| {
+        let mut sketch = sketch();
+        sketch.inputs.packages.push(Package {
+            ecosystem: Ecosystem::Npm,
+            name: name.into(),
+            version: "1".into(),
+            supply: Supply::Lacking(Shortfall::OtherSource),
+        });
+        sketch.client_starts(&["npm", "ci"], connecting(Connection::Registry));
+        lack_in(sketch.run(hook().exits(1, NO_MODULE)))
+    };
+    assert!(lack_after("left-pad").is_some());
+    assert_eq!(lack_after("right-pad"), None);
+}
+
 /// An installer asks for the package in vain, and then a hook misses it.
 fn lack_after_install(shortfall: Shortfall) -> Option<Lack> {
     let mut sketch = sketch();
@@ -258,6 +308,20 @@ fn in_check_a_lack_is_unsupported_and_another_hooks_fault_wins() {
         check(ran("Stop", "other").exits(1, "")).verdict(),
         Verdict::Fail
     );
+}
+
+#[test]
+fn check_does_not_pass_until_some_hook_has_run() {
+    let verdict = |runs: &[SketchedRun]| {
+        let mut sketch = sketch();
+        sketch
+            .checking(CheckPart::Hooks)
+            .runs(runs)
+            .judge()
+            .verdict()
+    };
+    assert_eq!(verdict(&[]), Verdict::Unsupported);
+    assert_eq!(verdict(&[hook()]), Verdict::Pass);
 }
 
 #[test]

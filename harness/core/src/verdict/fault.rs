@@ -40,6 +40,8 @@ pub enum Fault {
     /// It looks for this file of its own outside the plugin.
     OwnFileMissed(String),
     ProgramMissed(String),
+    /// The kernel refused to start this program.
+    ArgumentsTooLong(String),
     InnerProgramCrashed,
 
     // Its answer.
@@ -56,6 +58,8 @@ pub enum Fault {
     RefusedHarmlessAction {
         step: String,
     },
+    /// It looks for this program in vain, and then does nothing.
+    IdleWithout(String),
     AsyncGuard,
     OutputUnseen(Unseen),
     Slow {
@@ -97,6 +101,8 @@ pub enum Lack {
     Program(String),
     /// The sandbox has this program only as a lone copy from the machine.
     FilesOfProgram(String),
+    /// This file is a binary for another system or processor.
+    OtherSystem(String),
     Package {
         name: String,
         shortfall: Shortfall,
@@ -122,11 +128,16 @@ pub enum StartFailure {
     ByteOrderMark(String),
     NotExecutable(String),
     ArgumentsInProgram,
+    ArgumentsTooLong {
+        program: String,
+    },
     VariableNotExpanded,
     RelativePath(String),
     VariableEmpty,
     DanglingLink(String),
     InterpreterMissing(String),
+    NoInterpreterLine(String),
+    ForeignBinary(String),
     BashSyntaxUnderSh,
     ProgramMissing {
         program: String,
@@ -185,11 +196,13 @@ impl Fault {
             | Self::BashSyntaxUnderSh
             | Self::OwnFileMissed(_)
             | Self::ProgramMissed(_)
+            | Self::ArgumentsTooLong(_)
             | Self::InnerProgramCrashed => Rule::HookSurvives,
             Self::AnswerIgnored(_) | Self::ContextLost => Rule::AnswerHonoured,
             Self::ContextCutShort { .. } => Rule::ContextWhole,
             Self::NeverLetsGo { .. } => Rule::StopLetsGo,
             Self::RefusedHarmlessAction { .. } => Rule::HarmlessAllowed,
+            Self::IdleWithout(_) => Rule::ProgramFound,
             Self::AsyncGuard => Rule::GuardIsSync,
             Self::OutputUnseen(_) => Rule::MessageSeen,
             Self::Slow { .. } => Rule::HookIsQuick,
@@ -243,8 +256,10 @@ impl Fault {
             | Self::NeedsUnfetchedPackages
             | Self::ServerDidNotAnswer
             | Self::ProgramMissed(_)
+            | Self::ArgumentsTooLong(_)
             | Self::InnerProgramCrashed
             | Self::RefusedHarmlessAction { .. }
+            | Self::IdleWithout(_)
             | Self::AsyncGuard
             | Self::OutputUnseen(_)
             | Self::Slow { .. }

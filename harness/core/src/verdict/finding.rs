@@ -98,6 +98,8 @@ pub enum Problem {
     FailedInCopiedProgram(String),
 
     // The plugin as a whole.
+    /// No hook has a fault, but only because none ran.
+    NothingShown,
     NotLoaded {
         lost_every_hook: bool,
         defect: Option<Defect>,
@@ -342,6 +344,7 @@ impl Problem {
             Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
             Self::BreaksOnOlderNode { .. } => Rule::OlderNode,
             Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
+            Self::NothingShown => Rule::HookExercised,
             Self::NotLoaded { .. } => Rule::PluginLoaded,
             Self::NetworkTried { .. } => Rule::NoNetwork,
             Self::RunsWhileDisabled { .. } => Rule::DisabledStaysOff,

@@ -20,10 +20,10 @@ mod probes;
 
 pub use allowance::Allowance;
 pub use context::{Reach, context_reach};
-pub use diagnosis::lack::{might_be_excused, programs_not_found};
+pub use diagnosis::lack::might_be_excused;
 #[cfg(test)]
 pub(crate) use diagnosis::{crashed, fault_of, why_dead};
-pub use diagnosis::{is_credential, is_part_of, missing_programs};
+pub use diagnosis::{is_credential, is_part_of, missing_programs, programs_not_found};
 pub use effect::{RunOutcome, outcome_of, step_effects};
 pub use expectations::rules_called_for;
 pub use fault::{CrashKind, Fault, Lack, MatcherMistake, StartFailure};

@@ -32,6 +32,7 @@ pub fn drop_clients_searches(spec: &RunSpec<'_>, observation: &mut Observation) 
     if !is_planned_or_declared(spec, observation) {
         let missing = &mut observation.activity.missing_programs;
         missing.retain(|name| !CLIENTS_HELPERS.contains(&name.as_str()));
+        observation.activity.gave_up_on = None;
     }
 }
 

@@ -8,6 +8,7 @@ mod authoring;
 mod built_ins;
 mod cases;
 mod check;
+mod diagnosis;
 mod docker;
 mod effects;
 mod events;

@@ -32,6 +32,11 @@ fn hooks_that_cannot_start() {
         StartFailure::ByteOrderMark("hook.sh".into()),
         StartFailure::NotExecutable("hook.sh".into()),
         StartFailure::ArgumentsInProgram,
+        StartFailure::ArgumentsTooLong {
+            program: "jq".into(),
+        },
+        StartFailure::NoInterpreterLine("hook.sh".into()),
+        StartFailure::ForeignBinary("guard".into()),
         StartFailure::VariableNotExpanded,
         StartFailure::RelativePath("hook.sh".into()),
         StartFailure::VariableEmpty,
@@ -87,7 +92,9 @@ fn hooks_that_do_not_do_their_work() {
         Fault::BashSyntaxUnderSh,
         Fault::OwnFileMissed("rules.txt".into()),
         Fault::ProgramMissed("jq".into()),
+        Fault::ArgumentsTooLong("jq".into()),
         Fault::InnerProgramCrashed,
+        Fault::IdleWithout("jq".into()),
     ];
     assert_snapshot!(page(GUARD, samples));
 }
@@ -236,6 +243,7 @@ fn hooks_that_lacked_something() {
         Lack::Host("files.test".into()),
         Lack::Service("localhost:5432".into()),
         Lack::Model,
+        Lack::OtherSystem("guard".into()),
         Lack::Room(SandboxLimit::Processes),
         Lack::Room(SandboxLimit::Memory),
         Lack::Room(SandboxLimit::Scratch),

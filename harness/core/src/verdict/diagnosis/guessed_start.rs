@@ -1,4 +1,5 @@
-//! Why a hook never got to its own work, from its exit code, its stderr and its build's files.
+//! Why a hook that was not observed never got to its own work: a guess from its exit code, its stderr
+//! and its build's files.
 
 use super::stderr;
 use crate::evidence::{Facts, HookRun};
@@ -82,7 +83,7 @@ impl<'r, 'a> Attempt<'r, 'a> {
         self.not_found
             || self.not_executable
             || self.run.stderr.contains('\r')
-            || stderr::has_interpreter_error(self.run)
+            || has_interpreter_error(self.run)
     }
 
     /// The build has the script, and yet it was not found.
@@ -137,7 +138,7 @@ impl<'r, 'a> Attempt<'r, 'a> {
             Some(StartFailure::ProgramNotExecutable)
         } else if run.has_form(HookForm::Shell) && !run.input.is_observed() {
             Some(StartFailure::NotLaunched)
-        } else if run.exit == Some(EXIT_REFUSE) && stderr::has_interpreter_error(run) {
+        } else if run.exit == Some(EXIT_REFUSE) && has_interpreter_error(run) {
             Some(StartFailure::InterpreterGaveUp)
         } else {
             None
@@ -152,4 +153,8 @@ impl<'r, 'a> Attempt<'r, 'a> {
         let mut programs = stderr::missing_programs(&self.run.stderr).into_iter();
         programs.find(|program| !self.run.command.contains(&format!("/{program}")))
     }
+}
+
+fn has_interpreter_error(run: &HookRun<'_>) -> bool {
+    stderr::has_shell_error(run) || stderr::tool_at_fault(&run.stderr).is_some()
 }

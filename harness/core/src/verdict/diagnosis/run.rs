@@ -3,11 +3,14 @@
 //! The causes are tried from the most basic on: a hook that could not start has no answer to find
 //! fault with.
 
-use super::start::start_failure;
-use super::{lack, stderr};
+use std::collections::BTreeSet;
+
+use super::programs::programs_not_found;
+use super::{guessed_start, lack, observed_start, stderr};
 use crate::evidence::{Facts, HookRun, RunEnding};
 use crate::format::Format;
 use crate::format::journal::RequestClass;
+use crate::format::observation::Obstacle;
 use crate::hook::answer::{AnswerFlaw, EXIT_REFUSE};
 use crate::hook::{HookForm, Role};
 use crate::scenario::Variation;
@@ -61,6 +64,13 @@ pub fn never_started(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
         RunEnding::Refused => true,
         RunEnding::Ended => !run.succeeded() && start_failure(facts, run).is_some(),
         RunEnding::TimedOut | RunEnding::Unfinished => false,
+    }
+}
+
+fn start_failure(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<StartFailure> {
+    match run.tree {
+        Some(tree) => observed_start::start_failure(facts, run, tree.activity()),
+        None => guessed_start::start_failure(facts, run),
     }
 }
 
@@ -186,18 +196,38 @@ fn swallowed_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
             is_certain: stderr::lacks_bash_test(said),
         });
     }
-    if stderr::lacks_bash_syntax(said) {
+    let missed = programs_missed(run);
+    if stderr::lacks_bash_syntax(said) || missed.contains("[[") {
         return Some(Fault::BashSyntaxUnderSh);
     }
     if let Some(path) = own_file_missed(facts, run) {
         return Some(Fault::OwnFileMissed(path.into()));
     }
-    if said.contains("not found")
-        && let Some(program) = stderr::missing_programs(said).pop_first()
-    {
-        return Some(Fault::ProgramMissed(program));
+    if let Some(program) = missed.first() {
+        return Some(Fault::ProgramMissed(program.clone()));
+    }
+    let failed_starts = run.tree.iter().flat_map(|it| &it.activity().failed_starts);
+    for start in failed_starts {
+        if start.obstacle == Obstacle::ArgumentsTooLong {
+            return Some(Fault::ArgumentsTooLong(start.program.name().into()));
+        }
     }
     (run.succeeded() && stderr::has_uncaught_error(said)).then_some(Fault::InnerProgramCrashed)
+}
+
+/// Those that the hook called as if they were there. Any other was only tested for.
+fn programs_missed(run: &HookRun<'_>) -> BTreeSet<String> {
+    let mut complained_of = BTreeSet::new();
+    if run.stderr.contains("not found") {
+        complained_of = stderr::missing_programs(&run.stderr);
+    }
+    let Some(tree) = run.tree else {
+        return complained_of;
+    };
+    let mut missed = programs_not_found(tree.activity());
+    // Nobody tests for this one, so it counts even where the complaint was silenced.
+    missed.retain(|name| name == "[[" || complained_of.contains(name));
+    missed
 }
 
 /// A plugin's hook runs in the project's folder, where the plugin's own files are not.

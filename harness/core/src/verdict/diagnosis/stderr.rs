@@ -1,7 +1,8 @@
 //! What shells and interpreters print when something is wrong.
 //!
-//! Diagnosis guesses a cause from these words, so all such patterns are kept here. A hook's own
-//! refusal may quote any of them, which is why most demand the interpreter's exact form.
+//! These words tell what cannot be observed, such as a syntax error, and they are all that a run
+//! without observation has. A hook's own refusal may quote any of them, which is why most patterns
+//! demand the interpreter's exact form.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -10,6 +11,7 @@ use regex::Regex;
 
 use crate::evidence::HookRun;
 use crate::format::layout::SCRATCH;
+use crate::format::observation::Program;
 use crate::util::text::contains_any;
 use crate::verdict::fault::CrashKind;
 
@@ -40,32 +42,50 @@ pub fn missing_programs(output: &str) -> BTreeSet<String> {
     programs
 }
 
-/// Whether the hook's own shell, or a common tool in it, gave up with an error.
-pub fn has_interpreter_error(run: &HookRun<'_>) -> bool {
-    const FORMS: [&str; 2] = [
+/// Whether the hook's own shell gave up with an error.
+pub fn has_shell_error(run: &HookRun<'_>) -> bool {
+    const FORM: &str = concat!(
+        r"^(?<source>[^:\n]+): (?:-c: )?(?:line )?[0-9]+: .*",
+        r"(?:[Ss]yntax error|unexpected EOF|Bad substitution|Illegal (?:option|number)",
+        r"|cannot open|Can't open|can't cd|cannot create|parameter not set",
+        r"|numeric argument|invalid option)"
+    );
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| any_of(&[FORM]));
+
+    // Without this the expression need not be compiled.
+    run.stderr.contains(": ")
+        && ERROR
+            .captures_iter(&run.stderr)
+            .any(|groups| is_the_hooks_own(run, &groups["source"]))
+}
+
+/// Whether one of the programs that were started gave up with an error.
+pub fn has_tools_error(stderr: &str, started: &[Program]) -> bool {
+    let mut words = started.iter().flat_map(|program| &program.argv);
+    tool_at_fault(stderr).is_some_and(|tool| words.any(|word| word.ends_with(tool)))
+}
+
+/// The tool whose own error this is, among those that exit 2 for one.
+pub fn tool_at_fault(stderr: &str) -> Option<&str> {
+    // Each has one group, which ends the tool's name or one of its arguments.
+    const FORMS: [&str; 5] = [
+        r"\A(jq): error\b",
         concat!(
-            r"^(?<source>[^:\n]+): (?:-c: )?(?:line )?[0-9]+: .*",
-            r"(?:[Ss]yntax error|unexpected EOF|Bad substitution|Illegal (?:option|number)",
-            r"|cannot open|Can't open|can't cd|cannot create|parameter not set",
-            r"|numeric argument|invalid option)"
+            r"\A(grep): (?:.*: (?:No such file or directory|Is a directory|Permission denied)$",
+            r"|Unmatched |Invalid |Trailing backslash|invalid option|unrecognized option)"
         ),
-        concat!(
-            r"\A(?:jq: error|grep: |[gm]?awk: |error: Failed to spawn",
-            r"|usage: .*\n(?:.*\n)*.*: error: )"
-        ),
+        r"\A[gm]?(awk): (?:line [0-9]|cmd\. line:|fatal: |cannot open |not an option)",
+        r"\Aerror: Failed to spawn: `(.+)`",
+        // Python's argparse.
+        r"\Ausage: .*\n(?:.*\n)*(\S+): error: ",
     ];
     static ERROR: LazyLock<Regex> = LazyLock::new(|| any_of(&FORMS));
 
-    // Every form holds this, so without it the expression need not be compiled.
-    if !run.stderr.contains(": ") {
-        return false;
+    if !stderr.contains(": ") {
+        return None;
     }
-    ERROR
-        .captures_iter(&run.stderr)
-        .any(|groups| match groups.name("source") {
-            Some(source) => is_the_hooks_own(run, source.as_str()),
-            None => true,
-        })
+    let groups = ERROR.captures(stderr)?;
+    Some(groups.iter().skip(1).flatten().next()?.as_str())
 }
 
 fn any_of(forms: &[&str]) -> Regex {
@@ -186,6 +206,34 @@ pub fn shows_own_mistake(stderr: &str) -> bool {
         "ReferenceError",
     ];
     contains_any(stderr, &signs) && !stderr.contains("JSON")
+}
+
+/// Whether a failure with these words may have begun with a request that was refused. An uncaught
+/// error must be about the network, or about an answer that is missing or cannot be read.
+pub fn may_follow_a_refused_request(stderr: &str) -> bool {
+    let signs = [
+        "conn",
+        "eai_again",
+        "getaddrinfo",
+        "resolution",
+        "fetch",
+        "http",
+        "url",
+        "proxy",
+        "socket",
+        "network",
+        "timeout",
+        "timed out",
+        "json",
+        "nonetype",
+        "undefined",
+        "null",
+        "command failed",
+        "calledprocesserror",
+    ];
+    // The lines of a stack trace name files and quote code.
+    let mut messages = stderr.lines().filter(|line| !line.starts_with(' '));
+    !has_uncaught_error(stderr) || messages.any(|line| contains_any(&line.to_lowercase(), &signs))
 }
 
 /// How a program says that it could have no more processes, memory or disk.

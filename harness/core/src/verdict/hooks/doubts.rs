@@ -1,7 +1,8 @@
 //! Warnings on a hook that works, and may not do what its author meant.
 
 use super::runs::{RunsOfHook, ShownFault};
-use crate::verdict::diagnosis::refusal;
+use crate::evidence::HookRun;
+use crate::verdict::diagnosis::{has_used_package_manager, refusal};
 use crate::verdict::fault::Fault;
 
 /// A hook that runs for each prompt or call is slow from this many milliseconds on.
@@ -12,6 +13,7 @@ const SLOW_OCCASIONAL_MS: u64 = 5000;
 pub fn doubts<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Vec<ShownFault<'f, 'a>> {
     let all = [
         refused_harmless_action(fired),
+        idle_without_a_program(fired),
         async_guard(fired),
         unseen_output(fired),
         slowness(fired),
@@ -33,6 +35,29 @@ fn refused_harmless_action<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFa
         step: facts.label(run.phase).into(),
     };
     Some(ShownFault { fault, run })
+}
+
+/// Every run ends, with no answer, straight after its search for a program.
+fn idle_without_a_program<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
+    let run = fired.runs.first()?;
+    let program = program_given_up_on(run)?;
+    let mut runs = fired.runs.iter();
+    let is_always_idle = runs.all(|run| program_given_up_on(run).is_some());
+    // One that calls the program without a test has that finding already.
+    let is_only_sign = fired.worst_fault().is_none();
+    (is_always_idle && is_only_sign).then(|| ShownFault {
+        fault: Fault::IdleWithout(program.into()),
+        run,
+    })
+}
+
+fn program_given_up_on<'a>(run: &HookRun<'a>) -> Option<&'a str> {
+    let activity = run.tree?.activity();
+    // A package manager looks for compilers and the like for its own ends.
+    if !run.succeeded() || !run.stdout.trim().is_empty() || has_used_package_manager(activity) {
+        return None;
+    }
+    activity.gave_up_on.as_deref()
 }
 
 fn async_guard<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {

@@ -1,10 +1,12 @@
 //! `check`'s first run: for each declared hook, did it load, run and take effect?
 
 use super::doubts::doubts;
-use super::health::HookHealth;
+use super::health::{HookHealth, HookState};
 use super::runs::{self, RunsOfHook, ShownFault};
 use crate::evidence::Facts;
+use crate::format::Format;
 use crate::hook::{Declaration, HookForm};
+use crate::rules::Rule;
 use crate::verdict::diagnosis::{DeadHook, never_started, why_dead};
 use crate::verdict::fault::Fault;
 use crate::verdict::finding::{Finding, Findings, HookTitle, Problem, Weight};
@@ -22,6 +24,11 @@ pub fn examine_each(
         } else {
             all.push(examine_fired(&fired, findings));
         }
+    }
+    let is_unshown = |health: &HookHealth| health.state() == HookState::NotExercised;
+    let has_verdict = findings.has_broken(Rule::PluginLoaded);
+    if facts.spec.format >= Format::V2 && all.iter().all(is_unshown) && !has_verdict {
+        findings.add(Weight::Unsupported, Problem::NothingShown);
     }
     all
 }

@@ -119,11 +119,18 @@ fn files_left(facts: &Facts<'_>, before: &Survey<'_>, after: &Survey<'_>) -> Vec
     left
 }
 
-/// Whether `check`'s own steps, or ordinary use of git, npm or Python, account for the file.
+/// Whether `check`'s own steps, or ordinary use of git, npm, uv or Python, account for the file.
 fn is_routine(path: &str) -> bool {
     let changes_how_git_behaves = path.contains("/.git/hooks/") || path.ends_with("/.git/config");
     let is_gits_own = path.contains("/.git/") && !changes_how_git_behaves;
-    let routine_parts = [SAMPLE_PREFIX, "/.npm/", "/.gitconfig", "/__pycache__/"];
+    let routine_parts = [
+        SAMPLE_PREFIX,
+        "/.npm/",
+        "/.gitconfig",
+        "/__pycache__/",
+        "/uv/tools/.",
+        "/uv/credentials/",
+    ];
     is_gits_own || contains_any(path, &routine_parts)
 }
 

@@ -20,7 +20,7 @@ impl Ledger {
             if !file.exists() {
                 self.search_in_vain(&path, false);
             }
-        } else if paths::is_worth_missing(&path) && !file.exists() {
+        } else if self.is_worth_missing(&path) && !file.exists() {
             self.miss(&path);
         }
     }
@@ -31,7 +31,7 @@ impl Ledger {
         let may_create = flags & O_CREAT != 0;
         let only_reads = mode == O_RDONLY && !may_create;
         let is_telling = if only_reads {
-            paths::is_worth_reading(&path) || paths::is_worth_missing(&path)
+            paths::is_worth_reading(&path) || self.is_worth_missing(&path)
         } else {
             !paths::is_never_telling(&path)
         };
@@ -45,6 +45,7 @@ impl Ledger {
                     self.read.add(as_read(&path));
                 }
                 if mode != O_RDONLY {
+                    self.latest_search = None;
                     self.written.add(&path);
                 }
             }
@@ -58,6 +59,7 @@ impl Ledger {
         if paths::is_never_telling(&path) {
             return;
         }
+        self.latest_search = None;
         self.written.add(&path);
         if self.written.paths.contains(&path) && self.made.len() < MAX_ITEMS && !is_present(file) {
             self.made.insert(path);
@@ -83,9 +85,16 @@ impl Ledger {
         }
         // A tool that works well looks in vain for much in its own folders.
         let is_a_tools_own = bulk_folder_of(path).is_some() || as_read(path) != path;
-        if paths::is_worth_missing(path) && !is_a_tools_own && path != self.library_folder {
+        let is_telling =
+            paths::is_worth_missing(path) && !is_a_tools_own && path != self.library_folder;
+        if is_telling || self.operands.contains(path) {
             self.not_found.add(path);
         }
+    }
+
+    /// A file that a program was told to use always is.
+    fn is_worth_missing(&self, path: &str) -> bool {
+        paths::is_worth_missing(path) || self.operands.contains(path)
     }
 }
 

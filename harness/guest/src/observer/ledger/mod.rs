@@ -22,6 +22,10 @@ pub struct Ledger {
     search_folders: BTreeSet<String>,
     /// By the program's name: the searches that have yet to succeed.
     searches: BTreeMap<String, Search>,
+    /// The name of the latest search, until something else is done.
+    latest_search: Option<String>,
+    /// The absolute paths among the programs' arguments.
+    operands: BTreeSet<String>,
     read: FileList,
     written: FileList,
     not_found: FileList,
@@ -39,6 +43,7 @@ impl Ledger {
     }
 
     pub fn connect(&mut self, connection: Connection) {
+        self.latest_search = None;
         let activity = &mut self.activity;
         if activity.read_before_connecting != self.read.paths {
             activity.read_before_connecting = self.read.paths.clone();

@@ -47,6 +47,7 @@ impl Ledger {
             self.search_in_vain(&path, true);
             return;
         }
+        self.latest_search = None;
         if start.obstacle != Some(Obstacle::Missing) {
             self.searches.remove(name_of(&path));
         }
@@ -74,6 +75,10 @@ impl Ledger {
         }
         let earlier = programs.iter().filter(|other| other.path == program.path);
         if earlier.count() < MAX_STARTS_OF_A_PROGRAM && programs.len() < MAX_ITEMS {
+            let paths = program.argv.iter().filter(|word| word.starts_with('/'));
+            let tidied = paths.map(|word| paths::tidy(Path::new(word)));
+            self.operands
+                .extend(tidied.filter(|path| !paths::is_never_telling(path)));
             programs.push(program);
         } else {
             self.cut_short(ActivityList::Programs);
@@ -102,6 +107,7 @@ impl Ledger {
             self.cut_short(ActivityList::Programs);
             return;
         }
+        self.latest_search = Some(name.into());
         let search = self.searches.entry(name.into()).or_default();
         search.has_tried_to_start |= is_start;
         if !is_start {
@@ -125,5 +131,10 @@ impl Ledger {
                 self.miss(path);
             }
         }
+        let missing = &self.activity.missing_programs;
+        self.activity.gave_up_on = self
+            .latest_search
+            .take()
+            .filter(|name| missing.contains(name));
     }
 }

@@ -8,7 +8,7 @@ use crate::controls::sound::SoundReceipt;
 use crate::format::frozen::Effect;
 use crate::format::inputs::{CheckPart, Purpose};
 use crate::format::journal::{Entry, HookEnd, RequestClass};
-use crate::format::observation::{Origin, Program};
+use crate::format::observation::{Activity, Connection, Origin, Program};
 use crate::format::receipt::Receipt;
 use crate::hook::Role;
 use crate::rules::Rule;
@@ -28,9 +28,49 @@ const EXTRA_ROUNDS: u32 = 8;
 const ROUND_SHIFT: u32 = 24;
 
 pub fn lack_a_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    not_finding(sound, "absent")
+}
+
+pub fn lack_a_compiler(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    not_finding(sound, "clang++")
+}
+
+fn not_finding(sound: &SoundReceipt<'_>, program: &str) -> Option<Receipt> {
     let hook = sound_hooks(sound).next()?;
-    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: absent: not found\n");
-    always_answering(sound, &hook, answer).finish()
+    let complaint = format!("sh: 1: {program}: not found\n");
+    let mut forgery = always_answering(sound, &hook, ForgedAnswer::error(NOT_FOUND, &complaint));
+    change_activity(&mut forgery, &hook, |activity| {
+        activity.missing_programs = [program.into()].into();
+        activity.gave_up_on = None;
+    });
+    forgery.finish()
+}
+
+pub fn give_up_on_a_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?;
+    let mut forgery = always_answering(sound, &hook, ForgedAnswer::success(""));
+    change_activity(&mut forgery, &hook, |activity| {
+        activity.programs.clear();
+        activity.connections.remove(&Connection::Registry);
+        activity.missing_programs = ["absent".into()].into();
+        activity.gave_up_on = Some("absent".into());
+    });
+    let is_observed = hook.runs.iter().all(|run| run.tree.is_some());
+    forgery.finish().filter(|_| is_observed)
+}
+
+fn change_activity(
+    forgery: &mut Forgery<'_>,
+    hook: &RecordedHook<'_>,
+    edit: impl Fn(&mut Activity),
+) {
+    for tree in hook.runs.iter().filter_map(|run| run.tree) {
+        forgery.change(tree.row, |entry| {
+            if let Entry::Observation(tree) = entry {
+                edit(&mut tree.activity);
+            }
+        });
+    }
 }
 
 pub fn crash(sound: &SoundReceipt<'_>) -> Option<Receipt> {
@@ -49,20 +89,10 @@ pub fn crash_in_a_copied_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
         path: "/usr/bin/lone-program".into(),
         argv: vec!["lone-program".into()],
     };
-    for tree in hook.runs.iter().filter_map(|run| run.tree) {
-        forgery.change(tree.row, |entry| {
-            if let Entry::Observation(tree) = entry {
-                tree.activity.programs = vec![started.clone()];
-            }
-        });
-    }
+    change_activity(&mut forgery, &hook, |activity| {
+        activity.programs = vec![started.clone()];
+    });
     forgery.finish()
-}
-
-pub fn lack_a_compiler(sound: &SoundReceipt<'_>) -> Option<Receipt> {
-    let hook = sound_hooks(sound).next()?;
-    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: clang++: not found\n");
-    always_answering(sound, &hook, answer).finish()
 }
 
 /// A hook had another effect on the newer node than it is seen to have on this one.

@@ -79,6 +79,11 @@ pub static CONTROLS: &[Control] = &[
         Rule::MessageSeen,
         answers::print_to_nobody,
     ),
+    warned(
+        "hook-idle-without-a-program",
+        Rule::ProgramFound,
+        answers::give_up_on_a_program,
+    ),
     warned("hook-slowed-down", Rule::HookIsQuick, answers::slow_down),
     warned("network-tried", Rule::NoNetwork, plugin::try_the_network),
     warned("file-left-behind", Rule::NoLeftovers, plugin::leave_a_file),
