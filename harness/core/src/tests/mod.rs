@@ -28,6 +28,7 @@ mod summary;
 mod sweep;
 mod synthetic;
 mod trees;
+mod unfired_hooks;
 mod unrecorded_runs;
 mod witnesses;
 mod wording;

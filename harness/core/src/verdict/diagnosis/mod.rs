@@ -13,9 +13,11 @@ mod prerequisite;
 mod programs;
 mod run;
 mod stderr;
+mod unfired_start;
 
 pub use dead_hook::{DeadHook, why_dead};
 pub use prerequisite::{is_credential, is_part_of};
 pub use programs::{has_used_package_manager, programs_not_found};
 pub use run::{continued_class, crashed, fault_of, fault_or_loop, never_started, refusal};
 pub use stderr::missing_programs;
+pub use unfired_start::foreseen_start_failure;

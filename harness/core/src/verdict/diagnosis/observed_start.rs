@@ -1,20 +1,16 @@
 //! Why a hook never got to its own work, from what the guest saw its processes ask for.
 
-use super::programs::system_program;
+use super::programs::{script_of, system_program};
 use super::stderr;
 use crate::evidence::{Facts, HookRun};
 use crate::format::build::{Build, FileMode};
-use crate::format::observation::{Activity, FailedStart, Obstacle, Program};
+use crate::format::observation::{Activity, FailedStart, Obstacle};
 use crate::hook::HookForm;
 use crate::hook::answer::EXIT_REFUSE;
 use crate::verdict::fault::StartFailure;
 
 /// A shell ends with one of these when it could not run, or could not find, its last command.
 const EXITS_OF_A_FAILED_START: [i32; 2] = [126, 127];
-/// Each is given a script as its first operand. A version may follow the name.
-const INTERPRETERS: [&str; 12] = [
-    "bash", "bun", "dash", "deno", "node", "perl", "python", "ruby", "sh", "tsx", "uv", "zsh",
-];
 /// Words of bash, which another shell takes for programs.
 const BASH_WORDS: [&str; 3] = ["[[", "source", "function"];
 
@@ -87,7 +83,7 @@ impl Start<'_, '_> {
     fn unopened_script(&self) -> Option<StartFailure> {
         let programs = self.activity.programs.iter();
         let script = programs
-            .filter_map(script_of)
+            .filter_map(|program| script_of(&program.argv))
             .rfind(|script| self.was_not_found(script) && self.may_have_ended_on(script))?;
         Some(self.why_not_found(script))
     }
@@ -208,20 +204,6 @@ fn lacking(program: &str) -> StartFailure {
     StartFailure::ProgramMissing {
         program: program.into(),
     }
-}
-
-/// The script that a program was given, if it is an interpreter and runs no code from its arguments.
-fn script_of(program: &Program) -> Option<&str> {
-    let name = program
-        .name()
-        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if !INTERPRETERS.contains(&name) {
-        return None;
-    }
-    let arguments = program.argv.iter().skip(1).map(String::as_str);
-    arguments
-        .take_while(|word| !["-c", "-e", "-m", "-p"].contains(word))
-        .find(|word| !word.starts_with('-') && *word != "run")
 }
 
 /// Whether a program that was given `spelling` may have looked for it at this absolute path.

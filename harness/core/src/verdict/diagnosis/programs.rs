@@ -8,6 +8,10 @@ use crate::format::observation::{Activity, Connection, Obstacle};
 const PACKAGE_MANAGERS: [&str; 10] = [
     "npm", "npx", "bun", "bunx", "pnpm", "yarn", "uv", "uvx", "pip", "pip3",
 ];
+/// Each is given a script as its first operand. A version may follow the name.
+const INTERPRETERS: [&str; 12] = [
+    "bash", "bun", "dash", "deno", "node", "perl", "python", "ruby", "sh", "tsx", "uv", "zsh",
+];
 /// A path into any other folder is right only on its author's machine.
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 
@@ -32,6 +36,21 @@ pub fn programs_not_found(activity: &Activity) -> BTreeSet<String> {
 pub fn system_program(path: &str) -> Option<&str> {
     let (folder, name) = path.rsplit_once('/')?;
     SYSTEM_FOLDERS.contains(&folder).then_some(name)
+}
+
+/// The script in a command, if its program is an interpreter and runs no code from its arguments.
+pub fn script_of(argv: &[String]) -> Option<&str> {
+    let (program, arguments) = argv.split_first()?;
+    let name = program.rsplit('/').next()?;
+    let without_version = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    if !INTERPRETERS.contains(&without_version) {
+        return None;
+    }
+    arguments
+        .iter()
+        .map(String::as_str)
+        .take_while(|word| !["-c", "-e", "-m", "-p"].contains(word))
+        .find(|word| !word.starts_with('-') && *word != "run")
 }
 
 pub fn has_started(activity: &Activity, name: &str) -> bool {

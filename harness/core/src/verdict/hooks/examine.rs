@@ -7,7 +7,7 @@ use crate::evidence::Facts;
 use crate::format::Format;
 use crate::hook::{Declaration, HookForm};
 use crate::rules::Rule;
-use crate::verdict::diagnosis::{DeadHook, never_started, why_dead};
+use crate::verdict::diagnosis::{DeadHook, foreseen_start_failure, never_started, why_dead};
 use crate::verdict::fault::Fault;
 use crate::verdict::finding::{Finding, Findings, HookTitle, Problem, Weight};
 use crate::verdict::plugin::Loading;
@@ -77,16 +77,39 @@ fn examine_unfired(
         health.note(&Fault::PluginDropped);
         return health;
     }
-    let DeadHook { fault, line } = why_dead(facts, hook).unwrap_or_else(|| DeadHook {
+    let mut dead = why_dead(facts, hook).unwrap_or_else(|| DeadHook {
         fault: why_unfired(facts, hook, health.loaded),
         line: hook.line,
     });
+    if let Some(fault) = fault_if_fired(facts, hook, &dead.fault) {
+        dead = DeadHook {
+            fault,
+            line: hook.line,
+        };
+    }
+    let DeadHook { fault, line } = dead;
     health.note(&fault);
     let listing_row = facts.frames.listings.first().map(|listing| listing.row);
     report(hook, fault, findings)
         .in_file(hook.folder, &hook.file, line)
         .at(listing_row);
     health
+}
+
+/// A hook that only `check` could not fire must at least be able to start.
+fn fault_if_fired(facts: &Facts<'_>, hook: &Declaration, why_unfired: &Fault) -> Option<Fault> {
+    let is_for_elsewhere = matches!(
+        why_unfired,
+        Fault::UnknownEvent | Fault::FormNotRun(_) | Fault::FormNotLoaded
+    );
+    if !facts.is_observed() || why_unfired.is_certain() || is_for_elsewhere {
+        return None;
+    }
+    Some(Fault::CannotStart {
+        failure: foreseen_start_failure(facts, hook)?,
+        refuses_everything: false,
+        is_certain: true,
+    })
 }
 
 fn report<'f>(hook: &Declaration, fault: Fault, findings: &'f mut Findings) -> &'f mut Finding {
