@@ -119,7 +119,7 @@ fn files_left(facts: &Facts<'_>, before: &Survey<'_>, after: &Survey<'_>) -> Vec
     left
 }
 
-/// Whether `check`'s own steps, or ordinary use of git, npm, uv or Python, account for the file.
+/// Whether `check`'s own steps, or ordinary use of git, a package manager or Python, account for the file.
 fn is_routine(path: &str) -> bool {
     let changes_how_git_behaves = path.contains("/.git/hooks/") || path.ends_with("/.git/config");
     let is_gits_own = path.contains("/.git/") && !changes_how_git_behaves;
@@ -128,6 +128,7 @@ fn is_routine(path: &str) -> bool {
         "/.npm/",
         "/.gitconfig",
         "/__pycache__/",
+        "/.bun/install/cache/",
         "/uv/tools/.",
         "/uv/credentials/",
     ];
