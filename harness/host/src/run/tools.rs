@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use tenterhook_core::client::RunSpec;
+use tenterhook_core::verdict::is_part_of;
 
 use super::cell::Cell;
 use super::runner::Options;
 use super::runtimes::wanted_layers;
+use crate::builtin;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Layer, ToolboxChoice, Tools};
 use crate::subject::load::Loaded;
@@ -77,9 +79,12 @@ pub fn to_copy(cell: &Cell, options: &Options, sought: &BTreeSet<String>) -> BTr
 }
 
 /// The user's own image, and a toolbox that must be pinned, get only the machine's programs that
-/// the user asks for.
+/// the user asks for. Another version of Python would be of no use without its library, and a
+/// client runs only once it is verified.
 fn may_copy(options: &Options, program: &str) -> bool {
     options.image.is_none()
         && options.toolbox != ToolboxChoice::Pinned
-        && sandbox::on_this_machine(program)
+        && !is_part_of(program, "python3")
+        && !builtin::pins().iter().any(|pin| pin.program() == program)
+        && sandbox::can_be_copied(program)
 }

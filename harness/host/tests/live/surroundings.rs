@@ -43,6 +43,7 @@ fn a_program_that_only_the_machine_has_is_never_blamed_on_the_plugin() {
     let Some(live) = Live::new() else { return };
     live.write("bin/helper-one", "#!/bin/sh\necho helped\n");
     live.write("bin/helper-two", "#!/bin/sh\ncat /opt/helper-two/data\n");
+    live.write("bin/helper-three", "#!/opt/venv/bin/python\n");
     let path = format!(
         "{}:{}",
         live.path("bin").display(),
@@ -61,6 +62,7 @@ fn a_program_that_only_the_machine_has_is_never_blamed_on_the_plugin() {
             Exit::Pass,
         ),
         ("helper-two", Exit::CannotRun),
+        ("command -v helper-three || echo helped", Exit::Pass),
     ] {
         live.write("plugin/hook.sh", &format!("#!/bin/sh\n{script}\n"));
         Ran::of(

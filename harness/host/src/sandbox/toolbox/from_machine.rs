@@ -47,6 +47,17 @@ pub fn add_programs(
     Ok(())
 }
 
+/// Whether this machine has the program, in a form that can be moved into a sandbox.
+pub fn can_be_copied(name: &str) -> bool {
+    let mut planner = Planner {
+        plan: &mut Plan::new(),
+        machine: &Machine::current(),
+        tools: &Tools::default(),
+        seen_interpreters: BTreeSet::new(),
+    };
+    planner.add_program(name).is_ok()
+}
+
 /// Adds what a toolbox with no pinned shell must hold besides its programs.
 pub fn add_shell(plan: &mut Plan, tools: &Tools) -> Result<()> {
     plan.add_file(Path::new("/bin/sh"), TOOLBOX_SH)

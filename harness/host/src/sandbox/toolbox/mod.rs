@@ -24,6 +24,7 @@ mod store;
 mod tests;
 
 pub use cached::Toolbox;
+pub use from_machine::can_be_copied;
 pub use machine::on_this_machine;
 pub use object::{FIXED_TIME, Item, Manifest, Object};
 pub use pinned::Mirror;
