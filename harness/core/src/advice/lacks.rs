@@ -66,7 +66,7 @@ pub fn of_lack(lack: &Lack) -> Diagnosis {
         ),
         Lack::Model => Diagnosis::new(
             "it asks a model of its own accord, and the sandbox has none to answer",
-            "point it at a stand-in with `env`, and start that in the background with `setup`",
+            "turn that off with `env` or `options`, or point it at a stand-in that `setup` starts",
         ),
         Lack::Room(limit) => of_limit(*limit),
         Lack::Time => Diagnosis::new(

@@ -105,6 +105,7 @@ fn a_missing_program_is_a_lack_if_it_is_well_known_or_documented() {
         Some(Lack::Program("gcc".into()))
     );
     assert_eq!(lack_of(not_finding("pyhton3")), None);
+    assert_eq!(lack_of(not_finding("claude")), Some(Lack::Model));
 
     let mut documented = sketch();
     documented.inputs.documented.insert("acme".into());
@@ -359,4 +360,24 @@ fn a_hook_that_breaks_on_an_older_node_earns_a_warning() {
     let broken = judged(hook().exits(1, "TypeError: union is not a function"));
     assert_eq!(broken.verdict(), Verdict::Pass);
     assert_eq!(broken.findings[0].problem.rule(), Rule::OlderNode);
+}
+
+#[test]
+fn a_lack_that_a_hook_coped_with_does_not_excuse_a_break_on_spaces() {
+    let mut sketch = sketch();
+    let key = sketch.checking(CheckPart::Hooks).report().hooks[0].key();
+    let before = BTreeMap::from([(key, Effect::NoObjection.to_string())]);
+    sketch.vary("spaces").checking(CheckPart::Spaces(before));
+    sketch.run(hook().exits(1, "").doing(downloading()));
+    assert_eq!(sketch.judge().verdict(), Verdict::Fail);
+}
+
+#[test]
+fn a_hook_that_waits_on_a_refused_request_is_not_called_slow() {
+    let state = |activity| {
+        let run = hook().takes_ms(9000).doing(activity);
+        sketch().checking(CheckPart::Hooks).run(run).judge().hooks[0].state()
+    };
+    assert_eq!(state(Activity::default()), HookState::Warning);
+    assert_eq!(state(downloading()), HookState::Sound);
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::machine::{ALLOW_SLOW_HOOKS, Live};
 use crate::support::plugin::handler;
 
-const SCRIPTS: [(&str, &str); 9] = [
+const SCRIPTS: [(&str, &str); 10] = [
+    ("bin/own", "#!/bin/sh\ntrue\n"),
     ("fine.sh", "#!/bin/sh\ntrue\n"),
     ("crlf.sh", "#!/bin/sh\r\ntrue\r\n"),
     ("crlf-env.sh", "#!/usr/bin/env bash\r\ntrue\r\n"),
@@ -18,7 +19,7 @@ const SCRIPTS: [(&str, &str); 9] = [
 ];
 
 /// `@` stands for the plugin's folder.
-const COMMANDS: [&str; 23] = [
+const COMMANDS: [&str; 25] = [
     "@/crlf.sh",
     "@/crlf-env.sh",
     "sh @/crlf.sh",
@@ -32,6 +33,8 @@ const COMMANDS: [&str; 23] = [
     "@/gone.sh",
     "./fine.sh",
     "sh $UNSET/fine.sh",
+    "$UNSET/bin/own",
+    "sh $(dirname ${BASH_SOURCE[0]})/fine.sh",
     "'$CLAUDE_PROJECT_DIR/fine.sh'",
     "absent-tool 2>/dev/null",
     "absent-tool; true",

@@ -69,8 +69,7 @@ impl<'f, 'a> Failure<'f, 'a> {
         missing
             .into_iter()
             .filter(|name| self.output.trim().is_empty() || stderr::has_word(self.output, name))
-            .find(|name| prerequisite::is_prerequisite(self.facts.spec, name))
-            .map(Lack::Program)
+            .find_map(|name| prerequisite::lack_of_program(self.facts.spec, &name))
     }
 
     /// A key that the plugin tells its users to set, which the failure names and the run lacks.

@@ -4,10 +4,11 @@
 //! matched only with the lacks that could have led to it, and `failure` has the evidence for each.
 
 use super::failure::Failure;
-use super::prerequisite::is_prerequisite;
+use super::prerequisite::lack_of_program;
 use super::stderr;
 use crate::evidence::{Facts, HookRun};
 use crate::format::Format;
+use crate::format::inputs::CheckPart;
 use crate::format::journal::{Entry, RowIndex};
 use crate::verdict::fault::{CrashKind, Fault, Lack, StartFailure};
 
@@ -17,7 +18,7 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
         return None;
     }
     let failure = Failure::of_run(facts, run);
-    match fault {
+    let lack = match fault {
         Some(Fault::TimedOut { .. }) => behind_timeout(facts, run, &failure),
         Some(Fault::CannotStart { failure: why, .. }) => behind_start(facts, why, &failure),
         Some(Fault::Crashed { kind, .. }) if *kind == CrashKind::ModuleMissing => {
@@ -29,7 +30,13 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
             own_lack(&failure).filter(|lack| is_named(lack, &run.stderr))
         }
         Some(_) | None => None,
-    }
+    }?;
+    // `check` repeats only the hooks that worked, and they had no more then.
+    let is_repeat = matches!(
+        facts.spec.inputs.check_part(),
+        Some(CheckPart::Spaces(_) | CheckPart::OlderNode(_))
+    );
+    (!is_repeat || matches!(lack, Lack::Room(_) | Lack::Time)).then_some(lack)
 }
 
 /// The lack behind the failure of a command that the guest ran, whose row this is.
@@ -66,13 +73,11 @@ fn behind_timeout(facts: &Facts<'_>, run: &HookRun<'_>, failure: &Failure<'_, '_
 
 fn behind_start(facts: &Facts<'_>, why: &StartFailure, failure: &Failure<'_, '_>) -> Option<Lack> {
     match why {
-        StartFailure::ProgramMissing { program } if is_prerequisite(facts.spec, program) => {
-            Some(Lack::Program(program.clone()))
+        StartFailure::ProgramMissing { program } => {
+            lack_of_program(facts.spec, program).or_else(|| behind_missing_file(failure))
         }
         StartFailure::ForeignBinary(file) => Some(Lack::OtherSystem(file.clone())),
-        StartFailure::ProgramMissing { .. } | StartFailure::ScriptMissing => {
-            behind_missing_file(failure)
-        }
+        StartFailure::ScriptMissing => behind_missing_file(failure),
         StartFailure::NotLaunched | StartFailure::InterpreterGaveUp => behind_crash(failure),
         StartFailure::FormNotRun(_)
         | StartFailure::CrlfLineEnds(_)

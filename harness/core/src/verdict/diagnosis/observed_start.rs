@@ -27,6 +27,7 @@ pub fn start_failure(
     };
     start
         .spoilt_script()
+        .or_else(|| start.bash_expansion())
         .or_else(|| start.unopened_script())
         .or_else(|| start.unstarted_program())
         .or_else(|| start.interpreter_error())
@@ -80,6 +81,11 @@ impl Start<'_, '_> {
             || stderr::names_a_line_of(&self.run.stderr, script)
     }
 
+    /// In a subshell this ends nothing. It leaves a path empty, which is then not found.
+    fn bash_expansion(&self) -> Option<StartFailure> {
+        stderr::lacks_bash_expansion(self.run).then_some(StartFailure::BashSyntaxUnderSh)
+    }
+
     fn unopened_script(&self) -> Option<StartFailure> {
         let programs = self.activity.programs.iter();
         let script = programs
@@ -126,8 +132,8 @@ impl Start<'_, '_> {
         let name = own_file.unwrap_or(start.program.name()).to_owned();
         Some(match &start.obstacle {
             Obstacle::Missing => match system_program(path) {
-                Some(program) => lacking(program),
-                None => self.why_not_found(start.program.argv.first().unwrap_or(path)),
+                Some(program) if own_file.is_none() => lacking(program),
+                _ => self.why_not_found(start.program.argv.first().unwrap_or(path)),
             },
             Obstacle::InterpreterMissing(interpreter) => match system_program(interpreter) {
                 Some(program) => lacking(program),

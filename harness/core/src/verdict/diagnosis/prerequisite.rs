@@ -5,6 +5,7 @@
 
 use crate::client::RunSpec;
 use crate::scenario::Variation;
+use crate::verdict::fault::Lack;
 
 /// Compilers, runtimes, package managers, and the tools of desktops, clouds and languages.
 const WELL_KNOWN: &str = "\
@@ -26,7 +27,7 @@ const WELL_KNOWN: &str = "\
     pre-commit prettier pylint pyright pytest rubocop ruff rustfmt semgrep shellcheck shfmt \
     swiftformat swiftlint ts-node tsc tsx";
 
-pub fn is_prerequisite(spec: &RunSpec<'_>, program: &str) -> bool {
+fn is_prerequisite(spec: &RunSpec<'_>, program: &str) -> bool {
     // The scenario asks what the hook does without it.
     if let Some(Variation::Without(left_out)) = &spec.variation
         && (program == left_out || is_part_of(program, left_out))
@@ -37,6 +38,20 @@ pub fn is_prerequisite(spec: &RunSpec<'_>, program: &str) -> bool {
     let mut well_known = WELL_KNOWN.split_whitespace();
     let is_known = well_known.any(|known| known == program || known == without_version);
     (is_known || spec.inputs.documented.contains(program)) && !is_shipped(spec, program)
+}
+
+/// What a hook lacks where it misses this program, if its users would have it.
+pub fn lack_of_program(spec: &RunSpec<'_>, program: &str) -> Option<Lack> {
+    if is_the_client(spec, program) {
+        return Some(Lack::Model);
+    }
+    is_prerequisite(spec, program).then(|| Lack::Program(program.into()))
+}
+
+/// Every user has it, but it is not on the sandbox's search path: a second session would put its
+/// hooks and requests into the first one's journal.
+pub fn is_the_client(spec: &RunSpec<'_>, program: &str) -> bool {
+    program == spec.inputs.pin.program()
 }
 
 /// Whether this is the name of a variable that holds what only a user's own account gives.

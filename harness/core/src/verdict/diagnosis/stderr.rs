@@ -149,6 +149,11 @@ pub fn lacks_bash_test(stderr: &str) -> bool {
     stderr.contains("[[: not found")
 }
 
+/// Bash itself would say it with a small letter.
+pub fn lacks_bash_expansion(run: &HookRun<'_>) -> bool {
+    run.stderr.contains(": Bad substitution") && has_shell_error(run)
+}
+
 pub fn lacks_bash_syntax(stderr: &str) -> bool {
     let signs = [
         "source: not found",

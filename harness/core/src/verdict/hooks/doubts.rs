@@ -2,7 +2,7 @@
 
 use super::runs::{RunsOfHook, ShownFault};
 use crate::evidence::HookRun;
-use crate::verdict::diagnosis::{has_used_package_manager, refusal};
+use crate::verdict::diagnosis::{has_used_package_manager, is_the_client, lack, refusal};
 use crate::verdict::fault::Fault;
 
 /// A hook that runs for each prompt or call is slow from this many milliseconds on.
@@ -40,7 +40,7 @@ fn refused_harmless_action<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFa
 /// Every run ends, with no answer, straight after its search for a program.
 fn idle_without_a_program<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
     let run = fired.runs.first()?;
-    let program = program_given_up_on(run)?;
+    let program = program_given_up_on(run).filter(|name| !is_the_client(fired.facts.spec, name))?;
     let mut runs = fired.runs.iter();
     let is_always_idle = runs.all(|run| program_given_up_on(run).is_some());
     // One that calls the program without a test has that finding already.
@@ -86,7 +86,9 @@ fn slowness<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
     } else {
         SLOW_MS
     };
-    (ms >= limit && !run.is_async()).then_some(ShownFault {
+    // One that keeps retrying a download is slow only here.
+    let is_own_time = !lack::might_be_excused(fired.facts, run);
+    (ms >= limit && !run.is_async() && is_own_time).then_some(ShownFault {
         fault: Fault::Slow { ms },
         run,
     })
