@@ -223,6 +223,11 @@ fn check_rules(folder: &Path, clients: &[ClaudeOrCodex]) -> Vec<Finding> {
     let mut findings = vec![Finding::Ok(format!(
         "rules in .tenterhook/rules.toml: {count}"
     ))];
+    let review = rules.review();
+    findings.extend(review.problems.into_iter().map(Finding::from));
+    for note in review.notes {
+        findings.push(Finding::Note(note.to_string()));
+    }
     for &client in clients {
         for limitation in rules.limitations_on(client) {
             findings.push(Finding::Note(limitation.to_string()));

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::events::{self, Audience, EventKind};
+use super::fields::{self, FieldDoubt};
 use crate::client::ClaudeOrCodex;
 use crate::config::ConfigFile;
 use crate::error::{Error, Result};
@@ -25,6 +26,13 @@ pub struct RulesFile {
 pub struct MatchedRule {
     pub message: String,
     pub block: bool,
+}
+
+/// What a closer look finds than the hook can afford, or be sure of, at each event.
+#[derive(Default)]
+pub struct Review {
+    pub problems: Vec<Error>,
+    pub notes: Vec<Error>,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +84,33 @@ impl RulesFile {
             }
         }
         Ok(matched)
+    }
+
+    /// Compiles every regular expression, and looks every `field` up.
+    pub fn review(&self) -> Review {
+        let mut review = Review::default();
+        for rule in &self.rules {
+            if let Some(regex) = &rule.matches
+                && let Err(cause) = Pattern::compile(regex.get_ref())
+            {
+                review
+                    .problems
+                    .push(pattern_error(&self.source, regex, &cause));
+            }
+            let (Some(field), Some(kind)) = (&rule.field, rule.kind()) else {
+                continue;
+            };
+            match fields::doubt_about(field.get_ref(), kind) {
+                Some(FieldDoubt::Mistake(text)) => {
+                    review.problems.push(self.source.error_at(field, text));
+                }
+                Some(FieldDoubt::Unknown(text)) => {
+                    review.notes.push(self.source.error_at(field, text));
+                }
+                None => {}
+            }
+        }
+        review
     }
 
     /// A note for each rule that is well formed but asks for something that `client` cannot do.

@@ -4,6 +4,7 @@
 //! each event on each client, and [`render`] puts the matching rules into that form.
 
 pub mod events;
+mod fields;
 pub mod file;
 mod render;
 

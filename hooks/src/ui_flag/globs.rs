@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -18,7 +18,7 @@ const DEFAULT_GLOBS: &str = "
 
 pub struct UiGlobs {
     set: GlobSet,
-    /// An error for each line that is not a glob. The other lines still apply.
+    /// An error for each line that is not a glob, or can match nothing. The other lines still apply.
     pub bad_lines: Vec<Error>,
 }
 
@@ -35,17 +35,13 @@ impl UiGlobs {
             if entry.is_empty() {
                 continue;
             }
-            match GlobBuilder::new(&to_glob(entry))
-                .literal_separator(true)
-                .build()
-            {
-                Ok(glob) => {
-                    builder.add(glob);
+            match globs_of(&entry.replace('\\', "/"), project) {
+                Ok(globs) => {
+                    for glob in globs {
+                        builder.add(glob);
+                    }
                 }
-                Err(error) => {
-                    let message = format!("{}; fix or remove it", error.kind());
-                    bad_lines.push(Error::at_line(&path, index + 1, message));
-                }
+                Err(message) => bad_lines.push(Error::at_line(&path, index + 1, message)),
             }
         }
         let set = builder
@@ -71,12 +67,52 @@ fn strip_comment(line: &str) -> &str {
     line
 }
 
-/// As in .gitignore, a name with no slash matches at any depth, and a final slash means everything
-/// in the folder.
-fn to_glob(entry: &str) -> String {
-    let entry = entry.replace('\\', "/");
-    let prefix = if entry.contains('/') { "" } else { "**/" };
-    let suffix = if entry.ends_with('/') { "**" } else { "" };
-    let relative = entry.trim_start_matches("./").trim_start_matches('/');
-    format!("{prefix}{relative}{suffix}")
+/// As in .gitignore, a name with no slash before its end matches at any depth, and a folder stands
+/// for everything in it. The error is the cause and the remedy.
+fn globs_of(entry: &str, project: &Path) -> Result<Vec<Glob>, String> {
+    let name = entry.trim_end_matches('/');
+    let relative = name.trim_start_matches("./").trim_start_matches('/');
+    if let Some(remedy) = remedy_if_unmatchable(entry, relative, project) {
+        return Err(format!("{entry:?} can match nothing; {remedy}"));
+    }
+    let prefix = if name.contains('/') { "" } else { "**/" };
+    let is_folder = entry.ends_with('/');
+    let last_name = relative.rsplit('/').next().unwrap_or_default();
+
+    let mut patterns = Vec::new();
+    if !is_folder {
+        patterns.push(format!("{prefix}{relative}"));
+    }
+    // `src/*` and `*.vue` are about files.
+    if is_folder || !last_name.contains('*') {
+        patterns.push(format!("{prefix}{relative}/**"));
+    }
+    if matches!(relative, "" | ".") {
+        patterns = vec!["**".into()];
+    }
+    let mut globs = Vec::new();
+    for pattern in patterns {
+        let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+        globs.push(glob.map_err(|error| format!("{}; fix or remove it", error.kind()))?);
+    }
+    Ok(globs)
+}
+
+/// Globs meet only plain paths that are relative to the project.
+fn remedy_if_unmatchable(entry: &str, relative: &str, project: &Path) -> Option<&'static str> {
+    let is_full_path = project.parent().is_some() && Path::new(entry).starts_with(project);
+    let starts_elsewhere = entry.starts_with("~/") || entry.get(1..3) == Some(":/");
+    let has_detour = relative.contains('/')
+        && relative
+            .split('/')
+            .any(|name| matches!(name, "" | "." | ".."));
+    if entry.starts_with('!') {
+        Some("`!` excludes nothing here, so list only what is UI")
+    } else if entry.starts_with(['"', '\'']) {
+        Some("write it without quotes")
+    } else if is_full_path || starts_elsewhere || has_detour || relative == ".." {
+        Some("write a plain path from the project's top, such as `src/views/`")
+    } else {
+        None
+    }
 }

@@ -79,6 +79,59 @@ fn a_line_that_is_not_a_glob_is_named() {
 }
 
 #[test]
+fn a_glob_that_can_match_nothing_is_named() {
+    let project = Project::new();
+    project.run("init --client claude-code");
+    let root = project.root.display();
+    let globs = format!("!*.test.vue\n'*.vue'\n../web/**\nsrc//ui\nC:\\ui\n{root}/ui/\n./ui/\n");
+    project.write(".cyclaudes/ui-globs.txt", globs);
+    insta::assert_snapshot!(report(&project, PROBLEMS_FOUND));
+}
+
+fn project_with_rules(fields: &[&str], regex: &str) -> Project {
+    let project = Project::new();
+    project.run("init --client claude-code");
+    let mut rules = String::new();
+    for field in fields {
+        rules += "[[rule]]\nevent = 'PreToolUse'\nmessage = 'M'\n";
+        rules += &format!("field = '{field}'\nmatches = '{regex}'\n");
+    }
+    project.write(RULES_FILE, rules);
+    project
+}
+
+#[test]
+fn a_misspelt_field_is_named() {
+    let fields = [
+        "tool_input.comand",
+        "tool_input.filePath",
+        "toolname",
+        "command",
+        "tool_response",
+        "tool_input.",
+    ];
+    insta::assert_snapshot!(report(&project_with_rules(&fields, "x"), PROBLEMS_FOUND));
+}
+
+#[test]
+fn a_field_that_some_tool_or_client_may_send_is_only_a_note() {
+    let fields = [
+        "cwd",
+        "tool_input.command",
+        "tool_input.commands",
+        "tool_input.sql",
+        "mood",
+    ];
+    insta::assert_snapshot!(report(&project_with_rules(&fields, "x"), HEALTHY));
+}
+
+#[test]
+fn a_regular_expression_that_is_too_large_is_named() {
+    let project = project_with_rules(&["cwd"], r"\w{1000}{1000}");
+    insta::assert_snapshot!(report(&project, PROBLEMS_FOUND));
+}
+
+#[test]
 fn a_project_that_codex_does_not_trust_is_named() {
     let project = project_registered_with_codex();
     insta::assert_snapshot!(report(&project, PROBLEMS_FOUND));

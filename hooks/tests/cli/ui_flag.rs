@@ -76,6 +76,24 @@ fn a_globs_file_replaces_the_defaults_however_it_was_saved() {
 }
 
 #[test]
+fn a_folder_is_named_as_in_gitignore() {
+    let [deep, top] = ["src/views/a/b.vue", "views/c.vue"];
+    for (glob, flagged) in [
+        ("views", vec![deep, top]),
+        ("views/", vec![deep, top]),
+        ("src/views", vec![deep]),
+        ("/views", vec![top]),
+        ("./views/", vec![top]),
+        ("*/*", vec![top]),
+    ] {
+        let project = Project::new();
+        project.write(".cyclaudes/ui-globs.txt", glob);
+        edit(&project, "s", &[deep, top, "src/db/reviews.rs"]);
+        assert_eq!(flagged_files(&project), flagged, "{glob}");
+    }
+}
+
+#[test]
 fn fifty_concurrent_calls_lose_nothing() {
     let project = Project::new();
     let files: Vec<String> = (10..60).map(|number| format!("ui/{number}.css")).collect();
