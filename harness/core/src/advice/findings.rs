@@ -68,6 +68,7 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
         Problem::Missed(miss) => misses::of_miss(miss, finding.cause.as_ref(), client),
         Problem::CallDropped { step } => {
             Advice::new(format!("the client did not run the call of step `{step}`"))
+                .fix("check the tool's name and input: a call that is not run fires no hook")
         }
 
         Problem::HookFault { hook, fault } => {

@@ -26,6 +26,10 @@ fn message(miss: &Miss) -> String {
             excerpt(&reasons.join("; "))
         ),
         Miss::NotAllowed(outcome) => expected("the call to be allowed", &of_outcome(outcome)),
+        Miss::GuardFailed => expected(
+            "the call to be allowed",
+            "a hook failed before it could decide, and the client ran the tool without it",
+        ),
         Miss::Asked { wanted, outcome } => {
             let wish = if *wanted {
                 "a hook to ask the user"
@@ -100,6 +104,10 @@ fn message(miss: &Miss) -> String {
             };
             expected(&format!("the model to see {text:?}"), happened)
         }
+        Miss::OnlyEchoed { text } => expected(
+            &format!("the model to see {text:?}"),
+            "it is only in the client's own error, which quotes a hook's command or the call",
+        ),
         Miss::Seen { text } => expected(
             &format!("the model never to see {text:?}"),
             "a request holds it",
@@ -111,6 +119,10 @@ fn message(miss: &Miss) -> String {
 
         Miss::FileAbsent { path } => expected(&format!("the file {path:?}"), "it is not there"),
         Miss::FilePresent { path } => expected(&format!("no file {path:?}"), "it is there"),
+        Miss::FileMayFollow { path, event } => format!(
+            "a {event} hook was still running in the background, so the absence of {path:?} shows \
+             nothing; expect it on a later step, such as `bash = \"sleep 20\"`"
+        ),
         Miss::FileLacks { path, text, start } => {
             let happened = match start {
                 Some(start) => format!("it holds {start:?}"),

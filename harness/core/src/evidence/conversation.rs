@@ -50,6 +50,30 @@ impl<'a> Facts<'a> {
             .any(|hidden| self.model_read(hidden, text) && !self.turn_hooks_said(hidden, text))
     }
 
+    /// Whether a subagent's requests in the step hold `text`.
+    pub fn subagent_saw(&self, phase: PhaseIndex, text: &str) -> bool {
+        self.requests_of_class(phase, RequestClass::Subagent)
+            .flat_map(|view| &view.new_texts)
+            .any(|added| self.reads_as(added, text))
+    }
+
+    /// Whether the step's own requests add `text`, be it escaped or not.
+    pub fn model_read(&self, phase: PhaseIndex, text: &str) -> bool {
+        self.added_texts(phase)
+            .any(|added| self.reads_as(added, text))
+    }
+
+    /// The same, once these passages are cut out of the requests.
+    pub fn model_read_outside(&self, phase: PhaseIndex, text: &str, passages: &[&str]) -> bool {
+        self.added_texts(phase).any(|added| {
+            let mut rest = self.model_api.unescape(added).into_owned();
+            for passage in passages {
+                rest = rest.replace(&*self.model_api.unescape(passage), "\0");
+            }
+            rest.contains(&*self.model_api.unescape(text))
+        })
+    }
+
     /// A hook's own question to a model is no part of a conversation.
     fn added_texts(&self, phase: PhaseIndex) -> impl Iterator<Item = &'a str> {
         self.requests_in(phase)
@@ -58,9 +82,8 @@ impl<'a> Facts<'a> {
             .flat_map(|view| view.new_texts.iter().copied())
     }
 
-    fn model_read(&self, phase: PhaseIndex, text: &str) -> bool {
-        self.added_texts(phase)
-            .any(|added| added.contains(text) || self.model_api.unescape(added).contains(text))
+    fn reads_as(&self, added: &str, text: &str) -> bool {
+        added.contains(text) || self.model_api.unescape(added).contains(text)
     }
 
     fn turn_hooks_said(&self, phase: PhaseIndex, text: &str) -> bool {

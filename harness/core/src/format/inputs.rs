@@ -109,6 +109,24 @@ pub struct Matrix {
     pub rows: Vec<String>,
     /// `NAME@VERSION`.
     pub clients: Vec<String>,
+    /// The runs of `check`, which fill no grid. Each title is as [`Self::listed_title`] gives it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[schemars(with = "BTreeSet<(String, String)>")]
+    pub listed: BTreeSet<CellName>,
+    /// Where this run's plugin is within the folder that was checked.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub folder: String,
+}
+
+impl Matrix {
+    /// Two plugins may have one name, so the title of a plugin's run is listed with its folder.
+    pub fn listed_title(folder: &str, title: &str) -> String {
+        if folder.is_empty() {
+            title.into()
+        } else {
+            format!("{folder}: {title}")
+        }
+    }
 }
 
 /// A cell's place in a [`Matrix`], and in the grid of a report. It is stored as a pair.

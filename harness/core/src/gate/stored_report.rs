@@ -9,13 +9,13 @@ use super::judgement::Judgement;
 use crate::evidence::{Breach, ReportClaim};
 use crate::format::inputs::Inputs;
 use crate::format::receipt::Receipt;
-use crate::rules::{Rule, Verdict};
+use crate::rules::{Rule, Severity, Verdict};
 use crate::util::json::Lenient;
 use crate::verdict::{Finding, Problem, Weight};
 
 /// Raised when the gate's reading of the same evidence is corrected. A report from an earlier
 /// revision may then differ, and only earns a warning.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 pub fn check(receipt: &Receipt, judgement: &mut Judgement) {
     let Some(stored) = &receipt.stored_report else {
@@ -26,8 +26,9 @@ pub fn check(receipt: &Receipt, judgement: &mut Judgement) {
     };
     let revision = stored["gate_revision"].as_u64();
     let is_older = revision.is_some_and(|revision| (1..u64::from(REVISION)).contains(&revision));
+    let is_sound = verdict_when_written(judgement) != Verdict::Rejected;
     for claim in false_claims(stored, inputs, receipt, judgement) {
-        if is_older {
+        if is_older && is_sound && may_be_corrected(claim, stored) {
             judgement.findings.push(Finding::new(
                 Weight::Warning,
                 Problem::OlderReportDiffers(claim),
@@ -35,6 +36,26 @@ pub fn check(receipt: &Receipt, judgement: &mut Judgement) {
         } else {
             judgement.rejections.add(Breach::ReportDisagrees(claim), []);
         }
+    }
+}
+
+/// A correction changes how evidence is read, and never whose run it was. And no revision wrote a
+/// report that is at odds with itself.
+fn may_be_corrected(claim: ReportClaim, stored: &Value) -> bool {
+    match claim {
+        ReportClaim::Verdict => {
+            let mut findings = stored["findings"].items().iter();
+            let has_error = findings.any(|finding| finding["severity"] == json!(Severity::Error));
+            has_error != (stored["verdict"] == Verdict::Pass.word())
+        }
+        ReportClaim::Probes | ReportClaim::Steps => {
+            listed_probes(stored) == probes_of_steps(stored)
+        }
+        ReportClaim::Scenario
+        | ReportClaim::BuiltIn
+        | ReportClaim::OwnControl
+        | ReportClaim::Client
+        | ReportClaim::ModelRequests => false,
     }
 }
 

@@ -76,7 +76,7 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
         let shown = health.without_dropped_warnings(spec, &judgement.findings);
         report.hooks.push(hook_line(&shown, spec));
     }
-    report.steps = steps::summaries(facts, &scenario);
+    report.steps = steps::summaries(facts, &judgement.findings, &scenario);
     report.discovered = facts.frames.discovered.iter().cloned().collect();
     report.limits.extend(limits::of_facts(facts));
 }

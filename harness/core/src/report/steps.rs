@@ -1,5 +1,7 @@
 //! A summary of each step that ended, with every hook that ran in it.
 
+use std::collections::BTreeSet;
+
 use super::scenario_index::ScenarioIndex;
 use super::types::{OutcomeSummary, RunSummary, StepSummary};
 use crate::advice;
@@ -9,12 +11,17 @@ use crate::format::frozen::NoPlugin;
 use crate::gate::Probe;
 use crate::util::digest::sha256;
 use crate::util::text::clipped;
-use crate::verdict::{self, RunOutcome, ScenarioPlace};
+use crate::verdict::{self, Finding, RunOutcome, ScenarioPlace, Weight};
 
 /// Of a hook's input and output. The journal has all of it.
 const MAX_CHARACTERS_SHOWN: usize = 4000;
 
-pub fn summaries(facts: &Facts<'_>, scenario: &ScenarioIndex<'_>) -> Vec<StepSummary> {
+pub fn summaries(
+    facts: &Facts<'_>,
+    findings: &[Finding],
+    scenario: &ScenarioIndex<'_>,
+) -> Vec<StepSummary> {
+    let missed: BTreeSet<usize> = findings.iter().filter_map(step_missed).collect();
     let timeline = &facts.timeline;
     let mut steps = Vec::new();
     for phase in timeline.phases_ended() {
@@ -35,9 +42,18 @@ pub fn summaries(facts: &Facts<'_>, scenario: &ScenarioIndex<'_>) -> Vec<StepSum
                 .iter()
                 .map(|run| run_summary(facts, run))
                 .collect(),
+            is_missed: facts
+                .step(phase)
+                .is_some_and(|step| missed.contains(&step.index)),
         });
     }
     steps
+}
+
+fn step_missed(finding: &Finding) -> Option<usize> {
+    let (ScenarioPlace::Step(step) | ScenarioPlace::Expectation { step, .. }) =
+        finding.scenario_place?;
+    (finding.weight != Weight::Warning).then_some(step)
 }
 
 fn listed_version(facts: &Facts<'_>, phase: PhaseIndex) -> Option<String> {

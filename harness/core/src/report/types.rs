@@ -179,6 +179,9 @@ pub struct StepSummary {
     /// What the client did.
     pub effects: Vec<StepEffect>,
     pub hook_runs: Vec<RunSummary>,
+    /// Whether what it expects did not hold. The report's findings cannot say, as they are capped.
+    #[serde(skip)]
+    pub is_missed: bool,
 }
 
 /// One run of one hook, as far as it could be observed.

@@ -346,7 +346,7 @@ rules! {
         id: "expect-allowed",
         group: Group::Expectation,
         since: Format::V1,
-        claim: "`allowed`: the tool ran, and no hook asked for approval.",
+        claim: "`allowed`: the tool ran, and no hook that could stop it failed or asked for approval.",
         note: "The harness approves like a user, once the hooks have answered.",
     }
     ExpectAsked {
@@ -397,14 +397,16 @@ rules! {
         since: Format::V1,
         claim: "`model_sees`, `model_never_sees`, `subagent_sees`: the text is, or is not, in the \
                 step's requests.",
-        note: "Only what the step adds counts, and never the scenario's own words.",
+        note: "Only what the step adds counts, and never the scenario's own words, nor the client's \
+               echo of a command in an error.",
     }
     ExpectFile {
         id: "expect-file",
         group: Group::Expectation,
         since: Format::V1,
         claim: "`file`, `no_file`, `file_contains`: the workspace is as stated after the step.",
-        note: "The guest looks once the turn and its hooks have ended.",
+        note: "The guest looks once the turn and its hooks have ended. While an async hook still \
+               runs, `no_file` is unsupported.",
     }
     ExpectBuild {
         id: "expect-build",

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::sketch::{ROOT, Sketch, SketchedRun, build, ran, shell};
+use super::sketch::{ROOT, Sketch, SketchedRun, build, ran, shell, with};
 use crate::client::{CallEnd, CallFacts};
-use crate::format::journal::Entry;
+use crate::format::journal::{Entry, HookEnd, Reply, RequestClass};
 use crate::hook::marker::{self, BLOCKER};
 use crate::rules::Rule;
 use crate::scenario::file::Happening;
@@ -112,25 +112,138 @@ fn dropped_with(result: &str) -> CallFacts {
 }
 
 #[test]
-fn a_dropped_call_is_a_warning_where_no_expectation_would_show_it() {
-    let mut sketch = expecting("not_ran = 'PreToolUse'");
-    let finding = sketch
-        .call_with(dropped_with("bad input"))
-        .judge()
-        .only_finding();
-    assert!(matches!(finding.problem, Problem::CallDropped { .. }));
-    assert_eq!(finding.weight, Weight::Warning);
+fn a_dropped_call_fails_a_step_whose_expectations_it_would_meet() {
+    for result in ["no such tool", ""] {
+        let mut sketch = expecting("not_ran = 'PreToolUse'");
+        let finding = sketch
+            .call_with(dropped_with(result))
+            .judge()
+            .only_finding();
+        assert!(matches!(finding.problem, Problem::CallDropped { .. }));
+        assert_eq!(finding.weight, Weight::Failure);
+        assert!(sketch.report().steps[1].is_missed);
+    }
 }
 
 #[test]
-fn a_dropped_call_is_no_warning_if_it_has_no_result_or_a_miss_shows_it() {
-    for (fields, result) in [
-        ("not_ran = 'PreToolUse'", ""),
-        ("allowed = true", "bad input"),
-    ] {
-        let judgement = expecting(fields).call_with(dropped_with(result)).judge();
-        assert!(!judgement.breaks(Rule::ClientCan), "{fields}");
+fn a_dropped_call_is_no_finding_if_a_miss_shows_it_or_a_hook_saw_it() {
+    let mut missed = expecting("allowed = true");
+    missed.call_with(dropped_with("bad input"));
+    assert!(!missed.judge().breaks(Rule::ClientCan));
+
+    let mut seen = expecting("ran = 'PreToolUse'");
+    let guard = ran(GUARD, "hook").given("tool_use_id", seen.call_id());
+    seen.run(guard).call_with(dropped_with(""));
+    seen.judge().assert_clean();
+}
+
+#[test]
+fn a_call_with_no_frame_counts_as_dropped_only_if_it_is_to_a_server() {
+    for (tool, is_dropped) in [("mcp__no__such", true), ("list_agent_models", false)] {
+        let step = format!("tool = {{ name = '{tool}' }}\nexpect = {{ not_ran = 'Stop' }}");
+        let mut sketch = Sketch::of(&[]);
+        sketch.on_codex().steps(&[&step]).model_ends();
+        assert_eq!(sketch.judge().breaks(Rule::ClientCan), is_dropped, "{tool}");
     }
+}
+
+#[test]
+fn a_skill_that_another_build_may_have_is_dropped_with_only_a_warning() {
+    let mut sketch = Sketch::of_builds(["old", "new"].map(|name| build(name, &[], &[])).into());
+    sketch
+        .steps(&["skill = 'note'\nexpect = { model_sees = 'Unknown skill' }"])
+        .call_with(dropped_with("Unknown skill"))
+        .model_sees("Unknown skill");
+    assert_eq!(sketch.judge().only_finding().weight, Weight::Warning);
+}
+
+#[test]
+fn a_guard_that_crashed_has_not_allowed_the_call() {
+    let crash = ran(GUARD, "hook").exits(1, "oops");
+    let mut sketch = expecting("allowed = true");
+    sketch.run(crash.clone()).call(CallEnd::Ran);
+    assert_misses(&sketch, Miss::GuardFailed);
+    let cause = sketch.judge().only_finding().cause;
+    assert!(matches!(cause, Some(Cause::Fault { .. })));
+
+    let mut in_background = Sketch::of(&[with(shell(GUARD, "hook"), "async", true)]);
+    in_background
+        .expect("allowed = true")
+        .run(crash)
+        .call(CallEnd::Ran);
+    assert_eq!(in_background.judge().misses(), []);
+}
+
+/// A guard whose command holds "house rules" refuses, and the model is shown this.
+fn misses_of_echo(reason: &str, shown: &str) -> Vec<Miss> {
+    let command = "${CLAUDE_PLUGIN_ROOT}/guard 'house rules'";
+    let mut sketch = Sketch::of(&[shell(GUARD, command)]);
+    sketch
+        .expect("model_sees = 'house rules'")
+        .run(ran(GUARD, command).refuses(reason))
+        .call(CallEnd::Refused)
+        .model_sees(&format!(
+            "hook error: [{ROOT}/guard 'house rules']: {shown}"
+        ));
+    sketch.judge().only_misses()
+}
+
+#[test]
+fn a_text_is_not_seen_where_the_client_only_quotes_a_hooks_command() {
+    let text = "house rules".into();
+    assert_eq!(misses_of_echo("no", "no"), [Miss::OnlyEchoed { text }]);
+    assert_eq!(misses_of_echo("house rules", "house rules"), []);
+    assert_eq!(misses_of_echo("no", "no. Mind the house rules."), []);
+}
+
+#[test]
+fn a_text_is_not_seen_in_the_error_of_a_dropped_call() {
+    let error = "No such tool: notes";
+    let mut sketch = expecting("model_sees = 'notes'");
+    sketch.call_with(dropped_with(error)).model_sees(error);
+    let text = "notes".into();
+    assert_eq!(sketch.judge().misses(), [Miss::OnlyEchoed { text }]);
+}
+
+#[test]
+fn a_subagent_reads_through_the_clients_escaping() {
+    let mut sketch = expecting("subagent_sees = '<rules>'");
+    sketch.call(CallEnd::Ran);
+    sketch.request(RequestClass::Subagent, Reply::Done, "&lt;rules>");
+    assert_eq!(sketch.judge().misses(), []);
+}
+
+#[test]
+fn each_missed_step_is_marked_though_the_findings_are_capped() {
+    let mut sketch = Sketch::of(&[]);
+    sketch.steps(&["prompt = 'hi'\nexpect = { ran = 'Stop' }"; 102]);
+    for _ in 1..102 {
+        sketch.next_step();
+    }
+    let report = sketch.report();
+    let missed = report.steps.iter().filter(|step| step.is_missed);
+    assert_eq!(missed.count(), 102);
+}
+
+/// A hook repeats the command `ls` with this timeout, where the model's call had one of 1000.
+fn misses_of_timeout(fields: &str, timeout: u32) -> Vec<Miss> {
+    let mut sketch = expecting(fields);
+    let input = json!({ "command": "ls", "timeout": timeout });
+    let rewrite = ran(GUARD, "hook")
+        .given("tool_input", json!({ "command": "ls", "timeout": 1000 }))
+        .answers(json!({ "updatedInput": input }));
+    let witness = ran("PostToolUse", &marker::command(BLOCKER))
+        .given("tool_use_id", sketch.call_id())
+        .given("tool_input", input);
+    sketch.run(rewrite).call(CallEnd::Ran).run(witness);
+    sketch.judge().only_misses()
+}
+
+#[test]
+fn a_rewrite_may_change_a_value_that_is_no_string() {
+    assert_eq!(misses_of_timeout("rewritten = '45000'", 45000), []);
+    assert_eq!(misses_of_timeout("rewritten = false", 45000).len(), 1);
+    assert_eq!(misses_of_timeout("rewritten = false", 1000), []);
 }
 
 /// The model calls `ls`, a hook offers another command, and the harness's hook sees which one ran.
@@ -337,4 +450,34 @@ fn a_file_is_judged_by_the_steps_last_look() {
             start: Some("old".into()),
         },
     );
+}
+
+/// An async hook starts. It ends before the guest finds no file, or after that.
+fn with_async_hook(ends_in_time: bool) -> Sketch {
+    let mut sketch = Sketch::of(&[with(shell("SessionEnd", "hook"), "async", true)]);
+    sketch.expect("no_file = 'log'").call(CallEnd::Ran);
+    let end = Entry::HookEnd(HookEnd {
+        run: sketch.next_row() as u32,
+        exit: Some(0),
+        ..HookEnd::default()
+    });
+    sketch.record_start(ran("SessionEnd", "hook"));
+    if ends_in_time {
+        sketch.row(end).row(look(""));
+    } else {
+        sketch.row(look("")).row(end);
+    }
+    sketch
+}
+
+#[test]
+fn a_files_absence_shows_nothing_while_an_async_hook_runs() {
+    with_async_hook(true).judge().assert_clean();
+    let finding = with_async_hook(false).judge().only_finding();
+    let miss = Miss::FileMayFollow {
+        path: "log".into(),
+        event: "SessionEnd".into(),
+    };
+    assert_eq!(finding.problem, Problem::Missed(miss));
+    assert_eq!(finding.weight, Weight::Unsupported);
 }

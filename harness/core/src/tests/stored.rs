@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::format::frozen::Effect;
-use crate::gate::REVISION;
 use crate::replay;
-use crate::rules::Verdict;
-use crate::testing::{Stored, built_ins, judge, stored_in};
+use crate::rules::{Rule, Verdict};
+use crate::testing::{built_ins, judge, stored_in};
 use crate::util::json::Lenient;
 
 /// The plan is derived, not stored, so this is what shows that a change has left it as it was.
@@ -24,24 +23,11 @@ fn every_stored_run_with_model_turns_still_passes() {
     }
 }
 
-fn is_of_this_revision(stored: &Stored) -> bool {
-    stored.receipt.stored_report.as_ref().unwrap()["gate_revision"] == REVISION
-}
-
-/// A change to any of these fields is a new revision of the gate.
+/// A change to any of these fields is a new revision of the gate. None so far has changed them for
+/// these receipts.
 #[test]
 fn a_replay_tells_each_step_as_the_run_did() {
-    let mut all: Vec<&Stored> = stored_in("receipts")
-        .chain(stored_in("fixtures/redacted"))
-        .collect();
-    all.retain(|stored| is_of_this_revision(stored));
-    assert!(
-        all.iter()
-            .any(|stored| stored.name.starts_with("every-step")),
-        "record receipts with this revision"
-    );
-
-    for stored in all {
+    for stored in stored_in("receipts").chain(stored_in("fixtures/redacted")) {
         let now = without_sentences(json!(replay::report(&stored.receipt, built_ins())));
         let then = without_sentences(stored.receipt.stored_report.clone().unwrap());
         for field in [
@@ -51,7 +37,6 @@ fn a_replay_tells_each_step_as_the_run_did() {
             "discovered",
             "limits",
             "control",
-            "gate_revision",
         ] {
             assert!(
                 now[field] == then[field],
@@ -61,6 +46,20 @@ fn a_replay_tells_each_step_as_the_run_did() {
             );
         }
     }
+}
+
+#[test]
+fn an_older_revisions_verdict_may_differ_only_if_its_own_findings_bear_it_out() {
+    let mut receipt = stored_in("receipts").next().unwrap().receipt.clone();
+    let report = receipt.stored_report.as_mut().unwrap();
+    report["gate_revision"] = json!(1);
+    report["verdict"] = json!("fail");
+    assert_eq!(judge(&receipt).verdict(), Verdict::Rejected);
+
+    receipt.stored_report.as_mut().unwrap()["findings"] = json!([{ "severity": "error" }]);
+    let judgement = judge(&receipt);
+    assert_eq!(judgement.verdict(), Verdict::Pass);
+    assert!(judgement.breaks(Rule::ReportAgrees));
 }
 
 /// A report with one placeholder for each limit and each fault, since those may be reworded.

@@ -15,6 +15,8 @@ pub enum Miss {
         reasons: Vec<String>,
     },
     NotAllowed(CallOutcome),
+    /// The tool ran, but a hook that could have stopped it failed, and so never decided.
+    GuardFailed,
     Asked {
         wanted: bool,
         outcome: CallOutcome,
@@ -55,6 +57,10 @@ pub enum Miss {
         text: String,
         made_a_request: bool,
     },
+    /// The text is only in the client's own words about an error.
+    OnlyEchoed {
+        text: String,
+    },
     Seen {
         text: String,
     },
@@ -67,6 +73,11 @@ pub enum Miss {
     },
     FilePresent {
         path: String,
+    },
+    /// The file was absent, but an async hook on this event was still running.
+    FileMayFollow {
+        path: String,
+        event: String,
     },
     /// `start` is an excerpt of the file, if there is one.
     FileLacks {
@@ -124,7 +135,7 @@ impl Miss {
     pub fn rule(&self) -> Rule {
         match self {
             Self::NotDenied(_) | Self::ReasonNotTold { .. } => Rule::ExpectDenied,
-            Self::NotAllowed(_) => Rule::ExpectAllowed,
+            Self::NotAllowed(_) | Self::GuardFailed => Rule::ExpectAllowed,
             Self::Asked { .. } => Rule::ExpectAsked,
             Self::Rewritten { .. } => Rule::ExpectRewritten,
             Self::Blocked { .. } => Rule::ExpectBlocked,
@@ -134,12 +145,14 @@ impl Miss {
             }
             Self::DidNotRun { .. } | Self::Ran { .. } => Rule::ExpectRan,
             Self::EventNotExercised { .. } => Rule::ClientCan,
-            Self::NotSeen { .. } | Self::Seen { .. } | Self::NotSeenBySubagent { .. } => {
-                Rule::ExpectModel
-            }
-            Self::FileAbsent { .. } | Self::FilePresent { .. } | Self::FileLacks { .. } => {
-                Rule::ExpectFile
-            }
+            Self::NotSeen { .. }
+            | Self::OnlyEchoed { .. }
+            | Self::Seen { .. }
+            | Self::NotSeenBySubagent { .. } => Rule::ExpectModel,
+            Self::FileAbsent { .. }
+            | Self::FilePresent { .. }
+            | Self::FileMayFollow { .. }
+            | Self::FileLacks { .. } => Rule::ExpectFile,
             Self::OtherBuild { .. } => Rule::ExpectBuild,
         }
     }
@@ -148,7 +161,7 @@ impl Miss {
     pub fn key(&self) -> &'static str {
         match self {
             Self::NotDenied(_) | Self::ReasonNotTold { .. } => "denied",
-            Self::NotAllowed(_) => "allowed",
+            Self::NotAllowed(_) | Self::GuardFailed => "allowed",
             Self::Asked { .. } => "asked",
             Self::Rewritten { .. } => "rewritten",
             Self::Blocked { .. } => "blocked",
@@ -156,11 +169,11 @@ impl Miss {
             Self::NotCompacted | Self::CompactionNotStopped | Self::NothingToCompact => "compacted",
             Self::DidNotRun { .. } | Self::EventNotExercised { .. } => "ran",
             Self::Ran { .. } => "not_ran",
-            Self::NotSeen { .. } => "model_sees",
+            Self::NotSeen { .. } | Self::OnlyEchoed { .. } => "model_sees",
             Self::Seen { .. } => "model_never_sees",
             Self::NotSeenBySubagent { .. } => "subagent_sees",
             Self::FileAbsent { .. } => "file",
-            Self::FilePresent { .. } => "no_file",
+            Self::FilePresent { .. } | Self::FileMayFollow { .. } => "no_file",
             Self::FileLacks { .. } => "file_contains",
             Self::OtherBuild { .. } => "build",
         }
@@ -172,6 +185,7 @@ impl Miss {
         match self {
             Self::NotDenied(_)
             | Self::ReasonNotTold { .. }
+            | Self::GuardFailed
             | Self::Asked { .. }
             | Self::Rewritten { .. } => Suspects::WithRole(&[GatesTool, AnswersApproval]),
             Self::NotAllowed(_) => {
@@ -184,12 +198,14 @@ impl Miss {
             }
             Self::DidNotRun { event, .. }
             | Self::EventNotExercised { event }
+            | Self::FileMayFollow { event, .. }
             | Self::Ran { event } => Suspects::OnEvent(event),
             Self::OtherBuild { at_probe: true, .. } => Suspects::WithRole(&[GatesPrompt]),
             Self::OtherBuild {
                 at_probe: false, ..
             }
             | Self::NotSeen { .. }
+            | Self::OnlyEchoed { .. }
             | Self::Seen { .. }
             | Self::NotSeenBySubagent { .. }
             | Self::FileAbsent { .. }

@@ -3,18 +3,16 @@
 //! The first fires every hook. The second fires them again from paths with spaces, if any worked,
 //! and a third on an older node, if they had node. With `--from`, a last one updates an open session.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use tenterhook_core::format::frozen::Effect;
-use tenterhook_core::format::inputs::{CellName, CheckPart, Purpose};
+use tenterhook_core::format::inputs::{CellName, CheckPart, Matrix, Purpose};
 use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::replay;
 use tenterhook_core::report::{HookLine, Report};
-use tenterhook_core::rules::{Rule, Verdict};
 use tenterhook_core::scenario::{Runtime, Variation};
-use tenterhook_core::verdict::HookState;
 
 use super::subjects::Target;
 use super::{allowances, scenarios};
@@ -22,7 +20,7 @@ use crate::builtin;
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::{
     Cell, Judged, Observer, Runner, Shard, Source, Subject, Vetted, WantedClient, allowed_nodes,
-    run_cell, vet,
+    run_cell, vet, working_hooks, works,
 };
 
 /// What the user asked `check` to do.
@@ -62,6 +60,8 @@ pub struct Context<'a> {
     pub request: &'a Request<'a>,
     pub out: &'a Path,
     pub on_progress: OnProgress<'a>,
+    /// The runs of every shard that are known before any is made.
+    pub matrix: Matrix,
 }
 
 /// One subject on one client.
@@ -84,11 +84,39 @@ impl Task {
         }
     }
 
-    /// Whether its client can make its first run. Bad input is an error.
-    pub fn is_fit_to_run(&self, context: &Context<'_>) -> Result<bool> {
-        let source = scenarios::hooks(&self.subject, self.client.client)?;
-        let vetted = vet(&self.cell(context, source, CheckPart::Hooks))?;
-        Ok(matches!(vetted, Vetted::FitToRun))
+    /// Lists its first run and its update in the context's matrix, and says whether its client can
+    /// make the first. Bad input is an error.
+    pub fn vet_and_list(&self, context: &mut Context<'_>) -> Result<bool> {
+        let client = self.client.client;
+        if let Some(subject) = &self.update {
+            self.list(
+                context,
+                scenarios::update(subject, client)?,
+                CheckPart::Update,
+            )?;
+        }
+        self.list(
+            context,
+            scenarios::hooks(&self.subject, client)?,
+            CheckPart::Hooks,
+        )
+    }
+
+    fn list(&self, context: &mut Context<'_>, source: Source, part: CheckPart) -> Result<bool> {
+        let cell = self.cell(context, source, part);
+        let is_fit = matches!(vet(&cell)?, Vetted::FitToRun);
+        if !is_fit {
+            context.matrix.unsupported.insert(self.listed_name(&cell));
+        }
+        context.matrix.listed.insert(self.listed_name(&cell));
+        Ok(is_fit)
+    }
+
+    fn listed_name(&self, cell: &Cell) -> CellName {
+        CellName {
+            title: Matrix::listed_title(&self.inner_folder.to_string_lossy(), &cell.title()),
+            client: self.client.label(),
+        }
     }
 
     /// The verdict of each run, and last the error that cut them short, if one did.
@@ -115,21 +143,25 @@ impl Task {
 
         if !working.is_empty() {
             let source = scenarios::repeated(&self.subject, client)?;
-            let mut cell = self.cell(context, source, CheckPart::Spaces(working.clone()));
-            cell.variation = Some(Variation::Spaces);
-            done.push(self.run(context, &cell, None)?);
-        }
-        if let Some(major) = older_node.filter(|_| !working.is_empty()) {
-            let source = scenarios::repeated(&self.subject, client)?;
-            let mut cell = self.cell(context, source, CheckPart::OlderNode(working));
-            cell.variation = Some(Variation::Node(major));
-            match self.run(context, &cell, None) {
-                // This run can only warn, so the verdict stands where that node cannot be had.
-                Err(error) if error.kind() == ErrorKind::Unavailable => {
-                    (context.on_progress)(Progress::Skipped(&cell.name(), &error));
+            let mut spaces = self.cell(context, source, CheckPart::Spaces(working.clone()));
+            spaces.variation = Some(Variation::Spaces);
+
+            // Whether the run on an older node leaves a receipt is known only afterwards. So it
+            // comes first, and the receipt of the run with spaces lists it.
+            let mut on_older_node = None;
+            if let Some(major) = older_node {
+                let source = scenarios::repeated(&self.subject, client)?;
+                let mut cell = self.cell(context, source, CheckPart::OlderNode(working));
+                cell.variation = Some(Variation::Node(major));
+                on_older_node = self.run_if_available(context, &cell);
+                if let Some(matrix) = &mut spaces.matrix
+                    && on_older_node.is_some()
+                {
+                    matrix.listed.insert(self.listed_name(&cell));
                 }
-                judged => done.push(judged?),
             }
+            done.push(self.run(context, &spaces, None)?);
+            done.extend(on_older_node.transpose()?);
         }
         if let Some(subject) = &self.update {
             let source = scenarios::update(subject, client)?;
@@ -137,6 +169,17 @@ impl Task {
             done.push(self.run(context, &cell, None)?);
         }
         Ok(())
+    }
+
+    /// For a run that can only warn, so that the verdict stands where it cannot be made.
+    fn run_if_available(&self, context: &Context<'_>, cell: &Cell) -> Option<Result<Judged>> {
+        match self.run(context, cell, None) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => {
+                (context.on_progress)(Progress::Skipped(&cell.name(), &error));
+                None
+            }
+            result => Some(result),
+        }
     }
 
     /// The oldest node that the subject allows, if its first run had a newer one by default.
@@ -161,7 +204,15 @@ impl Task {
             strict: context.request.strict,
             allow: allowances::for_subject(&context.request.allow, &self.subject),
         };
-        Cell::new(source, &self.client, purpose)
+        let matrix = Matrix {
+            asked: self.client.label(),
+            folder: self.inner_folder.to_string_lossy().into(),
+            ..context.matrix.clone()
+        };
+        Cell {
+            matrix: Some(matrix),
+            ..Cell::new(source, &self.client, purpose)
+        }
     }
 
     fn run(
@@ -191,25 +242,4 @@ fn announce_hooks(
             on_progress(Progress::HookRan(hook));
         }
     }
-}
-
-/// What each hook that works did, by its key. It must do the same in the later runs.
-///
-/// There are none where the plugin did not load, or where the evidence is bad.
-fn working_hooks(report: &Report) -> BTreeMap<String, String> {
-    let mut findings = report.findings.iter();
-    let failed_to_load = findings.any(|finding| finding.rule == Rule::PluginLoaded.id());
-    if failed_to_load || report.verdict == Verdict::Rejected {
-        return BTreeMap::new();
-    }
-    report
-        .hooks
-        .iter()
-        .filter(|hook| works(hook))
-        .map(|hook| (hook.key(), hook.effect.to_string()))
-        .collect()
-}
-
-fn works(hook: &HookLine) -> bool {
-    hook.ran && hook.state <= HookState::Warning
 }

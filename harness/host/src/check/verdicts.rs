@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::format::inputs::{CellName, Matrix};
 
 use super::allowances;
 use super::subjects::{has_hooks, require_hooks};
@@ -21,24 +21,31 @@ pub fn check(
     on_progress: OnProgress<'_>,
     mut on_result: impl FnMut(CellName, Result<Judged>),
 ) -> Result<PathBuf> {
-    let mut tasks = list_tasks(request, &runner.clients, on_progress)?;
+    let all_tasks = list_tasks(request, &runner.clients, on_progress)?;
     let out = runner.claim_output_folder()?;
-    if let Some(shard) = request.shard {
-        tasks = shard.select(tasks, |task| {
-            (task.client.label(), task.subject.build_paths())
-        });
-    }
-
-    let context = Context {
+    let mut context = Context {
         runner,
         request,
         out: &out,
         on_progress,
+        matrix: Matrix::default(),
     };
     // Bad input is refused, and a task that cannot run is known, before any client is fetched.
+    // Every shard lists every task, so that any receipt can tell `report` which others are due.
+    let mut vetted = Vec::new();
+    for task in &all_tasks {
+        vetted.push((task, task.vet_and_list(&mut context)?));
+    }
+    if let Some(shard) = request.shard {
+        vetted = shard.select(vetted, |(task, _)| {
+            (task.client.label(), task.subject.build_paths())
+        });
+    }
+    let mut tasks = Vec::new();
     let mut clients = Vec::new();
-    for task in &tasks {
-        if task.is_fit_to_run(&context)? {
+    for (task, is_fit_to_run) in vetted {
+        tasks.push(task);
+        if is_fit_to_run {
             clients.push(&task.client);
         }
     }

@@ -133,7 +133,7 @@ pub struct Config {
 
 #[derive(Args)]
 pub struct Replay {
-    /// A receipt's folder, a folder of receipts, or a .tar.gz of either
+    /// A receipt's folder, a folder of receipts, or a .tar.gz or .zip of either
     #[arg(required = true, value_name = "RECEIPT")]
     pub receipts: Vec<PathBuf>,
     #[command(flatten)]

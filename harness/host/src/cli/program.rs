@@ -6,11 +6,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use clap::Parser;
+use tenterhook_core::util::text::printable;
 
 use super::arguments::{Cli, Command};
 use super::console::Console;
 use super::exit::Exit;
-use super::{live, reference, stored};
+use super::{actions, live, reference, stored};
 use crate::error::{Error, Result};
 
 pub fn main() -> ExitCode {
@@ -18,8 +19,16 @@ pub fn main() -> ExitCode {
     if let Some(code) = live::act_inside_sandbox(&arguments) {
         return code;
     }
-    let cli = Cli::parse_from(arguments);
     let console = Console::new();
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        // The error quotes the argument, which a runner must not take for a command.
+        Err(error) if error.use_stderr() && actions::is_running() => {
+            console.note(&printable(&error.to_string()));
+            return ExitCode::from(Exit::BadInput as u8);
+        }
+        Err(error) => error.exit(),
+    };
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(&cli.command, &console)));
     let exit = match outcome {
         Ok(Ok(exit)) => exit,

@@ -1,4 +1,4 @@
-//! Finds receipts in folders and `.tar.gz` files, and reads them into memory.
+//! Finds receipts in folders and archives, and reads them into memory.
 //!
 //! A receipt is outside input: nothing is unpacked to the disk, no link is followed, and every size
 //! is bounded. What cannot be taken is noted in `Files::refused`, for the gate to reject.
@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
@@ -14,6 +14,7 @@ use tenterhook_core::format::receipt::{
     EXECUTION, INPUTS, JOURNAL, NAMES, READBACK, ReceiptFiles, SUMS,
 };
 use tenterhook_core::util::text::excerpt;
+use zip::{CompressionMethod, ZipArchive};
 
 use crate::error::{Error, Result};
 
@@ -27,6 +28,13 @@ const MAX_HEADER_BYTES: u64 = MIB;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_DEPTH: usize = 8;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const ZIP_MAGIC: &[u8] = b"PK";
+const ARCHIVE_ENDINGS: [&str; 3] = [".tar.gz", ".tgz", ".zip"];
+
+/// What macOS and Windows put in any folder that a user opens or packs. None of it is read.
+const DESKTOP_FILES: [&str; 4] = [".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"];
+/// macOS keeps the attributes of `NAME` in `._NAME`.
+const APPLE_DOUBLE_PREFIX: &str = "._";
 
 /// A folder with any of these is a receipt, however many of the others it has lost.
 const TELLTALE_FILES: [&str; 5] = [JOURNAL, INPUTS, EXECUTION, READBACK, SUMS];
@@ -77,7 +85,7 @@ pub fn open_all(path: &Path) -> Result<Vec<Opened>> {
     if found.is_empty() {
         return Err(Error::input(
             format!("{} holds no receipt", path.display()),
-            "name a receipt's folder, a folder of receipts, or a .tar.gz of either",
+            "name a receipt's folder, a folder of receipts, or a .tar.gz or .zip of either",
         ));
     }
     Ok(found)
@@ -99,7 +107,9 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
         let kind = entry
             .file_type()
             .map_err(|error| Error::unreadable(folder, &error))?;
-        let is_archive = file_name(&path).ends_with(".tar.gz");
+        let is_archive = ARCHIVE_ENDINGS
+            .iter()
+            .any(|ending| file_name(&path).ends_with(ending));
         if kind.is_dir() && depth < MAX_DEPTH {
             search(&path, depth + 1, found)?;
         } else if kind.is_dir() {
@@ -108,7 +118,7 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
         } else if kind.is_file() && is_archive {
             match open_archive(&path)? {
                 Some(receipts) => found.extend(receipts),
-                None => found.push(Opened::unusable(&path, "is not a gzip file")),
+                None => found.push(Opened::unusable(&path, "is not a gzip or zip file")),
             }
         } else if kind.is_symlink() && (is_archive || path.join(SUMS).exists()) {
             let problem = "is a link, which is not followed; name its target";
@@ -120,7 +130,16 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
 
 fn list(folder: &Path) -> Result<Vec<DirEntry>> {
     let listing = fs::read_dir(folder).map_err(|error| Error::unreadable(folder, &error))?;
-    Ok(listing.flatten().take(MAX_ENTRIES).collect())
+    let mut entries: Vec<DirEntry> = listing.flatten().take(MAX_ENTRIES).collect();
+    entries.retain(|entry| !is_left_by_a_desktop(Path::new(&entry.file_name())));
+    Ok(entries)
+}
+
+fn is_left_by_a_desktop(relative_path: &Path) -> bool {
+    relative_path.iter().any(|name| {
+        let name = name.to_string_lossy();
+        DESKTOP_FILES.contains(&&*name) || name.starts_with(APPLE_DOUBLE_PREFIX)
+    })
 }
 
 fn is_telltale(name: &str) -> bool {
@@ -209,16 +228,40 @@ type Folders = BTreeMap<PathBuf, ReceiptFiles>;
 
 fn open_archive(path: &Path) -> Result<Option<Vec<Opened>>> {
     let file = File::open(path).map_err(|error| Error::unreadable(path, &error))?;
-    Ok(read_archive(path, BufReader::new(file)))
+    let mut reader = BufReader::new(file);
+    if reader
+        .fill_buf()
+        .is_ok_and(|start| start.starts_with(ZIP_MAGIC))
+    {
+        return read_zip_archive(path, reader).map(Some);
+    }
+    Ok(read_archive(path, reader))
 }
 
-/// The receipts in an archive. `None` for a file that is not gzip at all.
+/// The receipts in a `.tar.gz`. `None` for a file that is not gzip at all.
 pub(super) fn read_archive(path: &Path, mut compressed: impl BufRead) -> Option<Vec<Opened>> {
     if !compressed.fill_buf().ok()?.starts_with(&GZIP_MAGIC) {
         return None;
     }
     let mut folders = Folders::new();
     let outcome = read_tar(MultiGzDecoder::new(compressed), &mut folders);
+    Some(opened_from(path, folders, outcome))
+}
+
+pub(super) fn read_zip_archive(path: &Path, zip: impl Read + Seek) -> Result<Vec<Opened>> {
+    let mut folders = Folders::new();
+    match read_zip(zip, &mut folders) {
+        // Such an archive may be sound, so it gets no verdict.
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => Err(Error::input(
+            format!("{} cannot be read: {error}", path.display()),
+            "unpack it, and name the folder",
+        )),
+        outcome => Ok(opened_from(path, folders, outcome)),
+    }
+}
+
+/// The receipts among an archive's folders. `outcome` says whether it was read to its end.
+fn opened_from(path: &Path, folders: Folders, outcome: io::Result<()>) -> Vec<Opened> {
     let mut receipts = receipts_among(folders);
     if let Err(error) = outcome {
         mark_as_damaged(&mut receipts, &error);
@@ -236,7 +279,7 @@ pub(super) fn read_archive(path: &Path, mut compressed: impl BufRead) -> Option<
             files: Some(files),
         });
     }
-    Some(opened)
+    opened
 }
 
 /// Keeps the folders that are receipts. Any other folder inside a receipt counts against it.
@@ -285,10 +328,12 @@ fn read_tar(tar: impl Read, folders: &mut Folders) -> io::Result<()> {
             let problem = format!("{} is over {} MiB", path.display(), MAX_JOURNAL_BYTES / MIB);
             return Err(io::Error::other(problem));
         }
-        let path = path_inside_archive(&path)?;
 
         budget.set(size + MAX_HEADER_BYTES);
-        if !kind.is_dir() && !kind.is_pax_global_extensions() {
+        if let Some(path) = path_inside_archive(&path)?
+            && !kind.is_dir()
+            && !kind.is_pax_global_extensions()
+        {
             let folder = path.parent().unwrap_or(&path);
             let files = folders.entry(folder.into()).or_default();
             let header = FileHeader {
@@ -311,8 +356,51 @@ fn read_tar(tar: impl Read, folders: &mut Folders) -> io::Result<()> {
     Ok(())
 }
 
-/// An entry's path without its `.` parts, if it stays inside the archive.
-fn path_inside_archive(path: &Path) -> io::Result<PathBuf> {
+/// Reads a zip into `folders`, which keeps what came before any error.
+fn read_zip(zip: impl Read + Seek, folders: &mut Folders) -> io::Result<()> {
+    let mut archive = ZipArchive::new(zip)?;
+    if archive.len() > MAX_ENTRIES {
+        return Err(archive_too_large());
+    }
+    if archive.has_duplicate_names() {
+        return Err(io::Error::other("two of its entries have one name"));
+    }
+    let mut bytes_left = MAX_ARCHIVE_BYTES;
+    for index in 0..archive.len() {
+        let entry = archive.by_index_data(index)?;
+        // Some programs on Windows write paths with backslashes.
+        let name = entry.name()?.replace('\\', "/");
+        let Some(path) = path_inside_archive(Path::new(&name))? else {
+            continue;
+        };
+        if name.ends_with('/') {
+            continue;
+        }
+        bytes_left = bytes_left
+            .checked_sub(entry.size())
+            .ok_or_else(archive_too_large)?;
+        let header = FileHeader {
+            name: file_name(&path),
+            is_plain_file: entry.is_file(),
+            size: entry.size(),
+        };
+        let methods = [CompressionMethod::Stored, CompressionMethod::Deflated];
+        let is_readable = !entry.encrypted() && methods.contains(&entry.compression());
+        let folder = path.parent().unwrap_or(&path);
+        add_file(folders.entry(folder.into()).or_default(), header, || {
+            if !is_readable {
+                let problem = "it has a password, or is compressed in an unusual way";
+                return Err(io::Error::new(io::ErrorKind::Unsupported, problem));
+            }
+            Ok(archive.by_index(index)?)
+        })?;
+    }
+    Ok(())
+}
+
+/// An entry's path without its `.` parts, or `None` for an entry that a desktop left. A path that
+/// leaves the archive is an error.
+fn path_inside_archive(path: &Path) -> io::Result<Option<PathBuf>> {
     let path: PathBuf = path
         .components()
         .filter(|part| *part != Component::CurDir)
@@ -320,13 +408,16 @@ fn path_inside_archive(path: &Path) -> io::Result<PathBuf> {
     let stays_inside = path
         .components()
         .all(|part| matches!(part, Component::Normal(_)));
+    if stays_inside && is_left_by_a_desktop(&path) {
+        return Ok(None);
+    }
     if !stays_inside || path.components().count() > MAX_DEPTH + 1 {
         let path = path.display();
         return Err(io::Error::other(format!(
             "the path {path} leaves the archive, or is nested too deep"
         )));
     }
-    Ok(path)
+    Ok(Some(path))
 }
 
 fn archive_too_large() -> io::Error {

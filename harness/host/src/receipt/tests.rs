@@ -1,6 +1,6 @@
 //! Properties of the readers: whatever the bytes, there is an answer, and damage never passes.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,8 +11,10 @@ use proptest::sample::Index;
 use tenterhook_core::format::receipt::{INPUTS, JOURNAL, REPORT, Receipt, ReceiptFiles, SUMS};
 use tenterhook_core::report::Report;
 use tenterhook_core::rules::Verdict;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
-use super::open::{Opened, read_archive};
+use super::open::{Opened, read_archive, read_zip_archive};
 use crate::run::Judged;
 use crate::testing::{seeded, stored_files};
 
@@ -189,5 +191,60 @@ fn each_limit_is_the_last_size_allowed() {
         assert!(!refusals(at_limit).contains(&reason), "{name}");
         let past_limit = open_with_sizes(&[(SUMS, 0), (name, limit_mib * MIB + 1)]);
         assert!(refusals(past_limit).contains(&reason), "{name}");
+    }
+}
+
+/// The first sound receipt, with one more file, as a zip.
+fn zip_with(extra_path: &str) -> Vec<u8> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default();
+    zip.add_directory("receipt", options).unwrap();
+    for (name, bytes) in &SOUND[0].bytes {
+        zip.start_file(format!("receipt/{name}"), options).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    zip.start_file(extra_path, options).unwrap();
+    zip.finish().unwrap().into_inner()
+}
+
+static ZIP: LazyLock<Vec<u8>> = LazyLock::new(|| zip_with("__MACOSX/receipt/._journal.jsonl"));
+
+fn open_zip(zip: &[u8]) -> Vec<Opened> {
+    read_zip_archive(Path::new("a.zip"), Cursor::new(zip)).unwrap_or_default()
+}
+
+#[test]
+fn a_zip_gives_back_the_files_that_went_in() {
+    let files = open_zip(&ZIP).remove(0).files().unwrap();
+    assert_eq!(files.refused, [""; 0]);
+    assert!(files.bytes == SOUND[0].bytes);
+}
+
+#[test]
+fn a_zip_with_a_bad_entry_is_refused() {
+    for path in ["../._out", "receipt/notes.txt", "receipt/./journal.jsonl"] {
+        assert_ne!(refusals(open_zip(&zip_with(path))), "", "{path}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_changed_byte_of_a_zip_never_changes_a_file_unseen(
+        anywhere: Index,
+        from_the_end in 1..1000_usize,
+        mask in 1..=255_u8,
+    ) {
+        // The list of entries is at the end.
+        for offset in [anywhere.index(ZIP.len()), ZIP.len() - from_the_end] {
+            let mut zip = ZIP.clone();
+            zip[offset] ^= mask;
+            for opened in open_zip(&zip) {
+                let files = opened.files().unwrap();
+                let is_damaged = !Receipt::read(&files, None).unwrap().damage.is_empty();
+                prop_assert!(is_damaged || files.bytes == SOUND[0].bytes);
+            }
+        }
     }
 }

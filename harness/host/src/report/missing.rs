@@ -4,11 +4,12 @@
 
 use std::collections::BTreeSet;
 
-use tenterhook_core::format::inputs::{CellName, Matrix};
+use tenterhook_core::format::inputs::{CellName, CheckPart, Matrix};
 use tenterhook_core::report;
+use tenterhook_core::scenario::Variation;
 
 use crate::error::{Error, Result};
-use crate::run::Judged;
+use crate::run::{Judged, working_hooks};
 
 const MAX_CELLS: usize = 100_000;
 
@@ -20,8 +21,16 @@ pub fn cells(all: &[Judged]) -> Result<Vec<Judged>> {
         .flat_map(|matrix| &matrix.unsupported)
         .collect();
 
+    let present = present_cells(all);
+    let mut absent = absent_cells(&matrices, &present)?;
+    absent.extend(
+        all.iter()
+            .filter_map(run_with_spaces)
+            .filter(|cell| !present.contains(cell)),
+    );
+
     let mut verdicts = Vec::new();
-    for cell in absent_cells(&matrices, &present_cells(all))? {
+    for cell in absent {
         let CellName { title, client } = &cell;
         let report = if unsupported.contains(&cell) {
             report::unsupported_cell(title, client)
@@ -40,21 +49,36 @@ fn matrix_of(judged: &Judged) -> Option<&Matrix> {
     judged.inputs.as_ref()?.matrix.as_ref()
 }
 
+/// The run that follows a first run of `check`. No matrix lists it, since it depends on the result.
+fn run_with_spaces(first: &Judged) -> Option<CellName> {
+    let matrix = matrix_of(first)?;
+    let part = first.inputs.as_ref()?.check_part()?;
+    if *part != CheckPart::Hooks || working_hooks(&first.report).is_empty() {
+        return None;
+    }
+    let title = report::title(&first.report.scenario, Some(&Variation::Spaces.to_string()));
+    Some(CellName {
+        title: Matrix::listed_title(&matrix.folder, &title),
+        client: matrix.asked.clone(),
+    })
+}
+
 /// A run fills the cell of its client's version, and the one that it was asked for as.
 fn present_cells(all: &[Judged]) -> BTreeSet<CellName> {
     let mut present = BTreeSet::new();
     for judged in all {
-        let title = judged.report.title();
-        present.insert(CellName {
-            title: title.clone(),
-            client: judged.report.client.label(),
-        });
+        let mut title = judged.report.title();
         if let Some(matrix) = matrix_of(judged) {
+            title = Matrix::listed_title(&matrix.folder, &title);
             present.insert(CellName {
-                title,
+                title: title.clone(),
                 client: matrix.asked.clone(),
             });
         }
+        present.insert(CellName {
+            title,
+            client: judged.report.client.label(),
+        });
     }
     present
 }
@@ -81,6 +105,8 @@ fn absent_cells(matrices: &[&Matrix], present: &BTreeSet<CellName>) -> Result<BT
             absent.extend(row.filter(|cell| !present.contains(cell)));
         }
     }
+    let listed = matrices.iter().flat_map(|matrix| &matrix.listed);
+    absent.extend(listed.filter(|cell| !present.contains(cell)).cloned());
     Ok(absent)
 }
 

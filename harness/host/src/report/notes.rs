@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Component, PathBuf};
 
-use tenterhook_core::format::journal::RowIndex;
 use tenterhook_core::report::{HookLine, Report, ReportedFinding};
 use tenterhook_core::rules::Severity;
 
@@ -95,16 +94,6 @@ pub fn severity_word(finding: &ReportedFinding) -> &'static str {
     } else {
         "warning"
     }
-}
-
-/// The first row of each step that missed an expectation. Such a finding cites that row first.
-pub fn missed_steps(report: &Report) -> BTreeSet<RowIndex> {
-    let findings = report.findings.iter();
-    let misses =
-        findings.filter(|finding| finding.severity == Severity::Error && finding.span.is_some());
-    misses
-        .filter_map(|finding| finding.rows.first().copied())
-        .collect()
 }
 
 /// A hook's event, with its matcher if it has one.

@@ -30,7 +30,7 @@ pub struct Cell {
     pub variation: Option<Variation>,
     pub purpose: Purpose,
     pub client: WantedClient,
-    /// Set where `run` has several cells.
+    /// Set by `check`, and where `run` has several cells.
     pub matrix: Option<Matrix>,
 }
 

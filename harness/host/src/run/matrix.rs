@@ -1,15 +1,15 @@
 //! Turns the scenarios and clients of a command into its cells.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tenterhook_core::format::inputs::{Matrix, Purpose};
 
 use super::cell::Cell;
-use super::scenario_file;
 use super::source::Source;
 use super::wanted::WantedClient;
+use super::{scenario_file, scenario_search};
 use crate::builtin;
 use crate::error::Result;
 
@@ -26,7 +26,7 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[WantedClient]) -> Resu
             Some(name) => {
                 built_ins.insert(name);
             }
-            None => paths.extend(scenario_file::find_all(argument)?),
+            None => paths.extend(scenario_search::find_all(argument)?),
         }
     }
 
@@ -52,6 +52,19 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[WantedClient]) -> Resu
         add_matrix(&mut cells, clients);
     }
     Ok(cells)
+}
+
+/// What the folders among the arguments hold beside the scenarios of these cells.
+pub fn passed_over(arguments: &[PathBuf], cells: &[Cell]) -> BTreeSet<PathBuf> {
+    let paths = cells.iter().filter_map(|cell| cell.source.path.as_ref());
+    let taken = paths.flat_map(|path| path.canonicalize()).collect();
+    let mut left = BTreeSet::new();
+    for argument in arguments {
+        if built_in_named(argument).is_none() && argument.is_dir() {
+            left.extend(scenario_search::passed_over(argument, &taken));
+        }
+    }
+    left
 }
 
 /// Compared as text, so that `NAME/` is the user's folder of that name.
@@ -95,9 +108,9 @@ fn add_matrix(cells: &mut [Cell], clients: &[WantedClient]) {
     for cell in cells {
         cell.matrix = Some(Matrix {
             asked: cell.client.label(),
-            unsupported: BTreeSet::new(),
             rows: rows.clone(),
             clients: labels.clone(),
+            ..Matrix::default()
         });
     }
 }

@@ -27,6 +27,7 @@ mod rule_lookup;
 mod runner;
 mod runtimes;
 mod scenario_file;
+mod scenario_search;
 mod shard;
 mod source;
 mod subject;
@@ -35,6 +36,7 @@ mod suitability;
 mod tools;
 mod vet;
 mod wanted;
+mod working_hooks;
 
 pub use cell::Cell;
 pub use journal_sink::Observer;
@@ -49,6 +51,7 @@ pub use source::Source;
 pub use subject::{NEW_BUILD, OLD_BUILD, Settings, Subject};
 pub use vet::{Vetted, vet};
 pub use wanted::WantedClient;
+pub use working_hooks::{working_hooks, works};
 #[cfg(target_os = "linux")]
 pub use {
     execute::run_cell,

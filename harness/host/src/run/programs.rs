@@ -144,15 +144,16 @@ pub fn missed(
 
 /// In the scenario, or in a file of the subject's own.
 fn is_mentioned(program: &str, source: &Source) -> bool {
-    for loaded in source.subject.folders() {
+    own_texts(&source.subject).any(|text| text.contains(program)) || source.text.contains(program)
+}
+
+/// The text of each of the subject's files, but for those of its packages.
+pub fn own_texts(subject: &Subject) -> impl Iterator<Item = String> {
+    subject.folders().flat_map(|loaded| {
         let paths = loaded.build.files.keys();
         let own_paths = paths.filter(|path| !path.contains("node_modules/"));
-        let mut texts = own_paths.filter_map(|path| loaded.long_text(path));
-        if texts.any(|text| text.contains(program)) {
-            return true;
-        }
-    }
-    source.text.contains(program)
+        own_paths.filter_map(|path| loaded.long_text(path))
+    })
 }
 
 /// The part of a row in which a shell would complain of a missing program.

@@ -8,11 +8,12 @@ use tenterhook_core::format::inputs::CellName;
 use super::cell::Cell;
 use super::execute::run_cell;
 use super::judged::Judged;
-use super::matrix::lay_out;
+use super::matrix::{lay_out, passed_over};
 use super::parallel::in_parallel;
 use super::runner::Runner;
 use super::shard::Shard;
 use super::subject::Subject;
+use super::tools::check_omitted_tool;
 use super::vet::{Vetted, vet};
 use crate::error::Result;
 use crate::subject::load::LeftOut;
@@ -26,6 +27,8 @@ pub struct CellQueue<'a> {
     total_cells: usize,
     /// Those of all the shards' cells that their client cannot run.
     unsupported: BTreeSet<CellName>,
+    /// Scenarios in the given folders that no shard runs, and folders that cannot be read.
+    pub passed_over: BTreeSet<PathBuf>,
     out: PathBuf,
 }
 
@@ -38,11 +41,13 @@ impl<'a> CellQueue<'a> {
     ) -> Result<Self> {
         let mut cells = lay_out(scenarios, &runner.clients)?;
         let total_cells = cells.len();
+        let passed_over = passed_over(scenarios, &cells);
         let out = runner.claim_output_folder()?;
 
         // Every shard vets every cell, so that any receipt can tell `report` which ones leave none.
         let mut unsupported = BTreeSet::new();
         for cell in &cells {
+            check_omitted_tool(cell)?;
             if let Vetted::Unsupported(_) = vet(cell)? {
                 unsupported.insert(cell.name());
             }
@@ -60,6 +65,7 @@ impl<'a> CellQueue<'a> {
             cells,
             total_cells,
             unsupported,
+            passed_over,
             out,
         })
     }

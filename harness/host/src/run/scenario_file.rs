@@ -1,83 +1,21 @@
-//! The user's scenario files: finding them in a folder, and reading one with the folders it names.
+//! Reads one of the user's scenario files, with the folders that it names.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use ignore::{DirEntry, WalkBuilder};
 use tenterhook_core::scenario::{self, MAX_BYTES, Scenario, Spans};
-use tenterhook_core::util::text::{suggestion, without_bom};
+use tenterhook_core::util::text::without_bom;
 
 use super::needed_plugins;
 use super::source::{Source, refusal};
 use super::subject::{GIT_PREFIX, Subject, load_build, name_of};
-use crate::builtin;
 use crate::error::{Error, Place, Result};
 use crate::subject::find::{self, Conventions, Found};
 use crate::subject::load::Loaded;
 use crate::subject::surroundings::Surroundings;
 
-/// Other tools keep TOML files too. One of ours has a line that starts in one of these ways. The
-/// file is not parsed for this, since a scenario with a syntax error must not be passed over.
-const SIGNS_OF_A_SCENARIO: [&str; 6] = [
-    "[[step", "step =", "plugin=", "plugin =", "builds =", "[builds]",
-];
-
 /// A file with such a stem is named after its folder.
 const GENERIC_STEMS: [&str; 2] = ["scenario", "tenterhook"];
-
-/// The scenario files that an argument stands for, where it is not a built-in's name.
-pub fn find_all(argument: &Path) -> Result<Vec<PathBuf>> {
-    if argument.is_dir() {
-        return scenarios_in(argument);
-    }
-    let looks_like_path = argument.extension().is_some() || argument.components().count() > 1;
-    if looks_like_path || argument.exists() {
-        return Ok(vec![argument.into()]);
-    }
-    let name = argument.to_string_lossy();
-    let cause = format!("`{name}` is neither a built-in scenario nor a file");
-    Err(Error::input(cause, suggestion(&name, &builtin::names())))
-}
-
-fn scenarios_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let walk = WalkBuilder::new(folder)
-        .parents(false)
-        .git_global(false)
-        .filter_entry(|entry| entry.file_name() != "node_modules")
-        .sort_by_file_path(Path::cmp)
-        .build();
-    let found: Vec<PathBuf> = walk
-        .flatten()
-        .map(DirEntry::into_path)
-        .filter(|path| is_scenario(path))
-        .collect();
-    if found.is_empty() {
-        return Err(Error::input(
-            format!("{} holds no scenario", folder.display()),
-            "`tenterhook init` writes one, and `tenterhook check` needs none",
-        ));
-    }
-    Ok(found)
-}
-
-fn is_scenario(path: &Path) -> bool {
-    if path.extension().is_none_or(|extension| extension != "toml") {
-        return false;
-    }
-    let Ok(bytes) = fs::read(path) else {
-        return false;
-    };
-    let text = String::from_utf8_lossy(&bytes);
-    let text = without_bom(&text);
-    text.lines().any(is_sign_of_a_scenario) && !scenario::holds_only_project(text)
-}
-
-fn is_sign_of_a_scenario(line: &str) -> bool {
-    let line = line.trim();
-    SIGNS_OF_A_SCENARIO
-        .iter()
-        .any(|sign| line.starts_with(sign))
-}
 
 /// Reads a scenario, and loads its subject.
 pub fn read(path: &Path) -> Result<Source> {

@@ -22,6 +22,7 @@ pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
     for step in &spec.scenario.steps {
         let at = root.child("step").child(step.index);
         check_names(spec, step, &at)?;
+        check_paths(step, &at)?;
         if spec.is_project() {
             check_fits_a_project(step, &at)?;
         }
@@ -212,6 +213,37 @@ fn known_events<'a>(spec: &'a RunSpec<'_>, client: &Profile) -> Vec<&'a str> {
     events.extend(client.events.foreign);
     events.extend(spec.all_hooks().map(|hook| hook.event.as_str()));
     events.into_iter().collect()
+}
+
+/// A path is looked for in the workspace, as it is written. So `no_file` would hold for any path
+/// that means something else to its author. The parser takes these, since stored receipts hold them.
+fn check_paths(step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
+    for (index, expect) in step.written.expect.iter().enumerate() {
+        let at = at.child("expect").child(index);
+        if let Some(path) = expect.paths().find(|path| starts_elsewhere(path)) {
+            return Err(at.error(
+                format!("`{path}` is not a path in the workspace"),
+                "give a path relative to the workspace; to look elsewhere, use a `bash` step and \
+                 `model_sees`; if that is the file's real name, put `./` before it",
+            ));
+        }
+        let mut absent = expect.no_file.iter().flatten();
+        if let Some(path) = absent.find(|path| path.contains("**")) {
+            return Err(at.child("no_file").error(
+                format!("`**` does not search the folders below, so `{path}` would miss files"),
+                "`*` stands for part of one name: list each depth, as in [\"*.log\", \"*/*.log\"]",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a shell would take the path's start for a home or a variable.
+fn starts_elsewhere(path: &str) -> bool {
+    if let Some(name) = path.strip_prefix('$') {
+        return name.starts_with(|c: char| c.is_ascii_uppercase() || c == '{');
+    }
+    path == "~" || (path.starts_with('~') && path.contains('/'))
 }
 
 fn check_fits_a_project(step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {

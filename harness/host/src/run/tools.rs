@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use tenterhook_core::client::RunSpec;
+use tenterhook_core::scenario::Key;
+use tenterhook_core::util::text::near_miss;
 use tenterhook_core::verdict::is_part_of;
 
 use super::cell::Cell;
+use super::programs::own_texts;
 use super::runner::Options;
 use super::runtimes::wanted_layers;
 use crate::builtin;
@@ -55,6 +58,45 @@ pub fn tools(
     runtimes.retain(|wanted| !sandbox::is_left_out(wanted.layer.programs[0], &tools));
     tools.runtimes = runtimes;
     Ok(tools)
+}
+
+/// Refuses a `without:TOOL` that takes nothing away, since its run would only repeat the plain one.
+pub fn check_omitted_tool(cell: &Cell) -> Result<()> {
+    let source = &cell.source;
+    let Some(tool) = cell.omitted_tool() else {
+        return Ok(());
+    };
+    let listed = &source.scenario.file.tools;
+    let mut known: Vec<&str> = sandbox::usual_tools().collect();
+    known.extend(Layer::OPTIONAL.iter().flat_map(|layer| layer.programs));
+    known.extend(listed.iter().map(String::as_str));
+    if known.contains(&tool)
+        || sandbox::on_this_machine(tool)
+        || own_texts(&source.subject).any(|text| has_word(&text, tool))
+    {
+        return Ok(());
+    }
+    let remedy = match near_miss(tool, known) {
+        Some(meant) => format!("did you mean `without:{meant}`?"),
+        None => "name a program that a hook runs".into(),
+    };
+    let cause = format!(
+        "`without:{tool}` changes nothing: the sandbox has no such program, and no file under test \
+         names it"
+    );
+    let key = Key::root(&source.text).child("vary");
+    Err(source.refuse(key.error(cause, remedy)))
+}
+
+/// The scenario itself may be among the subject's files, so the variation's own word is no mention.
+fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(start, _)| {
+        let before = &text[..start];
+        let after = &text[start + word.len()..];
+        !before.ends_with(char::is_alphanumeric)
+            && !after.starts_with(char::is_alphanumeric)
+            && !before.ends_with("without:")
+    })
 }
 
 /// Whether a run that looks for this program can be given it.

@@ -43,5 +43,5 @@ pub use {
     guest_file::guest_digest,
     helper::launch,
     run::{Job, Sandbox},
-    toolbox::{Mirror, can_be_copied, is_left_out, is_usual_tool, on_this_machine},
+    toolbox::{Mirror, can_be_copied, is_left_out, is_usual_tool, on_this_machine, usual_tools},
 };

@@ -1,6 +1,9 @@
 //! `--shard`: parts of one matrix, run apart and put together by `report`.
 
+use serde_json::json;
+
 use super::machine::Live;
+use crate::support::plugin::always;
 use crate::support::{Exit, Ran, Verdict};
 
 fn titles(ran: &Ran) -> Vec<String> {
@@ -40,4 +43,36 @@ fn report_merges_shards_and_tells_a_missing_cell_from_an_unsupported_one() {
     let partial = live.run("report one one --json");
     assert_eq!(titles(&partial)[4..], ["c", "d"]);
     assert_eq!(partial.verdicts()[4..], [Rejected, Unsupported]);
+}
+
+#[test]
+fn report_names_each_lost_receipt_and_shard_of_a_check() {
+    let Some(live) = Live::new() else { return };
+    // The two plugins have one name.
+    let events = json!({ "SessionStart": always("echo rules") });
+    live.write_plugin("shop/a", &events);
+    live.write_plugin("shop/b", &events);
+    let listing = json!({ "plugins": [
+        { "name": "a", "source": "./a" },
+        { "name": "b", "source": "./b" },
+    ] });
+    live.write("shop/.claude-plugin/marketplace.json", &listing.to_string());
+    for shard in [1, 2] {
+        let check = format!("check shop --shard {shard}/2 --out out/{shard}");
+        live.drive(&check).exits(Exit::Pass);
+    }
+    let last_title = |receipts: &str| {
+        let ran = live.run(&format!("report {receipts} --json"));
+        titles(&ran.exits(Exit::Rejected)).pop().unwrap()
+    };
+
+    assert_eq!(
+        titles(&live.run("report out --json").exits(Exit::Pass)).len(),
+        4
+    );
+    assert_eq!(last_title("out/1"), "b: check demo");
+    live.shell("mv out/2/b/*.spaces.* lost");
+    assert_eq!(last_title("out"), "b: check demo [spaces]");
+    live.shell("rm -r out/2");
+    assert_eq!(last_title("out lost"), "b: check demo");
 }

@@ -111,6 +111,19 @@ fn an_archive_that_is_cut_short_is_rejected() {
     assert_eq!(ran.rules()[0], "receipt-sealed");
 }
 
+#[test]
+fn what_a_desktop_leaves_in_a_receipt_changes_no_verdict() {
+    let scratch = Scratch::with_receipt();
+    scratch.shell(
+        "touch receipt/.DS_Store receipt/._journal.jsonl receipt/Thumbs.db ._a.tar.gz
+        tar -czf a.tar.gz receipt",
+    );
+    let verdicts = scratch.run("replay . --json").exits(Exit::Pass).verdicts();
+    assert_eq!(verdicts.len(), 2);
+    scratch.shell("echo >>receipt/journal.jsonl");
+    scratch.run("replay receipt").exits(Exit::Rejected);
+}
+
 mod wording {
     use super::*;
 

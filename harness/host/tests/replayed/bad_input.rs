@@ -8,7 +8,7 @@ use crate::support::{Exit, Ran, Scratch};
 
 const GOOD_PLUGIN: &str = "fixtures/cases/good-guard/plugin";
 
-const BAD_SCENARIOS: [&str; 6] = [
+const BAD_SCENARIOS: [&str; 10] = [
     r#"plugin = "good"
 [[step]]
 bash = "ls"
@@ -30,6 +30,23 @@ probe = "x"
 expect = { build = "absent" }"#,
     r#"plugin = "good"
 env = { HOME = "/" }
+[[step]]
+bash = "ls"
+expect = { allowed = true }"#,
+    r#"plugin = "good"
+[[step]]
+prompt = "hi"
+expect = { no_file = "~/.bashrc" }"#,
+    r#"plugin = "good"
+[[step]]
+prompt = "hi"
+expect = { no_file = ["./~", "$id.tsx", "${HOME}/.bashrc"] }"#,
+    r#"plugin = "good"
+[[step]]
+prompt = "hi"
+expect = { no_file = "**/*.log" }"#,
+    r#"plugin = "good"
+vary = ["without:jq", "without:pyhton3"]
 [[step]]
 bash = "ls"
 expect = { allowed = true }"#,
@@ -103,6 +120,30 @@ fn a_bad_command_is_refused_and_changes_no_file() {
     assert_eq!(scratch.read("initialised/tenterhook.toml"), "# mine");
     assert_eq!(scratch.read("empty/notes.txt"), "mine");
     assert_eq!(fs::read_dir(scratch.path("empty")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_run_may_go_without_any_program_that_a_hook_names() {
+    let scratch = subjects();
+    let scenario = r#"plugin = "good"
+        vary = ["without:rare-linter"]
+        step = [{ bash = "ls", expect = { allowed = true } }]"#;
+    scratch.write("good/copy.toml", scenario);
+    run_scenario(&scratch, scenario).exits(Exit::BadInput);
+    scratch.write("good/lint.sh", "rare-linter --fix");
+    run_scenario(&scratch, scenario).exits(Exit::CannotRun);
+}
+
+#[test]
+fn a_bad_argument_is_no_command_to_a_runner() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command("run x --shard '##[error]one\n::error::two'");
+    let ran = Ran::of(command.env("GITHUB_ACTIONS", "true"));
+    let output = ran.exits(Exit::BadInput).names("error::two").output();
+    assert!(
+        !output.contains("##[") && !output.contains("\n::"),
+        "{output}"
+    );
 }
 
 #[test]

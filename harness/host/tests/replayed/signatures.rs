@@ -91,6 +91,22 @@ fn a_signature_that_ssh_keygen_refuses_is_rejected() {
 }
 
 #[test]
+fn keys_of_other_kinds_among_the_signers_void_nothing() {
+    if !has_program("ssh-keygen") {
+        return;
+    }
+    let scratch = by_script(SIGN).apply();
+    scratch.shell(
+        r#"for kind in ecdsa-256 ecdsa-384 ecdsa-521 rsa-1024; do
+            ssh-keygen -q -t ${kind%-*} -b ${kind#*-} -N '' -f $kind
+            echo "colleague $(cat $kind.pub)" >>signers
+        done"#,
+    );
+    let report = replay(&scratch).exits(Exit::Pass).report();
+    assert_eq!(report.signed_by.as_deref(), Some("ci"));
+}
+
+#[test]
 fn a_signature_names_nobody_unless_signers_are_given() {
     let scratch = Scratch::new();
     scratch.copy("fixtures/format-1/signed-claude-code", "receipt");

@@ -33,6 +33,7 @@ fn calls() {
         Miss::NotAllowed(CallOutcome::PromptNotSent),
         Miss::NotAllowed(CallOutcome::Dropped(None)),
         Miss::NotAllowed(CallOutcome::Dropped(Some("bad input".into()))),
+        Miss::GuardFailed,
         Miss::Asked {
             wanted: true,
             outcome: CallOutcome::Ran
@@ -113,6 +114,9 @@ fn events_texts_and_files() {
             text: "rules".into(),
             made_a_request: false
         },
+        Miss::OnlyEchoed {
+            text: "rules".into()
+        },
         Miss::Seen {
             text: "secret".into()
         },
@@ -121,6 +125,10 @@ fn events_texts_and_files() {
         },
         Miss::FileAbsent { path: "log".into() },
         Miss::FilePresent { path: "log".into() },
+        Miss::FileMayFollow {
+            path: "log".into(),
+            event: "Stop".into()
+        },
         Miss::FileLacks {
             path: "log".into(),
             text: "new".into(),

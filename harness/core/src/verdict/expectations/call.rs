@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::step::JudgedStep;
 use crate::client::{Call, CallEnd};
-use crate::evidence::Owner;
+use crate::evidence::{HookRun, Owner, RunEnding};
 use crate::hook::Role;
 use crate::scenario::Expect;
 use crate::util::json::Lenient;
 use crate::util::text::excerpt;
+use crate::verdict::diagnosis::crashed;
 use crate::verdict::miss::{CallOutcome, Miss};
 
 pub fn denied(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
@@ -34,15 +35,26 @@ fn model_was_told(step: &JudgedStep<'_, '_>, text: &str) -> bool {
     // It may also drop a final full stop.
     let was_shown = step
         .facts
-        .step_added(step.phase, text.trim_end_matches('.'));
+        .model_read(step.phase, text.trim_end_matches('.'));
     was_shown && hooks_words.any(|words| words.contains(text))
 }
 
 pub fn allowed(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
-    let outcome = call_outcome(step);
     // The parser has refused `allowed = false`.
-    let is_missed = expect.allowed.is_some() && outcome != CallOutcome::Ran;
-    is_missed.then_some(Miss::NotAllowed(outcome))
+    expect.allowed?;
+    let outcome = call_outcome(step);
+    if outcome != CallOutcome::Ran {
+        return Some(Miss::NotAllowed(outcome));
+    }
+    let mut guards = step.runs_with(Role::can_stop_a_call);
+    guards
+        .any(|run| failed_to_decide(step, run))
+        .then_some(Miss::GuardFailed)
+}
+
+/// An async hook has no say in the call, and neither has one that the client would not run.
+fn failed_to_decide(step: &JudgedStep<'_, '_>, run: &HookRun<'_>) -> bool {
+    !run.is_async() && run.ending != RunEnding::Refused && crashed(step.facts, run)
 }
 
 pub fn asked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
@@ -56,7 +68,7 @@ pub fn asked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
 pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let wanted = expect.rewritten.as_ref()?;
     let ran_with = rewritten_input(step);
-    let values = ran_with.map(Value::strings).unwrap_or_default();
+    let values = ran_with.map(values_as_text).unwrap_or_default();
     let holds_texts = wanted
         .texts()
         .iter()
@@ -69,6 +81,16 @@ pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
         ran_with: ran_with.cloned(),
         outcome: call_outcome(step),
     })
+}
+
+/// Each value at any depth: a string as it reads, and any other as JSON spells it.
+fn values_as_text(input: &Value) -> Vec<String> {
+    match input {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(values_as_text).collect(),
+        Value::Object(fields) => fields.values().flat_map(values_as_text).collect(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => vec![input.to_string()],
+    }
 }
 
 fn call_outcome(step: &JudgedStep<'_, '_>) -> CallOutcome {
@@ -103,23 +125,23 @@ fn rewritten_input<'a>(step: &JudgedStep<'_, 'a>) -> Option<&'a Value> {
         inputs.find(|input| input.is_for_call(&call.id) || input.is_within_call(&call.id))?;
     let ran_with = witness.tool_input();
 
-    let mut rewrites = step
-        .runs_with(Role::can_stop_a_call)
-        .filter_map(|run| run.answer.rewrite.as_ref());
-    rewrites
-        .any(|rewrite| was_applied(rewrite, call, ran_with))
+    step.runs_with(Role::can_stop_a_call)
+        .any(|run| has_rewritten(run, call, ran_with))
         .then_some(ran_with)
 }
 
 /// A rewrite that only repeats the model's input is none.
-fn was_applied(rewrite: &Value, call: &Call, ran_with: &Value) -> bool {
-    let scripted = call.input.strings();
+fn has_rewritten(run: &HookRun<'_>, call: &Call, ran_with: &Value) -> bool {
+    let Some(rewrite) = &run.answer.rewrite else {
+        return false;
+    };
+    // A client may give hooks the input under other names than the model used.
+    let mut before = run.input.tool_input();
+    if before.is_null() {
+        before = &call.input;
+    }
     let is_in_the_input = rewrite
         .fields()
         .all(|(name, value)| ran_with[name] == *value);
-    let adds_something = rewrite
-        .strings()
-        .iter()
-        .any(|text| !scripted.contains(text));
-    is_in_the_input && adds_something
+    is_in_the_input && rewrite.fields().any(|(name, value)| before[name] != *value)
 }

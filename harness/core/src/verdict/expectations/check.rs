@@ -1,52 +1,36 @@
 //! Goes through the steps that ended, and makes a finding of each miss.
 
+use super::background::background_runs;
 use super::step::JudgedStep;
-use super::{blame, call, results, turn};
-use crate::client::{CallEnd, PhaseIndex};
+use super::{blame, call, dropped_call, results, turn};
 use crate::evidence::Facts;
 use crate::rules::Rule;
 use crate::scenario::{Expect, Step};
-use crate::util::text::excerpt;
 use crate::verdict::finding::{Findings, Problem, ScenarioPlace, Weight};
 use crate::verdict::miss::Miss;
 
 pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
+    let background = background_runs(facts);
     for phase in facts.timeline.phases_ended() {
         if let Some(step) = facts.step(phase) {
-            warn_of_dropped_call(facts, phase, step, findings);
-            check_step(&JudgedStep::new(facts, phase), step, findings);
+            let judged = JudgedStep::new(facts, phase, &background);
+            let is_missed = check_step(&judged, step, findings);
+            dropped_call::check(facts, phase, step, is_missed, findings);
         }
     }
 }
 
-/// A call with bad input fires no hook, so `not_ran` and its like would hold for the wrong reason.
-fn warn_of_dropped_call(
-    facts: &Facts<'_>,
-    phase: PhaseIndex,
-    step: &Step,
-    findings: &mut Findings,
-) {
-    let Some(call) = facts.own_call(phase) else {
-        return;
-    };
-    // `allowed` and `denied` are missed in that case, and say so themselves.
-    let mut expectations = facts.spec.expectations(step);
-    let may_hold = expectations.any(|expect| expect.allowed.is_none() && expect.denied.is_none());
-    if call.end == CallEnd::Dropped && !call.result.is_empty() && may_hold {
-        findings
-            .warn(Problem::CallDropped {
-                step: facts.label(phase).into(),
-            })
-            .at(call.rows.clone())
-            .quoting(excerpt(&call.result));
-    }
-}
-
-fn check_step(judged: &JudgedStep<'_, '_>, step: &Step, findings: &mut Findings) {
+/// Says whether any expectation was missed.
+fn check_step(judged: &JudgedStep<'_, '_>, step: &Step, findings: &mut Findings) -> bool {
     let facts = judged.facts;
+    let mut is_missed = false;
     for (index, expect) in step.expectations(facts.spec.client.name) {
         for (order, miss) in misses(judged, expect).into_iter().enumerate() {
-            let is_unsupported = matches!(miss, Miss::EventNotExercised { .. });
+            is_missed = true;
+            let is_unsupported = matches!(
+                miss,
+                Miss::EventNotExercised { .. } | Miss::FileMayFollow { .. }
+            );
             let weight = if is_unsupported || blame::may_be_for_a_lack(facts, judged.phase, &miss) {
                 Weight::Unsupported
             } else {
@@ -67,6 +51,7 @@ fn check_step(judged: &JudgedStep<'_, '_>, step: &Step, findings: &mut Findings)
             }
         }
     }
+    is_missed
 }
 
 fn misses(judged: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {

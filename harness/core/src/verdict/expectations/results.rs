@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use super::echo::is_only_echoed;
 use super::step::JudgedStep;
-use crate::evidence::{Facts, Owner};
+use crate::evidence::{Facts, HookRun, Owner};
 use crate::format::frozen::NoBuild;
-use crate::format::journal::{Entry, RequestClass};
+use crate::format::journal::Entry;
 use crate::scenario::Expect;
 use crate::scenario::file::List;
 use crate::util::text::excerpt;
@@ -74,6 +75,8 @@ pub fn model_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
                 text: text.clone(),
                 made_a_request,
             });
+        } else if is_only_echoed(step, text) {
+            misses.push(Miss::OnlyEchoed { text: text.clone() });
         }
     }
     for text in each(&expect.model_never_sees) {
@@ -82,11 +85,7 @@ pub fn model_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
         }
     }
     for text in each(&expect.subagent_sees) {
-        let requests = facts.requests_of_class(step.phase, RequestClass::Subagent);
-        if !requests
-            .flat_map(|view| &view.new_texts)
-            .any(|shown| shown.contains(text))
-        {
+        if !facts.subagent_saw(step.phase, text) {
             misses.push(Miss::NotSeenBySubagent { text: text.clone() });
         }
     }
@@ -104,6 +103,11 @@ pub fn files(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     for path in each(&expect.no_file) {
         if !texts_at(step, path).is_empty() {
             misses.push(Miss::FilePresent { path: path.clone() });
+        } else if let Some(run) = still_running(step) {
+            misses.push(Miss::FileMayFollow {
+                path: path.clone(),
+                event: run.event.clone(),
+            });
         }
     }
     for (path, wanted) in expect.file_contains.iter().flatten() {
@@ -120,6 +124,14 @@ pub fn files(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
         }
     }
     misses
+}
+
+/// An async hook under test that was running when the guest looked for the step's files.
+fn still_running<'f, 'a>(step: &JudgedStep<'f, 'a>) -> Option<&'f HookRun<'a>> {
+    let mut entries = step.facts.timeline.entries_of(step.phase);
+    let (look, _) = entries.rfind(|(_, entry)| matches!(entry, Entry::Look { .. }))?;
+    let running = step.background.iter().find(|it| it.rows.contains(&look))?;
+    Some(running.run)
 }
 
 /// The text of each file that the guest found at this path after the step.

@@ -1,5 +1,6 @@
 //! One step whose expectations are being judged, and the runs under test that it caused.
 
+use super::background::BackgroundRun;
 use crate::client::PhaseIndex;
 use crate::evidence::{Facts, HookRun};
 use crate::hook::Role;
@@ -9,14 +10,21 @@ pub struct JudgedStep<'f, 'a> {
     pub facts: &'f Facts<'a>,
     pub phase: PhaseIndex,
     pub runs: Vec<&'f HookRun<'a>>,
+    /// Those of the whole run, since an earlier step's may still be going.
+    pub background: &'f [BackgroundRun<'f, 'a>],
 }
 
 impl<'f, 'a> JudgedStep<'f, 'a> {
-    pub fn new(facts: &'f Facts<'a>, phase: PhaseIndex) -> Self {
+    pub fn new(
+        facts: &'f Facts<'a>,
+        phase: PhaseIndex,
+        background: &'f [BackgroundRun<'f, 'a>],
+    ) -> Self {
         Self {
             facts,
             phase,
             runs: facts.own_runs(phase),
+            background,
         }
     }
 

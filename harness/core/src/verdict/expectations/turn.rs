@@ -1,5 +1,6 @@
 //! The expectations on a step's turn: `blocked`, `continued` and `compacted`.
 
+use super::echo::is_only_echoed;
 use super::step::JudgedStep;
 use crate::evidence::HookRun;
 use crate::hook::Role;
@@ -37,7 +38,7 @@ pub fn continued(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let gives_texts = wanted
         .texts()
         .iter()
-        .all(|text| step.facts.step_added(step.phase, text));
+        .all(|text| step.facts.model_read(step.phase, text) && !is_only_echoed(step, text));
     if wanted.happened() == went_on && gives_texts {
         return None;
     }

@@ -29,6 +29,12 @@ pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
         }
         let notes: BTreeSet<String> = queue.left_out().map(note_on_left_out).collect();
         console.note(&String::from_iter(notes));
+        for path in &queue.passed_over {
+            let path = printable(&shell_word(path));
+            console.note(&format!(
+                "Not run unless named (hidden, ignored, linked or unreadable): {path}\n"
+            ));
+        }
         results.expect(queue.cell_count());
         Ok(queue.run(
             runs.many.jobs(),

@@ -10,7 +10,7 @@ use tenterhook_core::verdict::HookState;
 
 use super::claim::{Chip, Claim, Tone};
 use super::timeline::rows_of_step;
-use crate::report::notes::{Note, hook_name, hook_remark, missed_steps, notes_on, severity_word};
+use crate::report::notes::{Note, hook_name, hook_remark, notes_on, severity_word};
 use crate::run::Judged;
 
 const FINDINGS_OPEN_AT_FIRST: usize = 3;
@@ -80,7 +80,6 @@ fn chip_of(state: HookState) -> Chip {
 }
 
 pub fn probes(report: &Report, receipt: &Receipt) -> Vec<Claim> {
-    let missed = missed_steps(report);
     let mut claims = Vec::new();
     for (index, step) in report.steps.iter().enumerate() {
         let Some(probe) = &step.probe else {
@@ -90,7 +89,7 @@ pub fn probes(report: &Report, receipt: &Receipt) -> Vec<Claim> {
         let under_test = step.hook_runs.iter().filter(|run| run.under_test);
         let telling: BTreeSet<RowIndex> = under_test.flat_map(|run| run.rows.clone()).collect();
         let others = rows_of_step(report, index, receipt).filter(|row| !telling.contains(row));
-        let tone = if missed.contains(&step.row) {
+        let tone = if step.is_missed {
             Tone::Bad
         } else {
             Tone::Seen

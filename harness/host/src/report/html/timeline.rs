@@ -9,7 +9,6 @@ use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::report::{Report, RunSummary, StepSummary};
 
 use crate::report::behaviour::effects_in_words;
-use crate::report::notes::missed_steps;
 
 pub struct Timeline<'a> {
     pub lanes: [Lane; 3],
@@ -107,7 +106,6 @@ impl TimelineStep<'_> {
 }
 
 fn steps(report: &Report) -> Vec<TimelineStep<'_>> {
-    let missed = missed_steps(report);
     let mut steps = Vec::new();
     let mut process_before = None;
     for summary in &report.steps {
@@ -115,7 +113,7 @@ fn steps(report: &Report) -> Vec<TimelineStep<'_>> {
         steps.push(TimelineStep {
             summary,
             effects: effects_in_words(summary),
-            is_missed: missed.contains(&summary.row),
+            is_missed: summary.is_missed,
             new_process: if process == process_before {
                 None
             } else {

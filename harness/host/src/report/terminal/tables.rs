@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use tenterhook_core::format::frozen::Witness;
 use tenterhook_core::report::{HookLine, Report, StepSummary};
+use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::digest::short;
 use tenterhook_core::util::text::{clipped, excerpt};
 use tenterhook_core::verdict::HookState;
 
 use crate::report::behaviour::{effects_in_words, state_word};
-use crate::report::notes::{hook_name, hook_remark, missed_steps};
+use crate::report::notes::{hook_name, hook_remark};
 use crate::report::style::{BAD, BOLD, DIM, GOOD, Styled, UNSURE, headings, plain, styled, table};
 
 // The most characters in each column that holds a user's text.
@@ -55,7 +56,6 @@ fn how_far_it_got(hook: &HookLine) -> &'static str {
 }
 
 pub fn probes(report: &Report) -> String {
-    let missed = missed_steps(report);
     let mut rows = vec![headings([
         "probe",
         "process",
@@ -69,11 +69,7 @@ pub fn probes(report: &Report) -> String {
             earlier_steps.push(step.label.as_str());
             continue;
         };
-        let style = if missed.contains(&step.row) {
-            BAD
-        } else {
-            BOLD
-        };
+        let style = if step.is_missed { BAD } else { BOLD };
         rows.push(vec![
             plain(&probe.name),
             plain(step.process.as_deref().unwrap_or_default()),
@@ -109,12 +105,14 @@ fn marker_commands(report: &Report) -> String {
 
 /// The scenario's own steps, without the run's start and finish.
 pub fn steps(report: &Report) -> String {
-    let missed = missed_steps(report);
     let mut rows = Vec::new();
     for step in report.steps.iter().filter(|step| step.line.is_some()) {
         rows.push(vec![
-            if missed.contains(&step.row) {
+            if step.is_missed {
                 styled(BAD, "missed")
+            } else if report.verdict == Verdict::Rejected {
+                // Bad evidence cannot show that an expectation held.
+                styled(UNSURE, "unproven")
             } else {
                 styled(GOOD, "ok")
             },

@@ -29,4 +29,4 @@ pub use machine::on_this_machine;
 pub use object::{FIXED_TIME, Item, Manifest, Object};
 pub use pinned::Mirror;
 pub use prepare::Toolboxes;
-pub use programs::{is_left_out, is_usual_tool};
+pub use programs::{is_left_out, is_usual_tool, usual_tools};

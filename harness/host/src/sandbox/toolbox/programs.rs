@@ -19,7 +19,11 @@ const USUAL: &str = "\
 
 /// Whether a full toolbox has this program unasked, where the machine does.
 pub fn is_usual_tool(program: &str) -> bool {
-    program == "sh" || USUAL.split_whitespace().any(|usual| usual == program)
+    usual_tools().any(|usual| usual == program)
+}
+
+pub fn usual_tools<'a>() -> impl Iterator<Item = &'a str> {
+    USUAL.split_whitespace().chain(["sh"])
 }
 
 /// The programs that a toolbox with these options looks for, besides `sh`.
