@@ -68,6 +68,17 @@ pub fn of_lack(lack: &Lack) -> Diagnosis {
             "it asks a model of its own accord, and the sandbox has none to answer",
             "turn that off with `env` or `options`, or point it at a stand-in that `setup` starts",
         ),
+        Lack::TimeToInstall => Diagnosis::new(
+            "its time ran out while it was installing packages, as it may on a user's first run too",
+            "install them beforehand with `setup`, or raise its `timeout`",
+        ),
+        Lack::AfterInstall(lack) => {
+            let Diagnosis { what, fix } = of_lack(lack);
+            Diagnosis::new(
+                format!("it failed, perhaps because an install of the plugin's had: {what}"),
+                fix,
+            )
+        }
         Lack::Room(limit) => of_limit(*limit),
         Lack::Time => Diagnosis::new(
             "it was still running when the harness's own time limit ended it",

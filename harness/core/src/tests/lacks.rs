@@ -266,8 +266,9 @@ fn after_an_install_that_could_not_finish_only_a_plain_mistake_is_the_plugins() 
         let earlier = ran("Stop", "other").doing(installing.clone());
         lack_in(sketch().runs(&[earlier, later]))
     };
-    assert_eq!(lack_after(hook().times_out()), host());
-    assert_eq!(lack_after(hook().exits(1, "npm error ENOTEMPTY")), host());
+    let lack = host().map(|host| Lack::AfterInstall(host.into()));
+    assert_eq!(lack_after(hook().times_out()), lack);
+    assert_eq!(lack_after(hook().exits(1, "npm error ENOTEMPTY")), lack);
     assert_eq!(lack_after(hook().exits(1, "SyntaxError: (")), None);
 }
 
@@ -283,6 +284,9 @@ fn the_sandboxs_own_limits_are_lacks_and_a_chosen_timeout_is_not() {
         lack_of(hook().refuses("sh: 0: Cannot fork").doing(crowded)),
         room
     );
+
+    let installing = hook().times_out().doing(connecting(Connection::Registry));
+    assert_eq!(lack_of(installing), Some(Lack::TimeToInstall));
 
     let mut cut_off = hook().times_out();
     assert_eq!(lack_of(cut_off.clone()), None);

@@ -117,6 +117,10 @@ pub enum Lack {
     Room(SandboxLimit),
     /// The harness ended it, at a time limit that nobody had chosen.
     Time,
+    /// Its own time ran out while it installed packages, which a user waits for only once.
+    TimeToInstall,
+    /// An install lacked this earlier. Nothing shows that the failure follows from that, or does not.
+    AfterInstall(Box<Lack>),
 }
 
 /// Why a hook never got to its own work. A `String` is its script's path, unless it is named.

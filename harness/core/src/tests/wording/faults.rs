@@ -243,6 +243,8 @@ fn hooks_that_lacked_something() {
         Lack::Host("files.test".into()),
         Lack::Service("localhost:5432".into()),
         Lack::Model,
+        Lack::TimeToInstall,
+        Lack::AfterInstall(Lack::Host("files.test".into()).into()),
         Lack::OtherSystem("guard".into()),
         Lack::Room(SandboxLimit::Processes),
         Lack::Room(SandboxLimit::Memory),

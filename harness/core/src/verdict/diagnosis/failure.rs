@@ -114,6 +114,10 @@ impl<'f, 'a> Failure<'f, 'a> {
         read.any(|path| self.output.contains(path))
     }
 
+    pub fn was_installing(&self) -> bool {
+        self.activity().is_some_and(has_used_registry)
+    }
+
     pub fn package_not_supplied(&self) -> Option<Lack> {
         self.activity()
             .is_none_or(has_used_registry)

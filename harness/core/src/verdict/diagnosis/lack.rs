@@ -36,7 +36,7 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
         facts.spec.inputs.check_part(),
         Some(CheckPart::Spaces(_) | CheckPart::OlderNode(_))
     );
-    (!is_repeat || matches!(lack, Lack::Room(_) | Lack::Time)).then_some(lack)
+    (!is_repeat || matches!(lack, Lack::Room(_) | Lack::Time | Lack::TimeToInstall)).then_some(lack)
 }
 
 /// The lack behind the failure of a command that the guest ran, whose row this is.
@@ -67,7 +67,8 @@ fn behind_timeout(facts: &Facts<'_>, run: &HookRun<'_>, failure: &Failure<'_, '_
     failure
         .refused_request()
         .or_else(|| failure.limit_reached())
-        .or_else(|| failure.unfinished_install())
+        .or_else(|| after_install(failure))
+        .or(failure.was_installing().then_some(Lack::TimeToInstall))
         .or(is_harness_limit.then_some(Lack::Time))
 }
 
@@ -106,7 +107,11 @@ fn behind_crash(failure: &Failure<'_, '_>) -> Option<Lack> {
     if stderr::shows_own_mistake(failure.output) {
         return failure.limit_reached();
     }
-    own_lack(failure).or_else(|| failure.unfinished_install())
+    own_lack(failure).or_else(|| after_install(failure))
+}
+
+fn after_install(failure: &Failure<'_, '_>) -> Option<Lack> {
+    Some(Lack::AfterInstall(failure.unfinished_install()?.into()))
 }
 
 /// What these very processes asked for and did not get, the likeliest cause first.
@@ -133,6 +138,8 @@ fn is_named(lack: &Lack, output: &str) -> bool {
         | Lack::Credential(_)
         | Lack::Service(_)
         | Lack::Model
-        | Lack::Time => false,
+        | Lack::Time
+        | Lack::TimeToInstall
+        | Lack::AfterInstall(_) => false,
     }
 }
