@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::client::{Client, Inability, Keep, Op, Phase, Planner, RunSpec};
+use crate::client::{Client, Inability, Keep, Launch, McpAnswer, Op, Phase, Planner, RunSpec};
 use crate::format::frozen::PhaseLabel;
 use crate::format::inputs::CheckPart;
 use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
@@ -56,13 +56,14 @@ impl PlanBuilder<'_> {
         ops.extend(self.planner.configure());
         ops.extend(self.survey());
         ops.extend(self.planner.install());
-        ops.extend(self.start_process());
+        ops.extend(self.start_process(Launch::Fresh));
         self.add_own_phase(PhaseLabel::Start, ops);
         self.add_move_to_subfolder();
     }
 
     fn add_step(&mut self, step: &Step) -> Result<(), Inability> {
-        let mut ops = self.ops_for_action(step)?;
+        let mut ops = Vec::from_iter(McpAnswer::of_step(step).map(|answer| answer.written()));
+        ops.extend(self.ops_for_action(step)?);
         // The snapshot just before a turn tells whose files its hooks ran.
         if let Some(turn) = ops.iter().position(|op| op.as_turn().is_some()) {
             ops.insert(turn, Op::Copies);
@@ -74,16 +75,16 @@ impl PlanBuilder<'_> {
             ops,
         });
 
-        if matches!(step.action, Action::Do(Act::Restart | Act::Clear)) {
+        if self.spec.launch_by(&step.action).is_some() || step.action == Action::Do(Act::Clear) {
             self.add_move_to_subfolder();
         }
         Ok(())
     }
 
     fn ops_for_action(&mut self, step: &Step) -> Result<Vec<Op>, Inability> {
-        if step.action == Action::Do(Act::Restart) {
+        if let Some(launch) = self.spec.launch_by(&step.action) {
             let mut ops = vec![Op::Stop];
-            ops.extend(self.start_process());
+            ops.extend(self.start_process(launch));
             return Ok(ops);
         }
         if let Action::Update(build) = &step.action
@@ -123,10 +124,10 @@ impl PlanBuilder<'_> {
         });
     }
 
-    fn start_process(&mut self) -> Vec<Op> {
+    fn start_process(&mut self, launch: Launch) -> Vec<Op> {
         self.processes += 1;
         let mut ops = vec![Op::Copies];
-        ops.extend(self.planner.start(process_name(self.processes)));
+        ops.extend(self.planner.start(process_name(self.processes), launch));
         ops
     }
 

@@ -7,19 +7,20 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use serde_json::{Value, json};
+use tenterhook_core::format::layout::MCP_STAND_IN_FLAG;
 use tenterhook_core::hook::{HookInput, marker};
-use tenterhook_core::util::json::{self, Lenient};
+use tenterhook_core::util::json;
 
 use crate::hook_socket::{Link, Message};
-
-/// JSON-RPC's error code.
-const METHOD_NOT_FOUND: i32 = -32601;
+use crate::mcp_server;
 
 pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
     match arguments {
+        [flag, tools @ ..] if flag == MCP_STAND_IN_FLAG => {
+            mcp_server::serve_stand_in(tools.iter().map(|tool| tool.to_string_lossy()))?;
+        }
         [label] => leave_marker(&label.to_string_lossy())?,
-        [flag, build] if flag == "--mcp" => serve_mcp(&build.to_string_lossy())?,
+        [flag, build] if flag == "--mcp" => mcp_server::serve_synthetic(&build.to_string_lossy())?,
         _ => return Err(io::Error::other("it takes a build's name")),
     }
     Ok(ExitCode::SUCCESS)
@@ -33,47 +34,4 @@ fn leave_marker(label: &str) -> io::Result<()> {
         raw,
     })?;
     io::stdout().write_all(output.as_bytes())
-}
-
-fn serve_mcp(build: &str) -> io::Result<()> {
-    for line in io::stdin().lines() {
-        let request = json::parse(&line?);
-        // A notification gets no reply.
-        if request["id"].is_null() {
-            continue;
-        }
-        let mut reply = json!({ "jsonrpc": "2.0", "id": request["id"] });
-        match mcp_result(build, &request) {
-            Some(result) => reply["result"] = result,
-            None => {
-                reply["error"] = json!({ "code": METHOD_NOT_FOUND, "message": "no such method" });
-            }
-        }
-        writeln!(io::stdout(), "{reply}")?;
-    }
-    Ok(())
-}
-
-/// The server has one tool, whose description and result name the build.
-fn mcp_result(build: &str, request: &Value) -> Option<Value> {
-    match request["method"].text() {
-        "initialize" => Some(json!({
-            "protocolVersion": request["params"]["protocolVersion"],
-            "capabilities": { "tools": {} },
-            "serverInfo": { "name": "synthetic", "version": build },
-        })),
-        "tools/list" => {
-            let tool = json!({
-                "name": "ping",
-                "description": format!("tool description of {build}"),
-                "inputSchema": { "type": "object" },
-            });
-            Some(json!({ "tools": [tool] }))
-        }
-        "tools/call" => {
-            let text = format!("tool result of {build}");
-            Some(json!({ "content": [{ "type": "text", "text": text }] }))
-        }
-        _ => None,
-    }
 }

@@ -5,7 +5,7 @@
 //! - `init` is PID 1. It performs the plan, stands in for the model, and writes the journal. Its
 //!   `observer` watches what the other processes do.
 //! - `recorder` stands in front of the shell, and reports each hook that passes through it.
-//! - `emitter` is the hook that leaves a marker.
+//! - `emitter` is the hook that leaves a marker. With a flag, it is an `mcp_server` instead.
 //!
 //! The last two tell PID 1 what they saw over `hook_socket`. All three exist only on Linux.
 
@@ -25,6 +25,9 @@ mod hook_socket;
 
 #[cfg(target_os = "linux")]
 mod tag;
+
+#[cfg(target_os = "linux")]
+mod mcp_server;
 
 #[cfg(target_os = "linux")]
 mod emitter;

@@ -48,7 +48,7 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
         ),
         Fault::ServerDidNotAnswer => Diagnosis::new(
             "its server did not answer with success",
-            "answer it in a scenario with `http_reply`",
+            "a stand-in can answer only at an `http://` URL; in a scenario, use `http_reply`",
         ),
         Fault::McpToolUnreachable => Diagnosis::new(
             "its MCP tool could not be called",
@@ -162,7 +162,7 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             is_for_mcp,
         } => {
             let fix = if *is_for_mcp {
-                "call it in a scenario, with a `tool` step"
+                "call it in a scenario, with a `tool` step and `mcp_reply`"
             } else {
                 KEEP_FOR_OTHERS
             };
@@ -178,6 +178,18 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
         Fault::ConditionNotMet => {
             Diagnosis::new("no harmless action fits its `if`", FIRE_IN_SCENARIO)
         }
+        Fault::OutOfReach(reason) => Diagnosis::new(
+            format!("no step can fire it: {reason}"),
+            "try it by hand, and pass --allow hook-exercised",
+        ),
+        Fault::FailedOnMadeUpCall => Diagnosis::new(
+            "it failed on a stand-in's MCP tool, whose real input `check` does not know",
+            "give it that input in a scenario, with a `tool` step and `mcp_reply`",
+        ),
+        Fault::MissesOwnServer { tool } => Diagnosis::new(
+            "its matcher fits a user's MCP server, and not the plugin's own of that name",
+            format!("if it is meant for the plugin's, match `{tool}`"),
+        ),
         Fault::NotFired => Diagnosis::new(
             "no harmless action that `check` knows fires it",
             "fire it in a scenario, if a step can; else pass --allow hook-exercised",

@@ -37,5 +37,8 @@ pub fn of_other_mode(mode: &str) -> String {
     if mode.is_empty() {
         return "the permission mode is not given".into();
     }
-    format!("the permission mode is `{}`, not `default`", excerpt(mode))
+    format!(
+        "the permission mode is `{}`, which was not planned",
+        excerpt(mode)
+    )
 }

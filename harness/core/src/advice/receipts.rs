@@ -77,6 +77,13 @@ pub fn of_inability(inability: &Inability, client: &str) -> String {
     match inability {
         Inability::NoSuchEvent(event) => format!("{client} has no {event} event"),
         Inability::NoSuchTool(tool) => format!("{client} has no tool `{tool}`"),
+        Inability::NoSuchMode(mode) => {
+            format!("{client} cannot run offline in the mode `{}`", mode.word())
+        }
+        Inability::CannotFire(occasion) => format!(
+            "`fire` cannot bring about `{occasion}` on this version of {client}; \
+             docs/clients.md says what fires each event"
+        ),
         Inability::HooksCannotAsk => format!("on {client} a hook cannot send a call to the user"),
         Inability::NoPluginSubagents => {
             format!("{client} takes no subagent definition from a plugin")

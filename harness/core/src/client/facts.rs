@@ -32,6 +32,8 @@ pub struct FrameFacts {
     /// The permission mode wherever the client names it, in the words that hooks get. It is empty
     /// where the client should have named it and did not.
     pub modes: Vec<Cited<String>>,
+    /// The modes to which a planned call or request, or a hook's answer, may lead from that row on.
+    pub mode_changes: Vec<Cited<String>>,
     pub announced: Vec<AnnouncedRun>,
     pub logged: Vec<LoggedRun>,
     pub turns: BTreeMap<PhaseIndex, TurnFacts>,

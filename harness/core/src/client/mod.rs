@@ -9,6 +9,7 @@ mod facts;
 mod frame_breach;
 mod frame_checks;
 mod manifest;
+mod mcp_stand_in;
 mod model_api;
 mod observed;
 mod op;
@@ -27,10 +28,11 @@ pub use facts::{
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
 pub use manifest::{OptionKind, PluginDependency, PluginOption};
+pub use mcp_stand_in::{McpAnswer, stand_in_servers};
 pub use model_api::{ModelApi, Route, Say};
 pub use observed::may_be_started_as;
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
-pub use planner::{Inability, Planner, harness_hooks, model_turn, probe_turn};
+pub use planner::{Inability, Launch, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{
     ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, PackageInstaller,
     Places, Profile, Releases, TextFile,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::format::inputs::FolderIndex;
+use crate::format::journal::RequestClass;
 
 /// A phase's place in its plan.
 pub type PhaseIndex = usize;
@@ -86,6 +87,13 @@ pub struct Turn {
     pub away: Option<Duration>,
     /// Leave a request for approval open until the client notifies the user.
     pub hold: bool,
+    /// The user says no to each request for approval.
+    pub declines: bool,
+    /// Model requests of this class fail, as when the service is down.
+    pub outage: Option<RequestClass>,
+    /// An event that the client fires in its own time. The turn is not over until a hook on it has
+    /// run in this step, or patience has run out.
+    pub awaited_event: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,6 +117,8 @@ pub struct Call {
     pub is_supporting: bool,
     /// Skip the call unless this file exists.
     pub only_if_file: Option<String>,
+    /// The reply that makes this call says that the model's context is all but full.
+    pub fills_context: bool,
 }
 
 impl Phase {
@@ -150,6 +160,13 @@ impl Op {
 }
 
 impl Call {
+    pub fn supporting(self) -> Self {
+        Self {
+            is_supporting: true,
+            ..self
+        }
+    }
+
     pub fn new(name: &str, input: Value) -> Self {
         Self {
             name: name.into(),

@@ -6,7 +6,7 @@ use super::op::{Call, Op, Turn, TurnKind};
 use super::run_spec::RunSpec;
 use crate::hook::Role;
 use crate::hook::marker::{self, BLOCKER};
-use crate::scenario::{Action, Step};
+use crate::scenario::{Action, Mode, Occasion, Step};
 
 /// Turns steps into ops. `plan::derive` calls it in the order of the run, so it may remember what
 /// came before. Stored receipts are held to these ops: a change to them needs a new `Format`.
@@ -22,7 +22,7 @@ pub trait Planner {
     /// Installs the plugins, as far as that can be done before a process runs.
     fn install(&mut self) -> Vec<Op>;
 
-    fn start(&mut self, process: String) -> Vec<Op>;
+    fn start(&mut self, process: String, launch: Launch) -> Vec<Op>;
 
     /// Under the `cd` variation, the turn that takes a new session to the subfolder. A client whose
     /// sessions can start there needs none.
@@ -30,8 +30,17 @@ pub trait Planner {
         None
     }
 
-    /// Any step but a restart, which is the same on every client.
+    /// Any step but one that starts a new process, which is the same on every client.
     fn take(&mut self, step: &Step) -> Result<Vec<Op>, Inability>;
+}
+
+/// How a process is started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launch {
+    Fresh,
+    /// With the last conversation.
+    Resumed,
+    WithFlag(&'static str),
 }
 
 /// Why a client cannot run a scenario.
@@ -39,6 +48,9 @@ pub trait Planner {
 pub enum Inability {
     NoSuchEvent(String),
     NoSuchTool(String),
+    NoSuchMode(Mode),
+    /// A `fire` step asks for this.
+    CannotFire(Occasion),
     HooksCannotAsk,
     NoPluginSubagents,
     /// The subject depends on this plugin, which the run does not install.
@@ -59,6 +71,8 @@ pub fn model_turn(spec: &RunSpec<'_>, step: &Step, calls: Vec<Call>) -> Turn {
         calls,
         away: step.away,
         hold: step.written.hold || spec.step_names_role(step, Role::Notifies),
+        declines: step.written.approve == Some(false),
+        ..Turn::default()
     }
 }
 

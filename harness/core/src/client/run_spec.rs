@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::manifest::PluginOption;
+use super::planner::Launch;
 use super::profile::{ClientSetup, Places, Profile};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::built_ins::BuiltIns;
@@ -14,7 +15,7 @@ use crate::format::layout::{
 };
 use crate::format::{Format, package};
 use crate::hook::declarations::Declarations;
-use crate::hook::{Declaration, Event, HookForm, Role};
+use crate::hook::{Declaration, Event, HookForm, Role, Trigger};
 use crate::scenario::{self, Act, Action, Expect, Install, Runtime, Scenario, Step, Variation};
 use crate::util::text::{file_name, fits_pattern};
 
@@ -251,7 +252,22 @@ impl RunSpec<'_> {
     pub fn uses_the_model(&self) -> bool {
         self.moves_to_subfolder()
             || self.has_action(Action::prompts_the_model)
-            || self.has_action(|action| *action == Action::Do(Act::Compact))
+            || self
+                .has_action(|action| matches!(action, Action::Do(Act::Compact) | Action::Fire(_)))
+    }
+
+    /// How the step starts a new process, if it does.
+    pub fn launch_by(&self, action: &Action) -> Option<Launch> {
+        if let Action::Fire(occasion) = action
+            && let Trigger::LaunchWithFlag(flag) = self.client.events.firing_of(occasion)?.trigger
+        {
+            return Some(Launch::WithFlag(flag));
+        }
+        match action {
+            Action::Do(Act::Restart) => Some(Launch::Fresh),
+            Action::Do(Act::Resume) => Some(Launch::Resumed),
+            _ => None,
+        }
     }
 
     /// Probes of the synthetic plugin need a shell and nothing else.

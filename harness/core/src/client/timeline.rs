@@ -9,7 +9,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::op::{Op, Phase, PhaseIndex};
+use super::run_spec::RunSpec;
 use crate::format::journal::{Entry, Row, RowIndex};
+use crate::scenario::{Act, Action};
 
 /// A place in [`Timeline::processes`].
 pub type ProcessIndex = usize;
@@ -43,6 +45,12 @@ pub struct ProcessExit {
 }
 
 impl<'a> Timeline<'a> {
+    /// Whether this row is of a step that resumes the last conversation.
+    pub fn is_of_a_resume(&self, spec: &RunSpec<'_>, row: RowIndex) -> bool {
+        let step = self.plan[self.phase_of[row]].step;
+        step.is_some_and(|index| spec.scenario.steps[index].action == Action::Do(Act::Resume))
+    }
+
     pub fn entry(&self, row: RowIndex) -> &'a Entry {
         &self.rows[row].entry
     }

@@ -22,6 +22,11 @@ pub trait Wire {
     /// Takes a line of the client's stderr, and says whether it belongs in the journal.
     fn hear_log(&mut self, line: &str) -> bool;
 
+    /// How many runs of hooks on this event the client's stderr has told of.
+    fn runs_logged(&self, _event: &str) -> usize {
+        0
+    }
+
     /// Whether all that was sent is answered, and every hook that the client waits for has ended.
     fn is_settled(&self) -> bool;
 

@@ -59,3 +59,22 @@ fn an_event_that_fires_reliably_has_a_way_to_fire() {
         );
     }
 }
+
+#[test]
+fn each_event_and_each_listed_value_is_fired_or_has_a_reason_why_not() {
+    for table in tables() {
+        for event in table.events {
+            let has_reason = |value| table.why_out_of_reach(event.name, value).is_some();
+            assert_eq!(event.firings.is_empty(), has_reason(""), "{event:?}");
+
+            let MatcherTarget::OneOf(values) = event.matcher else {
+                continue;
+            };
+            for value in values {
+                let mut fired = event.firings.iter().map(|firing| firing.matched_value);
+                let is_fired = fired.any(|fired| fired.is_none_or(|fired| fired == *value));
+                assert_ne!(is_fired, has_reason(value), "{}:{value}", event.name);
+            }
+        }
+    }
+}

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::forger::Forger;
 use crate::client::{ClientProcess, PhaseIndex, ProcessIndex, RunSpec, TurnFacts};
-use crate::evidence::permission_mode::DEFAULT_MODE;
 use crate::evidence::{Facts, HookRun};
 use crate::format::journal::{Entry, HookEnd, RowIndex};
 use crate::format::receipt::{Receipt, ReceiptFiles};
 use crate::gate::{Gate, Judgement};
 use crate::rules::Rule;
+use crate::scenario::Mode;
 use crate::scenario::{Action, Expect};
 use crate::verdict::ScenarioPlace;
 
@@ -106,11 +106,15 @@ impl<'a> SoundReceipt<'a> {
         sessions.map_or(&[], Vec::as_slice)
     }
 
-    /// The frames in which the client says that it is in the default permission mode, if any do.
+    /// The frames in which the client says that it is in the default permission mode, if any do
+    /// and it never leaves that mode.
     pub fn frames_in_default_mode(&self) -> Option<Vec<RowIndex>> {
+        if !self.facts.frames.mode_changes.is_empty() {
+            return None;
+        }
         let modes = self.facts.frames.modes.iter();
         let rows: Vec<RowIndex> = modes
-            .filter(|mode| mode.fact == DEFAULT_MODE)
+            .filter(|mode| mode.fact == Mode::Default.word())
             .map(|mode| mode.row)
             .collect();
         (!rows.is_empty()).then_some(rows)

@@ -1,4 +1,4 @@
-//! The client's permission mode, which must be the default for a run to show what a user gets.
+//! The client's permission mode, which must be the planned one for a run to show what it claims.
 //!
 //! Where the witnesses differ on it, the run is rejected here. Where they agree on another mode,
 //! `verdict` fails it.
@@ -10,8 +10,6 @@ use crate::format::journal::RowIndex;
 use crate::hook::Role;
 use crate::rules::Rejections;
 
-pub const DEFAULT_MODE: &str = "default";
-
 pub(super) fn check(facts: &Facts<'_>, rejections: &mut Rejections<Breach>) {
     if let Some(other) = other_mode(facts)
         && !other.is_agreed
@@ -20,25 +18,38 @@ pub(super) fn check(facts: &Facts<'_>, rejections: &mut Rejections<Breach>) {
     }
 }
 
-/// A permission mode other than the default, as far as the witnesses give it.
+/// A permission mode that the run does not account for, as far as the witnesses give it.
 pub struct OtherMode {
     /// Empty where a witness that must give the mode gives none.
     pub mode: String,
     pub rows: Vec<RowIndex>,
-    /// Whether no witness gives the default.
+    /// Whether no witness gives a planned mode.
     pub is_agreed: bool,
 }
 
-/// `None` if every witness gives the default.
+/// `None` if every witness gives a planned mode.
 pub fn other_mode(facts: &Facts<'_>) -> Option<OtherMode> {
     let mut modes = modes_given(facts);
     let witnesses = modes.len();
-    modes.retain(|mode| mode.fact != DEFAULT_MODE);
+    modes.retain(|mode| !is_planned(facts, mode));
     let rows = modes.iter().map(|mode| mode.row);
     Some(OtherMode {
         mode: modes.first()?.fact.into(),
         rows: rows.take(MAX_CITED_ROWS).collect(),
         is_agreed: modes.len() == witnesses,
+    })
+}
+
+/// The scenario's own mode, or one that this process was led to in this step or an earlier one.
+fn is_planned(facts: &Facts<'_>, given: &Cited<&str>) -> bool {
+    if given.fact == facts.spec.scenario.file.mode.word() {
+        return true;
+    }
+    let timeline = &facts.timeline;
+    facts.frames.mode_changes.iter().any(|change| {
+        change.fact == given.fact
+            && timeline.phase_of[change.row] <= timeline.phase_of[given.row]
+            && timeline.process_at(change.row) == timeline.process_at(given.row)
     })
 }
 

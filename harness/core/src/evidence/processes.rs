@@ -23,7 +23,9 @@ fn check_each_process(facts: &Facts<'_>, rejections: &mut Rejections<Breach>) {
     let mut pids = BTreeSet::new();
     let mut all_sessions = BTreeSet::new();
     for (process, sessions) in facts.timeline.processes.iter().zip(&facts.frames.sessions) {
-        let is_new = pids.insert(process.pid) && sessions.iter().all(|id| all_sessions.insert(id));
+        let resumes = facts.timeline.is_of_a_resume(facts.spec, process.start);
+        let is_new = pids.insert(process.pid)
+            && sessions.iter().all(|id| all_sessions.insert(id) || resumes);
         if !is_new {
             let breach = Breach::ProcessReused {
                 process: process.name.clone(),
@@ -53,7 +55,18 @@ fn is_of_its_session(facts: &Facts<'_>, input: &Cited<HookInput<'_>>) -> bool {
     if sessions.is_empty() {
         return matches!(timeline.entry(input.row), Entry::HookStart { .. });
     }
-    sessions
-        .iter()
+    // Until its first prompt, a resumed process may not have named the session that it took up.
+    let mut own = Vec::from_iter(sessions);
+    if timeline.is_of_a_resume(facts.spec, input.row) {
+        own.extend(
+            facts
+                .frames
+                .sessions
+                .iter()
+                .take(process.unwrap_or(0))
+                .flatten(),
+        );
+    }
+    own.iter()
         .any(|session| input.fact.session() == Some(session))
 }

@@ -28,7 +28,7 @@ pub fn rebuild<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Ve
 
     for (row, entry) in facts.timeline.entries() {
         let phase = facts.timeline.phase_of[row];
-        if begins_an_era(facts, phase, entry) {
+        if begins_an_era(facts, phase, entry) && !resumes(facts, row, entry) {
             era += 1;
         }
         if let Entry::Part { id, raw } = entry
@@ -65,6 +65,11 @@ fn begins_an_era(facts: &Facts<'_>, phase: PhaseIndex, entry: &Entry) -> bool {
         return facts.was_compacted(phase - 1) || facts.clears(phase - 1);
     }
     matches!(entry, Entry::Start { .. })
+}
+
+/// A resumed process goes on with the conversation that the last one left.
+fn resumes(facts: &Facts<'_>, row: RowIndex, entry: &Entry) -> bool {
+    matches!(entry, Entry::Start { .. }) && facts.timeline.is_of_a_resume(facts.spec, row)
 }
 
 /// The prompts and the subagents' tasks.

@@ -131,6 +131,7 @@ frozen_words! {
         Frames = "frames",
         DebugLog = "debug log",
         ModelRequest = "model request",
+        Server = "stand-in server",
     }
 }
 

@@ -9,6 +9,10 @@ pub const GUEST: &str = "/opt/tenterhook/guest";
 pub const GUEST_ARGUMENT: &str = "__guest";
 /// A link to the guest. Called by this name, it is the hook that leaves a marker.
 pub const EMITTER: &str = "/opt/tenterhook/mark";
+/// With this argument, and then its tools' names, the emitter is a stand-in MCP server.
+pub const MCP_STAND_IN_FLAG: &str = "--stand-in";
+/// The plan writes here what a stand-in MCP server is to answer next.
+pub const MCP_ANSWER: &str = "/sandbox/.tenterhook/mcp-answer.json";
 /// The real `sh`. Where hooks are recorded, `/bin/sh` is the recorder, which passes on to this.
 pub const REAL_SH: &str = "/opt/tenterhook/real/sh";
 /// Where hooks are recorded, the user's login shell: the recorder, passing on to [`REAL_BASH`].

@@ -69,6 +69,18 @@ impl Declaration {
         self.handler["args"].items()
     }
 
+    /// For an `http` hook, its server as `HOST:PORT`.
+    pub fn server(&self) -> Option<String> {
+        let (server, _path) = split_url(&self.command)?;
+        (self.form == HookForm::Http).then_some(server)
+    }
+
+    /// Whether it is an `http` hook with this URL, or with one that only spells the port otherwise.
+    pub fn has_url(&self, url: &str) -> bool {
+        self.form == HookForm::Http
+            && split_url(url).is_some_and(|parts| Some(parts) == split_url(&self.command))
+    }
+
     /// Tells it from the build's other hooks, from one run of `check` to the next.
     pub fn key(&self) -> String {
         hook_key(&self.file, self.line, &self.event, &self.command)
@@ -101,6 +113,18 @@ impl Declaration {
         }
         command
     }
+}
+
+/// Gives `HOST:PORT`, and what follows the slash after that.
+fn split_url(url: &str) -> Option<(String, &str)> {
+    let (scheme, rest) = url.split_once("://")?;
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let usual_port = match scheme {
+        _ if authority.contains(':') => "",
+        "https" => ":443",
+        _ => ":80",
+    };
+    Some((format!("{authority}{usual_port}"), path))
 }
 
 /// Whether `command` is `template` with each `${…}` filled in, as a client does before it runs or

@@ -4,6 +4,9 @@
 //! other code asks the table what an event is for (its [`Role`]), how to fire it (its
 //! [`Trigger`]s), and which answers the client acts on (its [`Capabilities`]).
 
+use super::matcher;
+use crate::scenario::Occasion;
+
 /// All that is known of one client's events, as measured on its default version.
 #[derive(Debug)]
 pub struct EventTable {
@@ -13,6 +16,17 @@ pub struct EventTable {
     /// Events that plugins declare for other clients, and that this one drops. They are listed
     /// here, and not looked up in those clients' tables, so that a new client changes no verdict.
     pub foreign: &'static [&'static str],
+    /// What no step can fire.
+    pub out_of_reach: &'static [OutOfReach],
+}
+
+/// An event that no step fires, or that none fires with these values for its matchers.
+#[derive(Debug)]
+pub struct OutOfReach {
+    pub event: &'static str,
+    /// Empty for the whole event.
+    pub values: &'static [&'static str],
+    pub reason: &'static str,
 }
 
 #[derive(Debug)]
@@ -72,6 +86,10 @@ pub enum Trigger {
     Launch,
     /// Starting it in a workspace that holds this file of instructions.
     LaunchWithFile(&'static str),
+    /// Starting it with this flag, which a `fire` step does.
+    LaunchWithFlag(&'static str),
+    /// Starting it again with the last conversation.
+    Resume,
     /// Stopping it.
     Exit,
     Clear,
@@ -89,6 +107,10 @@ pub enum Trigger {
     /// Leaving a request for approval unanswered.
     HeldApproval,
     Subagent,
+    /// A `fire` step, for which the client's planner has a way of its own.
+    Staged,
+    /// The same, where the step may name the file or server that matchers are compared with.
+    StagedWithName,
 }
 
 /// What an event's matchers are compared with.
@@ -150,6 +172,33 @@ impl EventTable {
             .map(|event| event.name)
     }
 
+    /// How a `fire` step brings this about, if it can.
+    pub fn firing_of(&self, occasion: &Occasion) -> Option<&Firing> {
+        let mut firings = self.find(&occasion.event)?.firings.iter();
+        firings.find(|firing| {
+            let has_the_value = occasion.value.is_none()
+                || firing.trigger == Trigger::StagedWithName
+                || firing.matched_value == occasion.value.as_deref();
+            firing.trigger.needs_fire_step() && has_the_value
+        })
+    }
+
+    /// Why no step fires a hook with this matcher on this event, where that is known.
+    pub fn why_out_of_reach(&self, event: &str, written: &str) -> Option<&'static str> {
+        let is_reachable = self.get(event).firings.iter().any(|firing| {
+            let value = firing.matched_value;
+            value.is_none_or(|value| matcher::selects(written, value))
+        });
+        if is_reachable {
+            return None;
+        }
+        let entry = self.out_of_reach.iter().find(|entry| {
+            entry.event == event
+                && (entry.values.is_empty() || matcher::selects_any(written, entry.values))
+        })?;
+        Some(entry.reason)
+    }
+
     pub fn is_foreign(&self, name: &str) -> bool {
         self.foreign.contains(&name)
     }
@@ -178,9 +227,18 @@ impl Event {
         use Trigger::{Compaction, Exit, HeldApproval, Launch};
 
         let usual_trigger = self.firings.first().map(|firing| firing.trigger);
+        usual_trigger.is_some_and(|trigger| {
+            matches!(trigger, Launch | Exit | Compaction | HeldApproval)
+                || trigger.needs_fire_step()
+        })
+    }
+}
+
+impl Trigger {
+    pub fn needs_fire_step(self) -> bool {
         matches!(
-            usual_trigger,
-            Some(Launch | Exit | Compaction | HeldApproval)
+            self,
+            Self::LaunchWithFlag(_) | Self::Staged | Self::StagedWithName
         )
     }
 }

@@ -60,6 +60,7 @@ impl<'a> HookInput<'a> {
             "agent_type",
             "command_name",
             "reason",
+            "mcp_server_name",
         ];
         fields
             .iter()

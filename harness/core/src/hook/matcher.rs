@@ -34,7 +34,7 @@ pub fn is_broken(matcher: &str) -> bool {
 }
 
 /// The names in a matcher that is a plain list, which clients compare exactly.
-fn exact_names(matcher: &str) -> Option<Vec<&str>> {
+pub fn exact_names(matcher: &str) -> Option<Vec<&str>> {
     let is_plain = matcher
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "_|,- ".contains(c));

@@ -12,5 +12,7 @@ pub mod matcher;
 mod tests;
 
 pub use declaration::{Declaration, HookForm, fills_template};
-pub use event::{Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, Role, Trigger};
+pub use event::{
+    Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Role, Trigger,
+};
 pub use input::HookInput;

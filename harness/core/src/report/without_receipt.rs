@@ -13,7 +13,10 @@ use crate::verdict::{Finding, Problem, ScenarioPlace, Weight};
 /// The client cannot run the scenario, so it was not started. `version` is the one asked for.
 pub fn unsupported(spec: &RunSpec<'_>, version: &str, unsupported: Unsupported) -> Report {
     let inputs = spec.inputs;
-    let is_about_a_step = !matches!(unsupported.inability, Inability::MissingPlugin(_));
+    let is_about_a_step = !matches!(
+        unsupported.inability,
+        Inability::MissingPlugin(_) | Inability::NoSuchMode(_)
+    );
     let finding = Finding {
         scenario_place: is_about_a_step.then_some(ScenarioPlace::Step(unsupported.step)),
         ..Finding::new(Weight::Unsupported, Problem::Unable(unsupported.inability))

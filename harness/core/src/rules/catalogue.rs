@@ -202,8 +202,8 @@ rules! {
         id: "permission-mode",
         group: Group::Evidence,
         since: Format::V1,
-        claim: "Every frame and hook input shows the default permission mode.",
-        note: "A bypass mode changes what hooks and approvals do.",
+        claim: "Every frame and hook input shows the planned permission mode.",
+        note: "That is the scenario's `mode`, or one that a step or a hook's answer has led to.",
     }
     ControlsAnswered {
         id: "controls-answered",

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::checked::Action;
+use super::checked::{Action, Occasion};
 use super::file::{Act, File, Step, Tool, Write};
 use super::parse_step::written_actions;
 
@@ -99,6 +99,13 @@ impl Step {
     pub fn act(act: Act) -> Self {
         Self {
             act: Some(act),
+            ..Self::default()
+        }
+    }
+
+    pub fn fire(occasion: &Occasion) -> Self {
+        Self {
+            fire: Some(occasion.to_string()),
             ..Self::default()
         }
     }

@@ -55,6 +55,22 @@ pub enum Action {
     Skill(String),
     Update(String),
     Do(Act),
+    Fire(Occasion),
+}
+
+/// What a `fire` step asks for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occasion {
+    pub event: String,
+    /// What the event's matchers are to be compared with.
+    pub value: Option<String>,
+}
+
+/// A tool of an MCP server, which clients name `mcp__SERVER__TOOL`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct McpTool<'a> {
+    pub server: &'a str,
+    pub tool: &'a str,
 }
 
 /// A change of surroundings under which the same expectations must hold.
@@ -89,6 +105,12 @@ impl Step {
         all.filter(move |(_, expect)| applies_to(expect.client.as_deref(), client))
     }
 
+    /// The tool that it calls, if a stand-in server is to have that.
+    pub fn stand_in_tool(&self) -> Option<McpTool<'_>> {
+        self.written.mcp_reply.as_ref()?;
+        McpTool::parse(&self.written.tool.as_ref()?.name)
+    }
+
     /// The name under which the report says which build ran here.
     pub fn observation(&self) -> Option<&str> {
         let written = &self.written;
@@ -115,6 +137,7 @@ impl fmt::Display for Step {
             Action::Skill(name) => format!("skill {name}"),
             Action::Update(build) => format!("update to {build}"),
             Action::Do(act) => act.word().to_owned(),
+            Action::Fire(occasion) => format!("fire {occasion}"),
         };
         let route = match self.written.via {
             Some(Via::Flag) => " (flag lane)",
@@ -134,13 +157,46 @@ impl Action {
             | Self::Tool(_)
             | Self::Subagent(_)
             | Self::Skill(_) => true,
-            Self::Prompt(_) | Self::Probe(_) | Self::Update(_) | Self::Do(_) => false,
+            Self::Prompt(_) | Self::Probe(_) | Self::Update(_) | Self::Do(_) | Self::Fire(_) => {
+                false
+            }
         }
     }
 
     /// Whether the user types something that may reach the model.
     pub fn prompts_the_model(&self) -> bool {
         self.calls_a_tool() || matches!(self, Self::Prompt(_))
+    }
+}
+
+impl Occasion {
+    /// Reads the value of `fire`. `Display` gives it back.
+    pub fn parse(text: &str) -> Self {
+        let (event, value) = text.split_once(':').unwrap_or((text, ""));
+        Self {
+            event: event.into(),
+            value: (!value.is_empty()).then(|| value.into()),
+        }
+    }
+}
+
+impl fmt::Display for Occasion {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Some(value) => write!(formatter, "{}:{value}", self.event),
+            None => formatter.write_str(&self.event),
+        }
+    }
+}
+
+impl<'a> McpTool<'a> {
+    /// `None` unless a client would leave the name as it is.
+    pub fn parse(name: &'a str) -> Option<Self> {
+        let (server, tool) = name.strip_prefix("mcp__")?.split_once("__")?;
+        let is_plain = name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        (is_plain && !server.is_empty() && !tool.is_empty()).then_some(Self { server, tool })
     }
 }
 

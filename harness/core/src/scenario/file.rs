@@ -29,6 +29,9 @@ pub struct File {
     /// How the plugin reaches the client.
     #[serde(default, skip_serializing_if = "is_default")]
     pub install: Install,
+    /// The client's permission mode.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Mode,
     /// More runs with the same expectations: `spaces`, `cd`, `without:TOOL`, `node:MAJOR`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub vary: List<String>,
@@ -81,6 +84,24 @@ pub enum Install {
     Marketplace,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    /// The client asks before a call that changes something.
+    #[default]
+    Default,
+    /// It does not ask before an edit in the workspace.
+    AcceptEdits,
+    /// The model is to plan, and to have its plan approved.
+    Plan,
+    /// The client refuses where it would have asked.
+    DontAsk,
+    /// It never asks.
+    BypassPermissions,
+    /// A second model judges each call. No client can run this offline.
+    Auto,
+}
+
 /// One action, and what must hold after it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -108,6 +129,9 @@ pub struct Step {
     /// Changes the session or the installation.
     #[serde(rename = "do")]
     pub act: Option<Act>,
+    /// Makes the client fire an event that no other step does: `EVENT`, or `EVENT:VALUE` to choose
+    /// what its matchers are compared with.
+    pub fire: Option<String>,
     /// Another route for `disable`, `enable` or `update`.
     pub via: Option<Via>,
     /// Reports which build ran in this step under this name, as a probe does.
@@ -119,11 +143,15 @@ pub struct Step {
     /// Leaves an approval unanswered until the client notifies the user that it waits.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hold: bool,
+    /// What the user says if the client asks for approval. The default is `true`.
+    pub approve: Option<bool>,
     /// What the stand-in model answers to `prompt` and `agent` hooks.
     /// The default is `{ ok = true }`.
     pub judge: Option<Judge>,
     /// What a stand-in server answers to the plugin's `http` hooks.
     pub http_reply: Option<HttpReply>,
+    /// Beside a `tool` named `mcp__SERVER__TOOL`: a stand-in server has that tool, and answers so.
+    pub mcp_reply: Option<McpReply>,
     /// What must hold. A list lets each client have its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expect: List<Expect>,
@@ -149,6 +177,7 @@ pub struct Tool {
 pub enum Act {
     Reload,
     Restart,
+    Resume,
     Disable,
     Enable,
     Install,
@@ -182,6 +211,16 @@ pub struct HttpReply {
     pub status: Option<u16>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub body: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct McpReply {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub text: String,
+    /// Whether the call fails.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -247,12 +286,27 @@ pub struct NamedBuild {
     pub from: String,
 }
 
+impl Mode {
+    /// As a scenario writes it, and as hooks are told it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Default => "default",
+            Self::AcceptEdits => "acceptEdits",
+            Self::Plan => "plan",
+            Self::DontAsk => "dontAsk",
+            Self::BypassPermissions => "bypassPermissions",
+            Self::Auto => "auto",
+        }
+    }
+}
+
 impl Act {
     /// The value of `do` that stands for it.
     pub fn word(self) -> &'static str {
         match self {
             Self::Reload => "reload",
             Self::Restart => "restart",
+            Self::Resume => "resume",
             Self::Disable => "disable",
             Self::Enable => "enable",
             Self::Install => "install",

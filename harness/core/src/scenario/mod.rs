@@ -24,9 +24,9 @@ mod to_toml;
 mod world;
 
 pub use builder::PreparedStep;
-pub use checked::{Action, BuildSource, Scenario, Step, Variation};
+pub use checked::{Action, BuildSource, McpTool, Occasion, Scenario, Step, Variation};
 pub use error::{Key, ScenarioError};
-pub use file::{Act, Expect, Install, Via};
+pub use file::{Act, Expect, Install, Mode, Via};
 pub use parse::{DEFAULT_BUILD, MAX_BYTES, parse};
 pub use project::{PROJECT, holds_only_project, parse_project};
 pub use spans::Spans;

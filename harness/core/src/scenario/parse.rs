@@ -8,7 +8,7 @@ use super::checked::{BuildSource, Scenario, Variation, is_plain_name};
 use super::error::{Key, ScenarioError};
 use super::file::File;
 use super::parse_expect::{EXPECTABLE_OUTCOMES, check_workspace_path};
-use super::parse_step::{parse_duration, parse_step};
+use super::parse_step::{check_resumes_something, parse_duration, parse_step};
 use super::project::PROJECT;
 use super::world::{Limits, Runtime, parse_limits, parse_runtimes};
 use crate::format::frozen::NoBuild;
@@ -60,7 +60,9 @@ pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {
     let mut steps = Vec::new();
     for (index, written) in file.step.drain(..).enumerate() {
         let key = root.child("step").child(index);
-        steps.push(parse_step(index, written, &build_names, &key)?);
+        let step = parse_step(index, written, &build_names, &key)?;
+        check_resumes_something(&step, &steps, &key)?;
+        steps.push(step);
     }
     Ok(Scenario {
         builds,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use super::checked::{Action, Step};
+use super::checked::{Action, McpTool, Occasion, Step};
 use super::error::{Key, ScenarioError};
 use super::file::{self, Act, Via};
 use super::parse_expect::check_expect;
@@ -46,6 +46,23 @@ pub(super) fn parse_step(
     })
 }
 
+/// With nothing to resume, a client would start afresh and say nothing of it.
+pub(super) fn check_resumes_something(
+    step: &Step,
+    earlier: &[Step],
+    key: &Key<'_>,
+) -> Result<(), ScenarioError> {
+    if step.action != Action::Do(Act::Resume)
+        || earlier.iter().any(|step| step.action.prompts_the_model())
+    {
+        return Ok(());
+    }
+    Err(key.child("do").error(
+        "there is no conversation to resume",
+        "put a prompt or a tool call before this step",
+    ))
+}
+
 fn check_texts_are_filled(step: &file::Step, key: &Key<'_>) -> Result<(), ScenarioError> {
     let texts = [
         ("prompt", &step.prompt),
@@ -54,6 +71,7 @@ fn check_texts_are_filled(step: &file::Step, key: &Key<'_>) -> Result<(), Scenar
         ("read", &step.read),
         ("subagent", &step.subagent),
         ("skill", &step.skill),
+        ("fire", &step.fire),
     ];
     for (name, text) in texts {
         if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
@@ -69,7 +87,8 @@ fn only_action(step: &file::Step, key: &Key<'_>) -> Result<Action, ScenarioError
         [(_, action)] => Ok(action.clone()),
         [] => Err(key.error(
             "this step does nothing",
-            "give it one of prompt, probe, bash, write, read, tool, subagent, skill, update or do",
+            "give it one of prompt, probe, bash, write, read, tool, subagent, skill, update, do or \
+             fire",
         )),
         [(first, _), (second, _), ..] => Err(key.child(second).error(
             format!("this step has both `{first}` and `{second}`"),
@@ -80,6 +99,7 @@ fn only_action(step: &file::Step, key: &Key<'_>) -> Result<Action, ScenarioError
 
 /// Every action that the step names, each with its key.
 pub(super) fn written_actions(step: &file::Step) -> Vec<(&'static str, Action)> {
+    let occasion = step.fire.as_deref().map(Occasion::parse);
     let candidates = [
         ("probe", step.probe.clone().map(Action::Probe)),
         ("bash", step.bash.clone().map(Action::Bash)),
@@ -90,6 +110,7 @@ pub(super) fn written_actions(step: &file::Step) -> Vec<(&'static str, Action)> 
         ("skill", step.skill.clone().map(Action::Skill)),
         ("update", step.update.clone().map(Action::Update)),
         ("do", step.act.map(Action::Do)),
+        ("fire", occasion.map(Action::Fire)),
     ];
     let mut actions = Vec::new();
     for (name, action) in candidates {
@@ -122,6 +143,15 @@ fn check_keys_fit_action(
     }
     if step.hold && !action.calls_a_tool() {
         return Err(misfit(key, "hold", "it goes with a tool call"));
+    }
+    if step.approve.is_some() && !action.calls_a_tool() {
+        return Err(misfit(key, "approve", "it goes with a tool call"));
+    }
+    let calls_mcp = matches!(action, Action::Tool(tool) if McpTool::parse(&tool.name).is_some());
+    if step.mcp_reply.is_some() && !calls_mcp {
+        let remedy =
+            "it goes with a `tool` named mcp__SERVER__TOOL, in letters, digits, `_` and `-`";
+        return Err(misfit(key, "mcp_reply", remedy));
     }
     if step.judge.is_some() && !action.prompts_the_model() {
         return Err(misfit(key, "judge", "it goes with a prompt or a tool call"));

@@ -69,6 +69,26 @@ fn an_unknown_build_is_underlined_in_its_own_table() {
 }
 
 #[test]
+fn only_a_conversation_can_be_resumed() {
+    let resume = "[[step]]\ndo = 'resume'";
+    let after_probe = format!("[[step]]\nprobe = 'x'\n{resume}");
+    assert_eq!(underlined(&after_probe), "do = 'resume'");
+    assert!(parse(&format!("[[step]]\nprompt = 'x'\n{resume}")).is_ok());
+}
+
+#[test]
+fn an_answer_is_refused_where_nothing_would_ask_for_it() {
+    for (action, key) in [
+        ("prompt = 'x'", "approve = false"),
+        ("bash = 'x'", "mcp_reply = {}"),
+        ("tool = { name = 'mcp__db' }", "mcp_reply = {}"),
+        ("tool = { name = 'mcp__a]b__c' }", "mcp_reply = {}"),
+    ] {
+        assert_eq!(underlined(&format!("[[step]]\n{action}\n{key}")), key);
+    }
+}
+
+#[test]
 fn a_key_that_does_not_fit_its_step_is_refused() {
     for key in [
         "expect = { file = '../y' }",

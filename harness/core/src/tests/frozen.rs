@@ -112,6 +112,7 @@ fn the_words_for_the_witnesses_are_as_released() {
             (Witness::Frames, "frames"),
             (Witness::DebugLog, "debug log"),
             (Witness::ModelRequest, "model request"),
+            (Witness::Server, "stand-in server"),
         ],
     );
 }

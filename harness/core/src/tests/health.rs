@@ -215,6 +215,13 @@ fn a_listed_hook_that_never_ran_is_not_exercised() {
         checking(shell("Stop", "hook")).lists(&listing),
         Fault::NotFired,
     );
+    let mut out_of_reach = checking(shell("TeammateIdle", "hook"));
+    let judgement = out_of_reach.lists(&[("TeammateIdle", "hook")]).judge();
+    assert!(matches!(
+        judgement.only_faults()[..],
+        [Fault::OutOfReach(_)]
+    ));
+
     let with_condition = with(shell("Stop", "hook"), "if", "Bash(x)");
     assert_not_exercised(
         checking(with_condition).lists(&listing),

@@ -16,6 +16,7 @@ mod frozen;
 mod health;
 mod judgement;
 mod lacks;
+mod modes;
 mod plan;
 mod plugin;
 mod provenance;

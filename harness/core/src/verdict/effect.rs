@@ -115,7 +115,7 @@ pub fn step_effects(facts: &Facts<'_>, phase: PhaseIndex) -> Vec<StepEffect> {
     let was_sent = facts.reached_the_model(phase);
     let mut effects = Vec::new();
 
-    if turn.kind == TurnKind::Model && !was_sent {
+    if turn.kind == TurnKind::Model && !was_sent && turn.outage.is_none() {
         effects.push(StepEffect::PromptNotSent);
     }
     if facts.user_was_asked(phase) {

@@ -60,6 +60,10 @@ pub enum Fault {
     },
     /// It looks for this program in vain, and then does nothing.
     IdleWithout(String),
+    /// Its matcher fits a user's MCP server, and not this tool of the plugin's server of that name.
+    MissesOwnServer {
+        tool: String,
+    },
     AsyncGuard,
     OutputUnseen(Unseen),
     Slow {
@@ -92,6 +96,10 @@ pub enum Fault {
         matcher: String,
     },
     ConditionNotMet,
+    /// No step can fire it, for this reason of the event table's.
+    OutOfReach(&'static str),
+    /// It failed on a call to a stand-in MCP server, whose input `check` could not know.
+    FailedOnMadeUpCall,
     NotFired,
 }
 
@@ -212,9 +220,9 @@ impl Fault {
             Self::Slow { .. } => Rule::HookIsQuick,
             Self::PluginDropped | Self::NotLoaded => Rule::PluginLoaded,
             Self::MisspeltEvent { .. } => Rule::EventKnown,
-            Self::MisspeltCondition { .. } | Self::MatcherNeverMatches { .. } => {
-                Rule::MatcherMatches
-            }
+            Self::MisspeltCondition { .. }
+            | Self::MatcherNeverMatches { .. }
+            | Self::MissesOwnServer { .. } => Rule::MatcherMatches,
             Self::NeedsUnfetchedPackages
             | Self::ServerDidNotAnswer
             | Self::UnknownEvent
@@ -223,6 +231,8 @@ impl Fault {
             | Self::MatchesNoTool { .. }
             | Self::MatchesNoAction { .. }
             | Self::ConditionNotMet
+            | Self::OutOfReach(_)
+            | Self::FailedOnMadeUpCall
             | Self::NotFired => Rule::HookExercised,
         }
     }
@@ -273,6 +283,9 @@ impl Fault {
             | Self::MatchesNoTool { .. }
             | Self::MatchesNoAction { .. }
             | Self::ConditionNotMet
+            | Self::OutOfReach(_)
+            | Self::FailedOnMadeUpCall
+            | Self::MissesOwnServer { .. }
             | Self::NotFired => false,
         }
     }

@@ -52,6 +52,14 @@ impl Request {
         })
     }
 
+    /// The whole URL, which only a request to a proxy has as its target.
+    pub fn url(&self) -> String {
+        match self.headers.get("host") {
+            Some(host) if self.target.starts_with('/') => format!("http://{host}{}", self.target),
+            _ => self.target.clone(),
+        }
+    }
+
     /// Its method and target.
     pub fn line(&self) -> String {
         clipped(&format!("{} {}", self.method, self.target), MAX_LINE_CHARS)
@@ -82,6 +90,11 @@ fn join_chunks(mut bytes: &[u8]) -> Option<Vec<u8>> {
         body.extend(chunk);
         bytes = rest.get("\r\n".len()..)?;
     }
+}
+
+/// Grants a `CONNECT`. The request that it was for follows on the same connection.
+pub fn open_tunnel(mut socket: &TcpStream) -> io::Result<()> {
+    socket.write_all(b"HTTP/1.1 200 \r\n\r\n")
 }
 
 pub struct Response {

@@ -45,6 +45,11 @@ impl<Socket: AsFd> Inbox<Socket> {
         &self.pending
     }
 
+    pub fn discard_pending(&mut self) {
+        self.pending.clear();
+        self.searched = 0;
+    }
+
     /// Reads once, and says whether anything had arrived. The stream's end counts.
     pub fn fill(&mut self) -> io::Result<bool> {
         if self.is_closed {

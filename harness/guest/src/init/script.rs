@@ -48,14 +48,17 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// None if the turn does not account for such a request. `judge` is the answer for a hook that
-    /// asks a model, where there is such a hook.
+    /// None if the turn does not account for such a request, or has it fail. `judge` is the answer
+    /// for a hook that asks a model, where there is such a hook.
     pub fn reply(
         &mut self,
         class: RequestClass,
         conversation: &str,
         judge: Option<&Judge>,
     ) -> Option<Reply> {
+        if self.turn.outage == Some(class) {
+            return None;
+        }
         self.requests += 1;
         if self.requests > MAX_REQUESTS {
             return Some(Reply::CutOff);

@@ -21,6 +21,8 @@ use crate::private::COMMAND_OUTPUT;
 
 /// How long a step waits for hooks that the client does not wait for.
 const ASYNC_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a turn waits for a hook on an event that the client fires in its own time.
+const EVENT_PATIENCE: Duration = Duration::from_secs(10);
 /// How much of a command's output the journal keeps.
 const MAX_OUTPUT_CHARS: usize = 20_000;
 
@@ -31,6 +33,8 @@ pub struct Session<'a> {
     events: EventLoop<'a>,
     /// The recorders that a step has already waited for in vain.
     lingering: BTreeSet<u32>,
+    /// How many runs on the event that this step awaits the client had logged before it.
+    runs_before_step: usize,
 }
 
 impl<'a> Session<'a> {
@@ -45,6 +49,7 @@ impl<'a> Session<'a> {
             disk: Disk::new(spec),
             events: EventLoop::new(client, spec, journal)?,
             lingering: BTreeSet::new(),
+            runs_before_step: 0,
         })
     }
 
@@ -63,7 +68,10 @@ impl<'a> Session<'a> {
             let label = phase.label.clone();
             self.events.journal.add(Entry::Step { label })?;
             let step = phase.step.map(|index| &self.spec.scenario.steps[index]);
-            self.events.server.begin_step(step);
+            self.events.server.begin_step(step)?;
+            if let Some(event) = phase.turn().and_then(|turn| turn.awaited_event.as_ref()) {
+                self.runs_before_step = runs_logged(&self.events, event);
+            }
 
             for op in &phase.ops {
                 if let Err(error) = self.perform_op(op) {
@@ -155,7 +163,23 @@ impl<'a> Session<'a> {
         self.events.server.begin_turn(turn, wire);
         let frame = wire.prompt(turn);
         self.exchange("the prompt", &frame)?;
+        if let Some(event) = &turn.awaited_event {
+            self.wait_for_hook_on(event)?;
+        }
         self.wait_for_recorders()
+    }
+
+    fn wait_for_hook_on(&mut self, event: &str) -> io::Result<()> {
+        let since = Instant::now();
+        let awaited = format!("a hook on {event}");
+        let earlier = self.runs_before_step;
+        self.events.wait_for(&awaited, |events| {
+            runs_logged(events, event) > earlier || since.elapsed() > EVENT_PATIENCE
+        })?;
+        if runs_logged(&self.events, event) == earlier {
+            self.events.journal.add_wait(&awaited, since)?;
+        }
+        Ok(())
     }
 
     /// Sends one frame, and waits until it is answered and every hook that it started has answered
@@ -208,6 +232,11 @@ impl<'a> Session<'a> {
         }
         Ok(())
     }
+}
+
+fn runs_logged(events: &EventLoop<'_>, event: &str) -> usize {
+    let client = events.client.as_ref();
+    client.map_or(0, |client| client.wire.runs_logged(event))
 }
 
 fn running(client: &mut Option<RunningClient>) -> io::Result<&mut RunningClient> {

@@ -1,11 +1,13 @@
 //! The commands that need no scenario, because tenterhook writes one for them: `check`, `try` and
 //! `init`.
 //!
-//! `steps` chooses what to do with a subject's hooks, and `scenarios` and `first_scenario` make
-//! scenarios of that. They run like any other, and leave receipts like any other.
+//! `steps` chooses what to do with a subject's hooks, with `examples` of what their patterns fit,
+//! and `scenarios` and `first_scenario` make scenarios of that.
+//! They run like any other, and leave receipts like any other.
 
 mod allowances;
 mod destination;
+mod examples;
 mod first_scenario;
 mod init;
 mod scenarios;

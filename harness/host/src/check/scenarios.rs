@@ -77,7 +77,11 @@ pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
     if subject.kind == SubjectKind::Plugin {
         file.install = Install::Marketplace;
         file.push(Step::act(Act::Disable));
-        file.push(Step::act(Act::Restart));
+        // The session's end may fire an `http` hook too.
+        file.push(Step {
+            http_reply: file.step[0].http_reply.clone(),
+            ..Step::act(Act::Restart)
+        });
         file.push(steps::harmless_command());
         file.push(Step::act(Act::Enable));
         file.push(Step::act(Act::Uninstall));

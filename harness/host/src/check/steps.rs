@@ -1,12 +1,18 @@
 //! Chooses harmless steps that should fire a subject's hooks, from the triggers in the client's
 //! event table. They are guesses: the gate says which hooks really ran.
 
+use serde_json::json;
 use tenterhook_core::client::{HarmlessCall, Profile};
 use tenterhook_core::format::build::{Build, SubjectKind};
 use tenterhook_core::format::layout::SAMPLE_PREFIX;
-use tenterhook_core::hook::{self, Declaration, MatcherTarget, Role, Trigger, matcher};
-use tenterhook_core::scenario::file::Step;
-use tenterhook_core::scenario::{Act, PreparedStep};
+use tenterhook_core::hook::{self, Declaration, HookForm, MatcherTarget, Role, Trigger, matcher};
+use tenterhook_core::scenario::file::{HttpReply, McpReply, Step};
+use tenterhook_core::scenario::{Act, Occasion, PreparedStep};
+
+use super::examples;
+
+/// It is valid in most languages, so a hook that lints a file has no reason to fail on it.
+const NEUTRAL_TEXT: &str = "{}\n";
 
 /// How to fire the hooks of one build on one client.
 pub struct Firing {
@@ -22,27 +28,28 @@ pub fn firing(client: &Profile, build: &Build, kind: SubjectKind) -> Firing {
     let hooks = client.dialect.declarations(build, kind).hooks;
     let mut wanted: Vec<PreparedStep> = Vec::new();
     for hook in &hooks {
-        if let Some(step) = (Chooser {
+        let chooser = Chooser {
             client,
             build,
+            kind,
             hook,
-        })
-        .step()
-            && !wanted.contains(&step)
+        };
+        for step in [chooser.step(), chooser.edit_as_well()]
+            .into_iter()
+            .flatten()
         {
-            wanted.push(step);
+            if !wanted.contains(&step) {
+                wanted.push(step);
+            }
         }
     }
 
-    let (acts, mut steps): (Vec<_>, Vec<_>) = wanted
-        .into_iter()
-        .partition(|wanted| wanted.step.act.is_some());
-    if steps.is_empty() {
-        steps.push(greeting().into());
-    }
-    for act in acts {
-        // The prompt after a compaction or a cleared session shows what the hooks added.
-        steps.extend([act, greeting().into()]);
+    let mut steps = in_order(wanted, client);
+    let has_http_hooks = hooks.iter().any(|hook| hook.form == HookForm::Http);
+    if has_http_hooks && client.hook_forms.contains(&HookForm::Http) {
+        for prepared in &mut steps {
+            prepared.step.http_reply = Some(HttpReply::default());
+        }
     }
     let roles: Vec<Role> = hooks
         .iter()
@@ -53,6 +60,26 @@ pub fn firing(client: &Profile, build: &Build, kind: SubjectKind) -> Firing {
         guards_calls: roles.contains(&Role::GatesTool),
         sees_session_end: roles.contains(&Role::ClosesSession),
     }
+}
+
+/// First the calls, in the client's own order, and then the steps that change the session.
+fn in_order(wanted: Vec<PreparedStep>, client: &Profile) -> Vec<PreparedStep> {
+    let (changes, mut steps): (Vec<_>, Vec<_>) = wanted
+        .into_iter()
+        .partition(|wanted| wanted.step.act.is_some() || wanted.step.fire.is_some());
+    let calls = (client.harmless_calls)();
+    steps.sort_by_key(|prepared| {
+        let tool = prepared.step.tool.as_ref()?;
+        calls.iter().position(|call| call.tool == tool.name)
+    });
+    if steps.is_empty() {
+        steps.push(greeting().into());
+    }
+    for change in changes {
+        // The prompt that follows shows what the hooks added.
+        steps.extend([change, greeting().into()]);
+    }
+    steps
 }
 
 /// It writes a file, so that the client asks for approval.
@@ -68,6 +95,33 @@ fn subagent_task() -> Step {
     Step::subagent("Say hello back.")
 }
 
+/// Changes all that a file holds.
+fn edit(path: &str, old: &str, new: &str) -> PreparedStep {
+    let input = json!({
+        "file_path": path,
+        "old_string": old.trim_end(),
+        "new_string": new.trim_end(),
+    });
+    Step::tool("Edit", input).needing_file(path, old)
+}
+
+fn harmless_edit() -> PreparedStep {
+    edit(&sample("edited.txt"), "hello\n", "hello again\n")
+}
+
+/// A call of a tool that a stand-in server has.
+fn mcp_call(name: String, is_to_fail: bool) -> PreparedStep {
+    let reply = McpReply {
+        text: "hello".into(),
+        error: is_to_fail,
+    };
+    let step = Step {
+        mcp_reply: Some(reply),
+        ..Step::tool(name, json!({}))
+    };
+    step.into()
+}
+
 /// A name for a file or a command of `check`'s own.
 fn sample(name: &str) -> String {
     format!("{SAMPLE_PREFIX}{name}")
@@ -77,6 +131,7 @@ fn sample(name: &str) -> String {
 struct Chooser<'a> {
     client: &'a Profile,
     build: &'a Build,
+    kind: SubjectKind,
     hook: &'a Declaration,
 }
 
@@ -94,10 +149,9 @@ impl Chooser<'_> {
             Trigger::Clear => Some(Step::act(Act::Clear).into()),
             Trigger::Compaction => Some(Step::act(Act::Compact).into()),
             Trigger::TypedCommand(folder) => self.typed_command(folder),
-            Trigger::ToolCall => self
-                .call_for_condition()
-                .or_else(|| self.first_selected(self.harmless_calls())),
-            Trigger::FailingToolCall => self.first_selected(failing_calls()),
+            Trigger::Resume => Some(Step::act(Act::Resume).into()),
+            Trigger::ToolCall => self.call(false),
+            Trigger::FailingToolCall => self.call(true),
             Trigger::AnyToolCall => Some(harmless_command().into()),
             Trigger::HeldApproval => Some(
                 Step {
@@ -107,7 +161,47 @@ impl Chooser<'_> {
                 .into(),
             ),
             Trigger::Subagent => self.subagent(event.matcher),
+            Trigger::LaunchWithFlag(_) | Trigger::Staged => {
+                Some(self.fire(firing.matched_value.map(String::from)))
+            }
+            Trigger::StagedWithName if matcher::selects_all(&self.hook.matcher) => {
+                Some(self.fire(None))
+            }
+            Trigger::StagedWithName => Some(self.fire(Some(examples::name(&self.hook.matcher)?))),
         }
+    }
+
+    /// A hook that names the tool for edits gets one, whatever else fires it: the input of an edit
+    /// is unlike that of a new file.
+    fn edit_as_well(&self) -> Option<PreparedStep> {
+        let mut firings = self.client.events.get(&self.hook.event).firings.iter();
+        let sees_calls = firings.any(|firing| firing.trigger == Trigger::ToolCall);
+        let is_general = matcher::selects_all(&self.hook.matcher);
+        if !sees_calls || is_general || self.hook.condition().is_some() {
+            return None;
+        }
+        self.first_selected(&self.hook.matcher, vec![harmless_edit()])
+    }
+
+    fn fire(&self, value: Option<String>) -> PreparedStep {
+        let event = self.hook.event.clone();
+        Step::fire(&Occasion { event, value }).into()
+    }
+
+    fn call(&self, is_to_fail: bool) -> Option<PreparedStep> {
+        self.call_for_condition(is_to_fail)
+            .or_else(|| self.call_selected_by(&self.hook.matcher, is_to_fail))
+    }
+
+    /// A call of one of the client's own tools, or else of a stand-in server's.
+    fn call_selected_by(&self, written: &str, is_to_fail: bool) -> Option<PreparedStep> {
+        let calls = if is_to_fail {
+            failing_calls()
+        } else {
+            self.harmless_calls()
+        };
+        self.first_selected(written, calls)
+            .or_else(|| Some(mcp_call(examples::mcp_tool(written)?, is_to_fail)))
     }
 
     fn selects(&self, value: &str) -> bool {
@@ -124,10 +218,10 @@ impl Chooser<'_> {
             .map_or_else(Vec::new, |action| self.client.dialect.tool_names(&action))
     }
 
-    fn first_selected(&self, calls: Vec<PreparedStep>) -> Option<PreparedStep> {
+    fn first_selected(&self, written: &str, calls: Vec<PreparedStep>) -> Option<PreparedStep> {
         calls
             .into_iter()
-            .find(|call| matcher::selects_any(&self.hook.matcher, self.tool_names(&call.step)))
+            .find(|call| matcher::selects_any(written, self.tool_names(&call.step)))
     }
 
     fn harmless_calls(&self) -> Vec<PreparedStep> {
@@ -137,28 +231,41 @@ impl Chooser<'_> {
             Step::write(sample("hello.txt"), "hello\n").into(),
             Step::read(&notes).needing_file(&notes, "hello\n"),
             subagent_task().into(),
+            harmless_edit(),
         ];
         calls.extend((self.client.harmless_calls)().into_iter().map(prepared));
         calls
     }
 
-    /// A call that fits an `if` such as `Bash(git commit *)` or `Write(*.ts)`. Nothing in the
-    /// sandbox can come to harm.
-    fn call_for_condition(&self) -> Option<PreparedStep> {
-        let (tool, pattern) = self.hook.condition()?.strip_suffix(')')?.split_once('(')?;
-        let step = match tool {
-            "Bash" => {
-                let command = pattern.trim_end_matches([':', '*', ' ']).replace('*', "");
-                Step::bash(format!("{command} --help || true"))
-            }
-            "Write" if !pattern.contains("..") => {
-                let one_name = pattern.replace("**/", "").replace("**", "*");
-                let path = one_name.replace('*', &sample("hello"));
-                Step::write(path.trim_start_matches(['/', '~']), "hello\n")
-            }
-            _ => return None,
+    /// A call that fits an `if` such as `Bash(git commit *)` or `Edit(*.ts)`.
+    fn call_for_condition(&self, is_to_fail: bool) -> Option<PreparedStep> {
+        let condition = self.hook.condition()?;
+        let Some((tool, rest)) = condition.split_once('(') else {
+            return self.call_selected_by(condition, is_to_fail);
         };
-        Some(step.into())
+        let pattern = rest.strip_suffix(')')?;
+        if tool == "Bash" {
+            return Some(Step::bash(examples::command(pattern, is_to_fail)).into());
+        }
+        if is_to_fail {
+            return None;
+        }
+        match tool {
+            "Read" | "Write" | "Edit" => self.call_on_file(tool, &examples::path(pattern)?),
+            _ => self.call_selected_by(tool, false),
+        }
+    }
+
+    /// A project's own file is read as it is, and never changed.
+    fn call_on_file(&self, tool: &str, path: &str) -> Option<PreparedStep> {
+        let is_projects = self.kind == SubjectKind::Project && self.build.files.contains_key(path);
+        match (tool, is_projects) {
+            ("Read", true) => Some(Step::read(path).into()),
+            (_, true) => None,
+            ("Read", false) => Some(Step::read(path).needing_file(path, NEUTRAL_TEXT)),
+            ("Write", false) => Some(Step::write(path, NEUTRAL_TEXT).into()),
+            (_, false) => Some(edit(path, NEUTRAL_TEXT, "{ }\n")),
+        }
     }
 
     /// A command of `check`'s own if the matcher takes any, else one of the plugin's.

@@ -170,6 +170,14 @@ fn check_plugins(spec: &RunSpec<'_>, root: &Key<'_>) -> Result<(), ScenarioError
 /// The clients and events that a step names must exist, even if it is for another client.
 fn check_names(spec: &RunSpec<'_>, step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
     let steps_client = client_meant(step.written.client.as_deref(), spec.client, at)?;
+    if let Action::Fire(occasion) = &step.action {
+        let known = known_events(spec, steps_client);
+        if !known.contains(&occasion.event.as_str()) {
+            let cause = format!("unknown event `{}`", occasion.event);
+            let remedy = suggestion(&occasion.event, &known);
+            return Err(at.child("fire").error(cause, remedy));
+        }
+    }
     for (index, expect) in step.written.expect.iter().enumerate() {
         let client = client_meant(expect.client.as_deref(), steps_client, at)?;
         let known = known_events(spec, client);
@@ -299,10 +307,14 @@ fn may_fire(spec: &RunSpec<'_>, step: &Step, hook: &Declaration) -> bool {
 fn pulls(spec: &RunSpec<'_>, step: &Step, hook: &Declaration, trigger: Trigger) -> bool {
     let action = &step.action;
     match trigger {
-        Trigger::Launch => *action == Action::Do(Act::Restart) || is_first_prompt(spec, step),
+        Trigger::Launch => spec.launch_by(action).is_some() || is_first_prompt(spec, step),
+        Trigger::Resume => *action == Action::Do(Act::Resume),
+        Trigger::LaunchWithFlag(_) | Trigger::Staged | Trigger::StagedWithName => {
+            matches!(action, Action::Fire(occasion) if occasion.event == hook.event)
+        }
         // The client may load such a file at any time, so no step is sure to see it.
         Trigger::LaunchWithFile(_) => false,
-        Trigger::Exit => *action == Action::Do(Act::Restart),
+        Trigger::Exit => spec.launch_by(action).is_some(),
         Trigger::Clear => *action == Action::Do(Act::Clear),
         Trigger::Compaction => *action == Action::Do(Act::Compact),
         Trigger::Prompt => action.prompts_the_model(),
@@ -325,7 +337,7 @@ fn is_first_prompt(spec: &RunSpec<'_>, step: &Step) -> bool {
         .steps()
         .take_while(|earlier| earlier.index < step.index)
     {
-        if matches!(earlier.action, Action::Do(Act::Restart | Act::Clear)) {
+        if spec.launch_by(&earlier.action).is_some() || earlier.action == Action::Do(Act::Clear) {
             session_is_new = true;
         } else if earlier.action.prompts_the_model() || matches!(earlier.action, Action::Probe(_)) {
             session_is_new = false;

@@ -78,7 +78,7 @@ fn each_hook_that_cannot_start_or_crashes_is_faulty_and_has_a_place_and_a_fix() 
 
 #[test]
 fn a_near_miss_is_an_error_and_another_platforms_name_is_not() {
-    use HookState::{Faulty, NotExercised};
+    use HookState::{Faulty, NotExercised, Sound};
     let Some(live) = Live::new() else { return };
     let events = json!({
         "PostToolUse": [
@@ -98,7 +98,7 @@ fn a_near_miss_is_an_error_and_another_platforms_name_is_not() {
         .report()
         .hook_states();
     assert_eq!(states[..4], [Faulty; 4]);
-    assert_eq!(states[4..6], [NotExercised; 2]);
+    assert_eq!(states[4..6], [Sound, NotExercised]);
     assert_eq!(states[6..], [Faulty, NotExercised, Faulty]);
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::machine::{BOTH_CLIENTS, Live};
-use crate::support::plugin::{always, handler};
-use crate::support::{Exit, Ran, Verdict};
+use super::machine::{ALLOW_SLOW_HOOKS, BOTH_CLIENTS, Live};
+use crate::support::plugin::{always, answer, group, handler, on};
+use crate::support::{Exit, HookState, Ran, Verdict};
 
 const EVENTS: &str = "SessionStart SessionEnd UserPromptSubmit UserPromptExpansion PreToolUse \
     PermissionRequest PostToolUse PostToolUseFailure PostToolBatch Notification Stop \
@@ -69,6 +69,124 @@ fn every_event_fires_a_hook_in_the_background() {
     let Some(live) = Live::new() else { return };
     let hook = json!({ "type": "command", "command": "sleep 0.1", "async": true });
     fire_every_event(&live, &hook, "").exits(Exit::Pass);
+}
+
+/// Rare events whose hooks need no particular matcher or answer.
+const STAGED_EVENTS: &str = "Setup StopFailure PreModelSwitch PostModelSwitch PermissionDenied \
+    TaskCreated TaskCompleted Elicitation ElicitationResult ConfigChange WorktreeRemove \
+    CwdChanged DirectoryAdded InstructionsLoaded";
+
+fn check_all(live: &Live, events: &Value, options: &str) -> Ran {
+    live.write_plugin("plugin", events);
+    live.drive(&format!("check plugin {ALLOW_SLOW_HOOKS} {options}"))
+        .exits(Exit::Pass)
+}
+
+#[test]
+fn check_fires_the_rare_events_and_a_plans_approval() {
+    let Some(live) = Live::new() else { return };
+    let new_mode = json!({ "type": "setMode", "mode": "acceptEdits", "destination": "session" });
+    let decision =
+        json!({ "behavior": "allow", "updatedInput": {}, "updatedPermissions": [new_mode] });
+    let approval = answer("PermissionRequest", json!({ "decision": decision }));
+    let mut events = json!({
+        "PermissionRequest": on("ExitPlanMode", &format!("grep -q '\"plan\":\"' && {approval}")),
+        "SessionStart": on("resume", "echo Welcome back."),
+        "PreCompact": on("auto", "true"),
+        "FileChanged": on(".envrc|.env", "true"),
+        "WorktreeCreate": always("mktemp -d"),
+        "TeammateIdle": always("true"),
+    });
+    for event in STAGED_EVENTS.split_whitespace() {
+        events[event] = always("true");
+    }
+    let ran = check_all(&live, &events, "").names("TeammateIdle");
+    assert_eq!(ran.rules(), ["hook-exercised"]);
+}
+
+#[test]
+fn check_fires_http_hooks_and_conditions_and_doubts_its_own_mcp_input() {
+    let Some(live) = Live::new() else { return };
+    let http = |url| json!({ "type": "http", "url": url });
+    let conditions = [
+        "Bash(npm test)",
+        "Edit(src/**/*.ts)",
+        "Read(.env)",
+        "Write(a.json)",
+    ];
+    let conditional = conditions.map(|condition| {
+        json!({ "type": "command", "command": format!("true '{condition}'"), "if": condition })
+    });
+    let urls = ["http://localhost:8123/a", "http://hooks.invalid/a"];
+    let events = json!({
+        "PostToolUse": [{ "matcher": "Bash", "hooks": urls.map(http) }],
+        "PostToolUseFailure": on("mcp__db__.*", "true"),
+        "PreToolUse": [{ "hooks": conditional }, group("mcp__db__query", "grep -q sql")],
+        "SessionEnd": [{ "hooks": [http("http://localhost:8123/end")] }],
+    });
+    let ran = check_all(&live, &events, "").names("mcp__db__query");
+    assert_eq!(ran.rules(), ["hook-exercised"]);
+}
+
+#[test]
+fn check_fires_mcp_matchers_and_edits_on_both_clients() {
+    let Some(live) = Live::new() else { return };
+    let sees_edit = "grep -o 'hello again' >&2; true";
+    let events = json!({
+        "PreToolUse": on("mcp__.*__query", "true"),
+        "PostToolUse": [group("mcp__db__query", "true"), group("Edit|Write", sees_edit)],
+    });
+    for report in check_all(&live, &events, BOTH_CLIENTS).reports() {
+        assert!(
+            report
+                .hook_states()
+                .iter()
+                .all(|state| *state == HookState::Sound)
+        );
+        let mut runs = report.hook_runs().into_iter();
+        assert!(runs.any(|run| {
+            run.stderr
+                .as_ref()
+                .is_some_and(|said| said.contains("hello again"))
+        }));
+    }
+}
+
+#[test]
+fn a_user_can_decline_and_resume_on_both_clients() {
+    let Some(live) = Live::new() else { return };
+    let starts = [
+        group("startup", "echo First time."),
+        group("resume", "echo Welcome back."),
+    ];
+    let scenario = r#"
+        [[step]]
+        bash = "touch a"
+        approve = false
+        expect = { no_file = "a", model_sees = "First time." }
+        [[step]]
+        do = "resume"
+        [[step]]
+        bash = "touch b"
+        expect = { file = "b", model_sees = "Welcome back.", model_never_sees = "First time." }
+    "#;
+    live.run_scenario(&json!({ "SessionStart": starts }), scenario, BOTH_CLIENTS)
+        .passes_cleanly();
+}
+
+#[test]
+fn hooks_are_told_the_scenarios_mode_on_both_clients() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({ "UserPromptSubmit": always("grep -o bypassPermissions | tr a-z A-Z") });
+    let scenario = r#"
+        mode = "bypassPermissions"
+        [[step]]
+        bash = "touch a"
+        approve = false
+        expect = { file = "a", model_sees = "BYPASSPERMISSIONS" }
+    "#;
+    live.run_scenario(&events, scenario, BOTH_CLIENTS)
+        .passes_cleanly();
 }
 
 #[test]

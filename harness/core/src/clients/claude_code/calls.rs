@@ -23,7 +23,11 @@ pub fn for_step(spec: &RunSpec<'_>, step: &Step) -> Vec<Call> {
             let input = json!({ "skill": qualified_name(spec, name) });
             vec![Call::new("Skill", input)]
         }
-        Action::Prompt(_) | Action::Probe(_) | Action::Update(_) | Action::Do(_) => Vec::new(),
+        Action::Prompt(_)
+        | Action::Probe(_)
+        | Action::Update(_)
+        | Action::Do(_)
+        | Action::Fire(_) => Vec::new(),
     }
 }
 

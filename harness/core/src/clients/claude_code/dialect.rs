@@ -64,7 +64,11 @@ impl Dialect for ClaudeDialect {
             Action::Subagent(_) => &["Agent", "Task"],
             Action::Skill(_) => &["Skill"],
             Action::Tool(tool) => &[&tool.name],
-            Action::Prompt(_) | Action::Probe(_) | Action::Update(_) | Action::Do(_) => &[],
+            Action::Prompt(_)
+            | Action::Probe(_)
+            | Action::Update(_)
+            | Action::Do(_)
+            | Action::Fire(_) => &[],
         };
         names.iter().map(ToString::to_string).collect()
     }

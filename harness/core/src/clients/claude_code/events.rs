@@ -3,9 +3,11 @@
 use crate::hook::MatcherTarget::{OneOf, ToolName, Unknown};
 use crate::hook::Trigger::{
     AnyToolCall, Clear, Compaction, Exit, FailingToolCall, HeldApproval, Launch, LaunchWithFile,
-    Prompt, Subagent, ToolCall, TypedCommand,
+    LaunchWithFlag, Prompt, Resume, Staged, StagedWithName, Subagent, ToolCall, TypedCommand,
 };
-use crate::hook::{Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, Role};
+use crate::hook::{
+    Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Role,
+};
 
 pub static EVENTS: EventTable = EventTable {
     events: &[
@@ -16,6 +18,7 @@ pub static EVENTS: EventTable = EventTable {
                 Firing::by(Launch).matching("startup"),
                 Firing::by(Compaction).matching("compact"),
                 Firing::by(Clear).matching("clear"),
+                Firing::by(Resume).matching("resume"),
             ],
             fires_reliably: true,
             matcher: OneOf(&["startup", "resume", "clear", "compact"]),
@@ -131,11 +134,18 @@ pub static EVENTS: EventTable = EventTable {
             },
             announced: Announced::Always,
         },
-        unmeasured("Setup", Announced::Always),
+        staged(
+            "Setup",
+            &[
+                Firing::by(LaunchWithFlag("--init")).matching("init"),
+                Firing::by(LaunchWithFlag("--maintenance")).matching("maintenance"),
+            ],
+            Announced::Always,
+        ),
         Event {
             name: "PermissionDenied",
             role: Role::Observes,
-            firings: &[Firing::by(ToolCall)],
+            firings: &[Firing::by(Staged).matching("Bash")],
             fires_reliably: false,
             matcher: ToolName,
             capabilities: UNMEASURED,
@@ -150,14 +160,14 @@ pub static EVENTS: EventTable = EventTable {
             capabilities: UNMEASURED,
             announced: Announced::Always,
         },
-        unmeasured("PreModelSwitch", Announced::Always),
-        unmeasured("PostModelSwitch", Announced::Always),
-        unmeasured("TaskCreated", Announced::Always),
-        unmeasured("TaskCompleted", Announced::Always),
+        staged("PreModelSwitch", BY_STAGING, Announced::Always),
+        staged("PostModelSwitch", BY_STAGING, Announced::Always),
+        staged("TaskCreated", BY_STAGING, Announced::Always),
+        staged("TaskCompleted", BY_STAGING, Announced::Always),
         Event {
             name: "PreCompact",
             role: Role::GatesCompaction,
-            firings: &[Firing::by(Compaction).matching("manual")],
+            firings: BY_COMPACTION,
             fires_reliably: true,
             matcher: OneOf(&["manual", "auto"]),
             capabilities: Capabilities {
@@ -171,7 +181,7 @@ pub static EVENTS: EventTable = EventTable {
         Event {
             name: "PostCompact",
             role: Role::Observes,
-            firings: &[Firing::by(Compaction).matching("manual")],
+            firings: BY_COMPACTION,
             fires_reliably: true,
             matcher: OneOf(&["manual", "auto"]),
             capabilities: Capabilities {
@@ -196,20 +206,28 @@ pub static EVENTS: EventTable = EventTable {
         Event {
             name: "Notification",
             role: Role::Notifies,
-            firings: &[Firing::by(HeldApproval).matching("permission_prompt")],
+            firings: &[
+                Firing::by(HeldApproval).matching("permission_prompt"),
+                Firing::by(Staged).matching("elicitation_response"),
+            ],
             fires_reliably: true,
             matcher: OneOf(&[
                 "permission_prompt",
                 "idle_prompt",
                 "auth_success",
                 "elicitation_dialog",
+                "elicitation_response",
             ]),
             capabilities: NO_ANSWER,
             announced: Announced::Never,
         },
-        unmeasured("StopFailure", Announced::Never),
-        unmeasured("Elicitation", Announced::Never),
-        unmeasured("ElicitationResult", Announced::Never),
+        staged(
+            "StopFailure",
+            &[Firing::by(Staged).matching("unknown")],
+            Announced::Never,
+        ),
+        staged("Elicitation", BY_STAGING_A_NAME, Announced::Never),
+        staged("ElicitationResult", BY_STAGING_A_NAME, Announced::Never),
         Event {
             name: "InstructionsLoaded",
             role: Role::SeesInstructions,
@@ -219,17 +237,69 @@ pub static EVENTS: EventTable = EventTable {
             capabilities: UNMEASURED,
             announced: Announced::Never,
         },
-        unmeasured("ConfigChange", Announced::Never),
-        unmeasured("WorktreeCreate", Announced::Never),
-        unmeasured("WorktreeRemove", Announced::Never),
-        unmeasured("DirectoryAdded", Announced::Never),
-        unmeasured("FileChanged", Announced::Never),
-        unmeasured("CwdChanged", Announced::Never),
+        staged(
+            "ConfigChange",
+            &[Firing::by(Staged).matching("user_settings")],
+            Announced::Never,
+        ),
+        staged("WorktreeCreate", BY_STAGING, Announced::Never),
+        staged("WorktreeRemove", BY_STAGING, Announced::Never),
+        staged(
+            "DirectoryAdded",
+            &[Firing::by(Staged).matching("register_repo_root")],
+            Announced::Never,
+        ),
+        staged("FileChanged", BY_STAGING_A_NAME, Announced::Never),
+        staged("CwdChanged", BY_STAGING, Announced::Never),
         unmeasured("TeammateIdle", Announced::Never),
     ],
     unlisted: unmeasured("", Announced::Never),
     foreign: &["PreModelRequest", "PostModelRequest", "Interrupt"],
+    out_of_reach: &[
+        OutOfReach {
+            event: "TeammateIdle",
+            values: &[],
+            reason: "a headless session runs a teammate as a plain subagent",
+        },
+        OutOfReach {
+            event: "SessionEnd",
+            values: &["resume", "logout", "prompt_input_exit"],
+            reason: "only the interactive terminal ends a session in that way",
+        },
+        OutOfReach {
+            event: "Notification",
+            values: &["idle_prompt", "auth_success", "elicitation_dialog"],
+            reason: "only the interactive terminal sends that notification",
+        },
+        OutOfReach {
+            event: "DirectoryAdded",
+            values: &["slash_command"],
+            reason: "a headless session has no /add-dir",
+        },
+        OutOfReach {
+            event: "StopFailure",
+            values: &[],
+            reason: "the stand-in model fails only with the error `unknown`",
+        },
+        OutOfReach {
+            event: "ConfigChange",
+            values: &[],
+            reason: "the harness changes only the `user_settings`",
+        },
+        OutOfReach {
+            event: "PermissionDenied",
+            values: &[],
+            reason: "the harness has auto mode refuse only a call of Bash",
+        },
+    ],
 };
+
+const BY_COMPACTION: &[Firing] = &[
+    Firing::by(Compaction).matching("manual"),
+    Firing::by(Staged).matching("auto"),
+];
+const BY_STAGING: &[Firing] = &[Firing::by(Staged)];
+const BY_STAGING_A_NAME: &[Firing] = &[Firing::by(StagedWithName)];
 
 const BUILT_IN_AGENTS: MatcherTarget = OneOf(&["general-purpose", "Explore", "Plan"]);
 
@@ -263,6 +333,14 @@ const UNMEASURED: Capabilities = Capabilities {
     plain_is_data: true,
     ..EVERY_ANSWER
 };
+
+/// An event that only a `fire` step brings about.
+const fn staged(name: &'static str, firings: &'static [Firing], announced: Announced) -> Event {
+    Event {
+        firings,
+        ..unmeasured(name, announced)
+    }
+}
 
 /// An event that no step is known to fire.
 const fn unmeasured(name: &'static str, announced: Announced) -> Event {

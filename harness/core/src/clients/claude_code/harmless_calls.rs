@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::plan_mode;
 use crate::client::{HarmlessCall, TextFile};
 
-const NOTES: &str = "tenterhook-notes.txt";
 const NOTEBOOK: &str = "tenterhook-notes.ipynb";
 const NOTEBOOK_TEXT: &str = concat!(
     r#"{"cells": [{"id": "a", "cell_type": "code", "source": "0", "metadata": {}, "#,
@@ -23,11 +23,6 @@ pub fn harmless_calls() -> Vec<HarmlessCall> {
         ],
     });
     vec![
-        call_with_file(
-            "Edit",
-            json!({ "file_path": NOTES, "old_string": "hello", "new_string": "hello again" }),
-            TextFile::new(NOTES, "hello\n"),
-        ),
         call_with_file(
             "Skill",
             json!({ "skill": "tenterhook-hello" }),
@@ -49,6 +44,12 @@ pub fn harmless_calls() -> Vec<HarmlessCall> {
         call("TodoWrite", json!({ "todos": [] })),
         call("CronList", json!({})),
         call("ListAgents", json!({})),
+        // These change the permission mode, so they come last.
+        call(plan_mode::ENTER, json!({})),
+        call(
+            plan_mode::EXIT,
+            json!({ "plan": "# Plan\n\n1. Say hello.\n" }),
+        ),
     ]
 }
 

@@ -12,8 +12,10 @@ mod log;
 mod model_api;
 mod options;
 mod paths;
+mod plan_mode;
 mod planner;
 mod profile;
+mod staging;
 mod versions;
 mod wire;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::plan_mode::with_plan_file;
 use crate::client::{ModelApi, Route, Say};
 use crate::format::journal::RequestClass;
 use crate::util::json::Lenient;
@@ -13,6 +14,8 @@ use crate::util::json::Lenient;
 pub const MESSAGE_ID_PREFIX: &str = "msg_tenterhook_";
 /// The tool through which an `agent` hook takes its judgement.
 const JUDGEMENT_TOOL: &str = "StructuredOutput";
+/// Enough for the client to compact by itself, even with a window of a million.
+const FULL_CONTEXT_TOKENS: u32 = 995_000;
 
 pub struct MessagesApi;
 
@@ -53,7 +56,9 @@ impl ModelApi for MessagesApi {
 
     fn respond(&self, say: Say<'_>, serial: usize, body: &str) -> String {
         let block = match say {
-            Say::Call(call) => Block::call(&call.id, &call.name, &call.input),
+            Say::Call(call) => {
+                Block::call(&call.id, &call.name, &with_plan_file(&call.input, body))
+            }
             Say::Done => Block::text("Done."),
             Say::Summary => Block::text("<summary>Work so far.</summary>"),
             Say::Judgement(judge) => {
@@ -66,7 +71,9 @@ impl ModelApi for MessagesApi {
                 }
             }
         };
-        event_stream(&block, serial, requested_model(body))
+        let is_full = matches!(say, Say::Call(call) if call.fills_context);
+        let input_tokens = if is_full { FULL_CONTEXT_TOKENS } else { 1 };
+        event_stream(&block, serial, requested_model(body), input_tokens)
     }
 
     fn message_texts<'a>(&self, message: &'a Value) -> Vec<&'a str> {
@@ -128,7 +135,7 @@ impl Block {
     }
 }
 
-fn event_stream(block: &Block, serial: usize, model: Option<&str>) -> String {
+fn event_stream(block: &Block, serial: usize, model: Option<&str>, input_tokens: u32) -> String {
     let message = json!({
         "id": format!("{MESSAGE_ID_PREFIX}{serial}"),
         "type": "message",
@@ -136,7 +143,7 @@ fn event_stream(block: &Block, serial: usize, model: Option<&str>) -> String {
         "model": model,
         "content": [],
         "stop_reason": null,
-        "usage": { "input_tokens": 1, "output_tokens": 1 },
+        "usage": { "input_tokens": input_tokens, "output_tokens": 1 },
     });
     let ending = json!({ "stop_reason": block.stop_reason });
     let events = [

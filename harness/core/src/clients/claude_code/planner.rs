@@ -3,14 +3,17 @@
 use serde_json::{Map, json};
 
 use super::paths::{inline_root, plugin_id, subject_id, user_settings};
-use super::versions::HOOKS_LISTING;
-use super::{calls, installer, options};
+use super::staging::{self, Stager};
+use super::versions::{HOOKS_LISTING, STAGED_EVENTS};
+use super::{calls, installer, options, plan_mode};
 use crate::client::{
-    Inability, Op, Planner, RunSpec, Turn, TurnKind, harness_hooks, model_turn, probe_turn,
+    Call, Inability, Launch, Op, Planner, RunSpec, Turn, TurnKind, harness_hooks, model_turn,
+    probe_turn, stand_in_servers,
 };
+use crate::format::Format;
 use crate::format::layout::SUBFOLDER;
 use crate::hook::Role;
-use crate::scenario::{Act, Action, Step, Via};
+use crate::scenario::{Act, Action, Mode, Occasion, Step, Via};
 
 const CLEAR: &str = "/clear";
 const COMPACT: &str = "/compact";
@@ -19,11 +22,17 @@ pub struct StepPlanner<'a> {
     spec: &'a RunSpec<'a>,
     /// An inline plugin is uninstalled by leaving it off the next command line.
     leaves_subject_out: bool,
+    /// Whether the session is in plan mode, unless a hook has kept it from going there.
+    is_planning: bool,
+    stager: Stager,
 }
 
 impl Planner for StepPlanner<'_> {
     fn unmet_need(&self) -> Option<Inability> {
         let spec = self.spec;
+        if spec.scenario.file.mode == Mode::Auto {
+            return Some(Inability::NoSuchMode(Mode::Auto));
+        }
         let plugins = spec.plugins_to_install();
         let builds = plugins.filter_map(|plugin| spec.inputs.folder(plugin.folder));
         let missing = builds
@@ -48,7 +57,9 @@ impl Planner for StepPlanner<'_> {
         }
         let mut settings =
             json!({ "enabledPlugins": enabled, "hooks": harness_hooks(spec, &roles) });
-        let mut ops = Vec::from_iter(options::store(spec, &mut settings));
+        plan_mode::prepare(spec, &mut settings);
+        let mut ops = staging::prepare(spec, &mut settings);
+        ops.extend(options::store(spec, &mut settings));
         ops.push(Op::write(user_settings(&spec.places), settings));
         ops
     }
@@ -57,11 +68,15 @@ impl Planner for StepPlanner<'_> {
         installer::install_all(self.spec)
     }
 
-    fn start(&mut self, process: String) -> Vec<Op> {
+    fn start(&mut self, process: String, launch: Launch) -> Vec<Op> {
+        self.is_planning = self.spec.scenario.file.mode == Mode::Plan;
+        if launch != Launch::Resumed {
+            self.stager = Stager::default();
+        }
         let mut ops = vec![
             Op::Start {
                 process,
-                argv: self.command_line(),
+                argv: self.command_line(launch),
                 cwd: self.spec.places.workspace.clone(),
             },
             Op::control("initialize", json!({})),
@@ -86,6 +101,7 @@ impl Planner for StepPlanner<'_> {
         Ok(match &step.action {
             Action::Update(build) => installer::update(spec, build, via),
             Action::Do(act) => self.act(*act, via),
+            Action::Fire(occasion) => self.fire(step, occasion)?,
             Action::Probe(_) => vec![Op::Turn(probe_turn(spec, step))],
             Action::Prompt(typed) if typed.trim() == CLEAR => self.act(Act::Clear, None),
             Action::Prompt(typed) if typed.trim() == COMPACT => self.act(Act::Compact, None),
@@ -102,7 +118,7 @@ impl Planner for StepPlanner<'_> {
             | Action::Tool(_)
             | Action::Subagent(_)
             | Action::Skill(_) => {
-                let calls = calls::for_step(spec, step);
+                let calls = self.around_plan_mode(calls::for_step(spec, step));
                 vec![Op::Turn(model_turn(spec, step, calls))]
             }
         })
@@ -114,10 +130,50 @@ impl<'a> StepPlanner<'a> {
         Self {
             spec,
             leaves_subject_out: false,
+            is_planning: false,
+            stager: Stager::default(),
         }
     }
 
-    fn command_line(&self) -> Vec<String> {
+    fn fire(&mut self, step: &Step, occasion: &Occasion) -> Result<Vec<Op>, Inability> {
+        let spec = self.spec;
+        let is_new_enough = STAGED_EVENTS.is_in(&spec.version);
+        // `check` then reports the one hook as not fired, and still judges the others.
+        if !is_new_enough && spec.inputs.check_part().is_some() {
+            return Ok(Vec::new());
+        }
+        if is_new_enough
+            && spec.client.events.firing_of(occasion).is_some()
+            && let Some(ops) = self.stager.ops(spec, step, occasion)
+        {
+            return Ok(ops);
+        }
+        Err(Inability::CannotFire(occasion.clone()))
+    }
+
+    /// Puts before a step's calls those that the approval of a plan needs.
+    fn around_plan_mode(&mut self, calls: Vec<Call>) -> Vec<Call> {
+        let mut all = Vec::new();
+        for call in calls {
+            if call.name == plan_mode::EXIT && self.spec.format >= Format::V2 {
+                all.extend(plan_mode::calls_before_exit(&call, self.is_planning));
+            }
+            if let Some(mode) = plan_mode::mode_after(&call.name) {
+                self.is_planning = mode == Mode::Plan;
+            }
+            all.push(call);
+        }
+        all
+    }
+
+    /// The stand-in MCP servers as `--mcp-config` takes them, if the scenario needs any.
+    fn mcp_config(&self) -> Option<String> {
+        let of_steps = self.spec.steps().filter_map(Step::stand_in_tool);
+        let servers = stand_in_servers(of_steps.chain(staging::stand_in_tools(self.spec)));
+        (!servers.is_empty()).then(|| json!({ "mcpServers": servers }).to_string())
+    }
+
+    fn command_line(&self, launch: Launch) -> Vec<String> {
         let spec = self.spec;
         let executable = spec.executable();
         let sources = if spec.is_synthetic {
@@ -131,7 +187,7 @@ impl<'a> StepPlanner<'a> {
         words.extend(["--output-format", "stream-json"]);
         words.extend(["--verbose", "--include-hook-events"]);
         words.extend(["--setting-sources", sources]);
-        words.extend(["--permission-mode", "default"]);
+        words.extend(["--permission-mode", spec.scenario.file.mode.word()]);
         if spec.uses_the_model() {
             words.extend(["--permission-prompt-tool", "stdio"]);
         } else {
@@ -140,8 +196,16 @@ impl<'a> StepPlanner<'a> {
         if !spec.is_synthetic {
             words.push("--debug-to-stderr");
         }
+        match launch {
+            Launch::Fresh => {}
+            Launch::Resumed => words.push("--continue"),
+            Launch::WithFlag(flag) => words.push(flag),
+        }
 
         let mut argv: Vec<String> = words.into_iter().map(String::from).collect();
+        if let Some(config) = self.mcp_config() {
+            argv.extend(["--mcp-config".into(), config]);
+        }
         for plugin in spec.plugins_to_install() {
             let is_left_out = self.leaves_subject_out && *plugin == spec.subject;
             if spec.is_inline() && !is_left_out {
@@ -166,9 +230,12 @@ impl<'a> StepPlanner<'a> {
             }
             Act::Install | Act::Uninstall => installer::apply_to_subject(self.spec, act),
             Act::Compact => vec![typed_command(TurnKind::Compact, COMPACT)],
-            Act::Clear => vec![typed_command(TurnKind::Clear, CLEAR)],
+            Act::Clear => {
+                self.stager.forget_tasks();
+                vec![typed_command(TurnKind::Clear, CLEAR)]
+            }
             // Installing is all the trust that this client asks for.
-            Act::Trust | Act::Restart => Vec::new(),
+            Act::Trust | Act::Restart | Act::Resume => Vec::new(),
         }
     }
 

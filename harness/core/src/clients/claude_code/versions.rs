@@ -40,6 +40,12 @@ pub const VERSION_AT_START: Feature = Feature {
     tells: "its version before the first prompt",
 };
 
+/// It is no blind spot, since only a `fire` step needs it.
+pub const STAGED_EVENTS: Feature = Feature {
+    since: Version::new(2, 1, 296),
+    tells: "of the events that a `fire` step stages",
+};
+
 impl Feature {
     pub fn is_in(&self, version: &Version) -> bool {
         *version >= self.since

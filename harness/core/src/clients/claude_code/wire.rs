@@ -10,6 +10,7 @@ use super::frames::answers_prompt;
 use super::log;
 use super::paths::config_folder;
 use crate::client::{Delay, Question, RunSpec, Transcript, Turn, Wire};
+use crate::format::layout::EMITTER;
 use crate::hook::Role;
 use crate::util::digest::sha256;
 use crate::util::json::Lenient;
@@ -48,6 +49,9 @@ pub struct StreamJson {
     open_request: Option<String>,
     prompt_id: String,
     awaits_notification: bool,
+    declines: bool,
+    /// By event, the runs of hooks other than the harness's own that the log has told of.
+    runs_logged: BTreeMap<String, usize>,
     awaits_result: bool,
     awaits_completion: bool,
     /// By id, the name of each hook that started after the last frame sent, and has not answered.
@@ -79,6 +83,7 @@ impl Wire for StreamJson {
     fn prompt(&mut self, turn: &Turn) -> Value {
         self.prompt_id = self.begin_frame();
         self.awaits_result = true;
+        self.declines = turn.declines;
         self.awaits_notification = turn.hold && self.has_notification_hooks;
         json!({
             "type": "user",
@@ -127,7 +132,15 @@ impl Wire for StreamJson {
         if hook.starts_with("Notification") {
             self.awaits_notification = false;
         }
+        if !line.contains(EMITTER) {
+            let (event, _matched_value) = hook.split_once(':').unwrap_or((hook, ""));
+            *self.runs_logged.entry(event.into()).or_default() += 1;
+        }
         true
+    }
+
+    fn runs_logged(&self, event: &str) -> usize {
+        self.runs_logged.get(event).copied().unwrap_or(0)
     }
 
     fn is_settled(&self) -> bool {
@@ -146,9 +159,13 @@ impl Wire for StreamJson {
                 delay: None,
             });
         }
-        let approval = json!({ "behavior": "allow", "updatedInput": request["input"] });
+        let decision = if self.declines {
+            json!({ "behavior": "deny", "message": "The user declined." })
+        } else {
+            json!({ "behavior": "allow", "updatedInput": request["input"] })
+        };
         Some(Question {
-            answer: response_to(frame, approval),
+            answer: response_to(frame, decision),
             delay: self.delay_of_approval(),
         })
     }

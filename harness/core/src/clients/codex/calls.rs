@@ -35,7 +35,8 @@ pub fn for_step(spec: &RunSpec<'_>, step: &Step) -> Result<Vec<Call>, Inability>
         | Action::Prompt(_)
         | Action::Probe(_)
         | Action::Update(_)
-        | Action::Do(_) => Vec::new(),
+        | Action::Do(_)
+        | Action::Fire(_) => Vec::new(),
     })
 }
 
@@ -46,18 +47,29 @@ fn shell(command: &str) -> Call {
 
 fn add_file(spec: &RunSpec<'_>, path: &str, text: &str) -> Call {
     let path = spec.absolute(path);
-    let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
+    let added = marked_lines('+', text);
+    patch(&format!("*** Add File: {path}\n{added}"))
+}
+
+/// A patch replaces whole lines, so `old` must be such.
+fn update_file(spec: &RunSpec<'_>, path: &str, old: &str, new: &str) -> Call {
+    let removed = marked_lines('-', old);
+    let added = marked_lines('+', new);
+    let path = spec.absolute(path);
+    patch(&format!("*** Update File: {path}\n@@\n{removed}{added}"))
+}
+
+fn marked_lines(mark: char, text: &str) -> String {
+    text.lines().map(|line| format!("{mark}{line}\n")).collect()
+}
+
+fn patch(changes: &str) -> Call {
     shell(&format!(
-        "apply_patch <<'PATCH'\n\
-         *** Begin Patch\n\
-         *** Add File: {path}\n\
-         {lines}\
-         *** End Patch\n\
-         PATCH"
+        "apply_patch <<'PATCH'\n*** Begin Patch\n{changes}*** End Patch\nPATCH"
     ))
 }
 
-/// `Bash` and `Write` are translated, so that one scenario serves several clients.
+/// `Bash`, `Write` and `Edit` are translated, so that one scenario serves several clients.
 fn named_tool(spec: &RunSpec<'_>, tool: &Tool) -> Result<Call, Inability> {
     let name = tool.name.as_str();
     let input = Value::Object(tool.input.clone());
@@ -71,6 +83,13 @@ fn named_tool(spec: &RunSpec<'_>, tool: &Tool) -> Result<Call, Inability> {
         && let Some(text) = input["content"].as_str()
     {
         return Ok(add_file(spec, path, text));
+    }
+    if name == "Edit"
+        && let Some(path) = input["file_path"].as_str()
+        && let Some(old) = input["old_string"].as_str()
+        && let Some(new) = input["new_string"].as_str()
+    {
+        return Ok(update_file(spec, path, old, new));
     }
     if OWN_TOOLS.contains(&name) || name.starts_with("mcp__") {
         return Ok(Call::new(name, input));

@@ -46,12 +46,14 @@ impl Dialect for CodexDialect {
             Action::Bash(_) | Action::Read(_) => SHELL_NAMES,
             Action::Write(_) => PATCH_NAMES,
             Action::Subagent(_) => SUBAGENT_NAMES,
+            Action::Tool(tool) if tool.name == "Edit" => PATCH_NAMES,
             Action::Tool(tool) => &[&tool.name],
             Action::Skill(_)
             | Action::Prompt(_)
             | Action::Probe(_)
             | Action::Update(_)
-            | Action::Do(_) => &[],
+            | Action::Do(_)
+            | Action::Fire(_) => &[],
         };
         names.iter().map(ToString::to_string).collect()
     }

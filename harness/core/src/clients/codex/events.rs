@@ -1,8 +1,8 @@
 //! Codex's events, as measured on its default version. It has no request that lists them.
 
 use crate::hook::MatcherTarget::{OneOf, ToolName, Unknown};
-use crate::hook::Trigger::{Clear, Compaction, Exit, Launch, Prompt, Subagent, ToolCall};
-use crate::hook::{Announced, Capabilities, Event, EventTable, Firing, Role};
+use crate::hook::Trigger::{Clear, Compaction, Exit, Launch, Prompt, Resume, Subagent, ToolCall};
+use crate::hook::{Announced, Capabilities, Event, EventTable, Firing, OutOfReach, Role};
 
 pub static EVENTS: EventTable = EventTable {
     events: &[
@@ -13,6 +13,7 @@ pub static EVENTS: EventTable = EventTable {
                 Firing::by(Launch).matching("startup"),
                 Firing::by(Compaction).matching("compact"),
                 Firing::by(Clear).matching("clear"),
+                Firing::by(Resume).matching("resume"),
             ],
             fires_reliably: true,
             matcher: OneOf(&["startup", "resume", "clear", "compact"]),
@@ -209,7 +210,26 @@ pub static EVENTS: EventTable = EventTable {
         "CwdChanged",
         "TeammateIdle",
     ],
+    out_of_reach: &[
+        OutOfReach {
+            event: "Interrupt",
+            values: &[],
+            reason: "the harness never interrupts a turn",
+        },
+        OutOfReach {
+            event: "PreCompact",
+            values: &["auto"],
+            reason: NEVER_FULL,
+        },
+        OutOfReach {
+            event: "PostCompact",
+            values: &["auto"],
+            reason: NEVER_FULL,
+        },
+    ],
 };
+
+const NEVER_FULL: &str = "the stand-in model never fills this client's context";
 
 const MESSAGE_ONLY: Capabilities = Capabilities {
     message: true,

@@ -9,14 +9,24 @@ use super::paths::{CONFIG, HOOKS_FILE, MARKETPLACE, plugin_id};
 use super::profile::KEY_VARIABLE;
 use super::wire::{THREAD, TRUSTED_HASHES};
 use crate::client::{
-    Inability, Op, Planner, Plugin, RunSpec, Turn, TurnKind, harness_hooks, model_turn, probe_turn,
+    Inability, Launch, Op, Planner, Plugin, RunSpec, Turn, TurnKind, harness_hooks, model_turn,
+    probe_turn, stand_in_servers,
 };
 use crate::format::layout::{MARKET, MARKET_NAME, PORT, SUBFOLDER};
-use crate::scenario::{Act, Action, Step, Via};
+use crate::scenario::{Act, Action, Mode, Step, Via};
 use crate::util::text::file_name;
 
-/// The client asks before it runs a command. `never` would be a bypass mode.
+/// The client asks before it runs a command.
 pub const APPROVAL_POLICY: &str = "untrusted";
+
+/// The policy under which hooks are told that the mode is this one.
+pub fn approval_policy(mode: Mode) -> Option<&'static str> {
+    match mode {
+        Mode::Default => Some(APPROVAL_POLICY),
+        Mode::BypassPermissions => Some("never"),
+        Mode::AcceptEdits | Mode::Plan | Mode::DontAsk | Mode::Auto => None,
+    }
+}
 
 pub struct StepPlanner<'a> {
     spec: &'a RunSpec<'a>,
@@ -27,11 +37,21 @@ pub struct StepPlanner<'a> {
 }
 
 impl Planner for StepPlanner<'_> {
+    fn unmet_need(&self) -> Option<Inability> {
+        let mode = self.spec.scenario.file.mode;
+        approval_policy(mode)
+            .is_none()
+            .then_some(Inability::NoSuchMode(mode))
+    }
+
     fn configure(&mut self) -> Vec<Op> {
         let spec = self.spec;
         let hooks = json!({ "hooks": harness_hooks(spec, &[]) });
         let mut ops = vec![
-            Op::write(self.config_path(), config_text(&spec.places.workspace)),
+            Op::write(
+                self.config_path(),
+                config_text(&spec.places.workspace) + &servers_text(spec),
+            ),
             Op::write(format!("{}/{HOOKS_FILE}", spec.places.home), hooks),
         ];
         // From a subfolder, Codex finds a project's hooks only by its repository.
@@ -61,7 +81,7 @@ impl Planner for StepPlanner<'_> {
         ops
     }
 
-    fn start(&mut self, process: String) -> Vec<Op> {
+    fn start(&mut self, process: String, launch: Launch) -> Vec<Op> {
         let greeting = json!({
             "clientInfo": { "name": "tenterhook", "version": "1" },
             "capabilities": { "experimentalApi": true },
@@ -82,7 +102,11 @@ impl Planner for StepPlanner<'_> {
             ops.extend(self.spec.plugins_to_install().map(install_plugin));
             ops.extend(self.trust_hooks());
         }
-        ops.push(self.start_thread("startup"));
+        if launch == Launch::Resumed {
+            ops.extend(self.resume_thread());
+        } else {
+            ops.push(self.start_thread("startup"));
+        }
         ops
     }
 
@@ -97,6 +121,7 @@ impl Planner for StepPlanner<'_> {
         Ok(match &step.action {
             Action::Update(build) => self.update(build, step.written.via),
             Action::Do(act) => self.act(*act, step.written.via),
+            Action::Fire(occasion) => return Err(Inability::CannotFire(occasion.clone())),
             Action::Probe(_) => take_turn(probe_turn(spec, step)),
             Action::Skill(name) => {
                 let mut turn = model_turn(spec, step, Vec::new());
@@ -167,10 +192,23 @@ impl<'a> StepPlanner<'a> {
     fn start_thread(&self, source: &str) -> Op {
         let params = json!({
             "cwd": self.thread_folder(),
-            "approvalPolicy": APPROVAL_POLICY,
+            "approvalPolicy": approval_policy(self.spec.scenario.file.mode),
             "sessionStartSource": source,
         });
         Op::control("thread/start", params)
+    }
+
+    /// Only the client knows the id of the last process's thread, so it is asked for its newest.
+    fn resume_thread(&self) -> Vec<Op> {
+        let params = json!({
+            "threadId": THREAD,
+            "cwd": self.thread_folder(),
+            "approvalPolicy": approval_policy(self.spec.scenario.file.mode),
+        });
+        vec![
+            Op::control("thread/list", json!({ "limit": 1 })),
+            Op::control("thread/resume", params),
+        ]
     }
 
     fn update(&self, build: &str, via: Option<Via>) -> Vec<Op> {
@@ -212,7 +250,7 @@ impl<'a> StepPlanner<'a> {
                 ..Turn::default()
             }),
             Act::Clear => vec![self.start_thread("clear")],
-            Act::Restart => Vec::new(),
+            Act::Restart | Act::Resume => Vec::new(),
         }
     }
 }
@@ -241,6 +279,17 @@ unbounded_connection_retries = false
 trust_level = "trusted"
 "#
     )
+}
+
+/// The stand-in MCP servers. The client waits for one that is required before its first turn.
+fn servers_text(spec: &RunSpec<'_>) -> String {
+    let mut text = String::new();
+    for (name, server) in stand_in_servers(spec.steps().filter_map(Step::stand_in_tool)) {
+        let (command, args) = (&server["command"], &server["args"]);
+        text +=
+            &format!("[mcp_servers.{name}]\ncommand = {command}\nargs = {args}\nrequired = true\n");
+    }
+    text
 }
 
 fn marketplace_path() -> String {

@@ -24,6 +24,7 @@ pub struct AppServer {
     /// The current prompt, as a JSON string.
     quoted_prompt: String,
     is_in_turn: bool,
+    declines: bool,
     hooks_running: isize,
     questions: VecDeque<Value>,
 }
@@ -39,6 +40,7 @@ impl Wire for AppServer {
 
     fn prompt(&mut self, turn: &Turn) -> Value {
         self.is_in_turn = true;
+        self.declines = turn.declines;
         self.quoted_prompt = json!(turn.prompt).to_string();
         if turn.kind == TurnKind::Compact {
             return self.request("thread/compact/start", json!({ "threadId": self.thread }));
@@ -78,10 +80,11 @@ impl Wire for AppServer {
     /// Codex asks only after its PermissionRequest hooks have answered, so no answer needs a delay.
     fn question(&self) -> Option<Question> {
         let frame = self.questions.front()?;
+        let word = if self.declines { "decline" } else { "accept" };
         let result = if frame["method"].text().ends_with("requestApproval") {
-            json!({ "decision": "accept" })
+            json!({ "decision": word })
         } else {
-            json!({ "action": "accept", "content": {} })
+            json!({ "action": word, "content": {} })
         };
         Some(Question {
             answer: json!({ "id": frame["id"], "result": result }),
@@ -133,9 +136,11 @@ impl AppServer {
         if result.is_null() {
             self.is_in_turn = false;
         }
-        if method == "thread/start" {
+        if method == "thread/start" || method == "thread/resume" {
             self.thread = result["thread"]["id"].text().into();
             self.transcript_path = result["thread"]["path"].text().into();
+        } else if method == "thread/list" {
+            self.thread = result["data"][0]["id"].text().into();
         } else if method == "hooks/list" {
             self.trusted_hashes = trust_for(result["data"][0]["hooks"].items());
         }

@@ -92,6 +92,10 @@ pub static ON_STRAY_OUTPUT: &[Control] = &[
 ];
 
 fn reuse_the_first_session(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let timeline = &sound.facts.timeline;
+    if timeline.is_of_a_resume(sound.spec(), sound.process(1)?.start) {
+        return None;
+    }
     let first_session = sound.sessions_of(0).first()?;
     let second_session = sound.sessions_of(1).first()?;
     let rows = Vec::from_iter(sound.process(1)?.start..sound.exit_row(1)?);

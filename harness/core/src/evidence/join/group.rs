@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::pairing::{self, Closeness};
+use super::served::ServedRequest;
 use super::traces::{Trace, blank_run};
 use super::untraced;
 use crate::client::{AnnouncedRun, LoggedRun};
@@ -14,7 +15,7 @@ use crate::evidence::facts::Facts;
 use crate::evidence::hook_run::{HookRun, RunEnding};
 use crate::format::Format;
 use crate::format::frozen::Witness;
-use crate::hook::HookForm;
+use crate::hook::{Announced, HookForm};
 use crate::rules::Rejections;
 
 /// All the witnesses that could be of the same runs.
@@ -23,6 +24,7 @@ pub struct Group<'a, 'f> {
     pub traces: Vec<Trace<'a>>,
     pub announced: Vec<&'f AnnouncedRun>,
     pub logged: Vec<&'f LoggedRun>,
+    pub served: Vec<ServedRequest<'a>>,
 }
 
 /// Takes the groups in order, since a log line may belong to a run of an earlier one.
@@ -47,6 +49,7 @@ impl<'a, 'f> Joiner<'a, 'f> {
             mut traces,
             mut announced,
             mut logged,
+            mut served,
         } = group;
         pair_with_frames(&mut traces, &mut announced);
 
@@ -56,7 +59,21 @@ impl<'a, 'f> Joiner<'a, 'f> {
         }
         // Log lines come in the order of completions.
         announced.sort_by_key(|frames| frames.answered.unwrap_or(usize::MAX));
+        // These are named first, which leaves fewer hooks that the others could be.
+        let mut unserved = Vec::new();
         for frames in announced {
+            match served.iter().position(|request| request.fits(frames)) {
+                Some(index) => runs.push(served.remove(index).run(self.facts, Some(frames))),
+                None => unserved.push(frames),
+            }
+        }
+        for request in served
+            .iter()
+            .filter(|request| request.is_only_witness(self.facts))
+        {
+            runs.push(request.run(self.facts, None));
+        }
+        for frames in unserved {
             let run = untraced::run(self.facts, frames, &mut logged, &runs);
             if untraced::should_have_a_trace(self.facts, frames, &run) {
                 let breach = Breach::AnnouncedButNotRecorded {
@@ -90,7 +107,10 @@ impl<'a, 'f> Joiner<'a, 'f> {
         attribution::find_owner(self.facts, &mut run);
 
         let event = self.facts.spec.event(&run.event);
-        let needs_frames = run.marker.is_some() || event.is_announced(run.is_async());
+        // The harness's own hook may stand on an event that gives no frames.
+        let must_show_marker = self.facts.spec.is_synthetic || event.announced != Announced::Never;
+        let needs_frames =
+            (run.marker.is_some() && must_show_marker) || event.is_announced(run.is_async());
         if needs_frames && !run.witnesses.contains(&Witness::Frames) {
             let breach = Breach::NotInFrames {
                 event: run.event.clone(),

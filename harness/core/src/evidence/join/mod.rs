@@ -8,6 +8,7 @@ mod group;
 mod model_hooks;
 mod pairing;
 mod runs;
+mod served;
 mod traces;
 mod trees;
 mod untraced;

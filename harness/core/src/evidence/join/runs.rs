@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::group::{Group, Joiner};
-use super::{model_hooks, traces};
+use super::{model_hooks, served, traces};
 use crate::client::{PhaseIndex, ProcessIndex, SETUP_PHASE};
 use crate::evidence::attribution;
 use crate::evidence::breach::Breach;
@@ -27,6 +27,10 @@ pub fn hook_runs<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> 
     for logged in &facts.frames.logged {
         let key = GroupKey::of(facts, logged.row, &logged.event);
         groups.entry(key).or_default().logged.push(logged);
+    }
+    for request in served::read(facts) {
+        let key = GroupKey::of(facts, request.row, request.input.event());
+        groups.entry(key).or_default().served.push(request);
     }
 
     let mut joiner = Joiner::new(facts, rejections);

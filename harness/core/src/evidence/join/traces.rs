@@ -12,6 +12,7 @@ use crate::hook::answer::Answer;
 use crate::hook::marker::{self, BLOCKER};
 use crate::hook::{HookInput, Role};
 use crate::rules::Rejections;
+use crate::scenario::Action;
 
 /// A run that left a marker, or that the recorder saw.
 pub struct Trace<'a> {
@@ -154,7 +155,12 @@ fn is_genuine_marker(facts: &Facts<'_>, run: &HookRun<'_>, label: &str) -> bool 
         && facts
             .turn(run.phase)
             .is_some_and(|turn| turn.prompt != run.input.prompt());
-    is_known && !is_of_another_probe && run.input.cwd().starts_with(&facts.spec.places.workspace)
+    // A `fire` step may take the session to a worktree, which a hook can put anywhere.
+    let is_in_place = run.input.cwd().starts_with(&facts.spec.places.workspace)
+        || facts
+            .spec
+            .has_action(|action| matches!(action, Action::Fire(_)));
+    is_known && !is_of_another_probe && is_in_place
 }
 
 /// A run that the client saw succeed has the recorder's end too. Without it, any output would fit

@@ -13,7 +13,7 @@ use crate::format::frozen::Witness;
 use crate::hook::answer::EXIT_REFUSE;
 use crate::hook::{Declaration, HookForm, marker, matcher};
 
-const HTTP_SUCCESS: Range<i32> = 200..300;
+pub const HTTP_SUCCESS: Range<i32> = 200..300;
 
 /// `logged` are the group's lines that no run has taken, and `others` its runs so far.
 pub fn run<'a>(
@@ -57,7 +57,7 @@ pub fn should_have_a_trace(facts: &Facts<'_>, frames: &AnnouncedRun, run: &HookR
     ran && (run.has_form(HookForm::Shell) || run.owner == Owner::Harness || can_only_be_shell)
 }
 
-fn from_frames<'a>(facts: &Facts<'a>, frames: &AnnouncedRun) -> HookRun<'a> {
+pub fn from_frames<'a>(facts: &Facts<'a>, frames: &AnnouncedRun) -> HookRun<'a> {
     let is_pending = frames.status == RunStatus::Pending;
     let was_cancelled = frames.status == RunStatus::Cancelled;
     let mut run = HookRun {

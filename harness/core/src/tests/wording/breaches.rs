@@ -14,6 +14,7 @@ use crate::format::receipt::{BadLine, Damage, LineDamage};
 use crate::format::sandbox::Ending;
 use crate::format::signature::BadSignature;
 use crate::rules::Rule;
+use crate::scenario::{Mode, Occasion};
 
 fn page(breaches: impl IntoIterator<Item = Breach>) -> String {
     let mut page = Page::default();
@@ -182,6 +183,8 @@ fn impossible_scenarios() {
     let samples = [
         Inability::NoSuchEvent("Interrupt".into()),
         Inability::NoSuchTool("apply_patch".into()),
+        Inability::NoSuchMode(Mode::Auto),
+        Inability::CannotFire(Occasion::parse("Setup:now")),
         Inability::HooksCannotAsk,
         Inability::NoPluginSubagents,
         Inability::MissingPlugin("base@shop".into()),

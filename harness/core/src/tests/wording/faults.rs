@@ -218,6 +218,11 @@ fn hooks_that_did_not_run() {
             matcher: "sunrise".into(),
         },
         Fault::ConditionNotMet,
+        Fault::OutOfReach("only a terminal does that"),
+        Fault::FailedOnMadeUpCall,
+        Fault::MissesOwnServer {
+            tool: "mcp__plugin_demo_db__query".into(),
+        },
         Fault::NotFired,
     ];
     assert_snapshot!(page(GUARD, samples));

@@ -1,7 +1,9 @@
 //! Warnings on a hook that works, and may not do what its author meant.
 
 use super::runs::{RunsOfHook, ShownFault};
-use crate::evidence::HookRun;
+use crate::evidence::{Facts, HookRun};
+use crate::hook::matcher;
+use crate::scenario::McpTool;
 use crate::verdict::diagnosis::{has_used_package_manager, is_the_client, lack, refusal};
 use crate::verdict::fault::Fault;
 
@@ -14,6 +16,7 @@ pub fn doubts<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Vec<ShownFault<'f, 'a>> {
     let all = [
         refused_harmless_action(fired),
         idle_without_a_program(fired),
+        missed_own_server(fired),
         async_guard(fired),
         unseen_output(fired),
         slowness(fired),
@@ -30,11 +33,43 @@ fn refused_harmless_action<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFa
     let run = fired
         .runs
         .iter()
+        .filter(|run| !may_rightly_be_refused(facts, run))
         .find(|run| refusal(facts, run).is_some() || run.answer.halt.is_some())?;
     let fault = Fault::RefusedHarmlessAction {
         step: facts.label(run.phase).into(),
     };
     Some(ShownFault { fault, run })
+}
+
+/// A call to a stand-in server, a plan and what a `fire` step stages are made up to fit a hook,
+/// which may well be there to refuse just that.
+fn may_rightly_be_refused(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    let mut mode_changes = facts.frames.mode_changes.iter();
+    let changes_mode = mode_changes.any(|change| facts.timeline.phase_of[change.row] == run.phase);
+    let is_made_up = facts
+        .step(run.phase)
+        .is_some_and(|step| step.stand_in_tool().is_some() || step.written.fire.is_some());
+    is_made_up || changes_mode
+}
+
+/// A client puts the plugin's name before that of a server which the plugin brings.
+fn missed_own_server<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
+    let run = fired.runs.first()?;
+    let stand_in = fired.facts.step(run.phase)?.stand_in_tool()?;
+    let own_server = format!("_{}_{}", fired.facts.spec.subject.name, stand_in.server);
+    let mut own_tools =
+        fired.facts.frames.tools.iter().filter(|name| {
+            McpTool::parse(name).is_some_and(|tool| tool.server.ends_with(&own_server))
+        });
+    if matcher::selects_any(&fired.hook.matcher, own_tools.clone()) {
+        return None;
+    }
+    let same_tool = own_tools.clone().find(|name| name.ends_with(stand_in.tool));
+    let tool = same_tool.or(own_tools.next())?.clone();
+    Some(ShownFault {
+        fault: Fault::MissesOwnServer { tool },
+        run,
+    })
 }
 
 /// Every run ends, with no answer, straight after its search for a program.

@@ -135,6 +135,12 @@ fn why_unfired(facts: &Facts<'_>, hook: &Declaration, is_listed: Option<bool>) -
     if !facts.spec.client.hook_forms.contains(&hook.form) && hook.form != HookForm::Exec {
         return Fault::FormNotRun(hook.form);
     }
+    let events = facts.spec.client.events;
+    if is_listed != Some(false)
+        && let Some(reason) = events.why_out_of_reach(&hook.event, &hook.matcher)
+    {
+        return Fault::OutOfReach(reason);
+    }
     match is_listed {
         Some(false) if hook.form == HookForm::Shell => Fault::NotLoaded,
         Some(false) => Fault::FormNotLoaded,

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use crate::evidence::{Facts, HookRun};
-use crate::hook::Declaration;
 use crate::hook::answer::EXIT_REFUSE;
+use crate::hook::{Declaration, MatcherTarget};
 use crate::verdict::context::{Reach, context_length, context_reach};
 use crate::verdict::diagnosis::fault_or_loop;
 use crate::verdict::effect::{RunOutcome, outcome_of};
-use crate::verdict::fault::Fault;
+use crate::verdict::fault::{CrashKind, Fault};
 
 pub struct RunsOfHook<'f, 'a> {
     pub facts: &'f Facts<'a>,
@@ -43,6 +43,7 @@ impl<'f, 'a> RunsOfHook<'f, 'a> {
             let Some(fault) = fault_or_loop(self.facts, run) else {
                 continue;
             };
+            let fault = allowing_for_made_up_input(self.facts, run, fault);
             if fault.is_certain() {
                 return Some(ShownFault { fault, run });
             }
@@ -86,5 +87,19 @@ impl<'f, 'a> RunsOfHook<'f, 'a> {
             )
         })?;
         Some(outcome_of(self.facts, run))
+    }
+}
+
+/// A hook may count on the fields that a real server's tool requires, and a stand-in's gets none.
+fn allowing_for_made_up_input(facts: &Facts<'_>, run: &HookRun<'_>, fault: Fault) -> Fault {
+    let step = facts.step(run.phase);
+    let calls_a_stand_in = step.is_some_and(|step| step.stand_in_tool().is_some());
+    let sees_the_call = facts.spec.event(&run.event).matcher == MatcherTarget::ToolName;
+    let may_be_the_input =
+        matches!(fault, Fault::Crashed { kind, .. } if kind != CrashKind::ModuleMissing);
+    if calls_a_stand_in && sees_the_call && may_be_the_input {
+        Fault::FailedOnMadeUpCall
+    } else {
+        fault
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::client::Timeline;
 use crate::evidence::{Facts, HookRun, MAX_CITED_ROWS};
 use crate::format::journal::{Entry, RowIndex};
+use crate::hook::Declaration;
 use crate::scenario::Action;
 use crate::util::text::{contains_any, fits_pattern};
 use crate::verdict::finding::{Findings, Problem, Weight};
@@ -68,12 +69,18 @@ fn attempts<'a>(timeline: &Timeline<'a>) -> Vec<Attempt<'a>> {
 /// Whether the client, the step or an `http` hook's own address accounts for it.
 fn is_expected(facts: &Facts<'_>, attempt: &Attempt<'_>) -> bool {
     let spec = facts.spec;
+    let turn = facts.turn(facts.timeline.phase_of[attempt.row]);
     attempt.is_of_a_command
+        || (attempt.is_for_model && turn.is_some_and(|turn| turn.outage.is_some()))
         || calls_a_network_tool(facts, attempt.row)
         || contains_any(attempt.request, spec.client.footprint.hosts)
         || spec
             .all_hooks()
             .any(|hook| attempt.request.ends_with(&format!(" {}", hook.command)))
+        || spec
+            .all_hooks()
+            .filter_map(Declaration::server)
+            .any(|server| attempt.request.strip_prefix("CONNECT ") == Some(&server))
 }
 
 fn calls_a_network_tool(facts: &Facts<'_>, row: RowIndex) -> bool {

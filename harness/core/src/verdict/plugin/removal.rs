@@ -112,11 +112,25 @@ fn files_left(facts: &Facts<'_>, before: &Survey<'_>, after: &Survey<'_>) -> Vec
     );
     let mut left = Vec::new();
     for (path, digest) in after.digests {
-        if before.digests.get(path) != Some(digest) && *path != settings_path && !is_routine(path) {
+        let is_changed = before.digests.get(path) != Some(digest) && *path != settings_path;
+        if is_changed && !is_routine(path) && !is_written_by_a_step(facts, path) {
             left.push(abbreviated(path, places));
         }
     }
     left
+}
+
+/// To fit a hook's matcher or its `if`, a step may write a file of any name.
+fn is_written_by_a_step(facts: &Facts<'_>, path: &str) -> bool {
+    facts.spec.has_action(|action| {
+        let named = match action {
+            Action::Write(write) => Some(write.path.as_str()),
+            Action::Tool(tool) => tool.input.get("file_path").and_then(Value::as_str),
+            Action::Fire(occasion) => occasion.value.as_deref(),
+            _ => None,
+        };
+        named.is_some_and(|named| facts.spec.absolute(named) == path)
+    })
 }
 
 /// Whether `check`'s own steps, or ordinary use of git, a package manager or Python, account for the file.

@@ -12,10 +12,11 @@ use crate::client::{
     Cited, ClientProcess, FrameBreach, FrameFacts, ModelSign, Op, OpenRequest, RunSpec, Timeline,
     Turn, TurnKind, note_unknown_frame,
 };
-use crate::clients::claude_code::{log, versions};
+use crate::clients::claude_code::staging::SET_MODE;
+use crate::clients::claude_code::{log, plan_mode, versions};
 use crate::format::journal::{Entry, RowIndex};
 use crate::hook::Declaration;
-use crate::util::json::Lenient;
+use crate::util::json::{self, Lenient};
 
 /// The kinds of frame that carry no claim.
 const INERT: &[&str] = &[
@@ -100,12 +101,13 @@ struct ProcessReader<'a> {
 
 impl<'a> ProcessReader<'a> {
     fn new(run: &'a Run<'a>, process: &ClientProcess, facts: &'a mut FrameFacts) -> Self {
+        let resumes = run.timeline.is_of_a_resume(run.spec, process.start);
         Self {
             run,
             facts,
             request: OpenRequest::default(),
             replies: Replies::new(run.spec, &run.settings, process.pid),
-            sessions: Sessions::default(),
+            sessions: Sessions::new(resumes),
             hooks: HookFrames::new(run.spec),
             turn: None,
             last_result: None,
@@ -128,8 +130,11 @@ impl<'a> ProcessReader<'a> {
         } else if let Some(Op::Turn(plan)) = timeline.ops.get(&row) {
             self.open_turn(row, plan);
         } else if timeline.ops.contains_key(&row) {
-            let id = &timeline.json(row)["request_id"];
-            self.request.send(row, id, self.facts);
+            let frame = timeline.json(row);
+            self.request.send(row, &frame["request_id"], self.facts);
+            if frame["request"]["subtype"] == SET_MODE {
+                self.note_mode_change(row, frame["request"]["mode"].text());
+            }
         }
     }
 
@@ -145,6 +150,11 @@ impl<'a> ProcessReader<'a> {
         self.request.require_answered(self.facts);
         let id = self.run.timeline.json(row)["uuid"].text();
         self.turn = Some(OpenTurn::new(self.run.spec, plan, row, id));
+        for call in &plan.calls {
+            if let Some(mode) = plan_mode::mode_after(&call.name) {
+                self.note_mode_change(row, mode.word());
+            }
+        }
         if plan.kind == TurnKind::Clear {
             self.sessions.begin_clear();
         }
@@ -175,7 +185,10 @@ impl<'a> ProcessReader<'a> {
         match kind.as_str() {
             "control_response" => self.read_reply(row, &frame["response"]),
             "system/hook_started" => self.hooks.read_start(row, frame, self.facts),
-            "system/hook_response" => self.hooks.read_completion(row, frame, self.facts),
+            "system/hook_response" => {
+                self.hooks.read_completion(row, frame, self.facts);
+                self.note_modes_set_by_hook(row, frame);
+            }
             "assistant" | "user" | "control_request" => {
                 self.note_model_sign(row, kind);
                 if let Some(turn) = &mut self.turn {
@@ -234,6 +247,23 @@ impl<'a> ProcessReader<'a> {
                 self.facts.modes.push(Cited::new(row, mode.text().into()));
             }
         }
+    }
+
+    /// A hook that approves a call may choose the mode as well, as a user can.
+    fn note_modes_set_by_hook(&mut self, row: RowIndex, completion: &Value) {
+        if completion["hook_event"] != "PermissionRequest" {
+            return;
+        }
+        let answer = json::parse(completion["stdout"].text());
+        for update in answer["hookSpecificOutput"]["decision"]["updatedPermissions"].items() {
+            if update["type"] == "setMode" {
+                self.note_mode_change(row, update["mode"].text());
+            }
+        }
+    }
+
+    fn note_mode_change(&mut self, row: RowIndex, mode: &str) {
+        self.facts.mode_changes.push(Cited::new(row, mode.into()));
     }
 
     fn note_model_sign(&mut self, row: RowIndex, kind: String) {

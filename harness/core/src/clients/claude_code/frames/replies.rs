@@ -8,6 +8,7 @@ use crate::client::{
     Cited, ClientTrouble, FrameBreach, FrameFacts, Identity, RequestPurpose, RunSpec,
     check_identity,
 };
+use crate::clients::claude_code::staging::{ADD_DIRECTORY, SET_MODE};
 use crate::clients::claude_code::versions::{MODE_AT_START, VERSION_AT_START};
 use crate::format::journal::RowIndex;
 use crate::util::json::Lenient;
@@ -39,6 +40,10 @@ impl<'a> Replies<'a> {
         facts: &mut FrameFacts,
     ) {
         let name = request["subtype"].text();
+        // If the client refuses one of these, all that follows is that an event does not fire.
+        if matches!(name, SET_MODE | ADD_DIRECTORY) {
+            return;
+        }
         if reply["subtype"] != "success" {
             facts.troubles.push(Cited::new(row, refusal(name, reply)));
             return;

@@ -14,6 +14,9 @@ pub struct Sessions<'a> {
     ids: Vec<String>,
     frame_ids: BTreeSet<&'a str>,
     clear: Clear,
+    /// A process that resumes announces its first hooks under a passing id, and then changes to
+    /// that of the session which it takes up.
+    has_yet_to_resume: bool,
 }
 
 /// How far a `/clear` has come. It begins one new session.
@@ -26,6 +29,13 @@ enum Clear {
 }
 
 impl<'a> Sessions<'a> {
+    pub fn new(resumes: bool) -> Self {
+        Self {
+            has_yet_to_resume: resumes,
+            ..Self::default()
+        }
+    }
+
     pub fn begin_clear(&mut self) {
         self.clear = Clear::Asked;
     }
@@ -79,7 +89,9 @@ impl<'a> Sessions<'a> {
     }
 
     fn try_to_begin(&mut self, session: &str) -> bool {
-        let is_due = self.ids.is_empty() || self.clear == Clear::Asked;
+        let is_due = self.ids.is_empty()
+            || self.clear == Clear::Asked
+            || std::mem::take(&mut self.has_yet_to_resume);
         if self.clear == Clear::Asked {
             self.clear = Clear::Done;
         }

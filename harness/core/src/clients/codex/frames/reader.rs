@@ -10,7 +10,7 @@ use crate::client::{
     RequestPurpose, RunSpec, Timeline, check_identity, note_unknown_frame,
 };
 use crate::clients::codex::dialect::{PATCH_NAMES, SHELL_NAMES, SUBAGENT_NAMES};
-use crate::clients::codex::planner::APPROVAL_POLICY;
+use crate::clients::codex::planner::approval_policy;
 use crate::format::journal::RowIndex;
 use crate::hook::HookInput;
 use crate::util::json::Lenient;
@@ -26,6 +26,7 @@ const INERT: &[&str] = &[
     "thread/settings/",
     "thread/readState/",
     "thread/name/",
+    "thread/goal/",
     "thread/closed",
     "serverRequest/resolved",
     "mcpServer/",
@@ -210,7 +211,7 @@ impl<'a> ProcessReader<'a> {
                 let pid = &result["process"]["id"];
                 check_identity(row, Identity::Pid, pid, self.pid, self.facts);
             }
-            "thread/start" => {
+            "thread/start" | "thread/resume" => {
                 self.check_version(row, &result["thread"]["cliVersion"]);
                 self.main_thread = result["thread"]["id"].text();
                 self.threads.push(self.main_thread.into());
@@ -273,10 +274,13 @@ impl<'a> ProcessReader<'a> {
         }
     }
 
-    /// Hooks know the harness's policy as the mode `default`.
+    /// Hooks know the planned policy by the name of the planned mode.
     fn note_mode(&mut self, row: RowIndex, policy: &Value) {
-        if policy == APPROVAL_POLICY {
-            self.facts.modes.push(Cited::new(row, "default".into()));
+        let planned = self.spec.scenario.file.mode;
+        if approval_policy(planned).is_some_and(|name| policy == name) {
+            self.facts
+                .modes
+                .push(Cited::new(row, planned.word().into()));
         } else if !policy.is_null() {
             let mode = format!("approvalPolicy {policy}");
             self.facts.modes.push(Cited::new(row, mode));
