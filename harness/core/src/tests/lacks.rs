@@ -6,7 +6,9 @@ use super::sketch::{ROOT, Sketch, SketchedRun, build, ran, shell};
 use crate::format::frozen::Effect;
 use crate::format::inputs::{CheckPart, Purpose};
 use crate::format::journal::Entry;
-use crate::format::observation::{Activity, Connection, Program, SandboxLimit};
+use crate::format::observation::{
+    Activity, Connection, FailedStart, Obstacle, Program, SandboxLimit,
+};
 use crate::format::package::{Ecosystem, Package, Shortfall, Supply};
 use crate::rules::{Rule, Verdict};
 use crate::verdict::{Fault, HookState, Lack, fault_of};
@@ -245,14 +247,24 @@ fn a_file_that_an_earlier_hook_could_not_download_is_a_lack() {
         files_not_found: [tool.clone()].into(),
         ..Activity::default()
     };
+    let starting_it = Activity {
+        failed_starts: vec![FailedStart {
+            program: Program {
+                path: tool.clone(),
+                argv: vec![tool.clone()],
+            },
+            obstacle: Obstacle::Missing,
+        }],
+        ..Activity::default()
+    };
     let later = hook().exits(127, &format!("sh: 1: {tool}: not found"));
     let lack_after = |earlier: Activity| {
-        let later = later.clone().doing(missing.clone());
+        let later = later.clone().doing(starting_it.clone());
         lack_in(sketch().runs(&[ran("Stop", "other").doing(earlier), later]))
     };
     let fetching_it = Activity {
         connections: downloading().connections,
-        ..missing.clone()
+        ..missing
     };
     assert_eq!(lack_after(fetching_it), host());
     assert_eq!(lack_after(downloading()), None);
