@@ -33,7 +33,7 @@ fn broken_rules(ran: &Ran) -> Vec<String> {
 fn each_case_breaks_its_own_rules() {
     let Some(ran) = every_case() else { return };
     let expected = [
-        "crlf-shebang: expect-denied expect-file",
+        "crlf-shebang: expect-allowed expect-denied expect-file",
         "exit-1-as-refusal: expect-denied expect-file",
         "good-context:",
         "good-guard:",
@@ -41,17 +41,17 @@ fn each_case_breaks_its_own_rules() {
         "good-guard [cd]:",
         "missing-python-script: expect-allowed expect-denied expect-file",
         "no-hooks-wrapper: expect-denied expect-file plugin-loaded",
-        "not-executable: expect-denied expect-file",
+        "not-executable: expect-allowed expect-denied expect-file",
         "oversized-context: expect-model",
         "permission-style-matcher: expect-denied expect-file",
         "relative-rule-file:",
         "relative-rule-file [cd]: expect-denied expect-file",
-        "slower-than-timeout: expect-denied expect-file",
+        "slower-than-timeout: expect-allowed expect-denied expect-file",
         "text-before-json: expect-denied expect-file",
         "top-level-context: expect-model",
         "unknown-event:",
         "unquoted-root:",
-        "unquoted-root [spaces]: expect-denied expect-file",
+        "unquoted-root [spaces]: expect-allowed expect-denied expect-file",
     ];
     assert_eq!(broken_rules(ran), expected);
 }
@@ -70,7 +70,7 @@ fn codex_gives_the_same_verdicts() {
         "good-guard:",
         "good-guard [spaces]:",
         "good-guard [cd]:",
-        "not-executable: expect-denied expect-file",
+        "not-executable: expect-allowed expect-denied expect-file",
         "text-before-json: expect-denied expect-file",
     ];
     assert_eq!(broken_rules(&ran.exits(Exit::Fail)), expected);
