@@ -7,11 +7,14 @@ use super::start_failures::{
 };
 use super::words::Diagnosis;
 use crate::client::Profile;
-use crate::hook::{MatcherTarget, Role};
+use crate::hook::{HookForm, MatcherTarget, Role};
 use crate::verdict::{CrashKind, Fault, MatcherMistake};
 
 const KEEP_FOR_OTHERS: &str = "keep it only if another client or version has it";
 const FIRE_IN_SCENARIO: &str = "fire it in a scenario";
+const WENT_AHEAD: &str = "so the client went ahead without its answer";
+const GOES_AHEAD: &str = "which the client takes for a broken hook, and goes ahead";
+const REFUSES: &str = "which `onFailure` turns into a refusal";
 
 pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
     let name = client.name;
@@ -21,7 +24,7 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             "the user must trust the plugin again; in a scenario, `do = \"trust\"`",
         ),
         Fault::TimedOut { after_seconds } => {
-            timed_out(*after_seconds, client.events.get(event).role)
+            timed_out(*after_seconds, client.events.get(event).role, WENT_AHEAD)
         }
         Fault::CannotStart {
             failure,
@@ -54,7 +57,16 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             "its MCP tool could not be called",
             "name the server as plugin:PLUGIN:SERVER",
         ),
-        Fault::Crashed { exit, kind } => crashed(*exit, *kind),
+        Fault::Crashed { exit, kind } => crashed(*exit, *kind, GOES_AHEAD),
+        Fault::FailedClosed(fault) => {
+            if let Fault::TimedOut { after_seconds } = **fault {
+                timed_out(after_seconds, client.events.get(event).role, REFUSES)
+            } else if let Fault::Crashed { exit, kind } = **fault {
+                crashed(exit, kind, REFUSES)
+            } else {
+                of_fault(fault, event, client)
+            }
+        }
 
         Fault::BashSyntaxUnderSh => Diagnosis::new(
             "it uses bash syntax under /bin/sh, so its tests fail whatever the input",
@@ -132,6 +144,21 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             format!("{name} did not load it"),
             "check its \"type\" and \"command\"",
         ),
+        Fault::HiddenByManifest(manifest) => Diagnosis::new(
+            format!(
+                "{name} takes the {} at the plugin's top for its manifest, and finds no hooks there",
+                manifest.path
+            ),
+            format!("name the hooks file in it, as in {}", manifest.hooks_entry),
+        ),
+        Fault::FormNotRunOnEvent(HookForm::McpTool) => Diagnosis::new(
+            format!("{name} has no MCP server connected yet when {event} fires at launch"),
+            "use a `command` hook there",
+        ),
+        Fault::FormNotRunOnEvent(_) => Diagnosis::new(
+            format!("{name} does not run this type of hook on {event}"),
+            "use a `command` hook there",
+        ),
         Fault::MisspeltEvent { meant } => Diagnosis::new(
             format!("there is no event `{event}`, so the hook is dropped in silence"),
             format!("write `{meant}`"),
@@ -197,7 +224,7 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
     }
 }
 
-fn timed_out(seconds: Option<f64>, role: Role) -> Diagnosis {
+fn timed_out(seconds: Option<f64>, role: Role, consequence: &str) -> Diagnosis {
     let after = seconds
         .map(|seconds| format!(" after {seconds} s"))
         .unwrap_or_default();
@@ -206,13 +233,10 @@ fn timed_out(seconds: Option<f64>, role: Role) -> Diagnosis {
     } else {
         "make it faster, or raise its `timeout`"
     };
-    Diagnosis::new(
-        format!("it timed out{after}, so the client went ahead without its answer"),
-        fix,
-    )
+    Diagnosis::new(format!("it timed out{after}, {consequence}"), fix)
 }
 
-fn crashed(exit: Option<i32>, kind: CrashKind) -> Diagnosis {
+fn crashed(exit: Option<i32>, kind: CrashKind, consequence: &str) -> Diagnosis {
     let ending = match exit {
         Some(exit) => format!("it exited {exit}"),
         None => "it was killed, or never started".into(),
@@ -228,10 +252,7 @@ fn crashed(exit: Option<i32>, kind: CrashKind) -> Diagnosis {
         CrashKind::StackTrace => MEND_THE_ERROR,
         CrashKind::Unexplained => "to refuse, exit 2 with the reason on stderr; to allow, exit 0",
     };
-    Diagnosis::new(
-        format!("{ending}, which the client takes for a broken hook, and goes ahead"),
-        fix,
-    )
+    Diagnosis::new(format!("{ending}, {consequence}"), fix)
 }
 
 fn of_matcher_mistake(mistake: &MatcherMistake) -> Diagnosis {
@@ -243,6 +264,14 @@ fn of_matcher_mistake(mistake: &MatcherMistake) -> Diagnosis {
         MatcherMistake::InvalidRegex => Diagnosis::new(
             "it is not a valid regular expression",
             "write exact names joined by |, or mend the expression",
+        ),
+        MatcherMistake::LookAround => Diagnosis::new(
+            "this client's regular expressions have no look-around, so it drops the hook",
+            "list the names, joined by |, or match all and test the name in the hook",
+        ),
+        MatcherMistake::BareServer(server) => Diagnosis::new(
+            "it names an MCP server, and is compared exactly with each tool's name",
+            format!("write `{server}__.*`"),
         ),
         MatcherMistake::BadList { names } => Diagnosis::new(
             "it is neither exact names nor an expression that fits one",

@@ -64,6 +64,13 @@ pub fn of_lack(lack: &Lack) -> Diagnosis {
             ),
             "start a stand-in for it in the background with `setup`",
         ),
+        Lack::McpServer(server) => Diagnosis::new(
+            format!(
+                "it needs the MCP server `{}`, which the plugin does not ship and the sandbox lacks",
+                excerpt(server)
+            ),
+            "to see it work, ship a server with the plugin and name it as plugin:PLUGIN:SERVER",
+        ),
         Lack::Model => Diagnosis::new(
             "it asks a model of its own accord, and the sandbox has none to answer",
             "turn that off with `env` or `options`, or point it at a stand-in that `setup` starts",

@@ -152,6 +152,9 @@ pub struct TurnFacts {
     pub calls: BTreeMap<String, CallFacts>,
     /// How often the main conversation heard the stand-in say that it was done.
     pub endings_heard: usize,
+    /// How many more turns the client began, to tell the model of calls that ended in the
+    /// background.
+    pub woken_by_tasks: usize,
     pub compacted: bool,
     /// The client sends no frame for a call that it drops.
     pub hides_dropped_calls: bool,

@@ -37,6 +37,14 @@ pub struct PluginDependency {
     pub marketplace: Option<String>,
 }
 
+/// A manifest of another format, which hides the usual one and the hooks that it leads to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OverridingManifest {
+    pub path: &'static str,
+    /// The entry by which it would name the plugin's hooks.
+    pub hooks_entry: &'static str,
+}
+
 impl OptionKind {
     /// Whether the client would let a user give this value.
     pub fn accepts(&self, value: &Value) -> bool {

@@ -27,15 +27,15 @@ pub use facts::{
 };
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
-pub use manifest::{OptionKind, PluginDependency, PluginOption};
+pub use manifest::{OptionKind, OverridingManifest, PluginDependency, PluginOption};
 pub use mcp_stand_in::{McpAnswer, stand_in_servers};
 pub use model_api::{ModelApi, Route, Say};
-pub use observed::may_be_started_as;
+pub use observed::{has_arguments_of, may_be_started_as};
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Launch, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{
-    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, PackageInstaller,
-    Places, Profile, Releases, TextFile,
+    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, McpFailure,
+    PackageInstaller, Places, Profile, Releases, TextFile,
 };
 pub use run_spec::{BadInputs, Plugin, RunSpec};
 pub use seam::Client;

@@ -28,6 +28,11 @@ pub fn may_be_started_as(hook: &Declaration, observation: &Observation) -> bool 
     {
         return true;
     }
+    has_arguments_of(hook, argv)
+}
+
+/// Whether the client would start this exec-form hook with these arguments, as a row keeps them.
+pub fn has_arguments_of(hook: &Declaration, argv: &[String]) -> bool {
     let arguments = hook.arguments().iter().map(|argument| argument.text());
     let declared: Vec<&str> = [hook.program()].into_iter().chain(arguments).collect();
     let has_right_length = if is_full(argv) {
@@ -36,7 +41,9 @@ pub fn may_be_started_as(hook: &Declaration, observation: &Observation) -> bool 
         declared.len() == argv.len()
     };
     let mut pairs = declared.iter().zip(argv);
-    has_right_length && pairs.all(|(template, given)| fits(template, given))
+    hook.form == HookForm::Exec
+        && has_right_length
+        && pairs.all(|(template, given)| fits(template, given))
 }
 
 /// Whether a further argument would not have been kept.

@@ -1,17 +1,17 @@
 //! The facts about a client that hold for every run: where it is published, its events, and how
 //! it reads a plugin's files and a hook's answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use serde_json::Value;
 
-use super::manifest::{PluginDependency, PluginOption};
+use super::manifest::{OverridingManifest, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
 use crate::hook::answer::{Answer, HookOutput};
 use crate::hook::declarations::Declarations;
-use crate::hook::{EventTable, HookForm};
+use crate::hook::{Declaration, EventTable, HookForm, matcher};
 use crate::scenario::{Action, Install};
 
 pub struct Profile {
@@ -119,6 +119,37 @@ pub trait Dialect: Sync {
     /// `schemas` are those that [`Self::answer_schemas`] found in this run's client.
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer;
 
+    fn matcher_syntax(&self) -> matcher::Syntax;
+
+    /// Whether it takes a failure of this hook for a refusal.
+    fn blocks_on_failure(&self, hook: &Declaration) -> bool;
+
+    /// Whether it runs a hook of this form on the hook's event, given that it has both.
+    fn runs_form_on_event(&self, _hook: &Declaration) -> bool {
+        true
+    }
+
+    /// The shell that it starts for this hook, where the hook names another than the usual one.
+    fn other_shell(&self, _hook: &Declaration) -> Option<&'static str> {
+        None
+    }
+
+    /// A file of the plugin that it may take for the manifest, in place of [`Self::manifest`].
+    fn overriding_manifest(&self, _build: &Build) -> Option<OverridingManifest> {
+        None
+    }
+
+    /// Why it could not call the tool of an `mcp_tool` hook, from what it said.
+    fn mcp_failure(
+        &self,
+        _hook: &Declaration,
+        _said: &str,
+        _plugin: &str,
+        _tools: &BTreeSet<String>,
+    ) -> McpFailure {
+        McpFailure::Other
+    }
+
     /// The part of the client's complaint about an answer that a report should quote.
     fn gist_of_complaint<'a>(&self, complaint: &'a str) -> &'a str {
         complaint
@@ -128,6 +159,15 @@ pub trait Dialect: Sync {
     fn answer_schemas(&self, _executable: &mut dyn Read) -> Schemas {
         Schemas::new()
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum McpFailure {
+    /// The event comes before any server is connected.
+    TooEarly,
+    /// The plugin does not ship this server, so its users would configure it.
+    UsersServer(String),
+    Other,
 }
 
 pub struct HarmlessCall {

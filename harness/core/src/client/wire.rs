@@ -36,10 +36,13 @@ pub trait Wire {
     /// That question's answer was sent.
     fn answered(&mut self);
 
+    /// Cuts down the copies of a hook's output in a frame that is too long to journal whole.
+    fn abridge(&self, _frame: &mut Value) {}
+
     fn transcript(&self) -> Transcript;
 }
 
-/// Something that the client asks of its user, such as approval for a call.
+/// Something that the client waits on its user for, such as approval for a call.
 pub struct Question {
     /// The frame that answers it.
     pub answer: Value,

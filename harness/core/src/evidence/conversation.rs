@@ -24,11 +24,16 @@ impl<'a> Facts<'a> {
     }
 
     /// How often the model was asked again after it had finished, in conversations of this class.
+    /// To tell it that a call has ended in the background is no hook's doing, and does not count.
     pub fn continuations(&self, phase: PhaseIndex, class: RequestClass) -> usize {
+        let woken = match self.turn_facts(phase) {
+            Some(turn) if class == RequestClass::Main => turn.woken_by_tasks,
+            _ => 0,
+        };
         let requests = self.requests_of_class(phase, class);
         requests
             .skip_while(|view| view.request.reply != Reply::Done)
-            .skip(1)
+            .skip(1 + woken)
             .count()
     }
 

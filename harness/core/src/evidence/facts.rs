@@ -60,6 +60,13 @@ impl<'a> Facts<'a> {
         None
     }
 
+    /// Whether the client takes a failure of this run for a refusal.
+    pub fn blocks_on_failure(&self, run: &HookRun<'_>) -> bool {
+        let dialect = self.spec.client.dialect;
+        run.declaration()
+            .is_some_and(|hook| dialect.blocks_on_failure(hook))
+    }
+
     /// Whether each hook that became a process has its tree.
     pub fn is_observed(&self) -> bool {
         self.spec.is_to_be_observed() && self.hindrance().is_none()

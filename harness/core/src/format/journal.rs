@@ -14,6 +14,7 @@ use super::build::FileState;
 use super::observation::{Activity, Aftermath, Hindrance, Observation, TreeNumber};
 use super::package::Ecosystem;
 use crate::util::digest::sha256;
+use crate::util::json;
 
 /// In hex digits.
 const PART_ID_LENGTH: usize = 24;
@@ -251,7 +252,7 @@ impl Row {
     pub fn json(&self) -> &Value {
         self.json.get_or_init(|| {
             let raw = self.entry.raw().unwrap_or_default();
-            serde_json::from_str(raw).unwrap_or_default()
+            json::parse_frame(raw)
         })
     }
 }

@@ -36,3 +36,6 @@ pub const HOOK_SIGN: &str = "TENTERHOOK_HOOK_SIGN";
 /// How the names begin of the files that `check`'s own steps make or need, so that none is taken
 /// for a plugin's leftover.
 pub const SAMPLE_PREFIX: &str = "tenterhook-";
+
+/// How much of each of a hook's stdout and stderr a journal is sure to keep.
+pub const KEPT_OUTPUT_BYTES: usize = 1 << 20;

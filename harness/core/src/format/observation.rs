@@ -38,6 +38,9 @@ pub struct Observation {
     /// about to end, or to start another program.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_running: Vec<Vec<String>>,
+    /// It is an exec-form hook, which the guest ended at its time limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
 }
 
 /// Who started a tree.
@@ -175,6 +178,7 @@ impl Observation {
             argv: vec![kept_text(command)],
             activity: Activity::default(),
             left_running: Vec::new(),
+            cut_off: false,
         }
     }
 

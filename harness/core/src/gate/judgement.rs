@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::interruption;
 use crate::client::PhaseIndex;
 use crate::evidence::{Breach, Facts};
 use crate::format::Format;
@@ -60,6 +61,7 @@ impl Judgement {
                 && facts.spec.inputs.check_part().is_some(),
         };
         judgement.drop_rules_newer_than(facts.spec.format);
+        interruption::drop_consequences(facts, &mut judgement);
         judgement
     }
 

@@ -5,6 +5,7 @@
 //! receipt.
 
 mod examine;
+mod interruption;
 mod judgement;
 mod stored_report;
 

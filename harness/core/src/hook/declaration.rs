@@ -50,6 +50,11 @@ impl Declaration {
         self.handler["asyncRewake"] == true
     }
 
+    /// Whether it asks for its failure to count as a refusal. An async hook's never does.
+    pub fn asks_to_block_on_failure(&self) -> bool {
+        self.handler["onFailure"] == "block" && !self.is_async()
+    }
+
     /// Its `if`, such as `Bash(git push *)`.
     pub fn condition(&self) -> Option<&str> {
         let condition = &self.handler["if"];

@@ -143,6 +143,8 @@ pub struct Capabilities {
     pub exit_2: bool,
     /// Exit 2 refuses even with nothing on stderr.
     pub silent_exit_2: bool,
+    /// Exit 2 shows stderr to the user, and does nothing else.
+    pub exit_2_is_message: bool,
     /// `decision: "block"` refuses.
     pub block: bool,
     /// `continue: false` stops something.
@@ -281,6 +283,7 @@ impl Capabilities {
         context: false,
         exit_2: false,
         silent_exit_2: false,
+        exit_2_is_message: false,
         block: false,
         halt: false,
         message: false,

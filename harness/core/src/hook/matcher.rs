@@ -5,27 +5,25 @@
 
 use regex::Regex;
 
+/// What a client allows in a matcher, besides names joined by `|` and a plain regular expression.
+#[derive(Clone, Copy, Debug)]
+pub struct Syntax {
+    /// A list may be joined by commas and hold spaces, as in `Edit, Write`.
+    pub has_loose_lists: bool,
+    pub has_look_around: bool,
+}
+
 pub fn selects_all(matcher: &str) -> bool {
     matches!(matcher, "" | "*" | ".*")
 }
 
+/// Whether any client would take the matcher to select the value.
 pub fn selects(matcher: &str, value: &str) -> bool {
     selects_any(matcher, [value])
 }
 
 pub fn selects_any(matcher: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
-    let mut values = values.into_iter();
-    if selects_all(matcher) {
-        return values.next().is_some();
-    }
-    if let Some(names) = exact_names(matcher) {
-        return values.any(|value| names.contains(&value.as_ref()));
-    }
-    match Regex::new(matcher) {
-        Ok(pattern) => values.any(|value| pattern.is_match(value.as_ref())),
-        // Clients know look-around and this engine does not, so such a matcher may select anything.
-        Err(_) => looks_around(matcher) && values.next().is_some(),
-    }
+    Syntax::WIDEST.selects_any(matcher, values)
 }
 
 /// Whether no client could read it as a regular expression.
@@ -33,16 +31,48 @@ pub fn is_broken(matcher: &str) -> bool {
     !selects_all(matcher) && !looks_around(matcher) && Regex::new(matcher).is_err()
 }
 
-/// The names in a matcher that is a plain list, which clients compare exactly.
+/// The names in a matcher that any client would take for a plain list.
 pub fn exact_names(matcher: &str) -> Option<Vec<&str>> {
-    let is_plain = matcher
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "_|,- ".contains(c));
-    is_plain.then(|| matcher.split(['|', ',']).map(str::trim).collect())
+    Syntax::WIDEST.exact_names(matcher)
 }
 
-fn looks_around(matcher: &str) -> bool {
+pub fn looks_around(matcher: &str) -> bool {
     ["(?!", "(?=", "(?<!", "(?<="]
         .iter()
         .any(|opening| matcher.contains(opening))
+}
+
+impl Syntax {
+    pub const WIDEST: Self = Self {
+        has_loose_lists: true,
+        has_look_around: true,
+    };
+
+    pub fn selects_any(
+        self,
+        matcher: &str,
+        values: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> bool {
+        let mut values = values.into_iter();
+        if selects_all(matcher) {
+            return values.next().is_some();
+        }
+        if let Some(names) = self.exact_names(matcher) {
+            return values.any(|value| names.contains(&value.as_ref()));
+        }
+        match Regex::new(matcher) {
+            Ok(pattern) => values.any(|value| pattern.is_match(value.as_ref())),
+            // This engine has no look-around, so such a matcher may select anything.
+            Err(_) => self.has_look_around && looks_around(matcher) && values.next().is_some(),
+        }
+    }
+
+    /// The names in a matcher that is a plain list, which clients compare exactly.
+    pub fn exact_names(self, matcher: &str) -> Option<Vec<&str>> {
+        let signs = if self.has_loose_lists { "_|,- " } else { "_|" };
+        let is_plain = matcher
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || signs.contains(c));
+        is_plain.then(|| matcher.split(['|', ',']).map(str::trim).collect())
+    }
 }

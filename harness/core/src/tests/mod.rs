@@ -4,6 +4,7 @@
 //! All assert typed values, and only `wording` looks at sentences. The tests of one client's frame
 //! reader are in that client's folder.
 
+mod answers;
 mod attribution;
 mod blame;
 mod builds;
@@ -14,6 +15,7 @@ mod effects;
 mod expectations;
 mod frozen;
 mod health;
+mod interruption;
 mod judgement;
 mod lacks;
 mod modes;

@@ -1,5 +1,9 @@
 //! Tolerant reading of the JSON that clients and hooks send: what is missing reads as empty.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::text::without_bom;
@@ -52,6 +56,31 @@ impl Lenient for Value {
 /// The value, or null where the text is not JSON.
 pub fn parse(text: &str) -> Value {
     serde_json::from_str(without_bom(text)).unwrap_or_default()
+}
+
+/// One line of a client's protocol, or null where it is not JSON.
+pub fn parse_frame(text: &str) -> Value {
+    serde_json::from_str(text)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
+        .unwrap_or_default()
+}
+
+/// JavaScript writes and reads the escape of half a character, as when a string is cut inside an
+/// emoji. A Rust string cannot hold one, so each becomes U+FFFD.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    // An escaped backslash and a whole pair are matched too, so that they are stepped over.
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+        let pair = r"\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}";
+        let half = r"\\u[dD][89a-fA-F][[:xdigit:]]{2}";
+        Regex::new(&format!(r"\\\\|{pair}|({half})")).expect("the pattern is valid")
+    });
+    if !json.contains("\\ud") && !json.contains("\\uD") {
+        return json.into();
+    }
+    ESCAPES.replace_all(json, |found: &Captures<'_>| match found.get(1) {
+        Some(_) => r"\ufffd".to_owned(),
+        None => found[0].to_owned(),
+    })
 }
 
 /// A settings file as JSON, whether its name says JSON or TOML; null where it cannot be read.

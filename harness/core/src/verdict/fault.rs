@@ -1,6 +1,7 @@
 //! Everything that can be wrong with one hook, the rule that each fault breaks, and which are
 //! certain enough to fail a plugin.
 
+use crate::client::OverridingManifest;
 use crate::format::observation::SandboxLimit;
 use crate::format::package::Shortfall;
 use crate::hook::HookForm;
@@ -34,6 +35,8 @@ pub enum Fault {
         exit: Option<i32>,
         kind: CrashKind,
     },
+    /// It crashed or timed out, and is declared so that the client then refuses.
+    FailedClosed(Box<Fault>),
 
     // It met an error, and carried on.
     BashSyntaxUnderSh,
@@ -73,6 +76,9 @@ pub enum Fault {
     // It can never run.
     PluginDropped,
     NotLoaded,
+    HiddenByManifest(OverridingManifest),
+    /// The client has hooks of this form, but not on its event.
+    FormNotRunOnEvent(HookForm),
     MisspeltEvent {
         meant: String,
     },
@@ -121,6 +127,8 @@ pub enum Lack {
     Host(String),
     /// Something on the user's own machine, by its port or socket.
     Service(String),
+    /// An MCP server that the user configures, by its name.
+    McpServer(String),
     Model,
     Room(SandboxLimit),
     /// The harness ended it, at a time limit that nobody had chosen.
@@ -177,6 +185,10 @@ pub enum MatcherMistake {
         tool: String,
     },
     InvalidRegex,
+    /// The client's regular expressions have none.
+    LookAround,
+    /// As in `mcp__memory`, which is compared exactly, and is no tool's name.
+    BareServer(String),
     /// It holds these real names, joined in some other way.
     BadList {
         names: Vec<String>,
@@ -201,7 +213,10 @@ impl Fault {
         match self {
             Self::Untrusted => Rule::UpdateWindow,
             Self::TimedOut { .. } => Rule::HookInTime,
-            Self::CannotStart { .. } | Self::McpToolUnreachable => Rule::HookStarts,
+            Self::CannotStart { .. } | Self::McpToolUnreachable | Self::FormNotRunOnEvent(_) => {
+                Rule::HookStarts
+            }
+            Self::FailedClosed(fault) => fault.rule(),
             Self::PathSplitAtSpace => Rule::PathWithSpace,
             Self::Lacked(lack) => lack.rule(),
             Self::Crashed { .. }
@@ -218,7 +233,7 @@ impl Fault {
             Self::AsyncGuard => Rule::GuardIsSync,
             Self::OutputUnseen(_) => Rule::MessageSeen,
             Self::Slow { .. } => Rule::HookIsQuick,
-            Self::PluginDropped | Self::NotLoaded => Rule::PluginLoaded,
+            Self::PluginDropped | Self::NotLoaded | Self::HiddenByManifest(_) => Rule::PluginLoaded,
             Self::MisspeltEvent { .. } => Rule::EventKnown,
             Self::MisspeltCondition { .. }
             | Self::MatcherNeverMatches { .. }
@@ -263,6 +278,9 @@ impl Fault {
             | Self::NeverLetsGo { .. }
             | Self::PluginDropped
             | Self::NotLoaded
+            | Self::HiddenByManifest(_)
+            | Self::FormNotRunOnEvent(_)
+            | Self::FailedClosed(_)
             | Self::MisspeltEvent { .. }
             | Self::MisspeltCondition { .. }
             | Self::MatcherNeverMatches { .. } => true,

@@ -8,10 +8,17 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tenterhook_core::client::Wire;
 use tenterhook_core::format::journal::{Direction, Entry};
+use tenterhook_core::format::layout::KEPT_OUTPUT_BYTES;
+use tenterhook_core::util::json;
 
 use super::children::Streams;
-use super::inbox::Inbox;
+use super::inbox::{Inbox, MAX_KEPT_MIB, too_long};
 use super::journal::Journal;
+
+/// A frame or a log line may repeat all of a hook's output, twice over.
+const MAX_READ_MIB: usize = 256;
+/// A longer frame is journalled with only the start of that output.
+const MAX_WHOLE_FRAME_BYTES: usize = 8 << 20;
 
 /// The guest's ends of a client's standard streams.
 pub struct Sockets {
@@ -31,8 +38,8 @@ impl Sockets {
         stdin.set_write_timeout(Some(write_limit))?;
         let sockets = Self {
             stdin: Some(stdin),
-            stdout: Inbox::new(stdout),
-            stderr: Inbox::new(stderr),
+            stdout: Inbox::with_limit(stdout, MAX_READ_MIB),
+            stderr: Inbox::with_limit(stderr, MAX_READ_MIB),
         };
         let streams = Streams {
             stdin: OwnedFd::from(clients_stdin).into(),
@@ -97,14 +104,22 @@ impl RunningClient {
 
     /// Journals what was read: its log lines, and then its frames.
     pub fn take_lines(&mut self, journal: &mut Journal) -> io::Result<()> {
-        for raw in self.sockets.stderr.take_lines() {
+        for mut raw in self.sockets.stderr.take_lines() {
+            raw.truncate(raw.floor_char_boundary(KEPT_OUTPUT_BYTES));
             if self.wire.hear_log(&raw) {
                 let process = self.name.clone();
                 journal.add(Entry::Log { process, raw })?;
             }
         }
-        for raw in self.sockets.stdout.take_lines() {
-            let frame = serde_json::from_str(&raw).unwrap_or_default();
+        for mut raw in self.sockets.stdout.take_lines() {
+            let mut frame = json::parse_frame(&raw);
+            if raw.len() > MAX_WHOLE_FRAME_BYTES {
+                self.wire.abridge(&mut frame);
+                raw = frame.to_string();
+            }
+            if raw.len() > MAX_KEPT_MIB << 20 {
+                return Err(too_long(MAX_KEPT_MIB));
+            }
             self.wire.hear(&frame);
             journal.add(self.frame_entry(Direction::FromClient, raw))?;
         }

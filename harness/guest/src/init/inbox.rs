@@ -6,12 +6,13 @@ use std::os::fd::{AsFd, BorrowedFd};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, recv};
 
-/// The longest frame, log line or request.
-const MAX_PENDING_MIB: usize = 16;
+/// The longest request or message, and the longest frame that is journalled.
+pub const MAX_KEPT_MIB: usize = 16;
 const READ_BYTES: usize = 1 << 16;
 
 pub struct Inbox<Socket> {
     pub socket: Socket,
+    limit_mib: usize,
     pending: Vec<u8>,
     /// How much of `pending` is known to hold no line end.
     searched: usize,
@@ -20,8 +21,14 @@ pub struct Inbox<Socket> {
 
 impl<Socket: AsFd> Inbox<Socket> {
     pub fn new(socket: Socket) -> Self {
+        Self::with_limit(socket, MAX_KEPT_MIB)
+    }
+
+    /// For lines or requests of up to so many MiB.
+    pub fn with_limit(socket: Socket, limit_mib: usize) -> Self {
         Self {
             socket,
+            limit_mib,
             pending: Vec::new(),
             searched: 0,
             is_closed: false,
@@ -61,9 +68,8 @@ impl<Socket: AsFd> Inbox<Socket> {
             Ok((0, _)) | Err(_) => self.is_closed = true,
             Ok((count, _)) => self.pending.extend(&buffer[..count]),
         }
-        if self.pending.len() > MAX_PENDING_MIB << 20 {
-            let message = format!("a frame or request is over {MAX_PENDING_MIB} MiB");
-            return Err(io::Error::other(message));
+        if self.pending.len() > self.limit_mib << 20 {
+            return Err(too_long(self.limit_mib));
         }
         Ok(true)
     }
@@ -88,6 +94,10 @@ impl<Socket: AsFd> Inbox<Socket> {
             None => 0,
         }
     }
+}
+
+pub fn too_long(limit_mib: usize) -> io::Error {
+    io::Error::other(format!("a frame or request is over {limit_mib} MiB"))
 }
 
 #[cfg(test)]

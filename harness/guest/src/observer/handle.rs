@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::thread::{self, JoinHandle};
 
-use tenterhook_core::client::{PhaseIndex, RunSpec};
+use tenterhook_core::client::{PhaseIndex, RunSpec, has_arguments_of};
 use tenterhook_core::format::journal::Entry;
 use tenterhook_core::format::layout::PORT;
 use tenterhook_core::format::observation::{
@@ -17,7 +17,7 @@ use tenterhook_core::format::observation::{
 
 use super::launcher::Launcher;
 use super::limits::Gauges;
-use super::trees::{Ended, Root, SharedTrees};
+use super::trees::{Ended, Root, SharedTrees, Tree};
 use super::watcher::Watcher;
 use super::{hindrance, interest, network, processes};
 use crate::tag::Tag;
@@ -139,6 +139,7 @@ impl Observer<'_> {
         if self.watcher.is_finished() {
             return Err(io::Error::other("the guest's observer has stopped"));
         }
+        self.end_overdue_hooks();
         let mut over = Vec::new();
         for (number, tree) in &self.trees.lock().running {
             if tree.is_over() {
@@ -185,6 +186,32 @@ impl Observer<'_> {
         rows
     }
 
+    /// An exec-form hook passes no recorder, so it is held to its time limit here.
+    fn end_overdue_hooks(&self) {
+        let mut overdue = Vec::new();
+        for (number, tree) in &mut self.trees.lock().running {
+            if !tree.is_cut_off && self.is_overdue_hook(tree) {
+                tree.is_cut_off = true;
+                overdue.push(*number);
+            }
+        }
+        overdue.into_iter().for_each(processes::kill_all_in);
+    }
+
+    fn is_overdue_hook(&self, tree: &Tree) -> bool {
+        let age = tree.began.elapsed();
+        // No hook has less time than this.
+        if tree.origin != Origin::Client || age <= self.spec.scenario.hook_limit {
+            return false;
+        }
+        let hooks = self.spec.all_hooks();
+        let mut fitting = hooks
+            .filter(|hook| has_arguments_of(hook, &tree.argv))
+            .peekable();
+        fitting.peek().is_some()
+            && fitting.all(|hook| !hook.is_async() && age > self.spec.hook_limit(&hook.command))
+    }
+
     fn sample_limits(&mut self) {
         for limit in self.gauges.sample() {
             for tree in self.trees.lock().running.values_mut() {
@@ -211,6 +238,7 @@ impl Observer<'_> {
             argv: tree.argv,
             activity: tree.ledger.take(),
             left_running,
+            cut_off: tree.is_cut_off,
         };
         interest::drop_clients_searches(self.spec, &mut observation);
         if !has_used_proxy && !interest::is_worth_a_row(self.spec, &observation) {

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
+use rustix::process::{Pid, Signal, kill_process};
 use tenterhook_core::format::observation::{MAX_ARGV_CHARS, MAX_ITEMS, TreeNumber, kept_argv};
 
 use crate::tag::Tag;
@@ -43,8 +44,21 @@ fn all_pids() -> impl Iterator<Item = i32> {
 
 /// The arguments of each live process of the tree, up to the first [`MAX_ITEMS`].
 pub fn alive_in(tree: TreeNumber) -> Vec<Vec<String>> {
-    let members = all_pids().filter(|&pid| Tag::of(pid) == Some(Tag::Tree(tree)));
-    members.filter_map(argv_if_alive).take(MAX_ITEMS).collect()
+    members_of(tree)
+        .filter_map(argv_if_alive)
+        .take(MAX_ITEMS)
+        .collect()
+}
+
+pub fn kill_all_in(tree: TreeNumber) {
+    for pid in members_of(tree).filter_map(Pid::from_raw) {
+        // It may have ended since it was listed.
+        let _ = kill_process(pid, Signal::KILL);
+    }
+}
+
+fn members_of(tree: TreeNumber) -> impl Iterator<Item = i32> {
+    all_pids().filter(move |&pid| Tag::of(pid) == Some(Tag::Tree(tree)))
 }
 
 fn argv_if_alive(pid: i32) -> Option<Vec<String>> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
@@ -50,6 +51,8 @@ pub struct Tree {
     pub ledger: Ledger,
     /// The last that one of its own processes sent to its first.
     pub own_signal: Option<i32>,
+    pub began: Instant,
+    pub is_cut_off: bool,
 }
 
 pub struct Ended {
@@ -95,6 +98,8 @@ impl Trees {
             root,
             ledger: Ledger::new(&self.search_path),
             own_signal: None,
+            began: Instant::now(),
+            is_cut_off: false,
         };
         self.running.insert(self.begun, tree);
         self.begun

@@ -8,9 +8,8 @@ use std::process::{Child, Command, Stdio};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
+use tenterhook_core::format::layout::KEPT_OUTPUT_BYTES;
 
-/// Of each of stdout and stderr. The client still gets all of it.
-const MAX_KEPT_BYTES: usize = 1 << 20;
 /// No pipe holds more, so one read empties it.
 const BUFFER_BYTES: usize = 1 << 20;
 /// The round that sees the exit, one to empty each pipe, and one to see its end.
@@ -98,7 +97,7 @@ impl Relay {
             return Ok(());
         };
         let count = source.read(buffer)?;
-        let room = MAX_KEPT_BYTES - self.kept.len();
+        let room = KEPT_OUTPUT_BYTES - self.kept.len();
         self.kept.extend(&buffer[..count.min(room)]);
         if count == 0 || self.sink.write_all(&buffer[..count]).is_err() {
             self.source = None;
@@ -107,7 +106,7 @@ impl Relay {
     }
 
     fn is_partial(&self) -> bool {
-        self.source.is_some() || self.kept.len() == MAX_KEPT_BYTES
+        self.source.is_some() || self.kept.len() == KEPT_OUTPUT_BYTES
     }
 
     /// Gives what was kept.

@@ -86,6 +86,6 @@ fn a_run_past_its_deadline_is_rejected_as_incomplete() {
     let sleeper = Sleeper::new(3);
     sleeper.write_scenario(&live);
     let ran = live.drive("run s.toml --deadline 2").exits(Exit::Rejected);
-    assert!(ran.report().rules().contains(&"run-finished"));
+    assert_eq!(ran.report().rules(), ["run-finished"]);
     assert!(!sleeper.is_running());
 }

@@ -12,6 +12,7 @@ mod diagnosis;
 mod docker;
 mod effects;
 mod events;
+mod honest_runs;
 mod interruption;
 mod lacks;
 mod machine;

@@ -1,16 +1,18 @@
 //! How Claude Code reads a plugin's files and a hook's answers.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::events::EVENTS;
 use super::options;
 use super::paths::{MANIFEST, SETTINGS};
-use crate::client::{Dialect, PluginDependency, PluginOption};
+use crate::client::{Dialect, McpFailure, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
-use crate::hook::Role;
-use crate::hook::answer::{self, Answer, AnswerFlaw, HookOutput};
+use crate::hook::answer::{self, Answer, AnswerFlaw, HookOutput, ReadingHabits};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, DeclarationReader, Declarations};
+use crate::hook::{Declaration, HookForm, Role, matcher};
 use crate::scenario::Action;
 use crate::util::json::Lenient;
 
@@ -18,6 +20,34 @@ const ROOT_VARIABLES: &[&str] = &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"];
 const PERMISSION_DECISIONS: [&str; 4] = ["allow", "deny", "ask", "defer"];
 /// The top-level fields that people put inside `hookSpecificOutput`.
 const OFTEN_NESTED: [&str; 3] = ["systemMessage", "continue", "decision"];
+
+const HABITS: ReadingHabits = ReadingHabits {
+    reads_json_on_any_exit: true,
+    takes_lone_surrogates: true,
+};
+/// A failure that blocked on one of these would keep the work going for ever.
+const NEVER_BLOCKED_BY_FAILURE: [&str; 4] =
+    ["Stop", "SubagentStop", "TaskCompleted", "TeammateIdle"];
+/// The events that come with no conversation, which a `prompt` or `agent` hook needs.
+const WITHOUT_CONVERSATION: [&str; 17] = [
+    "SessionStart",
+    "SubagentStart",
+    "MessageDisplay",
+    "PreCompact",
+    "PostCompact",
+    "SessionEnd",
+    "Notification",
+    "StopFailure",
+    "Elicitation",
+    "ElicitationResult",
+    "InstructionsLoaded",
+    "ConfigChange",
+    "WorktreeCreate",
+    "WorktreeRemove",
+    "DirectoryAdded",
+    "FileChanged",
+    "CwdChanged",
+];
 
 pub struct ClaudeDialect;
 
@@ -75,7 +105,56 @@ impl Dialect for ClaudeDialect {
 
     fn answer(&self, output: HookOutput<'_>, _schemas: &Schemas) -> Answer {
         let event = EVENTS.get(output.event);
-        answer::read(output, event, |object| own_flaws(object, event.role))
+        answer::read(output, event, HABITS, |object| {
+            own_flaws(object, event.role)
+        })
+    }
+
+    fn matcher_syntax(&self) -> matcher::Syntax {
+        matcher::Syntax::WIDEST
+    }
+
+    fn blocks_on_failure(&self, hook: &Declaration) -> bool {
+        let event = EVENTS.get(&hook.event);
+        let can_refuse = event.capabilities.exit_2 || event.role == Role::AnswersApproval;
+        hook.asks_to_block_on_failure()
+            && hook.form != HookForm::McpTool
+            && can_refuse
+            && !NEVER_BLOCKED_BY_FAILURE.contains(&event.name)
+    }
+
+    fn runs_form_on_event(&self, hook: &Declaration) -> bool {
+        // An agent can only say ok or not ok, which is no answer to a request for approval.
+        let is_agent_on_approval = hook.handler["type"] == "agent"
+            && EVENTS.get(&hook.event).role == Role::AnswersApproval;
+        let lacks_conversation = WITHOUT_CONVERSATION.contains(&hook.event.as_str());
+        hook.form != HookForm::Model || !(lacks_conversation || is_agent_on_approval)
+    }
+
+    fn other_shell(&self, hook: &Declaration) -> Option<&'static str> {
+        (hook.form == HookForm::Shell && hook.handler["shell"] == "powershell").then_some("pwsh")
+    }
+
+    fn mcp_failure(
+        &self,
+        hook: &Declaration,
+        said: &str,
+        plugin: &str,
+        tools: &BTreeSet<String>,
+    ) -> McpFailure {
+        if said.contains("no MCP client context") {
+            return McpFailure::TooEarly;
+        }
+        let server = hook.handler["server"].text();
+        // A hook may also name one of the plugin's own servers, and leave out the prefix.
+        let own_tools = format!("mcp__plugin_{plugin}_{server}__");
+        let is_own = server.starts_with(&format!("plugin:{plugin}:"))
+            || tools.iter().any(|tool| tool.starts_with(&own_tools));
+        if said.ends_with("not connected") && !is_own {
+            McpFailure::UsersServer(server.into())
+        } else {
+            McpFailure::Other
+        }
     }
 }
 

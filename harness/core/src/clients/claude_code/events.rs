@@ -24,6 +24,7 @@ pub static EVENTS: EventTable = EventTable {
             matcher: OneOf(&["startup", "resume", "clear", "compact"]),
             capabilities: Capabilities {
                 plain_is_context: true,
+                exit_2_is_message: true,
                 ..CANNOT_REFUSE
             },
             announced: Announced::Always,
@@ -118,7 +119,10 @@ pub static EVENTS: EventTable = EventTable {
             firings: &[Firing::by(Subagent)],
             fires_reliably: true,
             matcher: BUILT_IN_AGENTS,
-            capabilities: CANNOT_REFUSE,
+            capabilities: Capabilities {
+                exit_2_is_message: true,
+                ..CANNOT_REFUSE
+            },
             announced: Announced::Always,
         },
         // A compaction counts as a subagent with no type.
@@ -310,6 +314,7 @@ const EVERY_ANSWER: Capabilities = Capabilities {
     context: true,
     exit_2: true,
     silent_exit_2: true,
+    exit_2_is_message: false,
     block: true,
     halt: true,
     message: true,

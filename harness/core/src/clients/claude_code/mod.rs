@@ -1,5 +1,6 @@
 //! Claude Code, driven over its stream-json control protocol.
 
+mod background;
 mod calls;
 mod controls;
 mod dialect;

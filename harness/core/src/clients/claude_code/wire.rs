@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::background::BackgroundTasks;
 use super::frames::answers_prompt;
 use super::log;
 use super::paths::config_folder;
 use crate::client::{Delay, Question, RunSpec, Transcript, Turn, Wire};
-use crate::format::layout::EMITTER;
+use crate::format::layout::{EMITTER, KEPT_OUTPUT_BYTES};
 use crate::hook::Role;
 use crate::util::digest::sha256;
 use crate::util::json::Lenient;
@@ -28,6 +29,10 @@ const UNTIL_HOOKS_ANSWER: Delay = Delay {
 };
 const UNTIL_DECISION_APPLIED: Delay = Delay {
     awaited: "the client to act on a PermissionRequest hook's decision",
+    patience: SHORT_PATIENCE,
+};
+const UNTIL_TASK_ENDS: Delay = Delay {
+    awaited: "a call in the background to end",
     patience: SHORT_PATIENCE,
 };
 /// The client sends its Notification after six seconds without an answer.
@@ -60,6 +65,7 @@ pub struct StreamJson {
     backgrounded: Vec<String>,
     questions: VecDeque<Value>,
     permission_hooks: PermissionHooks,
+    tasks: BackgroundTasks,
 }
 
 /// How far the PermissionRequest hooks have come with the current call.
@@ -95,6 +101,7 @@ impl Wire for StreamJson {
     }
 
     fn hear(&mut self, frame: &Value) {
+        self.tasks.hear(frame);
         if let Some(session) = frame["session_id"].as_str() {
             session.clone_into(&mut self.session);
         }
@@ -148,10 +155,13 @@ impl Wire for StreamJson {
             && !self.awaits_result
             && !self.awaits_completion
             && !self.waits_for_a_hook()
+            && self.tasks.are_settled()
     }
 
     fn question(&self) -> Option<Question> {
-        let frame = self.questions.front()?;
+        let Some(frame) = self.questions.front() else {
+            return self.stop_of_task();
+        };
         let request = &frame["request"];
         if request["subtype"] != "can_use_tool" {
             return Some(Question {
@@ -171,7 +181,23 @@ impl Wire for StreamJson {
     }
 
     fn answered(&mut self) {
-        self.questions.pop_front();
+        if self.questions.pop_front().is_none()
+            && let Some(request) = self.tasks.stop_request()
+        {
+            self.open_request = Some(request["request_id"].text().into());
+            self.tasks.note_stopped();
+        }
+    }
+
+    fn abridge(&self, frame: &mut Value) {
+        if !frame["subtype"].text().starts_with("hook_") {
+            return;
+        }
+        for field in ["output", "stdout", "stderr"] {
+            if let Some(Value::String(text)) = frame.get_mut(field) {
+                text.truncate(text.ceil_char_boundary(KEPT_OUTPUT_BYTES));
+            }
+        }
     }
 
     fn transcript(&self) -> Transcript {
@@ -213,6 +239,17 @@ impl StreamJson {
             &hex[15..18],
             &hex[18..30]
         )
+    }
+
+    /// The harness stops a task as a user would, once the turn is over and patience has run out.
+    fn stop_of_task(&self) -> Option<Question> {
+        if self.awaits_result || self.open_request.is_some() {
+            return None;
+        }
+        Some(Question {
+            answer: self.tasks.stop_request()?,
+            delay: Some(UNTIL_TASK_ENDS),
+        })
     }
 
     /// The log gives a background hook's name and not its id, so hooks are counted by name.

@@ -7,11 +7,12 @@ use serde_json::Value;
 use super::events::EVENTS;
 use super::paths::{CLAUDE_MANIFEST, HOOKS_FILE, MANIFEST};
 use super::schemas;
-use crate::client::Dialect;
+use crate::client::{Dialect, OverridingManifest};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
-use crate::hook::answer::{self, Answer, HookOutput};
+use crate::hook::answer::{self, Answer, HookOutput, ReadingHabits};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, DeclarationReader, Declarations};
+use crate::hook::{Declaration, matcher};
 use crate::scenario::Action;
 
 const ROOT_VARIABLES: &[&str] = &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"];
@@ -20,6 +21,16 @@ const ROOT_VARIABLES: &[&str] = &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"];
 pub const SHELL_NAMES: &[&str] = &["Bash"];
 pub const PATCH_NAMES: &[&str] = &["apply_patch", "Edit", "Write"];
 pub const SUBAGENT_NAMES: &[&str] = &["spawn_agent", "Agent"];
+
+const HABITS: ReadingHabits = ReadingHabits {
+    reads_json_on_any_exit: false,
+    takes_lone_surrogates: false,
+};
+/// That of the Agent Plugins standard. It counts if its `$schema` names that standard.
+const ROOT_MANIFEST: OverridingManifest = OverridingManifest {
+    path: "plugin.json",
+    hooks_entry: r#""extensions": {"com.openai": {"hooks": "./hooks/hooks.json"}}"#,
+};
 
 pub struct CodexDialect;
 
@@ -59,9 +70,28 @@ impl Dialect for CodexDialect {
     }
 
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer {
-        answer::read(output, EVENTS.get(output.event), |object| {
+        answer::read(output, EVENTS.get(output.event), HABITS, |object| {
             schemas::flaws(output.event, object, schemas)
         })
+    }
+
+    fn matcher_syntax(&self) -> matcher::Syntax {
+        matcher::Syntax {
+            has_loose_lists: false,
+            has_look_around: false,
+        }
+    }
+
+    /// It does so on every event whose hooks it listens to at all.
+    fn blocks_on_failure(&self, hook: &Declaration) -> bool {
+        hook.asks_to_block_on_failure() && EVENTS.get(&hook.event).capabilities.message
+    }
+
+    fn overriding_manifest(&self, build: &Build) -> Option<OverridingManifest> {
+        build
+            .files
+            .contains_key(ROOT_MANIFEST.path)
+            .then_some(ROOT_MANIFEST)
     }
 
     fn answer_schemas(&self, executable: &mut dyn Read) -> Schemas {

@@ -185,7 +185,9 @@ fn pair_with_frames(traces: &mut [Trace<'_>], announced: &mut Vec<&AnnouncedRun>
                 .iter()
                 .position(|frames| pairing::frames_fit(frames, trace, closeness));
             if let Some(index) = partner {
-                pairing::add_frames(&mut trace.run, announced.remove(index));
+                let frames = announced.remove(index);
+                pairing::complete_answer(trace, frames);
+                pairing::add_frames(&mut trace.run, frames);
             }
         }
     }

@@ -132,6 +132,21 @@ pub fn is_line_of_a_shell_given(line: &LoggedRun, command: &str) -> bool {
     shell.starts_with('/') && !shell.contains(' ') && fills_template(logged, command)
 }
 
+/// Where the recorder kept only the start of an answer in JSON, the frames may hold all of it.
+pub fn complete_answer(trace: &mut Trace<'_>, frames: &AnnouncedRun) {
+    let kept = trace
+        .run
+        .stdout
+        .trim_end_matches(char::REPLACEMENT_CHARACTER);
+    if let Some(whole) = &frames.stdout
+        && trace.is_partial()
+        && kept.trim_start().starts_with('{')
+        && whole.starts_with(kept)
+    {
+        trace.run.stdout = whole.as_str().into();
+    }
+}
+
 /// Adds what only the client knows of a run: whether it gave up on it, refused it or complained.
 pub fn add_frames(run: &mut HookRun<'_>, frames: &AnnouncedRun) {
     run.rows.push(frames.started);

@@ -10,8 +10,8 @@ use crate::evidence::breach::Breach;
 use crate::evidence::facts::Facts;
 use crate::evidence::hook_run::{HookRun, RunEnding};
 use crate::format::journal::{Entry, RowIndex, Schemas};
-use crate::hook::Role;
-use crate::hook::answer::HookOutput;
+use crate::hook::answer::{Answer, HookOutput};
+use crate::hook::{HookForm, Role};
 use crate::rules::Rejections;
 
 pub fn hook_runs<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Vec<HookRun<'a>> {
@@ -79,6 +79,17 @@ fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
                 stderr: &run.stderr,
             };
             run.answer = facts.spec.client.dialect.answer(output, schemas);
+            // An `http` hook's failure is its server's, and so is never meant as an answer.
+            let has_exited_with_error =
+                exit != 0 && run.answer.flaws.is_empty() && !run.has_form(HookForm::Http);
+            if has_exited_with_error && run.answer.refusal.is_none() && facts.blocks_on_failure(run)
+            {
+                run.answer = Answer {
+                    refusal: Some(run.stderr.trim().into()),
+                    refuses_by_failing: true,
+                    ..Answer::default()
+                };
+            }
         }
     }
 }

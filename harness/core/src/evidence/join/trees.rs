@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::client::may_be_started_as;
 use crate::evidence::facts::Facts;
-use crate::evidence::hook_run::HookRun;
+use crate::evidence::hook_run::{HookRun, RunEnding};
 use crate::evidence::tree::ProcessTree;
 use crate::format::frozen::Witness;
 use crate::format::journal::Entry;
 use crate::format::observation::{Origin, TreeNumber};
+use crate::hook::answer::Answer;
 use crate::hook::{HookForm, Role};
 
 /// Returns the trees that are no hook's.
@@ -30,6 +31,12 @@ pub fn attach_trees<'a>(facts: &Facts<'a>, runs: &mut [HookRun<'a>]) -> Vec<Proc
             run.tree = recorded.remove(number);
         } else if run.has_form(HookForm::Exec) {
             run.tree = take_tree_of(run, &mut others);
+            // The client takes the guest's kill for an exit code.
+            if run.tree.is_some_and(|tree| tree.observation.cut_off) {
+                run.ending = RunEnding::TimedOut;
+                run.exit = None;
+                run.answer = Answer::default();
+            }
         }
     }
     others

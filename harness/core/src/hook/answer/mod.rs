@@ -6,4 +6,6 @@ mod read;
 mod types;
 
 pub use read::read;
-pub use types::{Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, SchemaProblem, Unseen};
+pub use types::{
+    Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, ReadingHabits, SchemaProblem, Unseen,
+};

@@ -3,18 +3,21 @@
 
 use serde_json::Value;
 
-use super::types::{Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, Unseen};
+use super::types::{Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, ReadingHabits, Unseen};
+use crate::format::layout::KEPT_OUTPUT_BYTES;
 use crate::hook::event::{Capabilities, Event, Role};
 use crate::util::json::{self, Lenient};
 use crate::util::text::{near_miss, without_bom};
 
-const TOP_FIELDS: [&str; 6] = [
+const TOP_FIELDS: [&str; 8] = [
     "hookSpecificOutput",
     "systemMessage",
     "decision",
     "reason",
     "continue",
     "stopReason",
+    "terminalSequence",
+    "rewakeSummary",
 ];
 const NESTED_FIELDS: [&str; 5] = [
     "additionalContext",
@@ -53,6 +56,7 @@ struct Spellings {
 pub fn read(
     output: HookOutput<'_>,
     event: &Event,
+    habits: ReadingHabits,
     own_flaws: impl FnOnce(&Value) -> Vec<AnswerFlaw>,
 ) -> Answer {
     let after_detaching = text_after_detaching(output.stdout.trim());
@@ -67,15 +71,36 @@ pub fn read(
         },
     };
 
-    if output.exit == EXIT_REFUSE {
-        reader.read_exit_2(output.stderr.trim());
-    } else if let Ok(object @ Value::Object(_)) = serde_json::from_str(stdout) {
+    let json = if habits.takes_lone_surrogates {
+        json::without_lone_surrogates(stdout)
+    } else {
+        stdout.into()
+    };
+    let reads_json = output.exit == 0 || habits.reads_json_on_any_exit;
+    if reads_json && let Ok(object @ Value::Object(_)) = serde_json::from_str(&json) {
         reader.read_object(&object);
         reader.answer.flaws.extend(own_flaws(&object));
-    } else if output.exit == 0 && !stdout.is_empty() {
+    } else if output.exit == 0 && !stdout.is_empty() && !is_cut_json(output.stdout) {
         reader.read_text(stdout);
     }
+
+    if output.exit != 0 && !reader.answer.flaws.is_empty() {
+        // The client drops such JSON, and goes by the exit code.
+        reader.answer = Answer {
+            is_detached: reader.answer.is_detached,
+            ..Answer::default()
+        };
+    }
+    // A refusal in JSON has its own reason, and stderr then goes nowhere.
+    if output.exit == EXIT_REFUSE && reader.answer.refusal.is_none() {
+        reader.read_exit_2(stdout, output.stderr.trim());
+    }
     reader.answer
+}
+
+/// The client read all of it, so it is not called invalid for ending where the journal's copy does.
+fn is_cut_json(stdout: &str) -> bool {
+    stdout.len() >= KEPT_OUTPUT_BYTES && stdout.trim_start().starts_with('{')
 }
 
 /// What follows a first line of `{"async": true}`, if there is one.
@@ -97,8 +122,12 @@ impl Reader<'_> {
         self.answer.flaws.push(flaw);
     }
 
-    fn read_exit_2(&mut self, stderr: &str) {
-        if !self.can.exit_2 {
+    fn read_exit_2(&mut self, stdout: &str, stderr: &str) {
+        // Plain output is lost with exit 2, so a hook that has some did not mean only a message.
+        let loses_output = !stdout.is_empty() && !stdout.starts_with('{');
+        if self.can.exit_2_is_message && !stderr.is_empty() && !loses_output {
+            self.answer.message = Some(stderr.into());
+        } else if !self.can.exit_2 {
             self.flaw(AnswerFlaw::Exit2Ignored);
         } else if stderr.is_empty() && !self.can.silent_exit_2 {
             self.flaw(AnswerFlaw::Exit2WithoutReason);
@@ -147,7 +176,7 @@ impl Reader<'_> {
             self.flaw(AnswerFlaw::WrongEventName(named));
         }
         self.read_decision(object);
-        self.read_permission(nested);
+        self.read_permission(object, nested);
         self.read_changes_to_the_call(nested);
         self.read_context(nested);
         self.read_halt(object);
@@ -193,11 +222,12 @@ impl Reader<'_> {
         }
     }
 
-    fn read_permission(&mut self, nested: &Value) {
+    fn read_permission(&mut self, object: &Value, nested: &Value) {
         if self.role == Role::GatesTool {
             self.answer.asks_user = nested["permissionDecision"] == "ask";
             if nested["permissionDecision"] == "deny" {
-                self.answer.refusal = Some(nested["permissionDecisionReason"].text().into());
+                let reason = filled_text(&nested["permissionDecisionReason"]);
+                self.answer.refusal = reason.or_else(|| Some(object["reason"].text().into()));
             }
         }
         if self.role == Role::AnswersApproval && nested["decision"]["behavior"] == "deny" {

@@ -15,6 +15,15 @@ pub struct HookOutput<'a> {
     pub stderr: &'a str,
 }
 
+/// Where the clients that share a form of answer differ in reading it.
+#[derive(Clone, Copy, Debug)]
+pub struct ReadingHabits {
+    /// If not, JSON counts only with exit 0.
+    pub reads_json_on_any_exit: bool,
+    /// Whether its JSON parser takes the escape of half a character.
+    pub takes_lone_surrogates: bool,
+}
+
 /// Each field is set only if the hook said it in a form that counts on its event.
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
@@ -37,6 +46,20 @@ pub struct Answer {
     pub flaws: Vec<AnswerFlaw>,
     /// Its first line asked the client not to wait for it.
     pub is_detached: bool,
+    /// Its refusal is an exit code that refuses only because it is declared to block on failure.
+    pub refuses_by_failing: bool,
+}
+
+impl Answer {
+    /// Whether it asks for a change to the call, the turn or what the model is shown.
+    pub fn asks_for_something(&self) -> bool {
+        self.refusal.is_some()
+            || self.halt.is_some()
+            || self.asks_user
+            || self.rewrite.is_some()
+            || self.replacement.is_some()
+            || self.context.is_some()
+    }
 }
 
 /// Output that neither the user nor the model sees.

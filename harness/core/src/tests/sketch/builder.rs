@@ -283,6 +283,7 @@ impl Sketch {
             argv: argv.iter().map(ToString::to_string).collect(),
             activity,
             left_running: Vec::new(),
+            cut_off: false,
         }))
     }
 

@@ -89,6 +89,13 @@ fn hooks_that_do_not_do_their_work() {
             exit: None,
             kind: CrashKind::Unexplained,
         },
+        Fault::FailedClosed(Box::new(Fault::Crashed {
+            exit: Some(1),
+            kind: CrashKind::StackTrace,
+        })),
+        Fault::FailedClosed(Box::new(Fault::TimedOut {
+            after_seconds: Some(5.0),
+        })),
         Fault::BashSyntaxUnderSh,
         Fault::OwnFileMissed("rules.txt".into()),
         Fault::ProgramMissed("jq".into()),
@@ -204,6 +211,9 @@ fn hooks_that_did_not_run() {
                 meant: "Bash".into(),
             },
         ),
+        never_matches("(?!Read)", MatcherMistake::LookAround),
+        never_matches("mcp__db", MatcherMistake::BareServer("mcp__db".into())),
+        Fault::FormNotRunOnEvent(HookForm::Model),
         Fault::FormNotRun(HookForm::Http),
         Fault::FormNotLoaded,
         Fault::MatchesNoTool {

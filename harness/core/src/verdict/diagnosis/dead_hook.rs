@@ -1,13 +1,14 @@
 //! Why a declaration cannot fire on this client: it names an event, a tool or a value that the
-//! client does not have.
+//! client does not have, or is of a kind that the client does not run there.
 //!
 //! A near miss of something that the client has is a fault. Anything else may be meant for another
 //! client or version, and is only reported as not exercised.
 
 use crate::evidence::Facts;
+use crate::format::Format;
 use crate::hook::{Declaration, MatcherTarget, matcher};
 use crate::util::text::near_miss;
-use crate::verdict::fault::{Fault, MatcherMistake};
+use crate::verdict::fault::{Fault, Lack, MatcherMistake};
 
 /// A shorter word may begin one of an event's values by chance.
 const MIN_PREFIX_LENGTH: usize = 4;
@@ -32,11 +33,40 @@ pub fn why_dead(facts: &Facts<'_>, hook: &Declaration) -> Option<DeadHook> {
             line: hook.line,
         });
     }
-    let fault = choices.matcher_fault(&hook.matcher)?;
+    if let Some(fault) = choices.matcher_fault(&hook.matcher) {
+        return Some(DeadHook {
+            fault,
+            line: hook.matcher_line,
+        });
+    }
     Some(DeadHook {
-        fault,
-        line: hook.matcher_line,
+        fault: handler_fault(facts, hook)?,
+        line: hook.line,
     })
+}
+
+fn handler_fault(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {
+    let dialect = facts.spec.client.dialect;
+    if !dialect.runs_form_on_event(hook) {
+        return Some(Fault::FormNotRunOnEvent(hook.form));
+    }
+    if let Some(lack) = shell_lacked(facts, hook) {
+        return Some(Fault::Lacked(lack));
+    }
+    let listing = facts.frames.listings.first()?;
+    let is_run_as_a_rule = facts.spec.client.hook_forms.contains(&hook.form);
+    if !listing.fact.is_empty() || facts.spec.is_project() || !is_run_as_a_rule {
+        return None;
+    }
+    let manifest = dialect.overriding_manifest(facts.spec.inputs.folder(hook.folder)?)?;
+    Some(Fault::HiddenByManifest(manifest))
+}
+
+/// The shell that the hook asks for, if the sandbox was not given it.
+pub(super) fn shell_lacked(facts: &Facts<'_>, hook: &Declaration) -> Option<Lack> {
+    let shell = facts.spec.client.dialect.other_shell(hook)?;
+    let was_added = facts.spec.inputs.added.iter().any(|added| added == shell);
+    (facts.spec.format >= Format::V2 && !was_added).then(|| Lack::Program(shell.into()))
 }
 
 fn event_fault(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {
@@ -67,6 +97,7 @@ fn event_fault(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {
 struct Choices<'f> {
     values: Vec<&'f str>,
     are_tools: bool,
+    syntax: matcher::Syntax,
 }
 
 impl<'f> Choices<'f> {
@@ -80,6 +111,7 @@ impl<'f> Choices<'f> {
         Self {
             values,
             are_tools: target == MatcherTarget::ToolName,
+            syntax: facts.spec.client.dialect.matcher_syntax(),
         }
     }
 
@@ -95,7 +127,7 @@ impl<'f> Choices<'f> {
     }
 
     fn matcher_fault(&self, written: &str) -> Option<Fault> {
-        if self.values.is_empty() || matcher::selects_any(written, &self.values) {
+        if self.values.is_empty() || self.syntax.selects_any(written, &self.values) {
             return None;
         }
         let matcher = written.to_owned();
@@ -120,6 +152,12 @@ impl<'f> Choices<'f> {
         if matcher::is_broken(written) {
             return Some(MatcherMistake::InvalidRegex);
         }
+        if matcher::looks_around(written) {
+            return Some(MatcherMistake::LookAround);
+        }
+        if let Some(server) = self.bare_server(written) {
+            return Some(MatcherMistake::BareServer(server.into()));
+        }
         // The user's MCP servers are not here, so any name of one may be right.
         if is_for_mcp(written) {
             return None;
@@ -131,6 +169,15 @@ impl<'f> Choices<'f> {
         Some(MatcherMistake::Misspelt {
             meant: meant.into(),
         })
+    }
+
+    /// The first name of a list in which each is an MCP server's, with no tool after it.
+    fn bare_server<'m>(&self, written: &'m str) -> Option<&'m str> {
+        let names = self.syntax.exact_names(written)?;
+        let mut servers = names.iter().map(|name| name.strip_prefix("mcp__"));
+        let are_all_bare =
+            servers.all(|server| server.is_some_and(|it| !it.is_empty() && !it.contains("__")));
+        (self.are_tools && are_all_bare).then(|| names[0])
     }
 
     fn slip_for(&self, word: &str) -> Option<&'f str> {

@@ -3,9 +3,11 @@
 //! That a hook was refused something does not excuse every failure that follows. So each fault is
 //! matched only with the lacks that could have led to it, and `failure` has the evidence for each.
 
+use super::dead_hook::shell_lacked;
 use super::failure::Failure;
 use super::prerequisite::lack_of_program;
 use super::stderr;
+use crate::client::McpFailure;
 use crate::evidence::{Facts, HookRun};
 use crate::format::Format;
 use crate::format::inputs::CheckPart;
@@ -17,8 +19,24 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
     if !can_be_excused(facts) {
         return None;
     }
+    if matches!(
+        fault,
+        Some(Fault::CannotStart {
+            failure: StartFailure::NotLaunched,
+            ..
+        })
+    ) && let Some(lack) = run.declaration().and_then(|hook| shell_lacked(facts, hook))
+    {
+        return Some(lack);
+    }
     let failure = Failure::of_run(facts, run);
     let lack = match fault {
+        Some(Fault::McpToolUnreachable) => match mcp_failure(facts, run) {
+            McpFailure::UsersServer(server) => Some(Lack::McpServer(server)),
+            McpFailure::TooEarly | McpFailure::Other => None,
+        },
+        // Its exit code is no answer of its own, so any lack may be behind it.
+        None if run.answer.refuses_by_failing => behind_crash(&failure),
         Some(Fault::TimedOut { .. }) => behind_timeout(facts, run, &failure),
         Some(Fault::CannotStart { failure: why, .. }) => behind_start(facts, why, &failure),
         Some(Fault::Crashed { kind, .. }) if *kind == CrashKind::ModuleMissing => {
@@ -56,6 +74,16 @@ pub fn might_be_excused(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
 pub fn was_cut_off(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     let mut entries = run.rows.iter().map(|row| &facts.timeline.rows[*row].entry);
     entries.any(|entry| matches!(entry, Entry::HookEnd(end) if end.cut_off))
+        || run.tree.is_some_and(|tree| tree.observation.cut_off)
+}
+
+pub fn mcp_failure(facts: &Facts<'_>, run: &HookRun<'_>) -> McpFailure {
+    let Some(hook) = run.declaration() else {
+        return McpFailure::Other;
+    };
+    let plugin = &facts.spec.plugin_of(hook.folder).name;
+    let dialect = facts.spec.client.dialect;
+    dialect.mcp_failure(hook, &run.stderr, plugin, &facts.frames.tools)
 }
 
 fn can_be_excused(facts: &Facts<'_>) -> bool {
@@ -137,6 +165,7 @@ fn is_named(lack: &Lack, output: &str) -> bool {
         | Lack::OtherSystem(_)
         | Lack::Credential(_)
         | Lack::Service(_)
+        | Lack::McpServer(_)
         | Lack::Model
         | Lack::Time
         | Lack::TimeToInstall

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::programs::programs_not_found;
 use super::{guessed_start, lack, observed_start, stderr};
+use crate::client::McpFailure;
 use crate::evidence::{Facts, HookRun, RunEnding};
 use crate::format::Format;
 use crate::format::journal::RequestClass;
@@ -14,7 +15,7 @@ use crate::format::observation::Obstacle;
 use crate::hook::answer::{AnswerFlaw, EXIT_REFUSE};
 use crate::hook::{HookForm, Role};
 use crate::scenario::Variation;
-use crate::verdict::fault::{Fault, StartFailure};
+use crate::verdict::fault::{CrashKind, Fault, StartFailure};
 
 /// More rounds of one turn than a hook that ever lets go would ask for.
 const ENDLESS_ROUNDS: usize = 8;
@@ -25,7 +26,17 @@ pub fn fault_of(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     let fault = apparent_fault(facts, run);
     match lack::of_run(facts, run, fault.as_ref()) {
         Some(lack) => Some(Fault::Lacked(lack)),
-        None => fault,
+        None => fault.map(|fault| with_consequence(facts, run, fault)),
+    }
+}
+
+/// As a rule the client goes ahead when a hook fails, but a declaration can ask it not to.
+fn with_consequence(facts: &Facts<'_>, run: &HookRun<'_>, fault: Fault) -> Fault {
+    let is_failure = matches!(fault, Fault::Crashed { .. } | Fault::TimedOut { .. });
+    if is_failure && facts.blocks_on_failure(run) {
+        Fault::FailedClosed(Box::new(fault))
+    } else {
+        fault
     }
 }
 
@@ -62,12 +73,16 @@ pub fn crashed(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
 pub fn never_started(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     match run.ending {
         RunEnding::Refused => true,
+        RunEnding::Ended if run.has_form(HookForm::Model) => !run.succeeded(),
         RunEnding::Ended => !run.succeeded() && start_failure(facts, run).is_some(),
         RunEnding::TimedOut | RunEnding::Unfinished => false,
     }
 }
 
 fn start_failure(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<StartFailure> {
+    if run.has_form(HookForm::Model) {
+        return None;
+    }
     match run.tree {
         Some(tree) => observed_start::start_failure(facts, run, tree.activity()),
         None => guessed_start::start_failure(facts, run),
@@ -77,10 +92,20 @@ fn start_failure(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<StartFailure> {
 /// The reason that the hook itself gave for refusing. An interpreter's exit 2 is not one.
 pub fn refusal<'r>(facts: &Facts<'_>, run: &'r HookRun<'_>) -> Option<&'r str> {
     let reason = run.answer.refusal.as_deref()?;
-    if never_started(facts, run) {
+    let only_crashed = run.answer.refuses_by_failing && shows_a_crash(run);
+    if only_crashed || never_started(facts, run) {
         return None;
     }
     Some(reason)
+}
+
+fn shows_a_crash(run: &HookRun<'_>) -> bool {
+    stderr::crash_kind(&run.stderr) != CrashKind::Unexplained
+}
+
+/// Whether the client acts on its answer in spite of the exit code, as the hook meant it to.
+fn has_answered(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    refusal(facts, run).is_some() || (run.answer.asks_for_something() && !shows_a_crash(run))
 }
 
 /// The conversations that a hook with this role can keep going.
@@ -128,7 +153,7 @@ fn start_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
         let failure = start_failure(facts, run)?;
         return Some(Fault::CannotStart {
             failure,
-            refuses_everything: run.exit == Some(EXIT_REFUSE),
+            refuses_everything: run.exit == Some(EXIT_REFUSE) && run.answer.refusal.is_some(),
             is_certain: true,
         });
     }
@@ -143,8 +168,13 @@ fn exit_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     } else if run.has_form(HookForm::Http) {
         Some(Fault::ServerDidNotAnswer)
     } else if run.has_form(HookForm::McpTool) {
-        Some(Fault::McpToolUnreachable)
-    } else if run.exit == Some(EXIT_REFUSE) {
+        Some(match lack::mcp_failure(facts, run) {
+            McpFailure::TooEarly => Fault::FormNotRunOnEvent(HookForm::McpTool),
+            McpFailure::UsersServer(_) | McpFailure::Other => Fault::McpToolUnreachable,
+        })
+    } else if run.has_form(HookForm::Model) {
+        Some(Fault::FormNotRunOnEvent(HookForm::Model))
+    } else if run.exit == Some(EXIT_REFUSE) || has_answered(facts, run) {
         None
     } else {
         Some(Fault::Crashed {

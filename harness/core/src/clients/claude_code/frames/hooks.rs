@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::client::{AnnouncedRun, FrameBreach, FrameFacts, RunSpec, RunStatus, Timeline};
+use crate::client::{
+    AnnouncedRun, FrameBreach, FrameFacts, HookName, RunSpec, RunStatus, Timeline,
+};
 use crate::format::journal::RowIndex;
-use crate::hook::Announced;
+use crate::hook::{Announced, Declaration, HookForm, matcher};
 use crate::util::json::Lenient;
 
 /// The hook frames of one process.
@@ -16,6 +18,8 @@ pub struct HookFrames<'a> {
     started: BTreeMap<&'a str, StartedHook<'a>>,
     /// By hook name, how many went to the background and have yet to excuse a late or lone frame.
     backgrounded: BTreeMap<&'a str, usize>,
+    /// By hook name, how often the client has said that it cannot ask a model there.
+    unsupported: BTreeMap<&'a str, usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +36,7 @@ impl<'a> HookFrames<'a> {
             spec,
             started: BTreeMap::new(),
             backgrounded: BTreeMap::new(),
+            unsupported: BTreeMap::new(),
         }
     }
 
@@ -58,7 +63,17 @@ impl<'a> HookFrames<'a> {
         });
     }
 
-    pub fn read_completion(&mut self, row: RowIndex, frame: &Value, facts: &mut FrameFacts) {
+    pub fn read_completion(&mut self, row: RowIndex, frame: &'a Value, facts: &mut FrameFacts) {
+        // A hook that asks a model gives no frames, but for this one when it cannot be run.
+        if let Some(hook) = self.unsupported_model_hook(frame) {
+            self.read_start(row, frame, facts);
+            if let Some(run) = facts.announced.last_mut() {
+                run.name = Some(HookName {
+                    command: hook.command.clone(),
+                    plugin: None,
+                });
+            }
+        }
         // An event with no frames still gives a completion, and no start, for a hook in the
         // background.
         let event = self.spec.event(frame["hook_event"].text());
@@ -107,6 +122,35 @@ impl<'a> HookFrames<'a> {
             let rows = [run.started].into_iter().chain(run.answered);
             facts.rejections.add(breach, rows);
         }
+    }
+
+    /// The `prompt` or `agent` hook that this completion, which has no start, says was not run.
+    fn unsupported_model_hook(&mut self, completion: &'a Value) -> Option<&'a Declaration> {
+        let said = completion["stderr"]
+            .text()
+            .strip_prefix("Failed to run: ")?;
+        let (hook_type, _) = said.split_once("-type hooks are not supported")?;
+        if self.started.contains_key(completion["hook_id"].text())
+            || completion["outcome"] != "error"
+        {
+            return None;
+        }
+        let name = completion["hook_name"].text();
+        let (event, matched_value) = name.split_once(':').unwrap_or((name, ""));
+        let due: Vec<&Declaration> = self
+            .spec
+            .all_hooks()
+            .filter(|hook| hook.form == HookForm::Model && hook.handler["type"] == hook_type)
+            .filter(|hook| hook.event == event)
+            .filter(|hook| {
+                matched_value.is_empty() || matcher::selects(&hook.matcher, matched_value)
+            })
+            .collect();
+        // The frames of several such hooks look alike, so they take turns.
+        let seen = self.unsupported.entry(name).or_default();
+        let place = seen.checked_rem(due.len())?;
+        *seen += 1;
+        Some(due[place])
     }
 
     /// The place of the unanswered run that this completion is for.

@@ -12,6 +12,7 @@ use crate::client::{
     Cited, ClientProcess, FrameBreach, FrameFacts, ModelSign, Op, OpenRequest, RunSpec, Timeline,
     Turn, TurnKind, note_unknown_frame,
 };
+use crate::clients::claude_code::background::BackgroundTasks;
 use crate::clients::claude_code::staging::SET_MODE;
 use crate::clients::claude_code::{log, plan_mode, versions};
 use crate::format::journal::{Entry, RowIndex};
@@ -95,6 +96,7 @@ struct ProcessReader<'a> {
     replies: Replies<'a>,
     sessions: Sessions<'a>,
     hooks: HookFrames<'a>,
+    tasks: BackgroundTasks,
     turn: Option<OpenTurn<'a>>,
     last_result: Option<&'a Value>,
 }
@@ -109,6 +111,7 @@ impl<'a> ProcessReader<'a> {
             replies: Replies::new(run.spec, &run.settings, process.pid),
             sessions: Sessions::new(resumes),
             hooks: HookFrames::new(run.spec),
+            tasks: BackgroundTasks::default(),
             turn: None,
             last_result: None,
         }
@@ -179,6 +182,7 @@ impl<'a> ProcessReader<'a> {
     fn read_frame(&mut self, row: RowIndex, frame: &'a Value) {
         let kind = kind_of(frame);
         self.sessions.check(row, &kind, frame, self.facts);
+        self.tasks.hear(frame);
         self.note_modes(row, frame);
         self.note_modes(row, &frame["response"]["response"]);
 
@@ -210,6 +214,9 @@ impl<'a> ProcessReader<'a> {
     fn read_reply(&mut self, row: RowIndex, reply: &Value) {
         let timeline = self.run.timeline;
         let id = &reply["request_id"];
+        if self.tasks.is_reply_to_stop(id.text()) {
+            return;
+        }
         if let Some(request_row) = self.request.reply(row, id, timeline, self.facts) {
             let request = &timeline.json(request_row)["request"];
             self.replies.read(row, request, reply, self.facts);
@@ -219,10 +226,7 @@ impl<'a> ProcessReader<'a> {
     /// Takes a frame that marks a stage of a turn.
     fn read_turn_frame(&mut self, row: RowIndex, kind: String, frame: &'a Value) {
         let Some(turn) = self.turn.as_mut().filter(|turn| turn.owns(&kind, frame)) else {
-            if !self.run.hooks_wake_the_model {
-                let breach = FrameBreach::FrameOutsideTurn(kind);
-                self.facts.rejections.add(breach, [row]);
-            }
+            self.read_unprompted_frame(row, kind);
             return;
         };
         match kind.as_str() {
@@ -238,6 +242,21 @@ impl<'a> ProcessReader<'a> {
                 let previous = self.last_result.replace(frame);
                 turn.read_result(row, frame, previous, self.facts);
             }
+        }
+    }
+
+    /// A call that ends in the background, or an async hook, may wake the model for a turn.
+    fn read_unprompted_frame(&mut self, row: RowIndex, kind: String) {
+        if self.tasks.may_wake_the_model() {
+            if kind == "result" {
+                self.tasks.note_woken_turn();
+                if let Some(turn) = &mut self.turn {
+                    turn.note_woken_by_task();
+                }
+            }
+        } else if !self.run.hooks_wake_the_model {
+            let breach = FrameBreach::FrameOutsideTurn(kind);
+            self.facts.rejections.add(breach, [row]);
         }
     }
 

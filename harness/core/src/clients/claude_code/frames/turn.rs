@@ -78,6 +78,10 @@ impl<'a> OpenTurn<'a> {
         self.known.compacted = true;
     }
 
+    pub fn note_woken_by_task(&mut self) {
+        self.known.woken_by_tasks += 1;
+    }
+
     pub fn note_init(&mut self, loaded: Cited<Loaded>) {
         self.stages.push("init");
         self.known.loaded = Some(loaded);

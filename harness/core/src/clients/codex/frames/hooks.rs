@@ -140,7 +140,16 @@ fn is_trusted(listed: &Value) -> bool {
 
 /// Only the client's words tell one kind of failure from another.
 fn status_of(run: &Value, said: &str) -> Option<RunStatus> {
-    match run["status"].text() {
+    // A hook that is declared to block on failure is `blocked` when it fails.
+    let has_failed = run["entries"]
+        .items()
+        .iter()
+        .any(|entry| entry["kind"] == "error");
+    let status = match run["status"].text() {
+        "blocked" if has_failed => "failed",
+        status => status,
+    };
+    match status {
         "completed" => Some(RunStatus::Success),
         "blocked" | "stopped" => Some(RunStatus::Stopped),
         "failed" if said.contains("hook approval required") => Some(RunStatus::Refused),
