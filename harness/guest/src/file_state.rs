@@ -1,4 +1,4 @@
-//! Reads a file's mode and digest. The host and the guest both use this, and so agree on a build.
+//! Reads a file's mode and digest. The host takes its modes from here too, so both agree on a build.
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -9,24 +9,28 @@ use tenterhook_core::util::digest::{sha256, sha256_stream};
 
 /// A file as a build records it, or `None` for a folder, socket or device.
 pub fn file_state(path: &Path) -> io::Result<Option<FileState>> {
-    let metadata = fs::symlink_metadata(path)?;
-    if metadata.is_symlink() {
-        let target = fs::read_link(path)?;
-        return Ok(Some(FileState {
-            mode: FileMode::Link,
-            sha256: sha256(target.as_os_str().as_encoded_bytes()),
-        }));
-    }
-    if !metadata.is_file() {
+    let Some(mode) = mode_of(&fs::symlink_metadata(path)?) else {
         return Ok(None);
-    }
-    let mode = if is_executable(&metadata) {
-        FileMode::Executable
-    } else {
-        FileMode::File
     };
-    let (_size, sha256) = sha256_stream(File::open(path)?)?;
+    let sha256 = if mode == FileMode::Link {
+        sha256(fs::read_link(path)?.as_os_str().as_encoded_bytes())
+    } else {
+        sha256_stream(File::open(path)?)?.1
+    };
     Ok(Some(FileState { mode, sha256 }))
+}
+
+/// `None` for a folder, socket or device.
+pub fn mode_of(metadata: &Metadata) -> Option<FileMode> {
+    if metadata.is_symlink() {
+        Some(FileMode::Link)
+    } else if !metadata.is_file() {
+        None
+    } else if is_executable(metadata) {
+        Some(FileMode::Executable)
+    } else {
+        Some(FileMode::File)
+    }
 }
 
 #[cfg(unix)]

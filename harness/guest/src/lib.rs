@@ -49,4 +49,4 @@ mod testing;
 
 #[cfg(target_os = "linux")]
 pub use dispatch::dispatch;
-pub use file_state::file_state;
+pub use file_state::mode_of;

@@ -6,7 +6,7 @@ use super::start_failures::quoted_path;
 use super::words::{Advice, Diagnosis};
 use super::{frames, misses, output, probes, receipts};
 use crate::client::{Inability, Profile};
-use crate::hook::declarations::{Defect, DefectKind};
+use crate::hook::declarations::{DEFAULT_HOOKS_FILE, Defect, DefectKind, UncheckedReason};
 use crate::rules::Rule;
 use crate::util::text::{count, excerpt};
 use crate::verdict::{Finding, HookTitle, Problem, Regression, RunOutcome};
@@ -89,6 +89,10 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
 
         Problem::NothingShown => Advice::new("no hook was shown to work")
             .fix("fire one in a scenario; to pass all the same, give --allow hook-exercised"),
+        Problem::Unchecked(reason) => {
+            let Diagnosis { what, fix } = of_unchecked(reason, name);
+            Advice::new(format!("not run: {what}")).fix(fix)
+        }
         Problem::NotLoaded {
             lost_every_hook,
             defect,
@@ -121,6 +125,15 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
             Advice::new("a hook failed after the update, so its code is not shown to run")
         }
         Problem::NotDelivered { same_version } => not_delivered(same_version.as_deref()),
+        Problem::StaleCopy { path, original } => Advice::new(format!(
+            "after the update and a restart, a hook still uses the old build's {}, at {}",
+            excerpt(original),
+            excerpt(path)
+        ))
+        .fix(format!(
+            "use the file in ${{{}}}, or renew the stale copy whenever the two differ",
+            client.variables.plugin_root
+        )),
 
         Problem::OlderReportDiffers(claim) => Advice::new(receipts::of_false_claim(*claim)),
     }
@@ -248,6 +261,53 @@ fn of_defect(kind: &DefectKind) -> Diagnosis {
         DefectKind::HandlerWithoutGroup(event) => Diagnosis::new(
             format!("a {event} handler stands where a group belongs"),
             r#"wrap it: {"hooks": [ … ]}"#,
+        ),
+        DefectKind::ListingBesideManifest => Diagnosis::new(
+            r#"the entry has hooks and "strict": false, and the plugin has a manifest too"#,
+            r#"remove "strict", or the manifest"#,
+        ),
+        DefectKind::InvalidToml(error) => {
+            Diagnosis::new(format!("it is not valid TOML: {error}"), "correct the TOML")
+        }
+        DefectKind::NoTableOfEvents => Diagnosis::new(
+            r#""hooks" is not an object with a key for each event"#,
+            r#"write "hooks": {"EVENT": [{"hooks": [{"type": "command", …}]}]}"#,
+        ),
+        DefectKind::MalformedGroup(event) => Diagnosis::new(
+            format!(r#"{event} is not a list of groups, each with a list of "hooks""#),
+            format!(r#"write "{event}": [{{"hooks": [{{"type": "command", …}}]}}]"#),
+        ),
+    }
+}
+
+fn of_unchecked(reason: &UncheckedReason, client: &str) -> Diagnosis {
+    match reason {
+        UncheckedReason::FrontMatterIgnored => Diagnosis::new(
+            format!("{client} takes no hooks from the front matter of this file"),
+            format!("declare them in {DEFAULT_HOOKS_FILE}"),
+        ),
+        UncheckedReason::FrontMatterUnreadable => Diagnosis::new(
+            "the hooks in this front matter are not plain, valid YAML",
+            "put each command in single quotes, and use no alias",
+        ),
+        UncheckedReason::Module => Diagnosis::new(
+            "a module's hooks are functions inside the client, which tenterhook cannot observe",
+            "expect their effects in a scenario",
+        ),
+        UncheckedReason::ReplacedByListing(event) => Diagnosis::new(
+            format!(
+                "the marketplace's entry has {} hooks, which take the place of this one",
+                excerpt(event)
+            ),
+            "declare each event's hooks in one place",
+        ),
+        UncheckedReason::ListingNotUsed => Diagnosis::new(
+            format!("tenterhook does not give {client} the hooks of a marketplace's entry"),
+            format!("declare them in {DEFAULT_HOOKS_FILE}"),
+        ),
+        UncheckedReason::FileUnread => Diagnosis::new(
+            "this file is over 1 MiB, or a link to it leads nowhere that is copied",
+            "keep a smaller file, or the file itself, in the folder",
         ),
     }
 }

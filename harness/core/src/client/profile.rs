@@ -71,6 +71,8 @@ pub struct Conventions {
     pub marketplaces: &'static [&'static str],
     /// The files in which a project declares hooks.
     pub project_files: &'static [&'static str],
+    /// The other files and folders in which it may. A receipt keeps only what does declare some.
+    pub project_extras: &'static [&'static str],
     /// A user's own files in a project, which are never read.
     pub private_files: &'static [&'static str],
 }

@@ -117,7 +117,7 @@ impl<'a> RunSpec<'a> {
             is_synthetic: inputs.is_synthetic(built_ins),
             subject: Plugin { name, folder: 0 },
             alongside,
-            declarations: read_declarations(inputs, client),
+            declarations: read_declarations(inputs, client, format),
         })
     }
 }
@@ -395,7 +395,7 @@ fn market_name(inputs: &Inputs, client: &Profile, format: Format) -> String {
     }
 }
 
-fn read_declarations(inputs: &Inputs, client: &Profile) -> Vec<Declarations> {
+fn read_declarations(inputs: &Inputs, client: &Profile, format: Format) -> Vec<Declarations> {
     let mut all = Vec::new();
     for (folder, build) in inputs.builds.iter().chain(&inputs.alongside).enumerate() {
         let is_subject = folder < inputs.builds.len();
@@ -404,7 +404,8 @@ fn read_declarations(inputs: &Inputs, client: &Profile) -> Vec<Declarations> {
         } else {
             SubjectKind::Plugin
         };
-        all.push(client.dialect.declarations(build, kind).in_folder(folder));
+        let declared = client.dialect.declarations(build, kind);
+        all.push(declared.known_to(format).in_folder(folder));
     }
     all
 }

@@ -157,7 +157,11 @@ fn digests_add_up(build: &Build) -> bool {
 
 fn is_text_of(build: &Build, path: &str, text: &str) -> bool {
     let Some(file) = build.files.get(path) else {
-        return false;
+        // Behind a link to a folder, the file is recorded under its real path.
+        let digest = sha256(text);
+        let is_recorded = build.files.values().any(|file| file.sha256 == digest);
+        return build.is_reached_by_link(path)
+            && (is_recorded || text.contains(char::REPLACEMENT_CHARACTER));
     };
     // A link's digest is of its target's path, and text that was not UTF-8 has lost some bytes.
     file.sha256 == sha256(text)

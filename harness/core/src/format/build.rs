@@ -23,7 +23,7 @@ pub enum SubjectKind {
 }
 
 /// One state of a folder's files.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Build {
     pub name: String,
@@ -34,6 +34,20 @@ pub struct Build {
     pub texts: BTreeMap<String, String>,
     /// The scripts, of those that a declaration names, whose first line ends in CRLF.
     pub crlf: Vec<String>,
+    /// From format 2 on, for a plugin whose entry in its marketplace declares hooks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listing: Option<Listing>,
+}
+
+/// A marketplace's file, and the plugin's entry in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    /// From the plugin's folder, which it is often above.
+    pub path: String,
+    pub text: String,
+    /// Its place among the `plugins`, from 0.
+    pub entry: usize,
 }
 
 /// Files by their relative path.
@@ -126,7 +140,34 @@ impl Build {
     }
 
     fn is_script(&self, path: &str) -> bool {
-        !self.texts.contains_key(path) && self.texts.values().any(|text| text.contains(path))
+        let listed = self.listing.iter().map(|listing| &listing.text);
+        let mut declarations = self.texts.values().chain(listed);
+        !self.texts.contains_key(path) && declarations.any(|text| text.contains(path))
+    }
+
+    /// One of [`Self::texts`], or the text of [`Self::listing`].
+    pub fn text(&self, path: &str) -> Option<&str> {
+        match &self.listing {
+            Some(listing) if listing.path == path => Some(&listing.text),
+            _ => self.texts.get(path).map(String::as_str),
+        }
+    }
+
+    /// The plugin's entry in its marketplace, or null.
+    pub fn listed_entry(&self) -> Value {
+        match &self.listing {
+            Some(listing) => json::parse(&listing.text)["plugins"][listing.entry].clone(),
+            None => Value::Null,
+        }
+    }
+
+    /// Whether the path, or a folder on the way to it, is a link.
+    pub fn is_reached_by_link(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        let mut states = folders
+            .chain([path])
+            .filter_map(|part| self.files.get(part));
+        states.any(|state| state.mode == FileMode::Link)
     }
 
     /// The JSON in one of [`Self::texts`], or null.

@@ -24,6 +24,19 @@ pub struct Declaration {
     pub handler: Value,
     /// The variables in `command` that the client replaces with the plugin's folder.
     pub root_variables: &'static [&'static str],
+    /// Set for a hook in front matter, which the client has only once that component is in use.
+    pub component: Option<Component>,
+}
+
+/// A skill, a command or an agent, by its name within the subject.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Component {
+    /// A skill or a command that the model may use. Its hooks last for the rest of the session.
+    Skill(String),
+    /// The same, where only the user may.
+    TypedCommand(String),
+    /// Its hooks last while it runs.
+    Agent(String),
 }
 
 /// How the client runs a hook.

@@ -1,15 +1,18 @@
-//! Reads a build's hooks out of its JSON files, each with its file and line.
+//! Reads a build's hooks out of its files, each with its file and line.
 //!
 //! The reading is tolerant, since only the client can say what it accepts. What cannot be what the
 //! author meant is noted as a [`Defect`], to explain a plugin that the client then drops. A
 //! client's `Dialect` says which files to read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::declaration::{Declaration, HookForm};
+use super::declaration::{Component, Declaration, HookForm};
+use super::front_matter;
+use super::translation::{self, Translation};
+use crate::format::Format;
 use crate::format::build::Build;
 use crate::format::inputs::FolderIndex;
 use crate::util::json::{self, Lenient};
@@ -18,11 +21,38 @@ use crate::util::text::{LineIndex, without_bom};
 /// Where a plugin's hooks are, unless its manifest says otherwise.
 pub const DEFAULT_HOOKS_FILE: &str = "hooks/hooks.json";
 
+/// An object with one of these keys is meant as a hook.
+const HANDLER_KEYS: [&str; 5] = ["command", "event", "matcher", "prompt", "type"];
+
 /// All that one build declares.
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
     pub hooks: Vec<Declaration>,
     pub defects: Vec<Defect>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// A place that declares hooks which no run can show.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unchecked {
+    pub file: String,
+    pub line: usize,
+    pub reason: UncheckedReason,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum UncheckedReason {
+    /// The client takes no hooks from the front matter of such a file.
+    FrontMatterIgnored,
+    FrontMatterUnreadable,
+    /// Functions that run inside the client, where the guest cannot see them.
+    Module,
+    /// The marketplace's entry has hooks on this event, which take the place of the plugin's.
+    ReplacedByListing(String),
+    /// They stand in a marketplace's entry, which this client is not given.
+    ListingNotUsed,
+    /// The file is too large, or a link leads from it out of the build.
+    FileUnread,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,9 +75,39 @@ pub enum DefectKind {
     EventIsNoList(String),
     /// Under this event, a handler stands where a group of them belongs.
     HandlerWithoutGroup(String),
+    /// With the parser's message.
+    InvalidToml(String),
+    /// Something else stands where the table of events belongs.
+    NoTableOfEvents,
+    /// Under this event stands something that is no matcher with a list of handlers.
+    MalformedGroup(String),
+    /// A marketplace's entry has hooks and claims to be the whole plugin, which has a manifest.
+    ListingBesideManifest,
 }
 
 impl Declarations {
+    /// A declaration that cannot be read or run counts too, since that is something to report.
+    pub fn is_empty(&self) -> bool {
+        self.hooks.is_empty() && self.defects.is_empty() && self.unchecked.is_empty()
+    }
+
+    /// The file of each hook, defect and unchecked place.
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        let hooks = self.hooks.iter().map(|hook| &hook.file);
+        let defects = self.defects.iter().map(|defect| &defect.file);
+        let unchecked = self.unchecked.iter().map(|place| &place.file);
+        hooks.chain(defects).chain(unchecked)
+    }
+
+    /// Without what a receipt of this format was never held to.
+    pub fn known_to(mut self, format: Format) -> Self {
+        if format == Format::V1 {
+            self.unchecked.clear();
+            self.defects.retain(|defect| !defect.is_wrong_shape());
+        }
+        self
+    }
+
     /// Says which of the run's folders these come from.
     pub fn in_folder(mut self, folder: FolderIndex) -> Self {
         for hook in &mut self.hooks {
@@ -58,6 +118,18 @@ impl Declarations {
 }
 
 impl Defect {
+    fn is_wrong_shape(&self) -> bool {
+        matches!(
+            self.kind,
+            DefectKind::NoTableOfEvents | DefectKind::MalformedGroup(_)
+        )
+    }
+
+    /// Whether it keeps hooks from being read here, so that no other finding can tell of them.
+    pub fn hides_hooks(&self) -> bool {
+        self.is_wrong_shape() || matches!(self.kind, DefectKind::EventIsNoList(_))
+    }
+
     /// Whether hooks are lost to it, whatever else the client loads.
     pub fn loses_hooks(&self) -> bool {
         matches!(
@@ -103,14 +175,137 @@ impl<'a> DeclarationReader<'a> {
         let Some(file) = self.open(path) else {
             return;
         };
-        if let Some(events) = fields(file.root).get("hooks") {
+        let keys = fields(file.root);
+        if let Some(modules) = keys.get("modules").filter(|modules| !is_blank(modules)) {
+            self.note_unchecked(path, file.line_of(modules), UncheckedReason::Module);
+        }
+        if let Some(events) = keys.get("hooks") {
             self.read_events(&file, events);
             return;
         }
-        let known = self.found.hooks.len();
+        let (hooks_before, defects_before) = (self.found.hooks.len(), self.found.defects.len());
         self.read_events(&file, file.root);
-        if self.found.hooks.len() > known {
+        if self.found.hooks.len() > hooks_before {
             self.note(path, 1, DefectKind::NoHooksKey);
+        } else if self.found.defects.len() == defects_before && file.text.contains("\"command\"") {
+            self.note(path, 1, DefectKind::NoTableOfEvents);
+        }
+    }
+
+    /// Reads a project's settings, whose `hooks` is one table of events.
+    pub fn read_settings(&mut self, path: &str) {
+        let defects_before = self.found.defects.len();
+        self.read_hooks_key(path);
+        let hooks = &self.build.json(path)["hooks"];
+        if self.found.defects.len() == defects_before && !hooks.items().is_empty() {
+            self.note(path, 1, DefectKind::NoTableOfEvents);
+        }
+    }
+
+    /// Reads the `hooks` table of a TOML file.
+    pub fn read_toml(&mut self, path: &str) {
+        let Some(text) = self.build.text(path).map(without_bom) else {
+            return;
+        };
+        match translation::of_toml(text) {
+            Ok(translated) => self.read_translated(path, &translated),
+            Err(error) if text.contains("[hooks") => {
+                let offset = error.span().unwrap_or_default().start;
+                let line = LineIndex::of(text).line_at(offset);
+                self.note(path, line, DefectKind::InvalidToml(error.message().into()));
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// Reads the `hooks` in a Markdown file's front matter, and gives them for the client to adjust.
+    pub fn read_front_matter(&mut self, path: &str, component: &Component) -> &mut [Declaration] {
+        let known = self.found.hooks.len();
+        if let Some(section) = self.hooks_section(path) {
+            match translation::of_yaml(&section) {
+                Some(translated) => self.read_translated(path, &translated),
+                None => {
+                    self.note_unchecked(path, section.line, UncheckedReason::FrontMatterUnreadable);
+                }
+            }
+        }
+        let added = &mut self.found.hooks[known..];
+        for hook in added.iter_mut() {
+            hook.component = Some(component.clone());
+        }
+        added
+    }
+
+    /// Notes any hooks in the front matter of a file from which the client takes none.
+    pub fn pass_over_front_matter(&mut self, path: &str) {
+        if let Some(section) = self.hooks_section(path) {
+            self.note_unchecked(path, section.line, UncheckedReason::FrontMatterIgnored);
+        }
+    }
+
+    /// `None` where the key is missing or holds nothing.
+    fn hooks_section(&self, path: &str) -> Option<front_matter::Section> {
+        let section = front_matter::section(self.build.text(path)?, "hooks")?;
+        let is_empty = translation::of_yaml(&section)
+            .is_some_and(|translated| is_blank_value(&json::parse(&translated.json)["hooks"]));
+        (!is_empty).then_some(section)
+    }
+
+    /// Reads the hooks of the plugin's entry in its marketplace. On each of their events they take
+    /// the place of those read so far.
+    pub fn read_listing(&mut self, manifest: &str) {
+        let Some((file, events)) = self.listed_hooks() else {
+            return;
+        };
+        if self.build.listed_entry()["strict"] == false && self.build.texts.contains_key(manifest) {
+            self.note(
+                file.path,
+                file.line_of(events),
+                DefectKind::ListingBesideManifest,
+            );
+        }
+        let replacing = fields(events);
+        let (replaced, kept): (Vec<_>, Vec<_>) = std::mem::take(&mut self.found.hooks)
+            .into_iter()
+            .partition(|hook| replacing.contains_key(&hook.event));
+        self.found.hooks = kept;
+        self.read_events(&file, events);
+
+        // Many an author repeats the plugin's hooks in its entry, which loses none.
+        let listed: BTreeSet<(String, String)> = (self.found.hooks.iter())
+            .map(|hook| (hook.event.clone(), hook.command.clone()))
+            .collect();
+        for hook in replaced {
+            if !listed.contains(&(hook.event.clone(), hook.command)) {
+                let reason = UncheckedReason::ReplacedByListing(hook.event);
+                self.note_unchecked(&hook.file, hook.line, reason);
+            }
+        }
+    }
+
+    /// Notes any hooks in the marketplace's entry, for a client that is not given it.
+    pub fn pass_over_listing(&mut self) {
+        if let Some((file, events)) = self.listed_hooks() {
+            let line = file.line_of(events);
+            self.note_unchecked(file.path, line, UncheckedReason::ListingNotUsed);
+        }
+    }
+
+    fn listed_hooks(&self) -> Option<(JsonFile<'a>, &'a RawValue)> {
+        let listing = self.build.listing.as_ref()?;
+        let file = JsonFile::parse(&listing.path, without_bom(&listing.text)).ok()?;
+        let entries = elements(fields(file.root).remove("plugins")?);
+        let hooks = fields(entries.get(listing.entry)?).remove("hooks")?;
+        Some((file, hooks))
+    }
+
+    fn read_translated(&mut self, path: &str, translated: &Translation) {
+        let Ok(mut file) = JsonFile::parse(path, &translated.json) else {
+            return;
+        };
+        file.original_lines = &translated.original_lines;
+        if let Some(events) = fields(file.root).get("hooks") {
+            self.read_events(&file, events);
         }
     }
 
@@ -124,7 +319,12 @@ impl<'a> DeclarationReader<'a> {
             return;
         };
         // The key holds one set of events or a list of them, each with or without its own `hooks`.
-        for inline in std::iter::once(hooks).chain(elements(hooks)) {
+        let sets = if hooks.get().starts_with('[') {
+            elements(hooks)
+        } else {
+            vec![hooks]
+        };
+        for inline in sets.into_iter().filter(|set| !set.get().starts_with('"')) {
             let events = fields(inline).remove("hooks").unwrap_or(inline);
             self.read_events(&file, events);
         }
@@ -146,19 +346,28 @@ impl<'a> DeclarationReader<'a> {
         });
     }
 
+    fn note_unchecked(&mut self, path: &str, line: usize, reason: UncheckedReason) {
+        self.found.unchecked.push(Unchecked {
+            file: path.into(),
+            line,
+            reason,
+        });
+    }
+
     fn open(&mut self, path: &str) -> Option<JsonFile<'a>> {
-        let (path, saved) = self.build.texts.get_key_value(path)?;
+        let Some((path, saved)) = self.build.texts.get_key_value(path) else {
+            let is_linked = path == DEFAULT_HOOKS_FILE && self.build.is_reached_by_link(path);
+            if is_linked || self.build.files.contains_key(path) {
+                self.note_unchecked(path, 1, UncheckedReason::FileUnread);
+            }
+            return None;
+        };
         let text = without_bom(saved);
         if text.len() != saved.len() {
             self.note(path, 1, DefectKind::ByteOrderMark);
         }
-        match serde_json::from_str(text) {
-            Ok(root) => Some(JsonFile {
-                path,
-                text,
-                root,
-                lines: LineIndex::of(text),
-            }),
+        match JsonFile::parse(path, text) {
+            Ok(file) => Some(file),
             Err(error) => {
                 self.note(
                     path,
@@ -171,6 +380,9 @@ impl<'a> DeclarationReader<'a> {
     }
 
     fn read_events(&mut self, file: &JsonFile<'_>, events: &RawValue) {
+        if !is_table_of_events(events) {
+            self.note(file.path, file.line_of(events), DefectKind::NoTableOfEvents);
+        }
         let known = self.found.hooks.len();
         for (event, value) in fields(events) {
             let line = file.line_of(value);
@@ -181,6 +393,9 @@ impl<'a> DeclarationReader<'a> {
             let keys = fields(value);
             if keys.contains_key("hooks") || keys.contains_key("command") {
                 self.note(file.path, line, DefectKind::EventIsNoList(event.clone()));
+            } else if let Some(malformed) = malformed_group(&event, value) {
+                let kind = DefectKind::MalformedGroup(event.clone());
+                self.note(file.path, file.line_of(malformed), kind);
             }
             for group in groups {
                 self.read_group(file, &event, line, group);
@@ -228,8 +443,53 @@ impl<'a> DeclarationReader<'a> {
                 command: whole_command(&handler, form),
                 handler,
                 root_variables: self.root_variables,
+                component: None,
             });
         }
+    }
+}
+
+/// Whether it holds nothing, as with `null`, `""`, `[]` or `{}`.
+fn is_blank(raw: &RawValue) -> bool {
+    is_blank_value(&json::parse(raw.get()))
+}
+
+fn is_blank_value(value: &Value) -> bool {
+    let is_flag_or_number = value.is_boolean() || value.is_number();
+    !is_flag_or_number
+        && value.text().is_empty()
+        && value.items().is_empty()
+        && value.fields().next().is_none()
+}
+
+/// False for a list, a text, or one handler by itself.
+fn is_table_of_events(raw: &RawValue) -> bool {
+    let keys = fields(raw);
+    let is_handler = HANDLER_KEYS.iter().any(|key| keys.contains_key(*key));
+    is_blank(raw) || (!keys.is_empty() && !is_handler)
+}
+
+/// What stands under an event and is neither a group nor a handler, if anything does.
+fn malformed_group<'r>(event: &str, value: &'r RawValue) -> Option<&'r RawValue> {
+    // Other keys hold comments and settings.
+    if !event.starts_with(char::is_uppercase) || is_blank(value) {
+        return None;
+    }
+    let groups = elements(value);
+    if groups.is_empty() {
+        return Some(value);
+    }
+    groups.into_iter().find(|group| is_malformed_group(group))
+}
+
+fn is_malformed_group(group: &RawValue) -> bool {
+    let keys = fields(group);
+    match keys.get("hooks") {
+        Some(handlers) => !is_blank(handlers) && elements(handlers).is_empty(),
+        None if keys.is_empty() => !is_blank(group),
+        // A handler with a command is read all the same, and has a defect of its own.
+        None if keys.contains_key("command") => false,
+        None => HANDLER_KEYS.iter().any(|key| keys.contains_key(*key)),
     }
 }
 
@@ -264,13 +524,26 @@ struct JsonFile<'a> {
     text: &'a str,
     root: &'a RawValue,
     lines: LineIndex,
+    /// Empty unless the text is a [`Translation`].
+    original_lines: &'a [usize],
 }
 
-impl JsonFile<'_> {
+impl<'a> JsonFile<'a> {
+    fn parse(path: &'a str, text: &'a str) -> serde_json::Result<Self> {
+        Ok(Self {
+            path,
+            text,
+            root: serde_json::from_str(text)?,
+            lines: LineIndex::of(text),
+            original_lines: &[],
+        })
+    }
+
     /// A raw value borrows from the file's text, so its address gives its place.
     fn line_of(&self, value: &RawValue) -> usize {
         let offset = value.get().as_ptr().addr() - self.text.as_ptr().addr();
-        self.lines.line_at(offset)
+        let line = self.lines.line_at(offset);
+        self.original_lines.get(line - 1).copied().unwrap_or(line)
     }
 }
 

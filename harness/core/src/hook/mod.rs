@@ -5,13 +5,15 @@ pub mod answer;
 mod declaration;
 pub mod declarations;
 mod event;
+pub mod front_matter;
 mod input;
 pub mod marker;
 pub mod matcher;
 #[cfg(test)]
 mod tests;
+mod translation;
 
-pub use declaration::{Declaration, HookForm, fills_template};
+pub use declaration::{Component, Declaration, HookForm, fills_template};
 pub use event::{
     Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Role, Trigger,
 };

@@ -41,6 +41,7 @@ fn declarations(text: &str) -> Declarations {
         files: BTreeMap::new(),
         texts: BTreeMap::from([("hooks.json".into(), text.into())]),
         crlf: Vec::new(),
+        listing: None,
     };
     let mut reader = DeclarationReader::new(&build, &["CLAUDE_PLUGIN_ROOT"]);
     reader.read_hooks_file("hooks.json");

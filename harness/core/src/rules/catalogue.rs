@@ -524,7 +524,8 @@ rules! {
         group: Group::Hook,
         since: Format::V1,
         claim: "An update delivers the new content.",
-        note: "An installer may do nothing while the version stays the same.",
+        note: "An installer may do nothing while the version stays the same, and a hook may go on \
+               running a copy of an old script.",
     }
     UpdateWindow {
         id: "update-window",

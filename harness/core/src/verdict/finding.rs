@@ -13,7 +13,7 @@ use crate::evidence::{HookRun, ModelUse, ReportClaim};
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RowIndex;
 use crate::hook::Declaration;
-use crate::hook::declarations::Defect;
+use crate::hook::declarations::{Defect, UncheckedReason};
 use crate::rules::{Rule, Verdict};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -100,6 +100,8 @@ pub enum Problem {
     // The plugin as a whole.
     /// No hook has a fault, but only because none ran.
     NothingShown,
+    /// A place declares hooks that no run can show.
+    Unchecked(UncheckedReason),
     NotLoaded {
         lost_every_hook: bool,
         defect: Option<Defect>,
@@ -123,6 +125,11 @@ pub enum Problem {
     FailedAfterUpdate,
     NotDelivered {
         same_version: Option<String>,
+    },
+    /// A hook of the new build used the file at `path`, which is the old build's `original`.
+    StaleCopy {
+        path: String,
+        original: String,
     },
 
     /// An earlier revision of the gate wrote the stored report, and differed on this.
@@ -344,15 +351,16 @@ impl Problem {
             Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
             Self::BreaksOnOlderNode { .. } => Rule::OlderNode,
             Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
-            Self::NothingShown => Rule::HookExercised,
+            Self::NothingShown | Self::Unchecked(_) => Rule::HookExercised,
             Self::NotLoaded { .. } => Rule::PluginLoaded,
             Self::NetworkTried { .. } => Rule::NoNetwork,
             Self::RunsWhileDisabled { .. } => Rule::DisabledStaysOff,
             Self::FilesLeft(_) | Self::SettingLeft { .. } => Rule::NoLeftovers,
             Self::UntrustedAfterUpdate => Rule::UpdateWindow,
-            Self::NothingToDeliver | Self::FailedAfterUpdate | Self::NotDelivered { .. } => {
-                Rule::UpdateDelivered
-            }
+            Self::NothingToDeliver
+            | Self::FailedAfterUpdate
+            | Self::NotDelivered { .. }
+            | Self::StaleCopy { .. } => Rule::UpdateDelivered,
             Self::OlderReportDiffers(_) => Rule::ReportAgrees,
         }
     }

@@ -57,6 +57,7 @@ fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
             plugin::check_network(facts, findings);
             plugin::check_stays_off(facts, findings);
             plugin::check_leftovers(facts, findings);
+            plugin::note_unchecked(facts, findings);
             return hooks::examine_each(facts, loading, findings);
         }
         // These runs repeat the first one's steps, so their network attempts are known already.

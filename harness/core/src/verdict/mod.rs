@@ -17,6 +17,7 @@ mod miss;
 mod observed;
 mod plugin;
 mod probes;
+mod stale;
 
 pub use allowance::Allowance;
 pub use context::{Reach, context_reach};

@@ -1,6 +1,7 @@
 //! Whose hook code ran in a step: what a probe reports, and what `build` expects.
 
 use super::diagnosis::crashed;
+use super::stale::stale_file;
 use crate::client::PhaseIndex;
 use crate::evidence::{BuildOfRun, Facts, RunEnding, build_of};
 use crate::format::frozen::NoBuild;
@@ -31,6 +32,10 @@ pub fn observed<'a>(facts: &Facts<'a>, phase: PhaseIndex) -> Observed<'a> {
     }
     if runs.iter().any(|run| crashed(facts, run)) {
         return Observed::No(NoBuild::Crashed);
+    }
+    let mut stale_files = runs.iter().filter_map(|run| stale_file(facts, run));
+    if stale_files.any(|file| file.is_code) {
+        return Observed::No(NoBuild::Mixed);
     }
 
     let mut builds: Vec<BuildOfRun<'a>> = runs.iter().map(|run| build_of(facts, run)).collect();

@@ -8,8 +8,9 @@ use tenterhook_core::rules::Verdict;
 use super::destination::Destination;
 use super::first_scenario::{Quoting, Trial};
 use super::subjects::{Target, only_subject};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::run::{Cell, Judged, Runner, Source, run_cell};
+use crate::subject::find::{self, Conventions};
 
 /// The run that `init` is about to make.
 #[derive(Clone, Copy)]
@@ -37,6 +38,17 @@ pub fn init(
     on_start: impl Fn(InitStage),
 ) -> Result<InitOutcome> {
     let (found, subject) = only_subject(target, &runner.clients)?;
+    // A scenario names a folder, and one that holds a plugin stands for that.
+    let stands_for = find::one(&found.folder, &Conventions::of_all_clients())?;
+    if stands_for.kind != found.kind {
+        return Err(Error::input(
+            format!(
+                "a scenario in {} would test its plugin, and only its project has hooks",
+                found.folder.display()
+            ),
+            "use `check` or `try` for the project's hooks",
+        ));
+    }
     let destination = Destination::in_folder(&found.folder, target.settings)?;
     let out = runner.claim_output_folder()?;
     let wanted = &runner.clients[0];

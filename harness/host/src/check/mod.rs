@@ -6,6 +6,7 @@
 //! They run like any other, and leave receipts like any other.
 
 mod allowances;
+mod components;
 mod destination;
 mod examples;
 mod first_scenario;

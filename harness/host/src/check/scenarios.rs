@@ -8,6 +8,7 @@ use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::scenario::file::{Builds, File, List, NamedBuild, Step};
 use tenterhook_core::scenario::{Act, Comments, Install, PreparedStep};
 
+use super::components;
 use super::steps::{self, Firing};
 use crate::error::Result;
 use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject, plugin_options};
@@ -17,12 +18,15 @@ const MAKE_REPOSITORY: &str = "git init -q && git add -A && git commit -q --allo
 /// The scenario's name in a report: the command, and the subject's name.
 pub fn name(command: &str, subject: &Subject, client: &dyn Client) -> String {
     let manifest = client.profile().dialect.manifest(subject.newest_build());
-    let subject_name = manifest["name"].as_str().unwrap_or(&subject.folder_name);
+    let subject_name = match manifest["name"].as_str() {
+        Some(name) if subject.kind == SubjectKind::Plugin => name,
+        _ => &subject.folder_name,
+    };
     format!("{command} {subject_name}")
 }
 
 pub fn firing(subject: &Subject, client: &dyn Client) -> Firing {
-    steps::firing(client.profile(), subject.newest_build(), subject.kind)
+    components::firing(client.profile(), subject.newest_build(), subject.kind)
 }
 
 /// A scenario that takes these steps with the subject in the scenario's own folder.
@@ -42,7 +46,9 @@ pub fn with_steps(subject: &Subject, steps: impl IntoIterator<Item = PreparedSte
         }
         _ => List::one(MAKE_REPOSITORY),
     };
-    if has_packages_to_install(subject) {
+    let has_listed_hooks =
+        subject.kind == SubjectKind::Plugin && subject.newest_build().listing.is_some();
+    if has_listed_hooks || has_packages_to_install(subject) {
         file.install = Install::Marketplace;
     }
     let builds = subject.builds.iter().map(|loaded| &loaded.build);

@@ -24,10 +24,9 @@ pub struct Firing {
     pub sees_session_end: bool,
 }
 
-pub fn firing(client: &Profile, build: &Build, kind: SubjectKind) -> Firing {
-    let hooks = client.dialect.declarations(build, kind).hooks;
+pub fn firing(client: &Profile, build: &Build, kind: SubjectKind, hooks: &[Declaration]) -> Firing {
     let mut wanted: Vec<PreparedStep> = Vec::new();
-    for hook in &hooks {
+    for hook in hooks {
         let chooser = Chooser {
             client,
             build,

@@ -1,10 +1,10 @@
-//! Makes sure that a folder has hooks for a client, and says what to do where it has none.
+//! The subjects that `check`, `try` and `init` find in a folder, and what to do where none has hooks.
 
 use std::path::{Path, PathBuf};
-use std::slice;
 
 use tenterhook_core::client::Client;
 use tenterhook_core::clients;
+use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
 
 use crate::error::{Error, Result};
@@ -21,36 +21,85 @@ pub struct Target<'a> {
     pub on_left_out: &'a (dyn Fn(&LeftOut) + Sync),
 }
 
+/// What a folder holds.
+pub struct Subjects {
+    /// The plugins, and then the folder as a project.
+    pub loaded: Vec<(Found, Subject)>,
+    /// The names of the plugins that a marketplace lists and does not hold.
+    pub elsewhere: Vec<String>,
+    /// Why the folder could not be loaded as a project, beside its plugins.
+    pub project_error: Option<Error>,
+}
+
 impl Target<'_> {
-    pub(super) fn load(&self, found: &Found) -> Result<Subject> {
+    pub(super) fn load_all(&self) -> Result<Subjects> {
+        let conventions = Conventions::of_all_clients();
+        let search = find::all(self.folder, &conventions)?;
+        if search.found.is_empty() {
+            return Err(find::nothing_in(self.folder, &conventions));
+        }
+        let mut subjects = Subjects {
+            loaded: Vec::new(),
+            elsewhere: search.elsewhere,
+            project_error: None,
+        };
+        for found in search.found {
+            let subject = self.load(&found)?;
+            subjects.loaded.push((found, subject));
+        }
+        if let Some(found) = search.project_beside {
+            match Subject::load(&found, self.settings) {
+                Ok(mut project) if clients::ALL.iter().any(|it| has_hooks(&project, *it)) => {
+                    // Its runs and receipts must not be named like those of the folder's plugin.
+                    project.folder_name += " project";
+                    subjects.loaded.push((found, project));
+                }
+                Ok(_) => {}
+                Err(error) => subjects.project_error = Some(error),
+            }
+        }
+        Ok(subjects)
+    }
+
+    fn load(&self, found: &Found) -> Result<Subject> {
         let subject = Subject::load(found, self.settings)?;
         subject.left_out().for_each(self.on_left_out);
         Ok(subject)
     }
 }
 
-/// A declaration that cannot be read counts too, since that is something to report.
 pub fn has_hooks(subject: &Subject, client: &dyn Client) -> bool {
-    let declared = client
-        .profile()
-        .dialect
-        .declarations(subject.newest_build(), subject.kind);
-    !declared.hooks.is_empty() || !declared.defects.is_empty()
+    let dialect = client.profile().dialect;
+    !dialect
+        .declarations(subject.newest_build(), subject.kind)
+        .is_empty()
 }
 
-/// The one subject in a folder, which must have hooks for every one of the clients.
+/// The subject that `try` and `init` take, of those that `check` would: the folder's own plugin,
+/// or else the only one with hooks, or else the project. It must have hooks for all the clients.
 pub fn only_subject(target: Target<'_>, clients: &[WantedClient]) -> Result<(Found, Subject)> {
     let folder = target.folder;
-    let found = find::one(folder, &Conventions::of_all_clients())?;
-    let subject = target.load(&found)?;
+    let mut loaded = target.load_all()?.loaded;
     for wanted in clients {
-        require_hooks(folder, slice::from_ref(&subject), wanted.client)?;
+        require_hooks(folder, &loaded, wanted.client)?;
+        loaded.retain(|(_, subject)| has_hooks(subject, wanted.client));
     }
-    Ok((found, subject))
+    let plugins: Vec<Found> = (loaded.iter())
+        .filter(|(found, _)| found.kind == SubjectKind::Plugin)
+        .map(|(found, _)| found.clone())
+        .collect();
+    if plugins.len() > 1 && plugins[0].folder != folder {
+        return Err(find::several_in(folder, &plugins));
+    }
+    Ok(loaded.swap_remove(0))
 }
 
 /// An error unless one of the folder's subjects has hooks for this client.
-pub fn require_hooks(folder: &Path, subjects: &[Subject], client: &dyn Client) -> Result<()> {
+pub fn require_hooks(
+    folder: &Path,
+    subjects: &[(Found, Subject)],
+    client: &dyn Client,
+) -> Result<()> {
     if any_has_hooks(subjects, client) {
         return Ok(());
     }
@@ -62,11 +111,13 @@ pub fn require_hooks(folder: &Path, subjects: &[Subject], client: &dyn Client) -
     Err(Error::input(cause, remedy_for_no_hooks(folder, subjects)))
 }
 
-fn any_has_hooks(subjects: &[Subject], client: &dyn Client) -> bool {
-    subjects.iter().any(|subject| has_hooks(subject, client))
+fn any_has_hooks(subjects: &[(Found, Subject)], client: &dyn Client) -> bool {
+    subjects
+        .iter()
+        .any(|(_, subject)| has_hooks(subject, client))
 }
 
-fn remedy_for_no_hooks(folder: &Path, subjects: &[Subject]) -> String {
+fn remedy_for_no_hooks(folder: &Path, subjects: &[(Found, Subject)]) -> String {
     for path in wrong_places_for_hooks() {
         if folder.join(&path).is_file() {
             let path = path.display();
@@ -77,6 +128,14 @@ fn remedy_for_no_hooks(folder: &Path, subjects: &[Subject]) -> String {
         if any_has_hooks(subjects, other) {
             return format!("pass --client {}", other.profile().name);
         }
+    }
+    let found: Vec<Found> = subjects.iter().map(|(found, _)| found.clone()).collect();
+    let nested = find::unlisted(folder, &found, &Conventions::of_all_clients());
+    if !nested.is_empty() {
+        return format!(
+            "it has plugins in subfolders; {}",
+            find::name_one_of(&nested)
+        );
     }
     format!("name a folder whose {DEFAULT_HOOKS_FILE}, manifest or settings declare one")
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::format::inputs::{CellName, Matrix};
 
 use super::allowances;
@@ -70,32 +71,37 @@ fn list_tasks(
     clients: &[WantedClient],
     on_progress: OnProgress<'_>,
 ) -> Result<Vec<Task>> {
-    let conventions = Conventions::of_all_clients();
-    let search = find::all(request.target.folder, &conventions)?;
-    if search.found.is_empty() {
-        return Err(find::nothing_in(request.target.folder, &conventions));
-    }
-    let subjects: Vec<Subject> = search
-        .found
-        .iter()
-        .map(|found| request.target.load(found))
-        .collect::<Result<_>>()?;
+    let folder = request.target.folder;
+    let all = request.target.load_all()?;
+    let (found, subjects): (Vec<Found>, Vec<Subject>) = all.loaded.iter().cloned().unzip();
     allowances::check(&request.allow, &subjects)?;
 
     let mut tasks = Vec::new();
     let mut without_hooks = BTreeSet::new();
     for wanted in clients {
-        require_hooks(request.target.folder, &subjects, wanted.client)?;
-        for (found, subject) in search.found.iter().zip(&subjects) {
+        require_hooks(folder, &all.loaded, wanted.client)?;
+        for (found, subject) in &all.loaded {
             if has_hooks(subject, wanted.client) {
-                tasks.push(new_task(request, found, subject, wanted)?);
+                // Where there are plugins, it is they that `--from` updates.
+                let is_updated = found.kind == SubjectKind::Plugin || all.loaded.len() == 1;
+                let from = request.from.filter(|_| is_updated);
+                tasks.push(new_task(folder, from, found, subject, wanted)?);
             } else {
                 without_hooks.insert(subject.folder_name.clone());
             }
         }
     }
     tell_not_checked(&Vec::from_iter(without_hooks), "no hooks", on_progress);
-    tell_not_checked(&search.elsewhere, "their files are elsewhere", on_progress);
+    tell_not_checked(&all.elsewhere, "their files are elsewhere", on_progress);
+    let nested = find::unlisted(folder, &found, &Conventions::of_all_clients());
+    let nested = Vec::from_iter(nested.iter().map(|path| path.display().to_string()));
+    tell_not_checked(
+        &nested,
+        "plugins that no marketplace here lists",
+        on_progress,
+    );
+    let errors = Vec::from_iter(all.project_error.iter().map(ToString::to_string));
+    tell_not_checked(&errors, "the project's own hooks", on_progress);
     Ok(tasks)
 }
 
@@ -106,14 +112,15 @@ fn tell_not_checked(names: &[String], reason: &'static str, on_progress: OnProgr
 }
 
 fn new_task(
-    request: &Request<'_>,
+    folder: &Path,
+    from: Option<&str>,
     found: &Found,
     subject: &Subject,
     client: &WantedClient,
 ) -> Result<Task> {
-    let inner_folder = found.folder.strip_prefix(request.target.folder);
+    let inner_folder = found.folder.strip_prefix(folder);
     let inner_folder = inner_folder.unwrap_or(Path::new(""));
-    let update = match request.from {
+    let update = match from {
         Some(from) => Some(subject.updated_from(&old_build(from, inner_folder), &found.folder)?),
         None => None,
     };

@@ -73,7 +73,7 @@ fn scenario_excerpt(finding: &ReportedFinding, judged: &Judged) -> Option<Excerp
 /// The text comes from the receipt, so a replay can show it too.
 fn declaration_excerpt(finding: &ReportedFinding, judged: &Judged) -> Option<Excerpt> {
     let build = judged.inputs.as_ref()?.folder(finding.folder)?;
-    let text = without_bom(build.texts.get(finding.file.as_ref()?)?);
+    let text = without_bom(build.text(finding.file.as_ref()?)?);
     let path = file_of(finding, judged)?.display().to_string();
     let underline = if finding.span.is_some() {
         AnnotationKind::Context

@@ -5,13 +5,18 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use ignore::WalkBuilder;
 use serde_json::Value;
 use tenterhook_core::clients;
-use tenterhook_core::format::build::SubjectKind;
+use tenterhook_core::format::build::{Listing, SubjectKind};
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
 use tenterhook_core::util::json::{self, Lenient};
 
 use crate::error::{Error, Result};
+
+/// How deep, and through how many files and folders, unlisted plugins are looked for.
+const MAX_NESTING: usize = 6;
+const MAX_SEARCHED: usize = 100_000;
 
 /// Where clients look for things, relative to a plugin's or a project's folder. The default is
 /// nowhere, for a folder that is no subject.
@@ -20,6 +25,7 @@ pub struct Conventions {
     pub manifests: Vec<&'static str>,
     pub marketplaces: Vec<&'static str>,
     pub project_files: Vec<&'static str>,
+    pub project_extras: Vec<&'static str>,
     /// A user's own files in a project, which are never read.
     pub private_files: Vec<&'static str>,
 }
@@ -33,6 +39,7 @@ impl Conventions {
             all.manifests.extend(own.manifests);
             all.marketplaces.extend(own.marketplaces);
             all.project_files.extend(own.project_files);
+            all.project_extras.extend(own.project_extras);
             all.private_files.extend(own.private_files);
         }
         all
@@ -53,39 +60,100 @@ pub struct Search {
     pub found: Vec<Found>,
     /// The names of the plugins that a marketplace lists and does not hold.
     pub elsewhere: Vec<String>,
+    /// The folder itself, where it holds plugins and may have hooks as a project too.
+    pub project_beside: Option<Found>,
 }
 
-/// Every subject in a folder. It counts as a project only if it holds no plugin.
+/// Every subject in a folder.
 pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     let real_folder = searchable(folder)?;
     let mut search = Search::default();
-    if has_any(folder, &conventions.manifests) || has_any(folder, &[DEFAULT_HOOKS_FILE]) {
+    // A marketplace may list its own folder, and two marketplaces may list the same plugin.
+    let mut seen = BTreeSet::new();
+    if has_any(folder, &conventions.manifests)
+        || has_any(folder, &[DEFAULT_HOOKS_FILE])
+        || listing_with_hooks(&real_folder, conventions).is_some()
+    {
+        seen.insert(PathBuf::new());
         search.found.push(Found {
             kind: SubjectKind::Plugin,
             folder: folder.into(),
         });
     }
-    // A marketplace may list its own folder, and two marketplaces may list the same plugin.
-    let mut seen = BTreeSet::from([PathBuf::new()]);
     for listed in listed_plugins(&real_folder, conventions) {
         let Some(inner) = listed.inner_folder else {
             search.elsewhere.push(listed.name);
             continue;
         };
-        if seen.insert(inner.clone()) {
+        // With no sign of a plugin, a marketplace's own folder counts only for its skills.
+        let is_plugin = inner != Path::new("") || folder.join("skills").is_dir();
+        if is_plugin && seen.insert(inner.clone()) {
             search.found.push(Found {
                 kind: SubjectKind::Plugin,
                 folder: folder.join(inner),
             });
         }
     }
-    if search.found.is_empty() && has_any(folder, &conventions.project_files) {
-        search.found.push(Found {
+    let mut extras = conventions.project_extras.iter();
+    if has_any(folder, &conventions.project_files) || extras.any(|it| folder.join(it).exists()) {
+        let project = Found {
             kind: SubjectKind::Project,
             folder: folder.into(),
-        });
+        };
+        if search.found.is_empty() {
+            search.found.push(project);
+        } else {
+            search.project_beside = Some(project);
+        }
     }
     Ok(search)
+}
+
+/// The plugins in a folder's subfolders that are not among those found. What git ignores is skipped.
+pub fn unlisted(folder: &Path, found: &[Found], conventions: &Conventions) -> Vec<PathBuf> {
+    let walk = WalkBuilder::new(folder)
+        .hidden(false)
+        .require_git(false)
+        .git_global(false)
+        .max_depth(Some(MAX_NESTING))
+        .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules")
+        .build();
+    let known: BTreeSet<&Path> = found.iter().map(|it| it.folder.as_path()).collect();
+    let mut nested = Vec::new();
+    for entry in walk.flatten().take(MAX_SEARCHED) {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let path = entry.into_path();
+        if is_folder && !known.contains(path.as_path()) && has_any(&path, &conventions.manifests) {
+            nested.push(path);
+        }
+    }
+    nested.sort();
+    nested
+}
+
+/// The plugin's entry in the nearest marketplace that declares hooks for it, within its repository.
+pub fn listing_with_hooks(real_folder: &Path, conventions: &Conventions) -> Option<Listing> {
+    for (levels, above) in real_folder.ancestors().enumerate() {
+        for name in &conventions.marketplaces {
+            let Ok(text) = fs::read_to_string(above.join(name)) else {
+                continue;
+            };
+            let marketplace = json::parse(&text);
+            let entry = marketplace["plugins"].items().iter().position(|entry| {
+                !entry["hooks"].is_null()
+                    && held_plugin(above, &marketplace, entry)
+                        .is_some_and(|inner| above.join(inner) == real_folder)
+            });
+            if let Some(entry) = entry {
+                let path = format!("{}{name}", "../".repeat(levels));
+                return Some(Listing { path, text, entry });
+            }
+        }
+        if above.join(".git").exists() {
+            break;
+        }
+    }
+    None
 }
 
 /// One entry of a marketplace.
@@ -165,17 +233,22 @@ pub fn one(folder: &Path, conventions: &Conventions) -> Result<Found> {
     if found.len() == 1 || first.folder == folder {
         return Ok(first.clone());
     }
-    let names: Vec<String> = found
-        .iter()
-        .map(|plugin| plugin.folder.display().to_string())
-        .collect();
+    Err(several_in(folder, &found))
+}
+
+/// The error for a command that takes one subject, in a folder that stands for these.
+pub fn several_in(folder: &Path, found: &[Found]) -> Error {
     let cause = format!(
         "{} is a marketplace of {} plugins",
         folder.display(),
-        names.len()
+        found.len()
     );
-    let remedy = format!("name one of them: {}", names.join(", "));
-    Err(Error::input(cause, remedy))
+    Error::input(cause, name_one_of(found.iter().map(|it| &it.folder)))
+}
+
+pub fn name_one_of<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let names = folders.into_iter().map(|it| it.display().to_string());
+    format!("name one of them: {}", Vec::from_iter(names).join(", "))
 }
 
 /// The nearest subject at or above a folder, within its repository.
@@ -183,20 +256,38 @@ pub fn around(folder: &Path, conventions: &Conventions) -> Result<Found> {
     let real = fs::canonicalize(folder).map_err(|error| Error::unreadable(folder, &error))?;
     // The same folder as `ancestor`, spelt from the path that the user gave.
     let mut spelt = folder.to_path_buf();
+    let mut fallback = None;
     for ancestor in real.ancestors() {
-        if all(&spelt, conventions).is_ok_and(|search| !search.found.is_empty()) {
-            return one(&spelt, conventions);
+        let found = all(&spelt, conventions).unwrap_or_default().found;
+        match found.first() {
+            Some(first) if !is_project_by_extras(first, conventions) => {
+                return one(&spelt, conventions);
+            }
+            Some(first) => {
+                fallback.get_or_insert(first.clone());
+            }
+            None => {}
         }
         if ancestor.join(".git").exists() {
             break;
         }
         spelt.push("..");
     }
-    Err(nothing_in(folder, conventions))
+    fallback.ok_or_else(|| nothing_in(folder, conventions))
+}
+
+/// Such a folder may well have skills and no hook, so a subject above it comes first.
+fn is_project_by_extras(found: &Found, conventions: &Conventions) -> bool {
+    found.kind == SubjectKind::Project && !has_any(&found.folder, &conventions.project_files)
 }
 
 /// The error for a folder that stands for no subject.
 pub fn nothing_in(folder: &Path, conventions: &Conventions) -> Error {
+    let nested = unlisted(folder, &[], conventions);
+    if !nested.is_empty() {
+        let cause = format!("{} has plugins only in subfolders", folder.display());
+        return Error::input(cause, name_one_of(&nested));
+    }
     let mut signs = conventions.manifests.clone();
     signs.push(DEFAULT_HOOKS_FILE);
     signs.extend(&conventions.project_files);

@@ -6,4 +6,7 @@ pub mod find;
 pub mod load;
 mod reach;
 mod select;
+mod snapshot;
 pub mod surroundings;
+#[cfg(all(test, unix))]
+mod tests;

@@ -4,9 +4,10 @@
 //! secrets, and bulky folders such as caches and cargo's output. A large ignored `node_modules`
 //! is kept only if a hook may use it, and it fits.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::{fs, mem};
+use std::{fs, io, mem};
 
 use ignore::{DirEntry, WalkBuilder};
 
@@ -24,8 +25,14 @@ const DISK_BLOCK: u64 = 4096;
 const NODE_MODULES: &str = "node_modules";
 
 pub struct Selected {
-    pub files: Vec<PathBuf>,
+    pub files: Vec<SelectedFile>,
     pub left_out: Vec<LeftOut>,
+}
+
+pub struct SelectedFile {
+    /// Its path in the build.
+    pub name: String,
+    pub source: PathBuf,
 }
 
 /// A `node_modules` that the user may expect to be in the sandbox, and is not.
@@ -37,8 +44,11 @@ pub struct LeftOut {
 }
 
 /// The files under `top` that belong to its build. `declarations` are the texts that may name one.
+///
+/// `marketplace` is the folder of one that lists the plugin, with its links resolved.
 pub fn files(
     top: &Path,
+    marketplace: Option<&Path>,
     conventions: &Conventions,
     declarations: &BTreeMap<String, String>,
 ) -> Result<Selected> {
@@ -60,10 +70,8 @@ pub fn files(
         return Err(too_large(top));
     }
     let left_out = selection.add_large_modules()?;
-    Ok(Selected {
-        files: selection.files,
-        left_out,
-    })
+    let files = selection.follow_links_within(marketplace)?;
+    Ok(Selected { files, left_out })
 }
 
 fn too_large(top: &Path) -> Error {
@@ -139,6 +147,50 @@ impl Selection<'_> {
         Ok(left_out)
     }
 
+    /// An installer copies what a link leads to elsewhere in the plugin's marketplace. What git
+    /// ignores there was never published, and may be a secret, so a link to that stays a link.
+    fn follow_links_within(&mut self, marketplace: Option<&Path>) -> Result<Vec<SelectedFile>> {
+        let published =
+            LazyCell::new(|| BTreeSet::from_iter(marketplace.into_iter().flat_map(not_ignored)));
+        let mut files = Vec::new();
+        for path in mem::take(&mut self.files) {
+            let name = relative(self.top, &path);
+            let target = marketplace.and_then(|_| self.target_elsewhere(&path));
+            let Some(target) = target.filter(|target| published.contains(target)) else {
+                files.push(SelectedFile { name, source: path });
+                continue;
+            };
+            let from_target = published.range(target.clone()..);
+            for source in from_target.take_while(|source| source.starts_with(&target)) {
+                let mut private = self.conventions.private_files.iter();
+                if source.is_file() && !private.any(|file| source.ends_with(file)) {
+                    let inner = relative(&target, source);
+                    self.bytes += fs::symlink_metadata(source).map_or(0, |file| file.len());
+                    files.push(SelectedFile {
+                        name: format!("{name}/{inner}").trim_end_matches('/').into(),
+                        source: source.clone(),
+                    });
+                }
+            }
+            if files.len() > MAX_FILES || self.bytes > MAX_BYTES {
+                return Err(too_large(self.top));
+            }
+        }
+        Ok(files)
+    }
+
+    /// Where a link leads, unless that is within the build or holds it.
+    fn target_elsewhere(&self, path: &Path) -> Option<PathBuf> {
+        if !path.is_symlink() {
+            return None;
+        }
+        let (top, target) = (
+            fs::canonicalize(self.top).ok()?,
+            fs::canonicalize(path).ok()?,
+        );
+        (!target.starts_with(&top) && !top.starts_with(&target)).then_some(target)
+    }
+
     fn add_if_it_fits(&mut self, folder: &Path) -> Result<bool> {
         let (files_before, bytes_before) = (self.files.len(), self.bytes);
         let fits = self.add_tree(Folder {
@@ -155,9 +207,12 @@ impl Selection<'_> {
     fn consider(&mut self, entry: &fs::DirEntry, parent: &Folder) -> Result<()> {
         let path = entry.path();
         let name = entry.file_name().to_string_lossy().into_owned();
-        let metadata = entry
-            .metadata()
-            .map_err(|error| Error::unreadable(&path, &error))?;
+        let metadata = match entry.metadata() {
+            Ok(metadata) => metadata,
+            // Another program has just removed it.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error) => return Err(Error::unreadable(&path, &error)),
+        };
         let inner = relative(self.top, &path);
         let is_ignored = parent.heeds_gitignore && !self.not_ignored.contains(&path);
         let is_private = (is_ignored && name.starts_with(".env"))

@@ -33,6 +33,12 @@ impl Surroundings {
         ancestors.take_while(|above| above.starts_with(&self.top))
     }
 
+    /// The folder of the nearest marketplace above that lists the plugin here.
+    pub fn marketplace(&self) -> Option<&Path> {
+        let mut above = self.upwards().skip(1);
+        above.find(|above| lists(above, &self.folder))
+    }
+
     /// An error unless the path, once its links are followed, is within the top.
     pub fn require_within(&self, path: &Path) -> Result<()> {
         let real = fs::canonicalize(path).map_err(|error| Error::unreadable(path, &error))?;

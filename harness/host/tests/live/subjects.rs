@@ -147,3 +147,41 @@ expect = {{ file = ["été", "l'hiver"] }}
     let inputs = live.read("out/inputs.json");
     assert!(!inputs.contains(live.root().to_str().unwrap()));
 }
+
+/// A skill or an agent whose Stop hook runs this command.
+fn front_matter(name: &str, command: &str) -> String {
+    let hooks = json!({ "Stop": always(command) });
+    format!("---\nname: {name}\ndescription: Helps\nhooks: {hooks}\n---\nHelp.\n")
+}
+
+#[test]
+fn check_fires_the_hooks_of_an_entry_a_linked_skill_and_the_project_beside_them() {
+    let Some(live) = Live::new() else { return };
+    let entry = json!({ "name": "demo", "source": "./p", "hooks": { "Stop": always(": entry") } });
+    let marketplace = json!({ "plugins": [entry] }).to_string();
+    live.write("shop/.claude-plugin/marketplace.json", &marketplace);
+    live.write_manifest("shop/p", &json!({ "name": "demo" }));
+    live.write("shop/p/src/a/SKILL.md", &front_matter("a", ": skill"));
+    live.shell("ln -s src shop/p/skills");
+    live.write(
+        "shop/.claude/skills/b/SKILL.md",
+        &front_matter("b", ": own"),
+    );
+    live.write("shop/.claude/agents/c.md", &front_matter("c", ": agent"));
+
+    let reports = live.drive("check shop").passes_cleanly().reports();
+    // Each subject's second run repeats its first, and lists no hooks.
+    let hooks = Vec::from_iter(reports.iter().map(|report| report.hooks.len()));
+    assert_eq!(hooks, [2, 0, 2, 0]);
+}
+
+#[test]
+fn try_takes_the_only_plugin_with_hooks_in_a_marketplace() {
+    let Some(live) = Live::new() else { return };
+    let entries = json!({ "plugins": [{ "source": "./" }, { "source": "./guard" }] });
+    live.write("shop/.claude-plugin/marketplace.json", &entries.to_string());
+    live.write_manifest("shop", &json!({ "name": "shop" }));
+    live.write_plugin("shop/guard", &json!({ "Stop": always("exit 1") }));
+    let ran = live.drive("try shop --prompt hi");
+    assert_eq!(ran.exits(Exit::Fail).rules(), ["hook-survives"]);
+}

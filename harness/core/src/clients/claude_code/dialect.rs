@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::events::EVENTS;
-use super::options;
 use super::paths::{MANIFEST, SETTINGS};
+use super::{components, options};
 use crate::client::{Dialect, McpFailure, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
@@ -70,8 +70,13 @@ impl Dialect for ClaudeDialect {
             SubjectKind::Plugin => {
                 reader.read_hooks_file(DEFAULT_HOOKS_FILE);
                 reader.read_hooks_key(MANIFEST);
+                reader.read_listing(MANIFEST);
+                components::read_plugins(&mut reader, build);
             }
-            SubjectKind::Project => reader.read_hooks_key(SETTINGS),
+            SubjectKind::Project => {
+                reader.read_settings(SETTINGS);
+                components::read_projects(&mut reader, build);
+            }
         }
         reader.finish()
     }

@@ -9,14 +9,18 @@ use super::options;
 use super::paths::{MANIFEST, MARKETPLACE, inline_root, plugin_id, subject_id, user_settings};
 use crate::client::{Keep, Op, Plugin, RunSpec};
 use crate::format::Format;
+use crate::format::build::Build;
 use crate::format::inputs::FolderIndex;
 use crate::format::layout::MARKET;
 use crate::scenario::{Act, Via};
+use crate::util::json::Lenient;
 use crate::util::text::file_name;
 
 /// Only a git marketplace goes through the versioned cache. git maps this address to the local
 /// repository.
 const MARKET_URL: &str = "https://shop.invalid/shop.git";
+/// What is kept of a plugin's own entry: its hooks, and whether a manifest may stand beside them.
+const ENTRY_KEYS: [&str; 2] = ["hooks", "strict"];
 
 pub fn install_all(spec: &RunSpec<'_>) -> Vec<Op> {
     let mut ops = Vec::new();
@@ -44,9 +48,13 @@ pub fn install_all(spec: &RunSpec<'_>) -> Vec<Op> {
 }
 
 pub fn update(spec: &RunSpec<'_>, build: &str, via: Option<Via>) -> Vec<Op> {
-    let mut ops = vec![stage(spec, &spec.subject, spec.folder_of_build(build))];
+    let folder = spec.folder_of_build(build);
+    let mut ops = vec![stage(spec, &spec.subject, folder)];
     if spec.is_inline() {
         return ops;
+    }
+    if spec.inputs.builds.iter().any(|it| it.listing.is_some()) {
+        ops.push(write_listing(spec, folder));
     }
     ops.extend(commit_marketplace(spec));
     if via.is_none() {
@@ -79,18 +87,34 @@ fn stage(spec: &RunSpec<'_>, plugin: &Plugin, folder: FolderIndex) -> Op {
     Op::Stage { folder, root }
 }
 
-fn create_marketplace(spec: &RunSpec<'_>) -> Vec<Op> {
+/// The marketplace's file, while the subject has the files of this folder.
+fn write_listing(spec: &RunSpec<'_>, subject_folder: FolderIndex) -> Op {
     let mut plugins = Vec::new();
     for plugin in spec.plugins_to_install() {
         let source = format!("./{}", file_name(&plugin.name));
-        plugins.push(json!({ "name": plugin.name, "source": source }));
+        let mut entry = json!({ "name": plugin.name, "source": source });
+        let folder = if *plugin == spec.subject {
+            subject_folder
+        } else {
+            plugin.folder
+        };
+        let own_entry = spec.inputs.folder(folder).map(Build::listed_entry);
+        for (key, value) in own_entry.unwrap_or_default().fields() {
+            if ENTRY_KEYS.contains(&key.as_str()) {
+                entry[key] = value.clone();
+            }
+        }
+        plugins.push(entry);
     }
     let owner = json!({ "name": "tenterhook" });
     let listing = json!({ "name": spec.market_name, "owner": owner, "plugins": plugins });
-    let mapping = format!("url.file://{MARKET}.insteadOf");
+    Op::write(format!("{MARKET}/{MARKETPLACE}"), listing)
+}
 
+fn create_marketplace(spec: &RunSpec<'_>) -> Vec<Op> {
+    let mapping = format!("url.file://{MARKET}.insteadOf");
     let mut ops = vec![
-        Op::write(format!("{MARKET}/{MARKETPLACE}"), listing),
+        write_listing(spec, spec.subject.folder),
         Op::exec(&["git", "init", "-q"], MARKET),
         Op::exec(&["git", "config", "--global", &mapping, MARKET_URL], MARKET),
     ];

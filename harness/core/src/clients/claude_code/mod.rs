@@ -2,6 +2,7 @@
 
 mod background;
 mod calls;
+mod components;
 mod controls;
 mod dialect;
 mod events;

@@ -7,6 +7,11 @@ pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 pub const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 /// A project's settings in its folder, and the user's in the home.
 pub const SETTINGS: &str = ".claude/settings.json";
+pub const PROJECT_SKILLS: &str = ".claude/skills";
+pub const PROJECT_COMMANDS: &str = ".claude/commands";
+pub const PROJECT_AGENTS: &str = ".claude/agents";
+/// What the client remembers of each workspace, in the home.
+pub const USER_STATE: &str = ".claude/.claude.json";
 
 pub fn config_folder(places: &Places) -> String {
     format!("{}/.claude", places.home)

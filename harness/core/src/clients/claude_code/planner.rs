@@ -2,7 +2,7 @@
 
 use serde_json::{Map, json};
 
-use super::paths::{inline_root, plugin_id, subject_id, user_settings};
+use super::paths::{USER_STATE, inline_root, plugin_id, subject_id, user_settings};
 use super::staging::{self, Stager};
 use super::versions::{HOOKS_LISTING, STAGED_EVENTS};
 use super::{calls, installer, options, plan_mode};
@@ -61,6 +61,7 @@ impl Planner for StepPlanner<'_> {
         let mut ops = staging::prepare(spec, &mut settings);
         ops.extend(options::store(spec, &mut settings));
         ops.push(Op::write(user_settings(&spec.places), settings));
+        ops.extend(trust_workspace(spec));
         ops
     }
 
@@ -263,6 +264,18 @@ impl<'a> StepPlanner<'a> {
             .is_in(&self.spec.version)
             .then(|| Op::control("get_hooks_listing", json!({})))
     }
+}
+
+/// A project's user has trusted its folder, without which the client skips its agents' hooks. A
+/// scenario that writes the client's state itself decides that too.
+fn trust_workspace(spec: &RunSpec<'_>) -> Option<Op> {
+    let has_own_state = spec.scenario.file.home.contains_key(USER_STATE);
+    if spec.format == Format::V1 || !spec.is_project() || has_own_state {
+        return None;
+    }
+    let places = &spec.places;
+    let state = json!({ "projects": { &places.workspace: { "hasTrustDialogAccepted": true } } });
+    Some(Op::write(format!("{}/{USER_STATE}", places.home), state))
 }
 
 /// This is also a barrier: until it is sent, a reload may use settings that the client cached

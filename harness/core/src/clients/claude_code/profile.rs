@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::dialect::ClaudeDialect;
 use super::events::EVENTS;
 use super::harmless_calls::harmless_calls;
-use super::paths::{MANIFEST, MARKETPLACE, SETTINGS, config_folder, inline_root};
+use super::paths::{
+    MANIFEST, MARKETPLACE, PROJECT_AGENTS, PROJECT_COMMANDS, PROJECT_SKILLS, SETTINGS,
+    config_folder, inline_root,
+};
 use crate::client::{
     ClientSetup, Conventions, Footprint, HookVariables, PackageInstaller, Places, Profile, Releases,
 };
@@ -26,6 +29,7 @@ pub static PROFILE: Profile = Profile {
         manifests: &[MANIFEST],
         marketplaces: &[MARKETPLACE],
         project_files: &[SETTINGS],
+        project_extras: &[PROJECT_SKILLS, PROJECT_COMMANDS, PROJECT_AGENTS],
         private_files: &[".claude/settings.local.json", ".claude/.credentials.json"],
     },
     events: &EVENTS,

@@ -5,7 +5,7 @@ use std::io::Read;
 use serde_json::Value;
 
 use super::events::EVENTS;
-use super::paths::{CLAUDE_MANIFEST, HOOKS_FILE, MANIFEST};
+use super::paths::{CLAUDE_MANIFEST, CONFIG, HOOKS_FILE, MANIFEST};
 use super::schemas;
 use crate::client::{Dialect, OverridingManifest};
 use crate::format::build::{Build, SubjectKind};
@@ -43,11 +43,22 @@ impl Dialect for CodexDialect {
         let mut reader = DeclarationReader::new(build, ROOT_VARIABLES);
         if kind == SubjectKind::Project {
             reader.read_hooks_file(HOOKS_FILE);
-        } else if self.manifest(build)["hooks"].is_null() {
+            reader.read_toml(CONFIG);
+            return reader.finish();
+        }
+        if self.manifest(build)["hooks"].is_null() {
             reader.read_hooks_file(DEFAULT_HOOKS_FILE);
         } else {
             // A manifest's `hooks` replaces the default file.
             reader.read_hooks_key(manifest_path(build));
+        }
+        reader.pass_over_listing();
+        for path in build
+            .texts
+            .keys()
+            .filter(|path| path.starts_with("skills/"))
+        {
+            reader.pass_over_front_matter(path);
         }
         reader.finish()
     }

@@ -8,7 +8,7 @@ pub const CLAUDE_MANIFEST: &str = ".claude-plugin/plugin.json";
 pub const MARKETPLACE: &str = ".agents/plugins/marketplace.json";
 /// A project's hooks in its folder, and the user's in the home.
 pub const HOOKS_FILE: &str = ".codex/hooks.json";
-/// The user's settings, in the home.
+/// A project's settings in its folder, and the user's in the home.
 pub const CONFIG: &str = ".codex/config.toml";
 
 /// `NAME@MARKETPLACE`, as in settings and frames.

@@ -28,6 +28,7 @@ pub static PROFILE: Profile = Profile {
         manifests: &[MANIFEST],
         marketplaces: &[MARKETPLACE],
         project_files: &[HOOKS_FILE],
+        project_extras: &[CONFIG],
         private_files: &[".codex/auth.json"],
     },
     events: &EVENTS,

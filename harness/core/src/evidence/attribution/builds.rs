@@ -28,7 +28,12 @@ pub fn find_files<'a>(facts: &Facts<'a>, runs: &mut [HookRun<'a>]) {
                 last_staged = facts.spec.inputs.build_index(build).unwrap_or(last_staged);
             }
         }
-        let copy = copy_used_by(run, snapshot);
+        // A project has one copy, whatever root a skill of it is given.
+        let copy = if facts.spec.is_project() {
+            snapshot.first()
+        } else {
+            copy_used_by(run, snapshot)
+        };
         run.attribution.files_digest = copy.map(|copy| copy.digest.as_str());
         run.attribution.files_of = build_in(copy, &digests, last_staged);
         prefer_declarations_beside_files(facts, run);

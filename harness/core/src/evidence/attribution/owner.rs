@@ -65,9 +65,14 @@ fn owner(
     }
 }
 
-/// A project's hooks are given no plugin root.
+/// Of a project's hooks, only a skill's are given a root, which is that skill's folder.
 fn is_subjects_root(facts: &Facts<'_>, root: &str) -> bool {
-    !facts.spec.is_project() && facts.spec.is_root(root)
+    let spec = facts.spec;
+    if !spec.is_project() {
+        return spec.is_root(root);
+    }
+    let mut of_components = spec.subject_hooks().filter(|hook| hook.component.is_some());
+    of_components.any(|hook| spec.absolute(&hook.file).starts_with(&format!("{root}/")))
 }
 
 /// The declarations that could have made this run.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::client::RunSpec;
-use crate::format::build::{Build, telling_paths};
+use crate::format::Format;
+use crate::format::build::{Build, FileMode, telling_paths};
 use crate::format::journal::{PluginCopy, WrittenFile};
 use crate::util::json;
 
@@ -37,7 +38,9 @@ impl<'a> KnownFiles<'a> {
         let before = self.staged.insert(root, build);
         let changes = build.changes_from(before.map(|before| &before.files));
         written.iter().map(|file| &file.path).eq(changes.to_write)
-            && written.iter().all(|file| is_as_built(file, build))
+            && written
+                .iter()
+                .all(|file| is_as_built(file, build, self.spec.format))
             && removed.iter().eq(changes.to_remove)
     }
 
@@ -98,7 +101,9 @@ impl<'a> KnownFiles<'a> {
     }
 }
 
-fn is_as_built(file: &WrittenFile, build: &Build) -> bool {
+fn is_as_built(file: &WrittenFile, build: &Build, format: Format) -> bool {
+    // The guest may write a link before the file that it leads to.
+    let has_own_text = format == Format::V1 || file.state.mode != FileMode::Link;
     build.files.get(&file.path) == Some(&file.state)
-        && build.texts.get(&file.path) == file.text.as_ref()
+        && (!has_own_text || build.texts.get(&file.path) == file.text.as_ref())
 }

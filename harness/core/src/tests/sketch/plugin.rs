@@ -72,6 +72,7 @@ pub fn build_of_plugin(
         files,
         texts,
         crlf: Vec::new(),
+        listing: None,
     }
 }
 

@@ -7,7 +7,7 @@ use super::page::{Page, finding};
 use crate::client::{ClientTrouble, Inability, ModelSign, RequestPurpose};
 use crate::evidence::{ModelUse, ReportClaim};
 use crate::format::frozen::Effect;
-use crate::hook::declarations::{Defect, DefectKind};
+use crate::hook::declarations::{Defect, DefectKind, UncheckedReason};
 use crate::verdict::{Fault, HookTitle, Output, Problem, Regression, RunOutcome};
 
 fn page(problems: impl IntoIterator<Item = Problem>) -> String {
@@ -126,6 +126,10 @@ fn defects_of_a_hooks_file() {
         DefectKind::EventListedTwice("Stop".into()),
         DefectKind::EventIsNoList("Stop".into()),
         DefectKind::HandlerWithoutGroup("Stop".into()),
+        DefectKind::InvalidToml("unclosed table".into()),
+        DefectKind::NoTableOfEvents,
+        DefectKind::MalformedGroup("Stop".into()),
+        DefectKind::ListingBesideManifest,
     ] {
         let defect = Defect {
             file: "hooks/hooks.json".into(),
@@ -169,6 +173,16 @@ fn the_plugin_as_a_whole() {
         },
         Problem::UntrustedAfterUpdate,
         Problem::NothingToDeliver,
+        Problem::Unchecked(UncheckedReason::FrontMatterIgnored),
+        Problem::Unchecked(UncheckedReason::FrontMatterUnreadable),
+        Problem::Unchecked(UncheckedReason::Module),
+        Problem::Unchecked(UncheckedReason::ReplacedByListing("Stop".into())),
+        Problem::Unchecked(UncheckedReason::ListingNotUsed),
+        Problem::Unchecked(UncheckedReason::FileUnread),
+        Problem::StaleCopy {
+            path: "~/data/note.sh".into(),
+            original: "note.sh".into()
+        },
         Problem::FailedAfterUpdate,
         Problem::NotDelivered { same_version: None },
         Problem::NotDelivered {

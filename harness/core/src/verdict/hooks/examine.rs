@@ -120,6 +120,10 @@ fn report<'f>(hook: &Declaration, fault: Fault, findings: &'f mut Findings) -> &
 
 /// Whether the client listed the hook at the start, or `None` if it cannot list hooks.
 fn is_listed(facts: &Facts<'_>, hook: &Declaration) -> Option<bool> {
+    // The client has a component's hooks only once that is in use.
+    if hook.component.is_some() {
+        return None;
+    }
     let listing = &facts.frames.listings.first()?.fact;
     let mut on_event = listing.iter().filter(|listed| listed.event == hook.event);
     // Only a shell command is listed as it was written.

@@ -3,6 +3,7 @@
 
 use crate::client::{Cited, SETUP_PHASE};
 use crate::evidence::Facts;
+use crate::format::Format;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::Entry;
 use crate::hook::Declaration;
@@ -28,10 +29,10 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
         .or(installer_error.as_ref());
     let lost_every_hook = shows_no_hook(facts);
     // A client puts up with some defects, so most count only where the hooks are gone.
-    let has_harmful_defect = declared
-        .defects
-        .iter()
-        .any(|defect| defect.loses_hooks() || lost_every_hook);
+    let has_harmful_defect = declared.defects.iter().any(|defect| {
+        let hides_hooks = facts.spec.format >= Format::V2 && defect.hides_hooks();
+        defect.loses_hooks() || hides_hooks || lost_every_hook
+    });
 
     if client_error.is_none() && !has_harmful_defect {
         // A client that refuses the request to install has its finding from `verdict::client`.
@@ -51,6 +52,15 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
         Loading::Dropped
     } else {
         Loading::Loaded
+    }
+}
+
+/// `check` names each place whose hooks it cannot show, so that a pass does not seem to cover them.
+pub fn note_unchecked(facts: &Facts<'_>, findings: &mut Findings) {
+    for place in &facts.spec.first_declarations().unchecked {
+        findings
+            .warn(Problem::Unchecked(place.reason.clone()))
+            .in_file(facts.spec.subject.folder, &place.file, place.line);
     }
 }
 

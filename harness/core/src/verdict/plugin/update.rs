@@ -9,8 +9,9 @@ use crate::format::inputs::FolderIndex;
 use crate::format::journal::{Entry, PluginCopy, RowIndex};
 use crate::util::text::line_at;
 use crate::verdict::diagnosis::crashed;
-use crate::verdict::finding::{Findings, Problem};
+use crate::verdict::finding::{Findings, Problem, Weight};
 use crate::verdict::observed::{Observed, observed};
+use crate::verdict::stale::stale_file;
 
 const NEW_BUILD: FolderIndex = 1;
 
@@ -42,12 +43,40 @@ pub fn check_update(facts: &Facts<'_>, findings: &mut Findings) {
 
     let new_digest = new.digest_of(&telling_paths(builds));
     let has_new_files = copies.fact.iter().any(|copy| copy.telling == new_digest);
+    if has_new_files && report_stale_copy(facts, last, findings) == Some(Weight::Failure) {
+        return;
+    }
     let observed = observed(facts, last);
     let ran_old_code =
         observed == Observed::Build(&old.name) || observed == Observed::No(NoBuild::Mixed);
     if ran_old_code || !has_new_files {
         report_not_delivered(facts, old, new, copies.row, findings);
     }
+}
+
+/// Looks at the hooks of the last process, those of its start too. Old code fails. Any other old
+/// file may be a user's settings, which are kept on purpose.
+fn report_stale_copy(
+    facts: &Facts<'_>,
+    last: PhaseIndex,
+    findings: &mut Findings,
+) -> Option<Weight> {
+    let last_process = facts.timeline.process_at(facts.first_row(last));
+    let (run, stale) = (facts.runs.iter())
+        .filter(|run| run.is_under_test())
+        .filter(|run| facts.timeline.process_at(run.first_row()) == last_process)
+        .filter_map(|run| Some((run, stale_file(facts, run)?)))
+        .min_by_key(|(_, stale)| !stale.is_code)?;
+    let weight = Weight::failure_if(stale.is_code);
+    let problem = Problem::StaleCopy {
+        path: stale.path.replacen(&facts.spec.places.home, "~", 1),
+        original: stale.original.into(),
+    };
+    findings
+        .add(weight, problem)
+        .about(run.declaration())
+        .at(run.rows.clone());
+    Some(weight)
 }
 
 fn last_named_phase(facts: &Facts<'_>) -> Option<PhaseIndex> {
