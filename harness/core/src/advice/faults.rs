@@ -122,6 +122,10 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
                  lacks it, with a systemMessage"
             ),
         ),
+        Fault::NoWorktree => Diagnosis::new(
+            "it takes the place of git here and prints no path, so no worktree can be made",
+            "make the worktree and print its path, or remove the hook",
+        ),
         Fault::AsyncGuard => Diagnosis::new(
             "it is async, so the call goes ahead whatever it answers",
             "remove \"async\" if it is a guard",

@@ -263,11 +263,10 @@ impl RunSpec<'_> {
         {
             return Some(Launch::WithFlag(flag));
         }
-        match action {
-            Action::Do(Act::Restart) => Some(Launch::Fresh),
-            Action::Do(Act::Resume) => Some(Launch::Resumed),
-            _ => None,
+        if *action == Action::Do(Act::Resume) {
+            return Some(Launch::Resumed);
         }
+        (*action == Action::Do(Act::Restart)).then_some(Launch::Fresh)
     }
 
     /// Probes of the synthetic plugin need a shell and nothing else.

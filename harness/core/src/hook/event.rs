@@ -65,6 +65,8 @@ pub enum Role {
     /// The same, for a subagent.
     MayContinueSubagent,
     GatesCompaction,
+    /// Makes a worktree in the client's place, and prints its path.
+    MakesWorktree,
     /// Is told that the client waits for the user.
     Notifies,
     /// Nothing that the gate judges turns on it.

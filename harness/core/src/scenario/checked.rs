@@ -105,6 +105,15 @@ impl Step {
         all.filter(move |(_, expect)| applies_to(expect.client.as_deref(), client))
     }
 
+    /// What it asks for, if it is a `fire` step.
+    pub fn occasion(&self) -> Option<&Occasion> {
+        if let Action::Fire(occasion) = &self.action {
+            Some(occasion)
+        } else {
+            None
+        }
+    }
+
     /// The tool that it calls, if a stand-in server is to have that.
     pub fn stand_in_tool(&self) -> Option<McpTool<'_>> {
         self.written.mcp_reply.as_ref()?;

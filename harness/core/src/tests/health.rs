@@ -209,6 +209,18 @@ fn assert_not_exercised(sketch: &Sketch, why: Fault) {
 }
 
 #[test]
+fn a_hook_that_is_to_make_a_worktree_must_print_its_path() {
+    let event = "WorktreeCreate";
+    let mut silent = checking(shell(event, "hook"));
+    let judgement = silent.record(ran(event, "hook")).judge();
+    assert_eq!(judgement.only_faults(), [Fault::NoWorktree]);
+
+    let mut sound = checking(shell(event, "hook"));
+    let run = ran(event, "hook").prints("/tmp/tree");
+    sound.record(run).judge().assert_clean();
+}
+
+#[test]
 fn a_listed_hook_that_never_ran_is_not_exercised() {
     let listing = [("Stop", "hook")];
     assert_not_exercised(

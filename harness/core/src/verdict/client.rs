@@ -2,9 +2,9 @@
 
 use super::diagnosis::lack;
 use super::finding::{Findings, Problem, Weight};
-use crate::client::ClientTrouble;
+use crate::client::{ClientProcess, ClientTrouble};
 use crate::evidence::{Facts, client_log, permission_mode};
-use crate::format::journal::Entry;
+use crate::format::journal::{Entry, RequestClass};
 
 pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
     for trouble in &facts.frames.troubles {
@@ -39,6 +39,7 @@ fn check_exits(facts: &Facts<'_>, findings: &mut Findings) {
         if let Some(exit) = process.exit
             && process.hangup.is_some()
             && exit.code != Some(0)
+            && !(exit.code == Some(1) && ends_on_an_outage(facts, process))
         {
             let problem = Problem::UncleanExit {
                 process: process.name.clone(),
@@ -47,6 +48,13 @@ fn check_exits(facts: &Facts<'_>, findings: &mut Findings) {
             findings.fail(problem).at([exit.row]);
         }
     }
+}
+
+/// A client exits 1 if its last turn ended in an error, which a `fire` step may have planned.
+fn ends_on_an_outage(facts: &Facts<'_>, process: &ClientProcess) -> bool {
+    let mut rows = process.rows.iter().rev();
+    let last_turn = rows.find_map(|row| facts.timeline.ops.get(row)?.as_turn());
+    last_turn.is_some_and(|turn| turn.outage == Some(RequestClass::Main))
 }
 
 fn check_commands(facts: &Facts<'_>, findings: &mut Findings) {

@@ -67,6 +67,8 @@ pub enum Fault {
     MissesOwnServer {
         tool: String,
     },
+    /// It takes the client's place in making a worktree, and gives none.
+    NoWorktree,
     AsyncGuard,
     OutputUnseen(Unseen),
     Slow {
@@ -225,7 +227,7 @@ impl Fault {
             | Self::ProgramMissed(_)
             | Self::ArgumentsTooLong(_)
             | Self::InnerProgramCrashed => Rule::HookSurvives,
-            Self::AnswerIgnored(_) | Self::ContextLost => Rule::AnswerHonoured,
+            Self::AnswerIgnored(_) | Self::NoWorktree | Self::ContextLost => Rule::AnswerHonoured,
             Self::ContextCutShort { .. } => Rule::ContextWhole,
             Self::NeverLetsGo { .. } => Rule::StopLetsGo,
             Self::RefusedHarmlessAction { .. } => Rule::HarmlessAllowed,
@@ -292,6 +294,7 @@ impl Fault {
             | Self::InnerProgramCrashed
             | Self::RefusedHarmlessAction { .. }
             | Self::IdleWithout(_)
+            | Self::NoWorktree
             | Self::AsyncGuard
             | Self::OutputUnseen(_)
             | Self::Slow { .. }

@@ -93,10 +93,7 @@ fn a_near_miss_is_an_error_and_another_platforms_name_is_not() {
         "Teleport": always("true"),
         "preToolUse": always("true"),
     });
-    let states = check(&live, &events, "")
-        .exits(Exit::Fail)
-        .report()
-        .hook_states();
+    let states = check(&live, &events, "").exits(Exit::Fail).reports()[0].hook_states();
     assert_eq!(states[..4], [Faulty; 4]);
     assert_eq!(states[4..6], [Sound, NotExercised]);
     assert_eq!(states[6..], [Faulty, NotExercised, Faulty]);

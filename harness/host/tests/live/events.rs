@@ -105,6 +105,30 @@ fn check_fires_the_rare_events_and_a_plans_approval() {
 }
 
 #[test]
+fn a_session_survives_a_refused_compaction_and_may_end_on_a_planned_error() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({
+        "PreCompact": on("auto", "echo not now >&2; exit 2"),
+        "WorktreeRemove": always("true"),
+        "StopFailure": always("true"),
+    });
+    let scenario = r#"
+        [[step]]
+        prompt = "Hello."
+        [[step]]
+        fire = "PreCompact:auto"
+        expect = { ran = "PreCompact" }
+        [[step]]
+        fire = "WorktreeRemove"
+        expect = { ran = "WorktreeRemove" }
+        [[step]]
+        fire = "StopFailure"
+        expect = { ran = "StopFailure" }
+    "#;
+    live.run_scenario(&events, scenario, "").passes_cleanly();
+}
+
+#[test]
 fn check_fires_http_hooks_and_conditions_and_doubts_its_own_mcp_input() {
     let Some(live) = Live::new() else { return };
     let http = |url| json!({ "type": "http", "url": url });

@@ -246,7 +246,10 @@ pub static EVENTS: EventTable = EventTable {
             &[Firing::by(Staged).matching("user_settings")],
             Announced::Never,
         ),
-        staged("WorktreeCreate", BY_STAGING, Announced::Never),
+        Event {
+            role: Role::MakesWorktree,
+            ..staged("WorktreeCreate", BY_STAGING, Announced::Never)
+        },
         staged("WorktreeRemove", BY_STAGING, Announced::Never),
         staged(
             "DirectoryAdded",

@@ -14,8 +14,9 @@ use crate::util::json::Lenient;
 pub const MESSAGE_ID_PREFIX: &str = "msg_tenterhook_";
 /// The tool through which an `agent` hook takes its judgement.
 const JUDGEMENT_TOOL: &str = "StructuredOutput";
-/// Enough for the client to compact by itself, even with a window of a million.
-const FULL_CONTEXT_TOKENS: u32 = 995_000;
+/// With a window of a million, the client then compacts by itself. From about 977,000 it would also
+/// refuse to go on where a hook has stopped that.
+const FULL_CONTEXT_TOKENS: u32 = 970_000;
 
 pub struct MessagesApi;
 

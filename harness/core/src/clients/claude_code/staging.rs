@@ -9,7 +9,7 @@ use crate::format::journal::RequestClass;
 use crate::format::layout::SAMPLE_PREFIX;
 use crate::hook::Announced;
 use crate::hook::marker::{self, BLOCKER};
-use crate::scenario::{Action, McpTool, Mode, Occasion, Step};
+use crate::scenario::{McpTool, Mode, Occasion, Step};
 
 pub const SET_MODE: &str = "set_permission_mode";
 pub const ADD_DIRECTORY: &str = "register_repo_root";
@@ -189,10 +189,7 @@ pub fn stand_in_tools<'a>(spec: &'a RunSpec<'_>) -> impl Iterator<Item = McpTool
 }
 
 fn occasions<'a>(spec: &'a RunSpec<'_>) -> impl Iterator<Item = &'a Occasion> {
-    spec.steps().filter_map(|step| match &step.action {
-        Action::Fire(occasion) => Some(occasion),
-        _ => None,
-    })
+    spec.steps().filter_map(Step::occasion)
 }
 
 /// The client does not hold up a turn for a hook that its frames do not announce.

@@ -172,6 +172,7 @@ fn hooks_that_work_and_may_not_do_what_was_meant() {
         Fault::RefusedHarmlessAction {
             step: "bash true".into(),
         },
+        Fault::NoWorktree,
         Fault::AsyncGuard,
         Fault::OutputUnseen(Unseen::PlainOutput),
         Fault::OutputUnseen(Unseen::SystemMessage),

@@ -2,7 +2,7 @@
 
 use super::runs::{RunsOfHook, ShownFault};
 use crate::evidence::{Facts, HookRun};
-use crate::hook::matcher;
+use crate::hook::{Role, matcher};
 use crate::scenario::McpTool;
 use crate::verdict::diagnosis::{has_used_package_manager, is_the_client, lack, refusal};
 use crate::verdict::fault::Fault;
@@ -17,6 +17,7 @@ pub fn doubts<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Vec<ShownFault<'f, 'a>> {
         refused_harmless_action(fired),
         idle_without_a_program(fired),
         missed_own_server(fired),
+        no_worktree(fired),
         async_guard(fired),
         unseen_output(fired),
         slowness(fired),
@@ -93,6 +94,20 @@ fn program_given_up_on<'a>(run: &HookRun<'a>) -> Option<&'a str> {
         return None;
     }
     activity.gave_up_on.as_deref()
+}
+
+/// A hook that only listens on this event breaks worktrees, unless another one makes them.
+fn no_worktree<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
+    let run = fired.runs.first()?;
+    let in_step = fired.facts.runs_in(run.phase).iter();
+    let mut makers = in_step.filter(|other| other.role == Role::MakesWorktree);
+    // Only the recorder sees what a hook on this event prints.
+    let are_silent =
+        makers.all(|maker| maker.input.is_observed() && maker.stdout.trim().is_empty());
+    (run.role == Role::MakesWorktree && are_silent).then_some(ShownFault {
+        fault: Fault::NoWorktree,
+        run,
+    })
 }
 
 fn async_guard<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {

@@ -127,7 +127,14 @@ fn is_written_by_a_step(facts: &Facts<'_>, path: &str) -> bool {
             Action::Write(write) => Some(write.path.as_str()),
             Action::Tool(tool) => tool.input.get("file_path").and_then(Value::as_str),
             Action::Fire(occasion) => occasion.value.as_deref(),
-            _ => None,
+            Action::Prompt(_)
+            | Action::Probe(_)
+            | Action::Bash(_)
+            | Action::Read(_)
+            | Action::Subagent(_)
+            | Action::Skill(_)
+            | Action::Update(_)
+            | Action::Do(_) => None,
         };
         named.is_some_and(|named| facts.spec.absolute(named) == path)
     })
