@@ -163,6 +163,15 @@ fn a_declared_limit_does_not_count_as_a_session_closes() {
 }
 
 #[test]
+fn a_hook_that_put_itself_in_the_background_and_is_killed_has_no_fault() {
+    let killed = ran(EVENT, "hook").times_out();
+    let frames = killed.clone().prints("{\"async\": true}\n").frames();
+    let mut sketch = Sketch::of(&[shell(EVENT, "hook")]);
+    sketch.record(killed).announce(frames);
+    assert_eq!(sketch.inspect_first_run(fault_of), None);
+}
+
+#[test]
 fn an_async_hook_that_is_killed_has_no_fault() {
     assert_eq!(
         fault_at_time_limit(with(shell(EVENT, "hook"), "async", true)),

@@ -157,6 +157,10 @@ pub fn add_frames(run: &mut HookRun<'_>, frames: &AnnouncedRun) {
             if run.ending != RunEnding::Unfinished && run.exit.is_none() {
                 run.ending = RunEnding::TimedOut;
                 run.signal = None;
+                // The recorder died with the hook, and kept nothing.
+                if let Some(stdout) = frames.stdout.as_deref().filter(|_| run.stdout.is_empty()) {
+                    run.stdout = stdout.into();
+                }
             }
         }
         RunStatus::Error => {

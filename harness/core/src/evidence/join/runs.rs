@@ -68,6 +68,21 @@ impl GroupKey {
 fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
     let schemas = answer_schemas(facts);
     for run in runs {
+        // A hook that has put itself in the background is ended when the client exits.
+        if run.ending == RunEnding::TimedOut {
+            let so_far = HookOutput {
+                event: &run.event,
+                exit: 0,
+                stdout: &run.stdout,
+                stderr: "",
+            };
+            run.answer.is_detached = facts
+                .spec
+                .client
+                .dialect
+                .answer(so_far, schemas)
+                .is_detached;
+        }
         if let Some(exit) = run.exit
             && run.ending == RunEnding::Ended
             && run.marker.is_none()
