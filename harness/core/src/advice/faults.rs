@@ -206,6 +206,22 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             format!("nothing that `check` does matches `{matcher}`"),
             FIRE_IN_SCENARIO,
         ),
+        Fault::FiresOnlyWith(needed) => {
+            let answer = needed
+                .field
+                .map(|field| format!(" that answers with `{field}`"));
+            Diagnosis::new(
+                format!(
+                    "it ran here, but {name} fires {event} only for a user who has some other \
+                     hook too"
+                ),
+                format!(
+                    "add a {} hook{}",
+                    needed.other_event,
+                    answer.unwrap_or_default()
+                ),
+            )
+        }
         Fault::ConditionNotMet => {
             Diagnosis::new("no harmless action fits its `if`", FIRE_IN_SCENARIO)
         }

@@ -16,6 +16,7 @@ pub struct EventTable {
     /// Events that plugins declare for other clients, and that this one drops. They are listed
     /// here, and not looked up in those clients' tables, so that a new client changes no verdict.
     pub foreign: &'static [&'static str],
+    pub prerequisites: &'static [Prerequisite],
     /// What no step can fire.
     pub out_of_reach: &'static [OutOfReach],
 }
@@ -27,6 +28,17 @@ pub struct OutOfReach {
     /// Empty for the whole event.
     pub values: &'static [&'static str],
     pub reason: &'static str,
+}
+
+/// An event that the client fires only where there is a hook on another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Prerequisite {
+    pub event: &'static str,
+    pub other_event: &'static str,
+    /// The field that the other hook's answer must have, if any.
+    pub field: Option<&'static str>,
+    /// A hook in a project's settings needs no other.
+    pub is_only_for_plugins: bool,
 }
 
 #[derive(Debug)]

@@ -15,6 +15,7 @@ mod translation;
 
 pub use declaration::{Component, Declaration, HookForm, fills_template};
 pub use event::{
-    Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Role, Trigger,
+    Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Prerequisite,
+    Role, Trigger,
 };
 pub use input::HookInput;

@@ -4,7 +4,7 @@ use super::sketch::{Sketch, build, ran, shell};
 use crate::format::build::FileMode;
 use crate::format::inputs::CheckPart;
 use crate::format::observation::Activity;
-use crate::verdict::{Fault, StartFailure};
+use crate::verdict::{Fault, HookState, StartFailure};
 
 /// The plugin has `hook.sh`, `crlf.sh` and `plain.js`, and another hook that does this. In the
 /// command, `@` stands for the plugin's folder.
@@ -65,4 +65,21 @@ fn it_is_not_blamed_where_it_might_start() {
         ..Activity::default()
     };
     assert_eq!(start_failure_after(building, "@/made.sh"), None);
+}
+
+#[test]
+fn a_hook_that_ran_only_thanks_to_the_harness_is_not_shown_to_work() {
+    let state_after = |answer: &str| {
+        let handlers = [shell("CwdChanged", "hook"), shell("SessionStart", "other")];
+        let runs = [
+            ran("SessionStart", "other").prints(answer),
+            ran("CwdChanged", "hook"),
+        ];
+        let mut sketch = Sketch::of(&handlers);
+        let hooks = sketch.checking(CheckPart::Hooks).runs(&runs).judge().hooks;
+        let watcher = hooks.iter().find(|health| health.hook.command == "hook");
+        watcher.unwrap().state()
+    };
+    assert_eq!(state_after(""), HookState::NotExercised);
+    assert_eq!(state_after(r#"{"watchPaths":["/a"]}"#), HookState::Sound);
 }

@@ -4,8 +4,8 @@
 use crate::client::OverridingManifest;
 use crate::format::observation::SandboxLimit;
 use crate::format::package::Shortfall;
-use crate::hook::HookForm;
 use crate::hook::answer::{AnswerFlaw, Unseen};
+use crate::hook::{HookForm, Prerequisite};
 use crate::rules::Rule;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,6 +104,8 @@ pub enum Fault {
         matcher: String,
     },
     ConditionNotMet,
+    /// It ran only because the harness supplied the other hook.
+    FiresOnlyWith(Prerequisite),
     /// No step can fire it, for this reason of the event table's.
     OutOfReach(&'static str),
     /// It failed on a call to a stand-in MCP server, whose input `check` could not know.
@@ -248,6 +250,7 @@ impl Fault {
             | Self::MatchesNoTool { .. }
             | Self::MatchesNoAction { .. }
             | Self::ConditionNotMet
+            | Self::FiresOnlyWith(_)
             | Self::OutOfReach(_)
             | Self::FailedOnMadeUpCall
             | Self::NotFired => Rule::HookExercised,
@@ -304,6 +307,7 @@ impl Fault {
             | Self::MatchesNoTool { .. }
             | Self::MatchesNoAction { .. }
             | Self::ConditionNotMet
+            | Self::FiresOnlyWith(_)
             | Self::OutOfReach(_)
             | Self::FailedOnMadeUpCall
             | Self::MissesOwnServer { .. }

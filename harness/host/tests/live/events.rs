@@ -101,7 +101,8 @@ fn check_fires_the_rare_events_and_a_plans_approval() {
         events[event] = always("true");
     }
     let ran = check_all(&live, &events, "").names("TeammateIdle");
-    assert_eq!(ran.rules(), ["hook-exercised"]);
+    // The other two are the hooks for which nothing starts the client's watcher.
+    assert_eq!(ran.names("watchPaths").rules(), ["hook-exercised"; 3]);
 }
 
 #[test]

@@ -6,7 +6,8 @@ use crate::hook::Trigger::{
     LaunchWithFlag, Prompt, Resume, Staged, StagedWithName, Subagent, ToolCall, TypedCommand,
 };
 use crate::hook::{
-    Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Role,
+    Announced, Capabilities, Event, EventTable, Firing, MatcherTarget, OutOfReach, Prerequisite,
+    Role,
 };
 
 pub static EVENTS: EventTable = EventTable {
@@ -261,6 +262,16 @@ pub static EVENTS: EventTable = EventTable {
         unmeasured("TeammateIdle", Announced::Never),
     ],
     unlisted: unmeasured("", Announced::Never),
+    prerequisites: &[
+        watched("CwdChanged"),
+        watched("FileChanged"),
+        Prerequisite {
+            event: "WorktreeRemove",
+            other_event: "WorktreeCreate",
+            field: None,
+            is_only_for_plugins: false,
+        },
+    ],
     foreign: &["PreModelRequest", "PostModelRequest", "Interrupt"],
     out_of_reach: &[
         OutOfReach {
@@ -360,5 +371,15 @@ const fn unmeasured(name: &'static str, announced: Announced) -> Event {
         matcher: Unknown,
         capabilities: UNMEASURED,
         announced,
+    }
+}
+
+/// The client's watcher does not start for a plugin's hook.
+const fn watched(event: &'static str) -> Prerequisite {
+    Prerequisite {
+        event,
+        other_event: "SessionStart",
+        field: Some("watchPaths"),
+        is_only_for_plugins: true,
     }
 }

@@ -186,6 +186,7 @@ pub static EVENTS: EventTable = EventTable {
         capabilities: Capabilities::NONE,
         announced: Announced::UnlessAsync,
     },
+    prerequisites: &[],
     foreign: &[
         "UserPromptExpansion",
         "PostToolUseFailure",

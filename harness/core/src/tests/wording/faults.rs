@@ -6,8 +6,8 @@ use serde_json::json;
 use super::page::{Page, finding};
 use crate::format::observation::SandboxLimit;
 use crate::format::package::Shortfall;
-use crate::hook::HookForm;
 use crate::hook::answer::{AnswerFlaw, SchemaProblem, Unseen};
+use crate::hook::{HookForm, Prerequisite};
 use crate::verdict::{CrashKind, Fault, HookTitle, Lack, MatcherMistake, Problem, StartFailure};
 
 const GUARD: &str = "PreToolUse";
@@ -229,6 +229,12 @@ fn hooks_that_did_not_run() {
             matcher: "sunrise".into(),
         },
         Fault::ConditionNotMet,
+        Fault::FiresOnlyWith(Prerequisite {
+            event: GUARD,
+            other_event: "SessionStart",
+            field: Some("watchPaths"),
+            is_only_for_plugins: true,
+        }),
         Fault::OutOfReach("only a terminal does that"),
         Fault::FailedOnMadeUpCall,
         Fault::MissesOwnServer {

@@ -18,6 +18,7 @@ pub fn doubts<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Vec<ShownFault<'f, 'a>> {
         idle_without_a_program(fired),
         missed_own_server(fired),
         no_worktree(fired),
+        unmet_prerequisite(fired),
         async_guard(fired),
         unseen_output(fired),
         slowness(fired),
@@ -107,6 +108,24 @@ fn no_worktree<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>>
     (run.role == Role::MakesWorktree && are_silent).then_some(ShownFault {
         fault: Fault::NoWorktree,
         run,
+    })
+}
+
+fn unmet_prerequisite<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
+    let spec = fired.facts.spec;
+    let mut all = spec.client.events.prerequisites.iter();
+    let needed = all.find(|needed| needed.event == fired.hook.event)?;
+    let is_met = fired.facts.runs.iter().any(|run| {
+        run.is_under_test()
+            && run.event == needed.other_event
+            && needed.field.is_none_or(|field| run.stdout.contains(field))
+    });
+    if is_met || (needed.is_only_for_plugins && spec.is_project()) {
+        return None;
+    }
+    Some(ShownFault {
+        fault: Fault::FiresOnlyWith(*needed),
+        run: fired.runs.first()?,
     })
 }
 
