@@ -13,10 +13,12 @@ use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
 use tenterhook_core::util::json::{self, Lenient};
 
 use crate::error::{Error, Result};
+use crate::folder::text_within;
 
 /// How deep, and through how many files and folders, unlisted plugins are looked for.
 const MAX_NESTING: usize = 6;
 const MAX_SEARCHED: usize = 100_000;
+const MAX_MARKETPLACE_BYTES: u64 = 64 << 20;
 
 /// Where clients look for things, relative to a plugin's or a project's folder. The default is
 /// nowhere, for a folder that is no subject.
@@ -70,10 +72,7 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     let mut search = Search::default();
     // A marketplace may list its own folder, and two marketplaces may list the same plugin.
     let mut seen = BTreeSet::new();
-    if has_any(folder, &conventions.manifests)
-        || has_any(folder, &[DEFAULT_HOOKS_FILE])
-        || listing_with_hooks(&real_folder, conventions).is_some()
-    {
+    if is_plainly_a_plugin(&real_folder, conventions) {
         seen.insert(PathBuf::new());
         search.found.push(Found {
             kind: SubjectKind::Plugin,
@@ -109,6 +108,12 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     Ok(search)
 }
 
+fn is_plainly_a_plugin(real_folder: &Path, conventions: &Conventions) -> bool {
+    has_any(real_folder, &conventions.manifests)
+        || has_any(real_folder, &[DEFAULT_HOOKS_FILE])
+        || listing_with_hooks(real_folder, conventions).is_some()
+}
+
 /// The plugins in a folder's subfolders that are not among those found. What git ignores is skipped.
 pub fn unlisted(folder: &Path, found: &[Found], conventions: &Conventions) -> Vec<PathBuf> {
     let walk = WalkBuilder::new(folder)
@@ -135,7 +140,7 @@ pub fn unlisted(folder: &Path, found: &[Found], conventions: &Conventions) -> Ve
 pub fn listing_with_hooks(real_folder: &Path, conventions: &Conventions) -> Option<Listing> {
     for (levels, above) in real_folder.ancestors().enumerate() {
         for name in &conventions.marketplaces {
-            let Ok(text) = fs::read_to_string(above.join(name)) else {
+            let Some(text) = marketplace_text(above, name) else {
                 continue;
             };
             let marketplace = json::parse(&text);
@@ -168,7 +173,7 @@ pub struct ListedPlugin {
 pub fn listed_plugins(real_folder: &Path, conventions: &Conventions) -> Vec<ListedPlugin> {
     let mut listed = Vec::new();
     for name in &conventions.marketplaces {
-        let Ok(text) = fs::read_to_string(real_folder.join(name)) else {
+        let Some(text) = marketplace_text(real_folder, name) else {
             continue;
         };
         let marketplace = json::parse(&text);
@@ -181,6 +186,15 @@ pub fn listed_plugins(real_folder: &Path, conventions: &Conventions) -> Vec<List
         }
     }
     listed
+}
+
+fn marketplace_text(folder: &Path, name: &str) -> Option<String> {
+    text_within(folder, &folder.join(name), MAX_MARKETPLACE_BYTES)
+}
+
+/// Git's own files may hold a login.
+pub(super) fn is_in_git_folder(inner: &Path) -> bool {
+    inner.iter().any(|name| name == ".git")
 }
 
 /// The folder with its links resolved, unless it is no folder or is the user's home.
@@ -217,6 +231,7 @@ fn held_plugin(real_folder: &Path, marketplace: &Value, entry: &Value) -> Option
     for candidate in [real_folder.join(path), plugin_root.join(path)] {
         if let Ok(real) = fs::canonicalize(candidate)
             && let Ok(inner) = real.strip_prefix(real_folder)
+            && !is_in_git_folder(inner)
         {
             return Some(inner.into());
         }
@@ -226,7 +241,16 @@ fn held_plugin(real_folder: &Path, marketplace: &Value, entry: &Value) -> Option
 
 /// The one subject that a folder stands for. A plugin that is also a marketplace stands for itself.
 pub fn one(folder: &Path, conventions: &Conventions) -> Result<Found> {
-    let found = all(folder, conventions)?.found;
+    let search = all(folder, conventions)?;
+    let mut found = search.found;
+    // A marketplace's own folder that counts only for its skills gives way to any other subject.
+    let has_another = found.len() > 1 || search.project_beside.is_some();
+    if has_another && !is_plainly_a_plugin(&searchable(folder)?, conventions) {
+        found.retain(|subject| subject.folder != folder);
+    }
+    if found.is_empty() {
+        found.extend(search.project_beside);
+    }
     let Some(first) = found.first() else {
         return Err(nothing_in(folder, conventions));
     };
@@ -295,4 +319,37 @@ pub fn nothing_in(folder: &Path, conventions: &Conventions) -> Error {
         format!("{} holds no plugin and no project hooks", folder.display()),
         format!("name a folder that has one of {}", signs.join(", ")),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A marketplace that lists these folders. It has skills, a repository and the plugin `inner`.
+    fn marketplace(sources: &[&str]) -> tempfile::TempDir {
+        let top = tempfile::tempdir().unwrap();
+        for folder in [".claude-plugin", ".git", "skills", "inner"] {
+            fs::create_dir(top.path().join(folder)).unwrap();
+        }
+        let plugins = sources.iter().map(|source| json!({ "source": source }));
+        let listing = json!({ "plugins": Vec::from_iter(plugins) }).to_string();
+        fs::write(top.path().join(".claude-plugin/marketplace.json"), listing).unwrap();
+        top
+    }
+
+    #[test]
+    fn a_marketplace_that_lists_its_own_skills_stands_for_its_other_plugin() {
+        let top = marketplace(&["./", "./inner"]);
+        let found = one(top.path(), &Conventions::of_all_clients()).unwrap();
+        assert_eq!(found.folder, top.path().join("inner"));
+    }
+
+    #[test]
+    fn an_entry_cannot_make_a_plugin_of_gits_own_files() {
+        let top = marketplace(&["./.git"]);
+        let search = all(top.path(), &Conventions::of_all_clients()).unwrap();
+        assert_eq!(search.found, []);
+    }
 }

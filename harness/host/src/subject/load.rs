@@ -24,6 +24,7 @@ pub use super::select::LeftOut;
 use super::snapshot::Snapshot;
 use super::surroundings::Surroundings;
 use crate::error::Result;
+use crate::folder::text_within;
 
 /// A larger file is not read as a declaration or a script.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -333,18 +334,6 @@ impl Store {
             }
         }
     }
-}
-
-/// `None` for a file that is missing, large, or reached by a link that leaves the folder.
-fn text_within(folder: &Path, path: &Path, max_bytes: u64) -> Option<String> {
-    let real = fs::canonicalize(path).ok()?;
-    let metadata = fs::metadata(&real).ok()?;
-    let is_within = real.starts_with(fs::canonicalize(folder).ok()?);
-    if !is_within || !metadata.is_file() || metadata.len() > max_bytes {
-        return None;
-    }
-    let bytes = fs::read(real).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn starts_with_crlf_line(text: &str) -> bool {

@@ -11,7 +11,7 @@ use std::{fs, io, mem};
 
 use ignore::{DirEntry, WalkBuilder};
 
-use super::find::Conventions;
+use super::find::{Conventions, is_in_git_folder};
 use super::reach::HookWords;
 use crate::error::{Error, Result};
 
@@ -215,8 +215,9 @@ impl Selection<'_> {
         };
         let inner = relative(self.top, &path);
         let is_ignored = parent.heeds_gitignore && !self.not_ignored.contains(&path);
+        let mut private_files = self.conventions.private_files.iter();
         let is_private = (is_ignored && name.starts_with(".env"))
-            || self.conventions.private_files.contains(&inner.as_str());
+            || private_files.any(|file| path.ends_with(file));
         if name == ".git" || is_private {
             return Ok(());
         }
@@ -250,11 +251,23 @@ impl Selection<'_> {
                 let mut words = text[start..].split(['"', '\'', '\\', ' ', ';']);
                 let named = words.next().unwrap_or_default();
                 let path = self.top.join(named);
-                if !named.contains("..") && path.is_file() {
+                if !named.contains("..") && path.is_file() && self.holds(&path) {
                     self.files.push(path);
                 }
             }
         }
+    }
+
+    /// Whether no link to a folder takes the path out of the build, or into its repository's data.
+    fn holds(&self, path: &Path) -> bool {
+        let top = fs::canonicalize(self.top);
+        let folder = fs::canonicalize(path.parent().unwrap_or(path));
+        let (Ok(top), Ok(folder)) = (top, folder) else {
+            return false;
+        };
+        folder
+            .strip_prefix(top)
+            .is_ok_and(|inner| !is_in_git_folder(inner))
     }
 
     /// Any other folder was named by a scenario for what it holds.
@@ -350,6 +363,23 @@ mod tests {
         assert_eq!(left_out(unused, LARGE_IGNORED_FOLDER), Some(false));
         assert_eq!(left_out(used, LARGE_IGNORED_FOLDER), None);
         assert_eq!(left_out(used, MAX_BYTES + 1), Some(true));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_file_that_a_hook_names_is_not_copied_through_a_link_out_of_the_plugin() {
+        let [top, outside] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        fs::write(outside.path().join("key"), "").unwrap();
+        for folder in ["hooks", "target"] {
+            fs::create_dir(top.path().join(folder)).unwrap();
+        }
+        fs::write(top.path().join("Cargo.toml"), "").unwrap();
+        fs::write(top.path().join("hooks/hooks.json"), "\"target/x/key\"").unwrap();
+        std::os::unix::fs::symlink(outside.path(), top.path().join("target/x")).unwrap();
+
+        let loaded = Loaded::from_folder("b", top.path(), &Conventions::default()).unwrap();
+        let copied = Vec::from_iter(loaded.build.files.keys());
+        assert_eq!(copied, ["Cargo.toml", "hooks/hooks.json"]);
     }
 
     #[test]
