@@ -10,7 +10,7 @@ use tenterhook_core::format::build::Build;
 use tenterhook_core::format::inputs::{CellName, Harness, Inputs, Matrix, Purpose, ScenarioText};
 use tenterhook_core::format::pin::{Origin, Pin};
 use tenterhook_core::report;
-use tenterhook_core::scenario::Variation;
+use tenterhook_core::scenario::{Install, Variation};
 use tenterhook_core::util::digest::sha256;
 use tenterhook_core::util::text::file_name;
 
@@ -105,6 +105,11 @@ impl Cell {
     /// The cell's `inputs.json`, as yet with no random part in its nonce and no added programs.
     pub fn inputs(&self, pin: &Pin, pinned: Origin, guest_sha256: String) -> Inputs {
         let subject = &self.source.subject;
+        let mut builds = builds_of(&subject.builds);
+        // A plugin that is loaded from its folder gets nothing from its marketplace's entry.
+        if self.source.scenario.file.install == Install::Inline {
+            builds.iter_mut().for_each(|build| build.listing = None);
+        }
         Inputs {
             format: Format::CURRENT.number(),
             tenterhook: Harness {
@@ -123,7 +128,7 @@ impl Cell {
             purpose: self.purpose.clone(),
             subject: subject.kind,
             folder_name: subject.folder_name.clone(),
-            builds: builds_of(&subject.builds),
+            builds,
             alongside: builds_of(&subject.alongside),
             dependencies: builds_of(&subject.dependencies),
             added: BTreeSet::new(),
