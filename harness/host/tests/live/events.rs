@@ -151,6 +151,14 @@ fn check_fires_http_hooks_and_conditions_and_doubts_its_own_mcp_input() {
     });
     let ran = check_all(&live, &events, "").names("mcp__db__query");
     assert_eq!(ran.rules(), ["hook-exercised"]);
+
+    // No input can cause this.
+    let broken = "echo SyntaxError >&2; exit 1";
+    live.write_plugin(
+        "plugin",
+        &json!({ "PreToolUse": on("mcp__db__query", broken) }),
+    );
+    live.drive("check plugin").exits(Exit::Fail);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::evidence::{Facts, HookRun};
 use crate::hook::answer::EXIT_REFUSE;
 use crate::hook::{Declaration, MatcherTarget};
 use crate::verdict::context::{Reach, context_length, context_reach};
-use crate::verdict::diagnosis::fault_or_loop;
+use crate::verdict::diagnosis::{fault_or_loop, shows_own_mistake};
 use crate::verdict::effect::{RunOutcome, outcome_of};
 use crate::verdict::fault::{CrashKind, Fault};
 
@@ -95,8 +95,8 @@ fn allowing_for_made_up_input(facts: &Facts<'_>, run: &HookRun<'_>, fault: Fault
     let step = facts.step(run.phase);
     let calls_a_stand_in = step.is_some_and(|step| step.stand_in_tool().is_some());
     let sees_the_call = facts.spec.event(&run.event).matcher == MatcherTarget::ToolName;
-    let may_be_the_input =
-        matches!(fault, Fault::Crashed { kind, .. } if kind != CrashKind::ModuleMissing);
+    let may_be_the_input = matches!(fault, Fault::Crashed { kind, .. } if kind != CrashKind::ModuleMissing)
+        && !shows_own_mistake(&run.stderr);
     if calls_a_stand_in && sees_the_call && may_be_the_input {
         Fault::FailedOnMadeUpCall
     } else {
