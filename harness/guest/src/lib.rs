@@ -11,6 +11,8 @@
 
 // A new op or row must be handled everywhere that it matters, and not fall into a catch-all arm.
 #![warn(clippy::wildcard_enum_match_arm)]
+// On other systems, only what the host shares is used.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 // The modules are listed in their order: each imports only from those above it, and a test holds
 // them to that. The blank lines keep rustfmt from sorting them.
