@@ -105,15 +105,15 @@ fn a_link_to_what_the_marketplace_publishes_is_followed_and_no_other() {
         ),
         ("shop/.gitignore", "secret"),
         ("shop/secret", "{}"),
-        ("shop/shared/hooks.json", "{}"),
-        ("shop/shared/secret", ""),
+        ("shop/common/hooks.json", "{}"),
+        ("shop/common/secret", ""),
         ("shop/p/.claude-plugin/keep", ""),
         ("outside", ""),
     ]);
     let plugin = top.path().join("shop/p");
     for (link, target) in [
-        ("hooks", "../shared"),
-        ("one.json", "../shared/hooks.json"),
+        ("hooks", "../common"),
+        ("one.json", "../common/hooks.json"),
         (MANIFEST, "../../secret"),
         ("outside", "../../outside"),
         ("up", ".."),
