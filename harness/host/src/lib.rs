@@ -1,7 +1,7 @@
 //! Proves, in the real client, that a coding agent's plugin hooks load, run and take effect.
 //!
 //! The command line is the main interface. The library does two things: [`replay()`] judges a
-//! stored receipt, and, on Linux, [`Run`] runs a scenario.
+//! stored receipt, and [`Run`] runs a scenario.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), tenterhook::Error> {
@@ -15,7 +15,6 @@
 //! ```
 
 #![warn(missing_docs)]
-#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 // The modules are listed in their order: each imports only from those above it, and a test holds
 // them to that. The blank lines keep rustfmt from sorting them.
@@ -23,6 +22,10 @@
 mod error;
 
 mod folder;
+
+mod platform;
+
+mod installation;
 
 mod progress;
 
@@ -46,10 +49,8 @@ mod receipt;
 
 mod run;
 
-#[cfg(target_os = "linux")]
 mod check;
 
-#[cfg(target_os = "linux")]
 mod bisect;
 
 mod report;
@@ -58,7 +59,6 @@ mod report_file;
 
 mod replay;
 
-#[cfg(target_os = "linux")]
 mod machine;
 
 mod api;
@@ -68,9 +68,7 @@ mod cli;
 #[cfg(test)]
 mod testing;
 
-#[cfg(target_os = "linux")]
-pub use api::Run;
-pub use api::replay;
+pub use api::{Run, replay};
 pub use error::{Error, ErrorKind};
 #[doc(inline)]
 pub use tenterhook_core::{

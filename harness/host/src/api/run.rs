@@ -1,4 +1,4 @@
-//! [`Run`], which needs a sandbox and so needs Linux.
+//! [`Run`], which runs a scenario in a sandbox.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,7 @@ use tenterhook_core::clients;
 use tenterhook_core::report::Report;
 
 use crate::error::Result;
+use crate::installation::Installation;
 use crate::pin;
 use crate::progress::Monitor;
 use crate::run::{Options, Runner, lay_out, run_cell};
@@ -24,17 +25,17 @@ use crate::run::{Options, Runner, lay_out, run_cell};
 #[derive(Clone, Debug)]
 pub struct Run {
     scenario: PathBuf,
-    guest: PathBuf,
+    installation: Installation,
     client: String,
 }
 
 impl Run {
     /// `scenario` is a built-in name or a file. `executable` is the `tenterhook` program of this
-    /// same version, which runs inside the sandbox in place of the caller's own.
+    /// same version. It, or the guest that was installed with it, runs inside the sandbox.
     pub fn new(scenario: impl Into<PathBuf>, executable: impl Into<PathBuf>) -> Self {
         Self {
             scenario: scenario.into(),
-            guest: executable.into(),
+            installation: Installation::of(executable.into()),
             client: clients::default().profile().name.into(),
         }
     }
@@ -60,7 +61,7 @@ impl Run {
             clients: vec![self.client.clone()],
             pins_folder: pin::USER_FOLDER.into(),
             out: Some(out.as_ref().into()),
-            guest: self.guest.clone(),
+            installation: self.installation.clone(),
             ..Options::default()
         };
         let runner = Runner::new(options, Monitor::silent())?;

@@ -15,7 +15,7 @@ pub(super) const LOCK_FILE: &str = ".tenterhook-lock";
 #[derive(Debug)]
 pub(crate) struct HeldEntry {
     path: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 impl HeldEntry {
@@ -42,7 +42,7 @@ impl HeldEntry {
         let _ = lock.set_modified(SystemTime::now());
         Ok(Self {
             path: path.into(),
-            _lock: lock,
+            lock,
         })
     }
 
@@ -70,12 +70,28 @@ impl WorkFolder {
             .path()
     }
 
-    /// Moves the folder to `path` for good, without letting go of its lock.
+    /// Moves the folder to `path` for good, and holds it there.
     pub(super) fn move_to(mut self, path: PathBuf) -> io::Result<HeldEntry> {
-        fs::rename(self.path(), &path)?;
         let entry = self.entry.take().expect("a folder is moved once");
-        Ok(HeldEntry { path, ..entry })
+        match move_locked(entry.lock, &entry.path, &path) {
+            Ok(Some(lock)) => Ok(HeldEntry { path, lock }),
+            Ok(None) => HeldEntry::open(&path, &Monitor::silent()),
+            Err(error) => {
+                let _ = remove_entry(&entry.path);
+                Err(error)
+            }
+        }
     }
+}
+
+/// Moves an entry, and gives its lock back if that could be kept meanwhile.
+///
+/// Windows moves no folder in which a file is open. So there the lock is closed first, and the move
+/// fails if anybody else has taken it.
+pub(super) fn move_locked(lock: File, from: &Path, to: &Path) -> io::Result<Option<File>> {
+    let kept = cfg!(unix).then_some(lock);
+    fs::rename(from, to)?;
+    Ok(kept)
 }
 
 impl Drop for WorkFolder {

@@ -1,9 +1,10 @@
 //! Lists what takes up space in the cache, and removes what no run needs.
 
 use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
 
 use tenterhook_core::format::pin::Pin;
 
@@ -109,11 +110,11 @@ impl Cache {
             if !all && folder.is_worth_keeping(keep) {
                 continue;
             }
-            let Some(_claim) = lock::claim(&folder.path) else {
+            let Some(claim) = lock::claim(&folder.path) else {
                 continue;
             };
             removed.push(folder.describe(&mut counted_inodes));
-            self.remove_claimed(&folder.path)?;
+            self.remove_claimed(&folder.path, claim)?;
         }
         self.remove_unlinked_objects();
         self.remove_lone_links(Area::Archives);
@@ -153,9 +154,10 @@ impl Cache {
         Ok(folders)
     }
 
-    fn remove_claimed(&self, entry: &Path) -> Result<()> {
+    fn remove_claimed(&self, entry: &Path, claim: File) -> Result<()> {
         let aside = self.unused_work_path()?;
-        fs::rename(entry, &aside).map_err(|error| self.unwritable(&error))?;
+        let moved = lock::move_locked(claim, entry, &aside);
+        let _claim = moved.map_err(|error| self.unwritable(&error))?;
         lock::remove_entry(&aside).map_err(|error| self.unwritable(&error))
     }
 

@@ -25,7 +25,7 @@ const CREATE_RETRIES: u32 = 8;
 pub(crate) enum Area {
     /// An entry for each verified client.
     Clients,
-    /// An entry for each toolbox, which is a tree of hard links to objects.
+    /// An entry for each toolbox, which is made of hard links to objects.
     Toolboxes,
     /// An entry for each pinned part of a toolbox, unpacked.
     Layers,
@@ -166,7 +166,7 @@ impl Cache {
         Ok(WorkFolder::new(entry))
     }
 
-    /// Makes a finished work folder an entry, without letting go of it.
+    /// Makes a finished work folder an entry, which it holds.
     pub(crate) fn publish(&self, work: WorkFolder, area: Area, name: &str) -> Result<HeldEntry> {
         let path = self.create_area(area)?.join(name);
         work.move_to(path).map_err(|error| self.unwritable(&error))

@@ -6,6 +6,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use tenterhook_core::clients;
 
 use super::options::{Machine, OneSubject, Output, Pins, Receipts, Runs, Signers};
+use crate::platform::Platform;
 use crate::sandbox::Choice;
 
 const EXIT_CODES: &str = "\
@@ -194,6 +195,9 @@ pub struct Bisect {
 pub struct Pin {
     #[arg(required = true, value_name = "CLIENT@VERSION", help = pin_help())]
     pub clients: Vec<String>,
+    /// Pin the build for this platform; may be repeated [default: the sandbox's]
+    #[arg(long = "platform", value_enum, value_name = "PLATFORM")]
+    pub platforms: Vec<Platform>,
     /// Use this npm archive, checked against the registry's digest
     #[arg(long, value_name = "FILE")]
     pub archive: Option<PathBuf>,

@@ -5,7 +5,6 @@ mod actions;
 mod arguments;
 mod console;
 mod exit;
-#[cfg_attr(not(target_os = "linux"), path = "live/unavailable.rs")]
 mod live;
 mod options;
 mod program;

@@ -1,17 +1,16 @@
 //! The command `doctor`: tries each thing that a run needs of this machine.
 
-use std::path::Path;
-
 use tenterhook_core::client::Profile;
 use tenterhook_core::clients;
 
 use crate::cache::Cache;
 use crate::download;
 use crate::error::{Error, Result};
-use crate::pin;
+use crate::installation::Installation;
+use crate::platform::Platform;
 use crate::progress::Monitor;
 use crate::report::shell_word;
-use crate::sandbox::{self, Choice, Mirror, Sandbox};
+use crate::sandbox::{self, Choice, Layer, Mirror, Sandbox};
 
 pub struct Checkup {
     pub items: Vec<Item>,
@@ -26,23 +25,29 @@ pub struct Item {
     pub result: Result<String>,
 }
 
-/// `wanted` is the sandbox that must work, and `guest` the executable to try in it.
-pub fn examine(wanted: Choice, guest: &Path, monitor: &Monitor) -> Result<Checkup> {
+/// `wanted` is the sandbox that must work.
+pub fn examine(wanted: Choice, installation: &Installation, monitor: &Monitor) -> Result<Checkup> {
     let cache = Cache::locate()?;
     let client = clients::default().profile();
     let is_cached = cache.entries()?.iter().any(|entry| {
         entry.name.contains(client.name) && entry.name.contains(client.default_version)
     });
-    let docker = try_sandbox(Choice::Docker, guest, &cache, monitor);
-    let embedded = try_sandbox(Choice::Embedded, guest, &cache, monitor);
+    let docker = try_sandbox(Choice::Docker, installation, &cache, monitor);
+    let embedded = try_sandbox(Choice::Embedded, installation, &cache, monitor);
     let npm = find_program(
         "npm",
         "a client that is not cached must come from --archive",
     );
     let git = find_program("git", "a `git:` build cannot be read");
     let pip = find_pip(monitor);
-    let toolbox = Mirror::find().map(|_| "a Debian mirror is set".into());
-    let platform = pin::platform().map(String::from);
+    let platform = match Sandbox::select(wanted) {
+        Ok(sandbox) => Ok(sandbox.platform()),
+        Err(_) => Platform::native(),
+    };
+    let toolbox = platform
+        .clone()
+        .and_then(|it| find_toolbox(it, installation));
+    let platform = platform.map(|platform| platform.name().into());
 
     // A run takes Docker wherever an engine answers, even one that then fails.
     let sandbox = match wanted {
@@ -67,8 +72,13 @@ pub fn examine(wanted: Choice, guest: &Path, monitor: &Monitor) -> Result<Checku
     })
 }
 
-fn try_sandbox(choice: Choice, guest: &Path, cache: &Cache, monitor: &Monitor) -> Result<String> {
-    Sandbox::select(choice)?.rehearse(guest, cache, monitor)?;
+fn try_sandbox(
+    choice: Choice,
+    installation: &Installation,
+    cache: &Cache,
+    monitor: &Monitor,
+) -> Result<String> {
+    Sandbox::select(choice)?.rehearse(installation, cache, monitor)?;
     Ok("a test program ran in it".into())
 }
 
@@ -81,6 +91,15 @@ fn find_program(program: &str, consequence: &str) -> Result<String> {
         format!("not found: {consequence}"),
         format!("install {program}"),
     ))
+}
+
+fn find_toolbox(platform: Platform, installation: &Installation) -> Result<String> {
+    let archives = Layer::UNIX.archives(platform);
+    let mut locations = archives.iter().map(|archive| archive.location);
+    if locations.all(|location| installation.debian_archive(location).is_some()) {
+        return Ok("it came with tenterhook".into());
+    }
+    Mirror::find().map(|_| "a Debian mirror is set".into())
 }
 
 fn find_pip(monitor: &Monitor) -> Result<String> {

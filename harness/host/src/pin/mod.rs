@@ -12,4 +12,4 @@ mod tests;
 
 pub use file::{USER_FOLDER, in_folder, write};
 pub use obtain::{CachedClient, obtain};
-pub use resolve::{Request, is_dist_tag, platform, published_versions, resolve};
+pub use resolve::{Request, is_dist_tag, published_versions, resolve};

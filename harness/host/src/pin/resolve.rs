@@ -14,6 +14,7 @@ use crate::builtin;
 use crate::cache::{Area, Cache};
 use crate::download;
 use crate::error::{Error, Result};
+use crate::platform::Platform;
 use crate::progress::{Monitor, Progress};
 
 /// The release whose pin is wanted, and where that pin may come from.
@@ -23,6 +24,7 @@ pub struct Request<'a> {
     pub releases: &'a Releases,
     /// Three numbers, or a dist-tag such as `latest`.
     pub version: &'a str,
+    pub platform: Platform,
     /// The folder of the user's own pin files.
     pub pins_folder: &'a Path,
     /// Refuse a pin that is made on first use.
@@ -31,24 +33,12 @@ pub struct Request<'a> {
     pub archive: Option<&'a Path>,
 }
 
-/// This machine's platform, as pins name it.
-pub fn platform() -> Result<&'static str> {
-    match (std::env::consts::OS, std::env::consts::ARCH) {
-        ("linux", "x86_64") => Ok("linux-x64"),
-        ("linux", "aarch64") => Ok("linux-arm64"),
-        (system, processor) => Err(Error::unavailable(
-            format!("clients run on Linux x64 and arm64, and this is {system} on {processor}"),
-            "run this on Linux; `tenterhook replay` works anywhere",
-        )),
-    }
-}
-
 /// The built-in pin, else the user's own, else one made on first use.
 ///
 /// npm is asked only what a dist-tag stands for, and about a version that this cache has never seen.
 pub fn resolve(request: &Request, cache: &Cache, monitor: &Monitor) -> Result<(Pin, Origin)> {
     let client = request.client;
-    let platform = platform()?;
+    let platform = request.platform.name();
     let version = exact_version(request, monitor)?;
     let file_name = pin::file_name(client, &version, platform);
 
@@ -159,7 +149,7 @@ pub(super) fn pin_on_first_use(
         version,
         ..
     } = *request;
-    let platform = platform()?;
+    let platform = request.platform.name();
     let package = (releases.package)(version, platform);
     let work = cache.work_folder()?;
     let archive_path = match request.archive {

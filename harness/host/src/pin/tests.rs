@@ -15,6 +15,7 @@ use super::*;
 use crate::builtin;
 use crate::cache::Cache;
 use crate::error::{ErrorKind, Result};
+use crate::platform::Platform;
 use crate::progress::Monitor;
 
 const PROGRAM: &[u8] = b"the client's bytes";
@@ -61,6 +62,7 @@ impl Fixture {
             client: "sample",
             releases: &RELEASES,
             version: VERSION,
+            platform: Platform::LinuxX64,
             pins_folder: &self.pins_folder,
             locked: false,
             archive: None,
@@ -101,6 +103,7 @@ fn pin_archive(archive: &Path, published_sri: &str, cache: &Cache) -> Result<Pin
         client: "sample",
         releases: &RELEASES,
         version: VERSION,
+        platform: Platform::LinuxX64,
         pins_folder: Path::new("unused"),
         locked: false,
         archive: Some(archive),

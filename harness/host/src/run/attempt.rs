@@ -59,7 +59,7 @@ pub fn attempt(
     let (draft, journal_file) = Draft::begin(folder, inputs)?;
     let job = Job {
         client: &client.cached,
-        guest: &options.guest,
+        installation: &options.installation,
         tools: &tools,
         quota: spec.scenario.limits.quota(spec.format),
         files: &spec.setup.image_files,

@@ -37,10 +37,10 @@ pub fn run_cell(
     if let Vetted::Unsupported(judged) = vet(cell)? {
         return Ok(*judged);
     }
-    // Without a sandbox, there is no use in downloading a client.
-    runner.sandbox()?;
+    // Without a guest, there is no use in downloading a client.
+    let platform = runner.sandbox()?.platform();
+    let guest = sandbox::guest_digest(&runner.options.installation.guest(platform)?)?;
     let client = runner.obtain(&cell.client)?;
-    let guest = sandbox::guest_digest(&runner.options.guest)?;
     let mut inputs = cell.inputs(client.cached.pin(), client.origin, guest.sha256);
     let spec = cell.spec(&inputs)?;
     let target = Target {
@@ -53,7 +53,7 @@ pub fn run_cell(
 
     let mut attempts = 0;
     loop {
-        inputs.added = tools::to_copy(cell, &runner.options, &needs.programs);
+        inputs.added = tools::to_copy(cell, runner, &needs.programs);
         inputs.packages = offer.packages();
         inputs.nonce = new_nonce()?;
         let supplies = Supplies {
@@ -140,7 +140,7 @@ fn missed_programs(
     let is_suppliable = |program: &String| {
         !done.record.image.tools.contains(program)
             && !needs.programs.contains(program)
-            && tools::can_supply(cell, &runner.options, program)
+            && tools::can_supply(cell, runner, program)
     };
     programs::missed(receipt, &cell.source, is_suppliable)
 }

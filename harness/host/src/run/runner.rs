@@ -15,6 +15,7 @@ use tenterhook_core::format::signature::Key;
 use super::wanted::{ObtainedClient, WantedClient};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::installation::Installation;
 use crate::packages::{Group, Offer, Stock, Target};
 use crate::progress::Monitor;
 use crate::receipt;
@@ -45,8 +46,7 @@ pub struct Options {
     pub signing_key: Option<PathBuf>,
     /// For a whole run. The default grows with the scenario.
     pub deadline: Option<Duration>,
-    /// The executable to run inside the sandbox.
-    pub guest: PathBuf,
+    pub installation: Installation,
 }
 
 pub struct Runner {
@@ -90,10 +90,11 @@ impl Runner {
         sandbox.as_ref().map_err(Error::clone)
     }
 
-    /// Pins, fetches and verifies a client.
+    /// Pins, fetches and verifies a client, for the sandbox's platform.
     pub fn obtain<'a>(&self, wanted: &'a WantedClient) -> Result<&'a ObtainedClient> {
         let options = &self.options;
         wanted.obtain(
+            self.sandbox()?.platform(),
             &options.pins_folder,
             options.locked,
             &self.cache,
@@ -112,7 +113,7 @@ impl Runner {
         thread::scope(|scope| {
             scope.spawn(|| {
                 for wanted in clients {
-                    if self.monitor.interrupted() || self.sandbox().is_err() {
+                    if self.monitor.interrupted() {
                         break;
                     }
                     // An error is kept, and the first run that needs this client reports it.

@@ -9,7 +9,7 @@ use tenterhook_core::verdict::is_part_of;
 
 use super::cell::Cell;
 use super::programs::own_texts;
-use super::runner::Options;
+use super::runner::{Options, Runner};
 use super::runtimes::wanted_layers;
 use crate::builtin;
 use crate::error::{Error, Result};
@@ -100,22 +100,22 @@ fn has_word(text: &str, word: &str) -> bool {
 }
 
 /// Whether a run that looks for this program can be given it.
-pub fn can_supply(cell: &Cell, options: &Options, program: &str) -> bool {
+pub fn can_supply(cell: &Cell, runner: &Runner, program: &str) -> bool {
     let tools = Tools {
         without: Vec::from_iter(cell.omitted_tool().map(String::from)),
         ..Tools::default()
     };
     !sandbox::is_left_out(program, &tools)
-        && (Layer::with_program(program).is_some() || may_copy(options, program))
+        && (Layer::with_program(program).is_some() || may_copy(runner, program))
 }
 
 /// Those of the `sought` programs that must be copied from this machine.
-pub fn to_copy(cell: &Cell, options: &Options, sought: &BTreeSet<String>) -> BTreeSet<String> {
+pub fn to_copy(cell: &Cell, runner: &Runner, sought: &BTreeSet<String>) -> BTreeSet<String> {
     let mut programs = sought.clone();
     programs.retain(|program| {
         Layer::with_program(program).is_none()
             && !sandbox::is_usual_tool(program)
-            && can_supply(cell, options, program)
+            && can_supply(cell, runner, program)
     });
     programs
 }
@@ -123,10 +123,13 @@ pub fn to_copy(cell: &Cell, options: &Options, sought: &BTreeSet<String>) -> BTr
 /// The user's own image, and a toolbox that must be pinned, get only the machine's programs that
 /// the user asks for. Another version of Python would be of no use without its library, and a
 /// client runs only once it is verified.
-fn may_copy(options: &Options, program: &str) -> bool {
+fn may_copy(runner: &Runner, program: &str) -> bool {
+    let options = &runner.options;
     options.image.is_none()
         && options.toolbox != ToolboxChoice::Pinned
         && !is_part_of(program, "python3")
         && !builtin::pins().iter().any(|pin| pin.program() == program)
-        && sandbox::can_be_copied(program)
+        && runner
+            .sandbox()
+            .is_ok_and(|sandbox| sandbox::can_be_copied(program, sandbox.platform()))
 }

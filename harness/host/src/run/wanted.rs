@@ -12,6 +12,7 @@ use tenterhook_core::util::text::suggestion;
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::pin::{self, CachedClient};
+use crate::platform::Platform;
 use crate::progress::Monitor;
 
 /// A client at a version. Its clones share one download.
@@ -74,6 +75,7 @@ impl WantedClient {
     /// With `locked`, a version that has no pin yet is refused.
     pub fn obtain(
         &self,
+        platform: Platform,
         pins_folder: &Path,
         locked: bool,
         cache: &Cache,
@@ -85,6 +87,7 @@ impl WantedClient {
                 client: self.profile().name,
                 releases: &self.profile().releases,
                 version: &self.version,
+                platform,
                 pins_folder,
                 locked,
                 archive: self.archive.as_deref(),

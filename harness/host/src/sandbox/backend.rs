@@ -5,6 +5,8 @@ use tenterhook_core::format::sandbox::SandboxRecord;
 
 use super::options::Tools;
 use crate::cache::Cache;
+use crate::installation::Installation;
+use crate::platform::Platform;
 use crate::progress::Monitor;
 
 /// What a sandbox needs besides the content of its root and the guest's streams.
@@ -12,6 +14,8 @@ use crate::progress::Monitor;
 pub struct Request<'a> {
     /// The guest's only argument.
     pub argument: &'static str,
+    pub platform: Platform,
+    pub installation: &'a Installation,
     pub tools: &'a Tools,
     pub quota: Quota,
     /// A local Docker image to build on.

@@ -6,6 +6,7 @@
 use tenterhook_core::scenario::Runtime;
 
 use crate::builtin;
+use crate::platform::Platform;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Layer {
@@ -137,9 +138,8 @@ impl Layer {
             .find(|layer| layer.programs.contains(&program))
     }
 
-    /// `platform` is `linux-x64` or `linux-arm64`.
-    pub fn archives(&self, platform: &str) -> Vec<Archive> {
-        let lines = builtin::toolbox_pins(platform).lines();
+    pub fn archives(&self, platform: Platform) -> Vec<Archive> {
+        let lines = builtin::toolbox_pins(platform.name()).lines();
         lines
             .filter_map(|line| line.strip_prefix(self.name)?.strip_prefix(' '))
             .map(|fields| Archive::parse(fields).expect("a unit test reads every line"))
@@ -148,13 +148,13 @@ impl Layer {
 
     /// That of its first archive, without Debian's revision. It is the same on each platform.
     pub fn version(&self) -> &'static str {
-        let version = self.archives("linux-x64")[0].version;
+        let version = self.archives(Platform::LinuxX64)[0].version;
         version.split_once('-').map_or(version, |(own, _)| own)
     }
 
     /// Whether it also runs among the machine's libraries. Debian's packages need Debian's.
     pub fn is_portable(&self) -> bool {
-        let archives = self.archives("linux-x64");
+        let archives = self.archives(Platform::LinuxX64);
         archives
             .iter()
             .all(|archive| archive.source != Source::Debian)
@@ -191,9 +191,9 @@ mod tests {
             .into_iter()
             .chain(Layer::OPTIONAL)
         {
-            let arm = layer.archives("linux-arm64");
+            let arm = layer.archives(Platform::LinuxArm64);
             assert!(arm[0].version.starts_with(layer.version()), "{layer:?}");
-            assert_eq!(arm.len(), layer.archives("linux-x64").len());
+            assert_eq!(arm.len(), layer.archives(Platform::LinuxX64).len());
             counted += arm.len();
         }
         let lines = builtin::toolbox_pins("linux-arm64").lines();

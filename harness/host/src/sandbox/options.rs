@@ -1,4 +1,4 @@
-//! What a caller chooses about a sandbox. The command line names these on every system.
+//! What a caller chooses about a sandbox.
 
 use std::path::PathBuf;
 

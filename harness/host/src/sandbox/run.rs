@@ -1,7 +1,6 @@
 //! Chooses a sandbox, gathers what goes into it, and runs one job there.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
 use std::time::Duration;
 
 use tenterhook_core::client::TextFile;
@@ -15,11 +14,13 @@ use super::options::{Choice, ToolboxChoice, Tools};
 use super::rootfs::{ClientFile, Rootfs};
 use super::skeleton::Piece;
 use super::supervise::Supervisor;
-use super::toolbox::Toolboxes;
+use super::toolbox::{Arrangement, Toolboxes};
 use super::{embedded, skeleton};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, ErrorKind, Result};
+use crate::installation::Installation;
 use crate::pin::CachedClient;
+use crate::platform::Platform;
 use crate::progress::Monitor;
 
 const REHEARSAL_DEADLINE: Duration = Duration::from_secs(30);
@@ -35,14 +36,13 @@ pub struct Sandbox {
 
 enum Backend {
     Docker(Engine),
-    Embedded,
+    Embedded(Platform),
 }
 
 /// One run of the guest.
 pub struct Job<'a> {
     pub client: &'a CachedClient,
-    /// An executable that answers to `LAUNCH_ARGUMENT` and `GUEST_ARGUMENT`.
-    pub guest: &'a Path,
+    pub installation: &'a Installation,
     pub tools: &'a Tools,
     pub quota: Quota,
     /// More read-only files under `/etc`: absolute path and text.
@@ -62,7 +62,6 @@ pub struct Job<'a> {
 /// What a job puts in the root, besides the tools.
 struct Contents<'a> {
     client: Option<ClientFile>,
-    guest: &'a Path,
     etc_files: &'a [TextFile],
 }
 
@@ -73,7 +72,7 @@ impl Sandbox {
             Choice::Docker => Backend::Docker(Engine::find()?),
             Choice::Embedded => {
                 embedded::check_allowed()?;
-                Backend::Embedded
+                Backend::Embedded(Platform::native()?)
             }
             Choice::Auto => {
                 return Self::select(Choice::Docker).or_else(|_| Self::select(Choice::Embedded));
@@ -89,7 +88,14 @@ impl Sandbox {
     pub fn name(&self) -> &'static str {
         match &self.backend {
             Backend::Docker(_) => DOCKER,
-            Backend::Embedded => EMBEDDED,
+            Backend::Embedded(_) => EMBEDDED,
+        }
+    }
+
+    pub fn platform(&self) -> Platform {
+        match &self.backend {
+            Backend::Docker(engine) => engine.platform(),
+            Backend::Embedded(platform) => *platform,
         }
     }
 
@@ -98,7 +104,7 @@ impl Sandbox {
     ///
     /// A cached client that turns out to be damaged is replaced, once.
     pub fn run(&self, job: Job<'_>) -> Result<SandboxRecord> {
-        if job.base_image.is_some() && matches!(self.backend, Backend::Embedded) {
+        if job.base_image.is_some() && matches!(self.backend, Backend::Embedded(_)) {
             return Err(Error::unavailable(
                 "the embedded sandbox cannot build on a Docker image",
                 "start a Docker engine and use --sandbox docker, or drop --image",
@@ -106,6 +112,8 @@ impl Sandbox {
         }
         let request = Request {
             argument: layout::GUEST_ARGUMENT,
+            platform: self.platform(),
+            installation: job.installation,
             tools: job.tools,
             quota: job.quota,
             base_image: job.base_image,
@@ -120,7 +128,6 @@ impl Sandbox {
             };
             let contents = Contents {
                 client: Some(client),
-                guest: job.guest,
                 etc_files: job.files,
             };
             self.start(&contents, request, supervisor)
@@ -147,14 +154,20 @@ impl Sandbox {
 
     /// Goes through the whole real set-up with no client, and has the guest print its version. It
     /// fetches nothing.
-    pub fn rehearse(&self, guest: &Path, cache: &Cache, monitor: &Monitor) -> Result<()> {
+    pub fn rehearse(
+        &self,
+        installation: &Installation,
+        cache: &Cache,
+        monitor: &Monitor,
+    ) -> Result<()> {
         let contents = Contents {
             client: None,
-            guest,
             etc_files: &[],
         };
         let request = Request {
             argument: "--version",
+            platform: self.platform(),
+            installation,
             tools: &Tools {
                 toolbox: ToolboxChoice::Machine,
                 ..Tools::default()
@@ -193,19 +206,19 @@ impl Sandbox {
         request: Request,
         supervisor: &mut Supervisor,
     ) -> Result<Outcome> {
-        let mut executables = vec![contents.guest];
+        let guest = request.installation.guest(request.platform)?;
+        let mut executables = vec![guest.as_path()];
         if let Some(client) = &contents.client {
             executables.push(&client.source);
         }
+        let arrangement = match self.backend {
+            Backend::Docker(_) => Arrangement::Flat,
+            Backend::Embedded(_) => Arrangement::Tree,
+        };
         let mut rootfs = Rootfs {
             client: contents.client.clone(),
-            guest: contents.guest,
-            toolbox: self.toolboxes.prepare(
-                request.tools,
-                &executables,
-                request.cache,
-                request.monitor,
-            )?,
+            guest: &guest,
+            toolbox: self.toolboxes.prepare(request, &executables, arrangement)?,
             skeleton: skeleton::build(request.tools, contents.etc_files)?,
         };
         if rootfs.toolbox.origin().kind == ToolboxKind::Pinned {
@@ -214,7 +227,7 @@ impl Sandbox {
         }
         match &self.backend {
             Backend::Docker(engine) => engine.run(&rootfs, request, supervisor),
-            Backend::Embedded => embedded::run(&rootfs, request, supervisor),
+            Backend::Embedded(_) => embedded::run(&rootfs, request, supervisor),
         }
     }
 
@@ -222,7 +235,7 @@ impl Sandbox {
     pub fn images(&self) -> Result<Vec<Entry>> {
         match &self.backend {
             Backend::Docker(engine) => engine.images(),
-            Backend::Embedded => Ok(Vec::new()),
+            Backend::Embedded(_) => Ok(Vec::new()),
         }
     }
 
@@ -230,7 +243,7 @@ impl Sandbox {
     pub fn prune_images(&self) -> Result<Vec<Entry>> {
         match &self.backend {
             Backend::Docker(engine) => engine.prune_images(),
-            Backend::Embedded => Ok(Vec::new()),
+            Backend::Embedded(_) => Ok(Vec::new()),
         }
     }
 }

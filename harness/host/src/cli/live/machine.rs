@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use tenterhook_core::format::pin::Pin;
 use tenterhook_core::util::text::printable;
 
-use super::setup::own_executable;
 use crate::cli::arguments::{self, CacheAction};
 use crate::cli::console::{Console, mebibytes};
 use crate::cli::exit::Exit;
 use crate::error::Result;
+use crate::installation::Installation;
 use crate::machine::{self, Checkup, Item, Stored};
 use crate::report::style::{BAD, DIM, GOOD, UNSURE, plain, styled, table};
 use crate::report::{json_text, shell_word};
@@ -19,6 +19,7 @@ pub fn pin(arguments: &arguments::Pin, console: &Console) -> Result<Exit> {
     let describe = if arguments.json { pin_json } else { pin_text };
     machine::pin_clients(
         &arguments.clients,
+        &arguments.platforms,
         arguments.archive.as_deref(),
         &arguments.pins.folder,
         &console.monitor(),
@@ -77,7 +78,8 @@ fn cache_text(stored: &Stored, action: CacheAction) -> String {
 }
 
 pub fn doctor(arguments: &arguments::Doctor, console: &Console) -> Result<Exit> {
-    let checkup = machine::examine(arguments.sandbox, &own_executable()?, &console.monitor())?;
+    let installation = Installation::current()?;
+    let checkup = machine::examine(arguments.sandbox, &installation, &console.monitor())?;
     if arguments.json {
         for item in &checkup.items {
             console.print(&(json_text(&item_json(item)) + "\n"));

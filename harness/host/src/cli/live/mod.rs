@@ -1,5 +1,4 @@
-//! Prints the commands that need a client or a sandbox, and so need Linux. On other systems,
-//! `unavailable.rs` takes this module's place.
+//! Prints the commands that need a client or a sandbox.
 
 mod bisect;
 mod machine;

@@ -1,8 +1,6 @@
 //! What the commands that run a client share, and the executable's roles within a sandbox.
 
-use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,7 +8,8 @@ use tenterhook_core::format::inputs::CellName;
 
 use crate::cli::console::Console;
 use crate::cli::options::{Machine, Receipts};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::installation::Installation;
 use crate::run::{Options, Runner};
 use crate::sandbox;
 
@@ -21,14 +20,10 @@ pub fn act_inside_sandbox(arguments: &[OsString]) -> Option<ExitCode> {
     if first.is_some_and(|first| first == sandbox::LAUNCH_ARGUMENT) {
         return Some(sandbox::launch());
     }
-    tenterhook_guest::dispatch(arguments)
-}
-
-pub fn own_executable() -> Result<PathBuf> {
-    env::current_exe().map_err(|error| {
-        let cause = format!("cannot find tenterhook's own executable: {error}");
-        Error::unavailable(cause, "mount /proc")
-    })
+    #[cfg(target_os = "linux")]
+    return tenterhook_guest::dispatch(arguments);
+    #[cfg(not(target_os = "linux"))]
+    None
 }
 
 pub fn new_runner(machine: &Machine, receipts: &Receipts, console: &Console) -> Result<Runner> {
@@ -45,7 +40,7 @@ pub fn new_runner(machine: &Machine, receipts: &Receipts, console: &Console) -> 
         out: receipts.out.clone(),
         signing_key: receipts.sign.clone(),
         deadline: machine.deadline.map(u64::from).map(Duration::from_secs),
-        guest: own_executable()?,
+        installation: Installation::current()?,
     };
     Runner::new(options, console.monitor())
 }

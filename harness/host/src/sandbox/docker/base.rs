@@ -62,9 +62,9 @@ impl Base {
     pub fn create_container<'a>(
         &self,
         connection: &'a Connection,
-        guest: &Path,
+        reaper: &Path,
     ) -> Result<LiveContainer<'a>> {
-        LiveContainer::create(connection, guest, isolation::never_started(&self.id))?
+        LiveContainer::create(connection, reaper, isolation::never_started(&self.id))?
             .ok_or_else(|| connection.refused("open the base image", "it has been removed"))
     }
 }

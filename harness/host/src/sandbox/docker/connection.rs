@@ -126,6 +126,7 @@ impl Connection {
 fn client_for(host: &str) -> Result<Docker> {
     let timeout = TRANSFER_TIMEOUT.as_secs();
     let client = match host.split_once("://") {
+        #[cfg(unix)]
         Some(("unix", _)) => Docker::connect_with_unix(host, timeout, API_DEFAULT_VERSION),
         Some(("tcp" | "http", _)) => Docker::connect_with_http(host, timeout, API_DEFAULT_VERSION),
         _ => {

@@ -41,14 +41,14 @@ impl<'a> LiveContainer<'a> {
     /// `None` if the engine does not have the image. Creating a container never pulls one.
     pub fn create(
         connection: &'a Connection,
-        guest: &Path,
+        reaper: &Path,
         body: ContainerCreateBody,
     ) -> Result<Option<Self>> {
         let name = format!("tenterhook-{}", cache::random_name()?);
         // The reaper starts first, so that there is never a container without one.
         let container = Self {
             connection,
-            _reaper: Reaper::start(guest, &connection.host, &name)?,
+            _reaper: Reaper::start(reaper, &connection.host, &name)?,
             name,
         };
         let options = CreateContainerOptions {

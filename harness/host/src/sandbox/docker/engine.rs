@@ -11,6 +11,7 @@ use super::images;
 use super::provider::{Provided, Provider};
 use crate::cache::Entry;
 use crate::error::{Error, Result};
+use crate::platform::Platform;
 use crate::progress::Monitor;
 use crate::sandbox::backend::{Outcome, Request};
 use crate::sandbox::rootfs::Rootfs;
@@ -23,19 +24,24 @@ const PING_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Engine {
     host: String,
+    platform: Platform,
 }
 
 impl Engine {
     /// The engine that `DOCKER_HOST` names, or the local one.
     pub fn find() -> Result<Self> {
-        let engine = Self {
-            host: configured_host()?,
-        };
-        let connection = engine.connect(&Monitor::silent())?;
-        connection
-            .wait_uninterrupted(PING_TIMEOUT, connection.docker.ping())?
+        let host = configured_host()?;
+        let connection = Connection::open(&host, &Monitor::silent())?;
+        let version = connection
+            .wait_uninterrupted(PING_TIMEOUT, connection.docker.version())?
             .map_err(|error| connection.explain("answer", &error))?;
-        Ok(engine)
+        let platform = Platform::on(&version.arch.unwrap_or_default())?;
+        Ok(Self { host, platform })
+    }
+
+    /// The platform of its containers.
+    pub fn platform(&self) -> Platform {
+        self.platform
     }
 
     fn connect(&self, monitor: &Monitor) -> Result<Connection> {

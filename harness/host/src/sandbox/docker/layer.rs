@@ -74,7 +74,7 @@ impl Layers {
         for (path, item) in manifest {
             let member = match item {
                 Item::File(object) => Member::File {
-                    source: rootfs.toolbox.file(&path),
+                    source: rootfs.toolbox.file(&path, &object),
                     object,
                 },
                 Item::Link(target) => Member::Link(target),

@@ -14,6 +14,7 @@ use super::images::{self, ImageName, ROLE_LABEL};
 use super::layer::{self, Layer, Layers};
 use super::transfer::{self, Body, Upload};
 use crate::error::Result;
+use crate::platform::Platform;
 
 /// Lists `content digest=diff id` for each layer, so that a later image need not send it again. A
 /// diff id is the engine's name for a layer: the digest of its tar.
@@ -23,11 +24,13 @@ const LAYERS_LABEL: &str = "tenterhook.layers";
 pub fn load(
     connection: &Connection,
     name: &ImageName,
+    platform: Platform,
     layers: Layers,
     content_digests: &[String],
 ) -> Result<Upload> {
     let image = ImageTar {
         name,
+        platform,
         layers: [layers.client, layers.toolbox, layers.guest].map(layer::with_folders),
         content_digests,
     };
@@ -62,6 +65,7 @@ fn shared_diff_ids(labels: &HashMap<String, String>, content_digests: &[String])
 /// An image in the format of `docker save`.
 struct ImageTar<'a> {
     name: &'a ImageName,
+    platform: Platform,
     layers: [Layer; 3],
     content_digests: &'a [String],
 }
@@ -116,7 +120,7 @@ impl ImageTar<'_> {
             .map(|(content, diff_id)| format!("{content}={diff_id}"))
             .collect();
         let config = json!({
-            "architecture": if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" },
+            "architecture": self.platform.docker_name(),
             "os": "linux",
             "created": "2000-01-01T00:00:00Z",
             "config": { "Labels": { ROLE_LABEL: self.name.role, LAYERS_LABEL: pairs.join(" ") } },

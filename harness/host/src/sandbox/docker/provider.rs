@@ -134,7 +134,13 @@ impl<'a> Provider<'a> {
         };
         let layers = Layers::new(self.rootfs, manifest, &guest_digests(self.rootfs.guest)?);
         let upload = match &self.base {
-            None => load::load(self.connection, &self.name, layers, &image.layers)?,
+            None => load::load(
+                self.connection,
+                &self.name,
+                self.request.platform,
+                layers,
+                &image.layers,
+            )?,
             Some(base) => self.build_on(base, layers, &mut image)?,
         };
 
@@ -158,7 +164,7 @@ impl<'a> Provider<'a> {
 
     /// Builds the image on a base, and adds to `image` what only that can tell.
     fn build_on(&self, base: &Base, layers: Layers, image: &mut Image) -> Result<Upload> {
-        let container = base.create_container(self.connection, self.rootfs.guest)?;
+        let container = base.create_container(self.connection, self.reaper())?;
         let listing = container.list_files()?;
         let overlay = overlay::build(
             &listing,
@@ -223,7 +229,12 @@ impl<'a> Provider<'a> {
             self.request.quota,
             image_variables,
         );
-        LiveContainer::create(self.connection, self.rootfs.guest, body)
+        LiveContainer::create(self.connection, self.reaper(), body)
+    }
+
+    /// The executable that removes a container if this process is killed.
+    fn reaper(&self) -> &Path {
+        &self.request.installation.executable
     }
 
     fn read_back(&self, container: &LiveContainer) -> Result<Readback> {

@@ -4,7 +4,6 @@
 //! removes the container itself, and then kills the reaper.
 
 use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::Duration;
@@ -27,17 +26,27 @@ pub struct Reaper {
 impl Reaper {
     /// Starts `executable`, which is tenterhook's own, as the reaper of a container.
     pub fn start(executable: &Path, host: &str, container: &str) -> Result<Self> {
-        let process = Command::new(executable)
+        let mut command = Command::new(executable);
+        detach_from_terminal(&mut command);
+        let process = command
             .args([LAUNCH_ARGUMENT, host, container])
-            .env_clear()
-            // In a group of its own, so that Ctrl-C at the terminal does not reach it.
-            .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()
             .map_err(|error| Error::unreadable(executable, &error))?;
         Ok(Self { process })
+    }
+}
+
+/// Neither Ctrl-C nor the closing of the terminal may reach the reaper.
+fn detach_from_terminal(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const DETACHED_PROCESS: u32 = 0x8;
+        std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS);
     }
 }
 

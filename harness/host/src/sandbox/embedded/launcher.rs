@@ -24,8 +24,8 @@ use tenterhook_core::format::layout;
 
 use super::mounts::{self, Sources};
 use super::protocol::{Cause, Failure, Reply, Setup, TryingTo};
+use super::sys::{self, Forked};
 use crate::sandbox::skeleton::HOSTNAME;
-use crate::sandbox::sys::{self, Forked};
 
 /// The machine's user behind uid 1000 when root starts the sandbox.
 const NOBODY: u32 = 65534;

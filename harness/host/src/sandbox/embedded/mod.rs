@@ -11,6 +11,7 @@ mod launcher;
 mod mounts;
 mod protocol;
 mod run;
+mod sys;
 
 pub use kernel::check_allowed;
 pub use launcher::launch;

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -31,16 +32,19 @@ const STOP_POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// Runs the guest in new namespaces, until it has gone.
 pub fn run(rootfs: &Rootfs, request: Request, supervisor: &mut Supervisor) -> Result<Outcome> {
     let container = Container::embedded(kernel::counts_processes_by_namespace(), request.quota);
-    let mut launcher = Launcher::start(&Setup {
-        parent: std::process::id(),
-        client: rootfs.client.clone(),
-        guest: rootfs.guest.into(),
-        toolbox: rootfs.toolbox.root(),
-        skeleton: rootfs.skeleton.clone(),
-        argument: request.argument.into(),
-        max_processes: container.pids,
-        scratch_bytes: request.quota.scratch_bytes,
-    })?;
+    let mut launcher = Launcher::start(
+        &request.installation.executable,
+        &Setup {
+            parent: std::process::id(),
+            client: rootfs.client.clone(),
+            guest: rootfs.guest.into(),
+            toolbox: rootfs.toolbox.root(),
+            skeleton: rootfs.skeleton.clone(),
+            argument: request.argument.into(),
+            max_processes: container.pids,
+            scratch_bytes: request.quota.scratch_bytes,
+        },
+    )?;
     let guest = guest_digests(rootfs.guest)?;
     let copies = match launcher.read_reply(request.monitor)? {
         Reply::Ready(copies) => copies,
@@ -73,14 +77,14 @@ struct Launcher {
 }
 
 impl Launcher {
-    fn start(setup: &Setup) -> Result<Self> {
+    fn start(executable: &Path, setup: &Setup) -> Result<Self> {
         let Ok(message) = setup.encode() else {
             return Err(Error::unavailable(
                 "the path of tenterhook or of its cache is not UTF-8",
                 "move it to a path that is",
             ));
         };
-        let mut process = Command::new(&setup.guest)
+        let mut process = Command::new(executable)
             .arg(LAUNCH_ARGUMENT)
             .env_clear()
             // In a group of its own, so that Ctrl-C at the terminal reaches only the host.

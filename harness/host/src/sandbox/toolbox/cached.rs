@@ -10,17 +10,17 @@ use serde::{Deserialize, Serialize};
 use tenterhook_core::format::sandbox::{ToolboxKind, ToolboxOrigin};
 use tenterhook_core::util::digest;
 
+use super::arrangement::{Arrangement, OnDisk};
 use super::compose::{Composition, program_at};
 use super::machine::Stamp;
-use super::object::{Item, Manifest};
+use super::object::{Manifest, Object};
 use super::plan::{Loader, Plan, SupportFolder};
 use super::store;
 use crate::cache::{Area, Cache, HeldEntry};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
-use crate::sandbox::paths::{parent, relative};
 
-/// In a toolbox's entry, the folder that holds its `usr`.
+/// In a toolbox's entry, the folder that holds its files.
 const ROOT: &str = "root";
 const MANIFEST: &str = "manifest.json";
 /// More threads than this only wait for the disk.
@@ -36,6 +36,7 @@ pub struct Toolbox {
 #[derive(Serialize, Deserialize)]
 struct Note {
     digest: String,
+    arrangement: Arrangement,
     origin: ToolboxOrigin,
     programs: Vec<String>,
     support_folders: BTreeSet<SupportFolder>,
@@ -44,11 +45,17 @@ struct Note {
     sources: Vec<(PathBuf, Option<Stamp>)>,
 }
 
+impl Note {
+    fn entry_name(&self) -> String {
+        self.arrangement.entry_name(digest::short(&self.digest))
+    }
+}
+
 impl Toolbox {
     /// The toolbox that a note names, unless it is gone or out of date. It may be damaged.
     pub(super) fn from_note(note_name: &str, cache: &Cache) -> Option<Self> {
         let note: Note = cache.read_note(note_name)?;
-        let entry = cache.hold(Area::Toolboxes, digest::short(&note.digest))?;
+        let entry = cache.hold(Area::Toolboxes, &note.entry_name())?;
         let is_current = note
             .sources
             .iter()
@@ -59,6 +66,7 @@ impl Toolbox {
     /// Puts what a plan lists into the cache, and writes the note. The caller has the turn.
     pub(super) fn build(
         composition: Composition,
+        arrangement: Arrangement,
         note_name: &str,
         cache: &Cache,
         monitor: &Monitor,
@@ -67,7 +75,8 @@ impl Toolbox {
         // Taken before the copy, so that a change during it is noticed by the next run.
         let sources = stamp_sources(&plan);
         let work = cache.work_folder()?;
-        let manifest = store::build(&plan, &work.path().join(ROOT), &work, cache, monitor)?;
+        let root = work.path().join(ROOT);
+        let manifest = store::build(&plan, arrangement, &root, &work, cache, monitor)?;
         let json = serde_json::to_vec(&manifest).map_err(Error::internal)?;
         fs::write(work.path().join(MANIFEST), &json).map_err(|error| cache.unwritable(&error))?;
         let digest = digest::sha256(&json);
@@ -75,10 +84,10 @@ impl Toolbox {
             origin.digest = digest.clone();
         }
 
-        let name = digest::short(&digest);
+        let name = &arrangement.entry_name(digest::short(&digest));
         let entry = match cache.hold(Area::Toolboxes, name) {
             // Another request has given the same toolbox, and a run may be using it.
-            Some(existing) if is_whole(existing.path(), &digest) => existing,
+            Some(existing) if is_whole(existing.path(), arrangement, &digest) => existing,
             damaged => {
                 drop(damaged);
                 cache.evict(Area::Toolboxes, name)?;
@@ -89,6 +98,7 @@ impl Toolbox {
         let note = Note {
             programs: programs.map(String::from).collect(),
             digest,
+            arrangement,
             origin,
             support_folders: plan.support_folders,
             loader: plan.loader,
@@ -100,12 +110,16 @@ impl Toolbox {
 
     /// Whether it holds exactly what its digest says. This reads all of it.
     pub(super) fn is_whole(&self) -> bool {
-        is_whole(self.entry.path(), self.digest())
+        is_whole(self.entry.path(), self.note.arrangement, self.digest())
+    }
+
+    pub(super) fn entry_name(&self) -> String {
+        self.note.entry_name()
     }
 
     /// Takes a damaged toolbox out of the cache, so that the next run builds it anew.
     pub fn evict(&self, cache: &Cache) -> Result<()> {
-        cache.evict(Area::Toolboxes, digest::short(self.digest()))
+        cache.evict(Area::Toolboxes, &self.entry_name())
     }
 
     /// The digest of every path, mode and byte in it.
@@ -128,14 +142,14 @@ impl Toolbox {
         &self.note.programs
     }
 
-    /// The folder that holds its `usr`.
+    /// The folder that holds its files. That of a tree holds its `usr`.
     pub fn root(&self) -> PathBuf {
         self.entry.path().join(ROOT)
     }
 
     /// The cached copy of a file, by its path in the sandbox.
-    pub fn file(&self, path: &str) -> PathBuf {
-        self.root().join(relative(path))
+    pub fn file(&self, path: &str, object: &Object) -> PathBuf {
+        self.note.arrangement.file(&self.root(), path, object)
     }
 
     pub fn support_folders(&self) -> &BTreeSet<SupportFolder> {
@@ -169,14 +183,14 @@ fn read_manifest(entry: &Path, expected_digest: &str) -> Option<Manifest> {
     serde_json::from_slice(&json).ok()
 }
 
-fn is_whole(entry: &Path, digest: &str) -> bool {
+fn is_whole(entry: &Path, arrangement: Arrangement, digest: &str) -> bool {
     let Some(manifest) = read_manifest(entry, digest) else {
         return false;
     };
-    let tree = Tree::new(entry.join(ROOT), &manifest);
+    let on_disk = OnDisk::new(arrangement, entry.join(ROOT), &manifest);
     let unchecked = Mutex::new(manifest.iter());
     let next = || unchecked.lock().ok()?.next();
-    let check_some = || std::iter::from_fn(next).all(|(path, item)| tree.has(path, item));
+    let check_some = || std::iter::from_fn(next).all(|(path, item)| on_disk.has(path, item));
 
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     thread::scope(|scope| {
@@ -187,33 +201,4 @@ fn is_whole(entry: &Path, digest: &str) -> bool {
             .into_iter()
             .all(|thread| thread.join().unwrap_or(false))
     })
-}
-
-/// A toolbox's files on the disk, to be compared with its manifest.
-struct Tree<'a> {
-    root: PathBuf,
-    /// How many things each folder should hold. A file too many could be run as well.
-    folder_sizes: BTreeMap<&'a str, usize>,
-}
-
-impl<'a> Tree<'a> {
-    fn new(root: PathBuf, manifest: &'a Manifest) -> Self {
-        let mut folder_sizes = BTreeMap::new();
-        for path in manifest.keys() {
-            *folder_sizes.entry(parent(path)).or_default() += 1;
-        }
-        Self { root, folder_sizes }
-    }
-
-    fn has(&self, path: &str, item: &Item) -> bool {
-        let on_disk = self.root.join(relative(path));
-        match item {
-            Item::File(object) => object.is_at(&on_disk),
-            Item::Link(target) => fs::read_link(on_disk).is_ok_and(|found| found == *target),
-            Item::Folder => {
-                let size = self.folder_sizes.get(path).copied().unwrap_or(0);
-                fs::read_dir(on_disk).is_ok_and(|listing| listing.count() == size)
-            }
-        }
-    }
 }

@@ -1,7 +1,6 @@
 //! Lists a toolbox's files: those of its pinned layers, and what the machine must add to them.
 
 use std::collections::BTreeSet;
-use std::env::consts::ARCH;
 use std::path::Path;
 
 use tenterhook_core::format::sandbox::{ToolboxKind, ToolboxOrigin};
@@ -14,6 +13,7 @@ use super::plan::{Loader, Node, Plan, SupportFolder, installed_folder, program_p
 use super::recipe::Recipe;
 use super::{from_machine, programs};
 use crate::error::Result;
+use crate::platform::Platform;
 use crate::sandbox::fingerprint::fingerprint;
 use crate::sandbox::options::Tools;
 use crate::sandbox::paths::{SH_SWITCH, TOOLBOX_SH, parent, under_usr};
@@ -40,6 +40,20 @@ pub struct OutsideNeeds {
     pub optional: BTreeSet<Needs>,
 }
 
+impl OutsideNeeds {
+    /// Of the client and the guest, which are `executables`, and of those that `tools` names.
+    pub fn read(executables: &[&Path], tools: &Tools) -> Self {
+        let subjects = tools.libraries_for.iter();
+        Self {
+            required: executables
+                .iter()
+                .filter_map(|path| elf::needs(path))
+                .collect(),
+            optional: subjects.filter_map(|path| elf::needs(path)).collect(),
+        }
+    }
+}
+
 pub struct Composition {
     pub plan: Plan,
     /// The machine's toolbox has no digest here, since that is the digest of all its files.
@@ -53,6 +67,7 @@ pub fn compose(
     needs: &OutsideNeeds,
     tools: &Tools,
     machine: &Machine,
+    platform: Platform,
 ) -> Result<Composition> {
     let mut plan = Plan::new();
     let mut origin = ToolboxOrigin {
@@ -71,13 +86,14 @@ pub fn compose(
     match recipe.kind {
         ToolboxKind::Machine => complete_from_machine(&mut plan, recipe, needs, tools, machine)?,
         ToolboxKind::Pinned => {
-            plan.loader = Some(debians_loader());
+            plan.loader = Some(debians_loader(platform));
             let manifests: Vec<_> = layers.iter().map(|stored| &stored.manifest).collect();
             origin.digest = fingerprint(&(manifests, &tools.without));
             let libc = layers.iter().filter_map(StoredLayer::libc).max();
             let mut pinned = PinnedPlan {
                 plan: &mut plan,
                 libc: libc.unwrap_or_default(),
+                platform,
             };
             let additions = pinned.additions(&recipe.programs, needs, tools, machine)?;
             origin.from_machine = pinned.merge(additions, needs);
@@ -154,6 +170,7 @@ fn needs_of_pinned_programs(plan: &Plan) -> Vec<Needs> {
 struct PinnedPlan<'a> {
     plan: &'a mut Plan,
     libc: LibcVersion,
+    platform: Platform,
 }
 
 impl PinnedPlan<'_> {
@@ -185,7 +202,7 @@ impl PinnedPlan<'_> {
 
     fn meets(&self, needs: &Needs) -> bool {
         let has = |path: &str| self.plan.nodes.contains_key(path);
-        let folder = debians_loader().library_folder;
+        let folder = debians_loader(self.platform).library_folder;
         let mut libraries = needs.libraries.iter();
         let loader = needs.loader.as_deref();
         needs.libc <= self.libc
@@ -198,7 +215,7 @@ impl PinnedPlan<'_> {
     /// A library that both have is the pinned one, unless the machine's files need a newer C
     /// library. Then the machine's libraries win, since an older program runs on newer ones.
     fn merge(&mut self, mut additions: Plan, needs: &OutsideNeeds) -> Vec<String> {
-        let loader = debians_loader();
+        let loader = debians_loader(self.platform);
         let is_machine_newer = additions.newest_libc > self.libc;
         if is_machine_newer {
             from_machine::add_libraries(&mut additions, &LIBC_PARTS);
@@ -238,15 +255,14 @@ impl PinnedPlan<'_> {
     }
 }
 
-fn debians_loader() -> Loader {
-    let path = if ARCH == "aarch64" {
-        "/lib/ld-linux-aarch64.so.1"
-    } else {
-        "/lib64/ld-linux-x86-64.so.2"
+fn debians_loader(platform: Platform) -> Loader {
+    let path = match platform {
+        Platform::LinuxX64 => "/lib64/ld-linux-x86-64.so.2",
+        Platform::LinuxArm64 => "/lib/ld-linux-aarch64.so.1",
     };
     Loader {
         path: path.into(),
-        library_folder: format!("/usr/lib/{ARCH}-linux-gnu"),
+        library_folder: format!("/usr/lib/{}-linux-gnu", platform.processor()),
     }
 }
 
@@ -255,14 +271,15 @@ pub fn program_at(path: &str) -> Option<&str> {
     path.strip_prefix("/usr/bin/")
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
 
     /// What a pinned toolbox with this C library takes from the machine for its `/bin/sh`.
     fn taken_for_the_shell(libc: LibcVersion) -> Vec<String> {
         let shell = elf::needs(Path::new("/bin/sh")).unwrap();
-        let loader = debians_loader();
+        let platform = Platform::native().unwrap();
+        let loader = debians_loader(platform);
         let mut plan = Plan::new();
         plan.add_link(&under_usr(&loader.path).unwrap(), "pinned");
         for library in &shell.libraries {
@@ -276,6 +293,7 @@ mod tests {
         let mut pinned = PinnedPlan {
             plan: &mut plan,
             libc,
+            platform,
         };
         let additions = pinned.additions(&[], &needs, &Tools::default(), &Machine::searching([]));
         pinned.merge(additions.unwrap(), &needs)

@@ -4,7 +4,7 @@
 //! the few tables that matter are read, and each only up to a limit.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Vernaux, Verneed};
@@ -169,14 +169,15 @@ fn read_string(file: &File, offset: u64) -> Option<String> {
 }
 
 /// Up to `length` bytes from an offset.
-fn read_at(file: &File, offset: u64, length: u64) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; length.min(MAX_TABLE_BYTES) as usize];
-    let count = file.read_at(&mut bytes, offset).ok()?;
-    bytes.truncate(count);
+fn read_at(mut file: &File, offset: u64, length: u64) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    let mut part = file.take(length.min(MAX_TABLE_BYTES));
+    part.read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests {
     use std::fs;
 

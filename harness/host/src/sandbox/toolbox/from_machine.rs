@@ -11,6 +11,7 @@ use super::machine::{self, Machine, file_name};
 use super::plan::{Missing, Plan, program_path};
 use super::{programs, runtimes};
 use crate::error::{Error, Result};
+use crate::platform::Platform;
 use crate::sandbox::options::Tools;
 use crate::sandbox::paths::{TOOLBOX_SH, under_usr};
 
@@ -40,7 +41,8 @@ pub fn add_programs(
         {
             return Err(match machine.find(name) {
                 Some(_) => cannot_take(name, &missing),
-                None => not_on_path(name),
+                None if machine.can_lend => not_on_path(name),
+                None => cannot_lend(name),
             });
         }
     }
@@ -48,10 +50,10 @@ pub fn add_programs(
 }
 
 /// Whether this machine has the program, in a form that can be moved into a sandbox.
-pub fn can_be_copied(name: &str) -> bool {
+pub fn can_be_copied(name: &str, platform: Platform) -> bool {
     let mut planner = Planner {
         plan: &mut Plan::new(),
-        machine: &Machine::current(),
+        machine: &Machine::lending_to(platform),
         tools: &Tools::default(),
         seen_interpreters: BTreeSet::new(),
     };
@@ -108,6 +110,13 @@ fn not_on_path(program: &str) -> Error {
     Error::unavailable(
         format!("the sandbox is to have {program}, which is not on this machine's PATH"),
         format!("install {program}, or take it out of `tools`"),
+    )
+}
+
+fn cannot_lend(program: &str) -> Error {
+    Error::unavailable(
+        format!("the sandbox is to have {program}, but this machine's programs cannot run there"),
+        format!("take {program} out of `tools`, and use --image with an image that has it"),
     )
 }
 

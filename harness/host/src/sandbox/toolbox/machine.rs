@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::env;
 use std::fs::{self, File};
 use std::io::{Read, Seek};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tenterhook_core::format::layout;
 
+use super::unix_files;
 use crate::folder::children;
+use crate::platform::Platform;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -30,14 +31,27 @@ const MISLEADING_VARIABLES: [&str; 5] = [
     "GIT_EXEC_PATH",
 ];
 
-/// The folders that are searched for programs.
+/// This machine, as a source of programs for a sandbox.
 pub struct Machine {
+    /// Whether its programs can run in the sandbox at all.
+    pub can_lend: bool,
+    /// The folders that are searched for programs.
     folders: Vec<PathBuf>,
 }
 
 impl Machine {
+    pub fn lending_to(platform: Platform) -> Self {
+        if platform.is_this_machines() {
+            return Self::current();
+        }
+        Self {
+            can_lend: false,
+            folders: Vec::new(),
+        }
+    }
+
     /// The absolute folders of `PATH`, then the standard ones.
-    pub fn current() -> Self {
+    fn current() -> Self {
         let path = env::var_os("PATH").unwrap_or_default();
         Self::searching(env::split_paths(&path).chain(env::split_paths(layout::PATH)))
     }
@@ -50,7 +64,10 @@ impl Machine {
                 folders.push(folder);
             }
         }
-        Self { folders }
+        Self {
+            can_lend: true,
+            folders,
+        }
     }
 
     /// The program that a shell would run for this name.
@@ -80,21 +97,20 @@ pub fn on_this_machine(program: &str) -> bool {
 /// Enough of a file's metadata to tell that it was replaced or edited.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
-    inode: u64,
+    inode: Option<u64>,
     size: u64,
-    modified_seconds: i64,
-    modified_nanoseconds: i64,
+    modified: Option<Duration>,
 }
 
 impl Stamp {
     /// `None` if there is no such file.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
+        let modified = metadata.modified().ok()?;
         Some(Self {
-            inode: metadata.ino(),
+            inode: unix_files::inode(&metadata),
             size: metadata.len(),
-            modified_seconds: metadata.mtime(),
-            modified_nanoseconds: metadata.mtime_nsec(),
+            modified: modified.duration_since(SystemTime::UNIX_EPOCH).ok(),
         })
     }
 }
@@ -104,7 +120,10 @@ pub fn is_program_name(name: &str) -> bool {
 }
 
 fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & ANY_EXECUTE_BIT != 0)
+    let Ok(file) = fs::metadata(path) else {
+        return false;
+    };
+    file.is_file() && unix_files::mode(&file).is_some_and(|mode| mode & ANY_EXECUTE_BIT != 0)
 }
 
 /// The last part of a path, as text.

@@ -1,15 +1,15 @@
 //! A toolbox's files, each known by its content, and the manifest that lists them.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::machine::ANY_EXECUTE_BIT;
+use super::unix_files;
 use crate::cache::OBJECT_EXTENSION;
 use crate::quick_digest::{HashingReader, QuickDigest};
 
@@ -49,7 +49,7 @@ impl Object {
         } else {
             0o755
         };
-        file.set_permissions(Permissions::from_mode(mode))?;
+        unix_files::set_mode(path, mode)?;
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(modified))?;
         Ok(Self {
             digest: content.get_ref().digest(),
@@ -66,7 +66,7 @@ impl Object {
         };
         file.is_file()
             && file.len() == self.size
-            && file.mode() & 0o7777 == self.mode
+            && unix_files::mode(&file).is_none_or(|mode| mode == self.mode)
             && QuickDigest::of_file(path).is_ok_and(|digest| digest == self.digest)
     }
 

@@ -7,15 +7,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::Serialize;
 use tenterhook_core::format::sandbox::ToolboxKind;
 
+use super::arrangement::Arrangement;
 use super::cached::Toolbox;
 use super::compose::{OutsideNeeds, compose};
-use super::elf;
 use super::machine::{self, Machine, Stamp};
 use super::pinned::{self, StoredLayer};
 use super::recipe::{Failures, Recipe};
 use crate::cache::{Cache, TOOLBOX_TURN};
 use crate::error::{Error, ErrorKind, Result};
-use crate::progress::{Monitor, Progress};
+use crate::progress::Progress;
+use crate::sandbox::backend::Request;
 use crate::sandbox::fingerprint::fingerprint;
 use crate::sandbox::options::Tools;
 
@@ -25,66 +26,55 @@ const REVISION: u32 = 2;
 /// What the runs of one command have learnt about toolboxes.
 #[derive(Default)]
 pub struct Toolboxes {
-    /// The digests of those whose every file has been hashed.
+    /// The entries of those whose every file has been hashed.
     verified: Mutex<BTreeSet<String>>,
     /// A layer that could not be had is not asked for again.
     failures: Mutex<Failures>,
 }
 
 impl Toolboxes {
-    /// The toolbox for these options, with the libraries that `executables` need as well.
+    /// The toolbox for a request, with the libraries that `executables` need as well.
     pub fn prepare(
         &self,
-        tools: &Tools,
+        request: Request,
         executables: &[&Path],
-        cache: &Cache,
-        monitor: &Monitor,
+        arrangement: Arrangement,
     ) -> Result<Toolbox> {
-        self.prepare_on(&Machine::current(), tools, executables, cache, monitor)
+        let machine = Machine::lending_to(request.platform);
+        let needs = if machine.can_lend {
+            OutsideNeeds::read(executables, request.tools)
+        } else {
+            OutsideNeeds::default()
+        };
+        self.fulfil(&Order {
+            request,
+            machine,
+            needs,
+            arrangement,
+        })
     }
 
-    pub(super) fn prepare_on(
-        &self,
-        machine: &Machine,
-        tools: &Tools,
-        executables: &[&Path],
-        cache: &Cache,
-        monitor: &Monitor,
-    ) -> Result<Toolbox> {
+    pub(super) fn fulfil(&self, order: &Order) -> Result<Toolbox> {
+        let tools = order.request.tools;
         check_names(tools)?;
-        let subjects_executables = tools.libraries_for.iter();
-        let request = Request {
-            machine,
-            tools,
-            needs: OutsideNeeds {
-                required: executables
-                    .iter()
-                    .filter_map(|path| elf::needs(path))
-                    .collect(),
-                optional: subjects_executables
-                    .filter_map(|path| elf::needs(path))
-                    .collect(),
-            },
-            cache,
-            monitor,
-        };
         // Each round that gives no toolbox has learnt of one more layer that cannot be had.
         loop {
-            let recipe = Recipe::choose(tools, machine, &lock(&self.failures))?;
-            if let Some(toolbox) = self.find_or_build(&recipe, &request)? {
+            let recipe = Recipe::choose(tools, &order.machine, &lock(&self.failures))?;
+            if let Some(toolbox) = self.find_or_build(&recipe, order)? {
                 return Ok(toolbox.in_place_of(describe(&recipe.not_had)));
             }
         }
     }
 
     /// `None` if one of the recipe's layers turns out not to be had.
-    fn find_or_build(&self, recipe: &Recipe, request: &Request) -> Result<Option<Toolbox>> {
+    fn find_or_build(&self, recipe: &Recipe, order: &Order) -> Result<Option<Toolbox>> {
+        let request = order.request;
         let Request { cache, monitor, .. } = request;
-        let note_name = format!("toolbox-{}", fingerprint(&Key::new(recipe, request)?));
+        let note_name = format!("toolbox-{}", fingerprint(&Key::new(recipe, order)));
         if let Some(toolbox) = self.find(&note_name, cache) {
             return Ok(Some(toolbox));
         }
-        let Some(layers) = self.obtain_layers(recipe, cache, monitor)? else {
+        let Some(layers) = self.obtain_layers(recipe, request)? else {
             return Ok(None);
         };
         let _turn = cache.wait_for_turn(TOOLBOX_TURN, monitor)?;
@@ -99,15 +89,16 @@ impl Toolboxes {
         let composition = compose(
             recipe,
             &layers,
-            &request.needs,
+            &order.needs,
             request.tools,
-            request.machine,
+            &order.machine,
+            request.platform,
         )?;
         // Ctrl-C also ends the programs that were being asked where their files are. A plan that
         // lacks their answers must not be remembered.
         monitor.check()?;
-        let toolbox = Toolbox::build(composition, &note_name, cache, monitor)?;
-        lock(&self.verified).insert(toolbox.digest().into());
+        let toolbox = Toolbox::build(composition, order.arrangement, &note_name, cache, monitor)?;
+        lock(&self.verified).insert(toolbox.entry_name());
         Ok(Some(toolbox))
     }
 
@@ -115,27 +106,22 @@ impl Toolboxes {
         let toolbox = Toolbox::from_note(note_name, cache)?;
         // Runs that start together wait here, so that only one of them reads the files.
         let mut verified = lock(&self.verified);
-        if !verified.contains(toolbox.digest()) && !toolbox.is_whole() {
+        if !verified.contains(&toolbox.entry_name()) && !toolbox.is_whole() {
             return None;
         }
-        verified.insert(toolbox.digest().into());
+        verified.insert(toolbox.entry_name());
         Some(toolbox)
     }
 
     /// `None` if one cannot be had, which is then among the failures.
-    fn obtain_layers(
-        &self,
-        recipe: &Recipe,
-        cache: &Cache,
-        monitor: &Monitor,
-    ) -> Result<Option<Vec<StoredLayer>>> {
+    fn obtain_layers(&self, recipe: &Recipe, request: Request) -> Result<Option<Vec<StoredLayer>>> {
         let mut layers = Vec::new();
         for layer in &recipe.layers {
-            match pinned::obtain(layer, cache, monitor) {
+            match pinned::obtain(layer, request) {
                 Ok(stored) => layers.push(stored),
                 Err(error) => {
                     // Neither Ctrl-C nor the deadline is a reason to try something else.
-                    if error.kind() == ErrorKind::Internal || monitor.check().is_err() {
+                    if error.kind() == ErrorKind::Internal || request.monitor.check().is_err() {
                         return Err(error);
                     }
                     lock(&self.failures).insert(layer.name, error);
@@ -159,12 +145,12 @@ fn describe(failures: &Failures) -> BTreeMap<String, String> {
     described
 }
 
-struct Request<'a> {
-    machine: &'a Machine,
-    tools: &'a Tools,
-    needs: OutsideNeeds,
-    cache: &'a Cache,
-    monitor: &'a Monitor,
+/// A request, with all else that shapes its toolbox.
+pub(super) struct Order<'a> {
+    pub request: Request<'a>,
+    pub machine: Machine,
+    pub needs: OutsideNeeds,
+    pub arrangement: Arrangement,
 }
 
 /// All that decides which toolbox a request gets, as far as is known without running a program.
@@ -172,6 +158,7 @@ struct Request<'a> {
 struct Key<'a> {
     revision: u32,
     kind: ToolboxKind,
+    arrangement: Arrangement,
     /// By the names of their entries in the cache, which follow from their pins.
     layers: Vec<String>,
     full: bool,
@@ -191,25 +178,30 @@ struct WantedProgram<'a> {
 }
 
 impl<'a> Key<'a> {
-    fn new(recipe: &Recipe<'a>, request: &'a Request) -> Result<Self> {
+    fn new(recipe: &Recipe<'a>, order: &'a Order) -> Self {
+        let request = order.request;
         let mut programs = Vec::new();
         for name in &recipe.programs {
-            let path = request.machine.find(name);
+            let path = order.machine.find(name);
             let stamp = path.as_deref().and_then(Stamp::of);
             programs.push(WantedProgram { name, path, stamp });
         }
-        let layers = recipe.layers.iter().map(|layer| pinned::entry_name(layer));
-        Ok(Self {
+        let layers = recipe
+            .layers
+            .iter()
+            .map(|layer| pinned::entry_name(layer, request.platform));
+        Self {
             revision: REVISION,
             kind: recipe.kind,
-            layers: layers.collect::<Result<_>>()?,
+            arrangement: order.arrangement,
+            layers: layers.collect(),
             full: request.tools.full,
             extra: &request.tools.extra,
             without: &request.tools.without,
-            needs: &request.needs,
+            needs: &order.needs,
             programs,
             version_variables: machine::version_variables(),
-        })
+        }
     }
 }
 

@@ -34,7 +34,12 @@ impl<'a> Recipe<'a> {
             not_had: Failures::new(),
         };
         if tools.toolbox != ToolboxChoice::Machine {
-            recipe.try_pinned_base(tools, failures)?;
+            recipe.try_pinned_base(tools, machine, failures)?;
+        } else if !machine.can_lend {
+            return Err(Error::unavailable(
+                "this machine's programs cannot run in the sandbox",
+                "drop --toolbox machine",
+            ));
         }
         for wanted in &tools.runtimes {
             recipe.add_runtime(wanted, tools, machine, failures)?;
@@ -42,14 +47,19 @@ impl<'a> Recipe<'a> {
         Ok(recipe)
     }
 
-    fn try_pinned_base(&mut self, tools: &'a Tools, failures: &Failures) -> Result<()> {
+    fn try_pinned_base(
+        &mut self,
+        tools: &'a Tools,
+        machine: &Machine,
+        failures: &Failures,
+    ) -> Result<()> {
         let mut base = vec![Layer::SHELL];
         if tools.full {
             base.push(Layer::UNIX);
         }
         for layer in &base {
             if let Some(failure) = failures.get(layer.name) {
-                return self.do_without(layer, failure, tools.toolbox == ToolboxChoice::Pinned);
+                return self.do_without(layer, failure, allows_no_stand_in(tools, machine));
             }
         }
         self.kind = ToolboxKind::Pinned;
@@ -76,7 +86,7 @@ impl<'a> Recipe<'a> {
             return Err(self.cannot_run(layer));
         }
         if let Some(failure) = failures.get(layer.name) {
-            let must_be_pinned = wanted.is_required || tools.toolbox == ToolboxChoice::Pinned;
+            let must_be_pinned = wanted.is_required || allows_no_stand_in(tools, machine);
             self.do_without(layer, failure, must_be_pinned)?;
         } else if wanted.is_required
             || (can_run_here && !(is_machines_preferred && machine.find(main_program).is_some()))
@@ -109,6 +119,10 @@ impl<'a> Recipe<'a> {
             ),
         }
     }
+}
+
+fn allows_no_stand_in(tools: &Tools, machine: &Machine) -> bool {
+    tools.toolbox == ToolboxChoice::Pinned || !machine.can_lend
 }
 
 #[cfg(test)]
@@ -152,6 +166,20 @@ mod tests {
 
         let python = tools(ToolboxChoice::Auto, "python3", false);
         assert_eq!(choose(&python, &["shell"]), Some((Machine, vec![])));
+    }
+
+    #[test]
+    fn nothing_stands_in_from_a_machine_of_another_platform() {
+        let mut machine = Machine::searching([]);
+        machine.can_lend = false;
+        let node = tools(ToolboxChoice::Auto, "node", false);
+        assert!(Recipe::choose(&node, &machine, &Failures::new()).is_ok());
+        for layer in ["unix", "node-24"] {
+            let failures = Failures::from([(layer, Error::unavailable("", ""))]);
+            assert!(Recipe::choose(&node, &machine, &failures).is_err());
+        }
+        let machines = tools(ToolboxChoice::Machine, "node", false);
+        assert!(Recipe::choose(&machines, &machine, &Failures::new()).is_err());
     }
 
     #[test]

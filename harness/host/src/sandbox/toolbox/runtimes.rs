@@ -3,11 +3,11 @@
 //! Each is asked where its own files are, which also sees through a version manager's shim.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::machine::{ask, file_name};
 use super::plan::{Missing, Plan, program_path};
+use super::unix_files;
 use crate::folder::children;
 use crate::sandbox::paths::{parent, under_usr};
 
@@ -88,7 +88,7 @@ fn is_unused_git_helper(name: &str) -> bool {
 }
 
 fn inode(path: &Path) -> Option<u64> {
-    Some(fs::metadata(path).ok()?.ino())
+    unix_files::inode(&fs::metadata(path).ok()?)
 }
 
 /// Adds perl with its modules. Their folders are compiled in, so only a perl that is installed

@@ -1,24 +1,27 @@
-//! Makes what a plan lists into a tree in the cache.
+//! Makes what a plan lists into an entry of the cache.
 //!
-//! Each file is stored once, as an object that is named by its content. A toolbox is a tree of hard
+//! Each file is stored once, as an object that is named by its content. A toolbox is made of hard
 //! links to objects, so variants of one take almost no space.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use super::arrangement::Arrangement;
 use super::object::{FIXED_TIME, Item, Manifest, Object};
 use super::plan::{Node, Plan};
+use super::unix_files;
 use crate::cache::{Area, Cache, WorkFolder};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::paths::{folders_above, relative};
 
-/// Builds the tree in `root`, a new folder in `work`. The caller has the turn to build toolboxes.
+/// Puts the files in `root`, a new folder in `work`. The caller has the turn to build toolboxes.
 pub fn build(
     plan: &Plan,
+    arrangement: Arrangement,
     root: &Path,
     work: &WorkFolder,
     cache: &Cache,
@@ -30,29 +33,41 @@ pub fn build(
         partial: work.path().join("partial"),
     };
     let mut manifest = Manifest::new();
-    create_folder(root, cache)?;
     for folder in all_folders(plan) {
-        create_folder(&root.join(relative(folder)), cache)?;
         manifest.insert(folder.into(), Item::Folder);
+    }
+    let unwritable = |error| cache.unwritable(&error);
+    create_folder(root).map_err(unwritable)?;
+    if arrangement == Arrangement::Tree {
+        create_folders_and_links(plan, root).map_err(unwritable)?;
     }
     for (path, node) in &plan.nodes {
         monitor.check()?;
-        let destination = root.join(relative(path));
-        let item = match node {
+        let (stored, object) = match node {
             Node::Folder => continue,
             Node::Link(target) => {
-                symlink(target, destination).map_err(|error| cache.unwritable(&error))?;
-                Item::Link(target.clone())
+                manifest.insert(path.clone(), Item::Link(target.clone()));
+                continue;
             }
-            Node::File(source) => Item::File(store.add(source, &destination)?),
-            Node::Pinned { stored, object } => {
-                link(stored, &destination).map_err(|error| cache.unwritable(&error))?;
-                Item::File(object.clone())
-            }
+            Node::File(source) => store.add(source)?,
+            Node::Pinned { stored, object } => (stored.clone(), object.clone()),
         };
-        manifest.insert(path.clone(), item);
+        link(&stored, &arrangement.file(root, path, &object)).map_err(unwritable)?;
+        manifest.insert(path.clone(), Item::File(object));
     }
     Ok(manifest)
+}
+
+fn create_folders_and_links(plan: &Plan, root: &Path) -> io::Result<()> {
+    for folder in all_folders(plan) {
+        create_folder(&root.join(relative(folder)))?;
+    }
+    for (path, node) in &plan.nodes {
+        if let Node::Link(target) = node {
+            unix_files::symlink(target, root.join(relative(path)).as_path())?;
+        }
+    }
+    Ok(())
 }
 
 /// The folders that a plan lists or implies. Each comes before those inside it.
@@ -67,11 +82,10 @@ fn all_folders(plan: &Plan) -> BTreeSet<&str> {
     folders
 }
 
-fn create_folder(path: &Path, cache: &Cache) -> Result<()> {
-    fs::create_dir(path)
-        // Whatever the umask, the sandbox's user must be able to enter.
-        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
-        .map_err(|error| cache.unwritable(&error))
+fn create_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir(path)?;
+    // Whatever the umask, the sandbox's user must be able to enter.
+    unix_files::set_mode(path, 0o755)
 }
 
 /// The cache's objects.
@@ -83,45 +97,48 @@ struct ObjectStore<'a> {
 }
 
 impl ObjectStore<'_> {
-    /// Stores a file of the machine, and makes `destination` that object.
-    fn add(&self, source: &Path, destination: &Path) -> Result<Object> {
+    /// Stores a file of the machine, and gives its place in the store with its object.
+    fn add(&self, source: &Path) -> Result<(PathBuf, Object)> {
         let file = File::open(source).map_err(|error| cannot_copy(source, &error))?;
-        let object = self.write_partial(file, source);
-        let object = object.map_err(|error| self.cache.unwritable(&error))?;
-        self.keep_and_link(&object, destination)
-            .map_err(|error| self.cache.unwritable(&error))?;
-        Ok(object)
+        let unwritable = |error| self.cache.unwritable(&error);
+        let object = self.write_partial(file, source).map_err(unwritable)?;
+        let stored = self.keep(&object).map_err(unwritable)?;
+        Ok((stored, object))
     }
 
     fn write_partial(&self, file: File, source: &Path) -> io::Result<Object> {
         let metadata = file.metadata()?;
         // Python trusts a compiled module only while its source keeps its time.
         let modified = if source.extension() == Some("py".as_ref()) {
-            metadata.mtime().max(0) as u64
+            let age = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH);
+            age.unwrap_or_default().as_secs()
         } else {
             FIXED_TIME
         };
-        Object::write(file, metadata.mode(), modified, &self.partial)
+        let mode = unix_files::mode(&metadata).unwrap_or_default();
+        Object::write(file, mode, modified, &self.partial)
     }
 
-    fn keep_and_link(&self, object: &Object, destination: &Path) -> io::Result<()> {
+    fn keep(&self, object: &Object) -> io::Result<PathBuf> {
         let stored = self.folder.join(object.file_name());
         if object.is_at(&stored) {
             fs::remove_file(&self.partial)?;
         } else {
             fs::rename(&self.partial, &stored)?;
         }
-        link(&stored, destination)
+        Ok(stored)
     }
 }
 
 /// Not every file system has hard links.
 fn link(stored: &Path, destination: &Path) -> io::Result<()> {
-    if fs::hard_link(stored, destination).is_ok() {
+    // In a flat toolbox, paths with the same content share one file.
+    if fs::hard_link(stored, destination).is_ok() || destination.exists() {
         return Ok(());
     }
     fs::copy(stored, destination)?;
-    File::open(destination)?.set_modified(stored.metadata()?.modified()?)
+    let copy = File::options().write(true).open(destination)?;
+    copy.set_modified(stored.metadata()?.modified()?)
 }
 
 fn cannot_copy(source: &Path, error: &io::Error) -> Error {

@@ -5,25 +5,37 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tenterhook_core::format::container::Quota;
+
+use super::compose::OutsideNeeds;
 use super::machine::Machine;
-use super::{Item, Toolbox, Toolboxes};
+use super::prepare::Order;
+use super::{Arrangement, Item, Toolbox, Toolboxes};
 use crate::cache::{Area, Cache};
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::children;
+use crate::installation::Installation;
+use crate::platform::Platform;
 use crate::progress::Monitor;
+use crate::sandbox::backend::Request;
 use crate::sandbox::options::{ToolboxChoice, Tools};
 
 /// A machine whose only programs are the scripts `jq` and `cat`.
 struct Fixture {
     folder: tempfile::TempDir,
     cache: Cache,
+    arrangement: Arrangement,
 }
 
 impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::at(folder.path().join("cache"));
-        let fixture = Self { folder, cache };
+        let fixture = Self {
+            folder,
+            cache,
+            arrangement: Arrangement::Tree,
+        };
         fixture.write_script("bin/jq", "one");
         fixture.write_script("bin/cat", "two");
         fixture
@@ -38,8 +50,22 @@ impl Fixture {
     }
 
     fn prepare(&self, tools: &Tools) -> Result<Toolbox> {
-        let machine = Machine::searching([self.folder.path().join("bin")]);
-        Toolboxes::default().prepare_on(&machine, tools, &[], &self.cache, &Monitor::silent())
+        let request = Request {
+            argument: "",
+            platform: Platform::native()?,
+            installation: &Installation::default(),
+            tools,
+            quota: Quota::default(),
+            base_image: None,
+            cache: &self.cache,
+            monitor: &Monitor::silent(),
+        };
+        Toolboxes::default().fulfil(&Order {
+            request,
+            machine: Machine::searching([self.folder.path().join("bin")]),
+            needs: OutsideNeeds::default(),
+            arrangement: self.arrangement,
+        })
     }
 
     fn full_toolbox(&self) -> Toolbox {
@@ -48,6 +74,13 @@ impl Fixture {
 
     fn refusal(&self, tools: &Tools) -> Error {
         self.prepare(tools).err().unwrap()
+    }
+}
+
+fn copy_of(toolbox: &Toolbox, path: &str) -> PathBuf {
+    match &toolbox.manifest().unwrap()[path] {
+        Item::File(object) => toolbox.file(path, object),
+        other => panic!("{path} is {other:?}"),
     }
 }
 
@@ -82,8 +115,8 @@ fn a_variant_shares_its_files_and_has_its_own_digest() {
     assert_eq!(variant.programs(), ["cat", "sh"]);
     assert_ne!(whole.digest(), variant.digest());
 
-    let cat = whole.file("/usr/bin/cat").metadata().unwrap();
-    let variants_cat = variant.file("/usr/bin/cat").metadata().unwrap();
+    let cat = copy_of(&whole, "/usr/bin/cat").metadata().unwrap();
+    let variants_cat = copy_of(&variant, "/usr/bin/cat").metadata().unwrap();
     assert_eq!(cat.ino(), variants_cat.ino());
     assert_eq!(cat.mode() & 0o777, 0o755);
 }
@@ -111,20 +144,38 @@ fn an_upgraded_or_newly_installed_program_is_noticed() {
 
 #[test]
 fn a_damaged_copy_is_rebuilt() {
-    let fixture = Fixture::new();
-    let damaged = fixture.full_toolbox().file("/usr/bin/jq");
-    let modified = damaged.metadata().unwrap().modified().unwrap();
-    fs::write(&damaged, "#!/bin/sh\nONE\n").unwrap();
-    File::open(damaged).unwrap().set_modified(modified).unwrap();
-    let rebuilt = fixture.full_toolbox().file("/usr/bin/jq");
-    assert_eq!(fs::read_to_string(rebuilt).unwrap(), "#!/bin/sh\none\n");
+    for arrangement in [Arrangement::Tree, Arrangement::Flat] {
+        let fixture = Fixture {
+            arrangement,
+            ..Fixture::new()
+        };
+        let damaged = copy_of(&fixture.full_toolbox(), "/usr/bin/jq");
+        let modified = damaged.metadata().unwrap().modified().unwrap();
+        fs::write(&damaged, "#!/bin/sh\nONE\n").unwrap();
+        File::open(damaged).unwrap().set_modified(modified).unwrap();
+        let rebuilt = copy_of(&fixture.full_toolbox(), "/usr/bin/jq");
+        assert_eq!(fs::read_to_string(rebuilt).unwrap(), "#!/bin/sh\none\n");
+    }
+}
+
+#[test]
+fn a_flat_toolbox_has_the_same_digest_and_only_plain_files() {
+    let mut fixture = Fixture::new();
+    let tree = fixture.full_toolbox();
+    fixture.arrangement = Arrangement::Flat;
+    let flat = fixture.full_toolbox();
+    assert_eq!(flat.digest(), tree.digest());
+    for path in children(&flat.root()) {
+        assert!(path.symlink_metadata().unwrap().is_file(), "{path:?}");
+    }
+    assert!(copy_of(&flat, "/usr/bin/jq").is_file());
 }
 
 #[test]
 fn a_file_that_was_slipped_in_is_gone_again() {
     let fixture = Fixture::new();
-    fs::write(fixture.full_toolbox().file("/usr/bin/git"), "").unwrap();
-    assert!(!fixture.full_toolbox().file("/usr/bin/git").exists());
+    fs::write(fixture.full_toolbox().root().join("usr/bin/git"), "").unwrap();
+    assert!(!fixture.full_toolbox().root().join("usr/bin/git").exists());
 }
 
 #[test]

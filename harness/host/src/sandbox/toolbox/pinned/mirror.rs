@@ -5,12 +5,13 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
 use ureq::Agent;
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::config::ConfigBuilder;
+use ureq::typestate::AgentScope;
 
 use crate::error::{Error, Result};
 use crate::folder::children;
@@ -41,16 +42,7 @@ impl Mirror {
                 format!("set {SETTING} to the URL of one"),
             ));
         };
-        #[expect(
-            deprecated,
-            reason = "the files are public and pinned, and this is quick to build"
-        )]
-        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(cryptography);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
+        let config = config_for(&url)?
             .timeout_resolve(Some(CONNECT_TIMEOUT))
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_recv_response(Some(ANSWER_TIMEOUT))
@@ -87,6 +79,33 @@ impl Mirror {
         io::copy(&mut body.take(archive.size + 1), &mut file)?;
         Ok(())
     }
+}
+
+#[cfg(target_os = "linux")]
+fn config_for(_url: &str) -> Result<ConfigBuilder<AgentScope>> {
+    use ureq::tls::{RootCerts, TlsConfig};
+
+    #[expect(
+        deprecated,
+        reason = "the files are public and pinned, and this is quick to build"
+    )]
+    let cryptography = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(cryptography.into());
+    Ok(Agent::config_builder().tls_config(tls.build()))
+}
+
+/// Other systems' packages carry the archives. They do without TLS, and so need no C compiler.
+#[cfg(not(target_os = "linux"))]
+fn config_for(url: &str) -> Result<ConfigBuilder<AgentScope>> {
+    if url.starts_with("https:") {
+        return Err(Error::unavailable(
+            "on this system, tenterhook reads a Debian mirror only over HTTP",
+            format!("begin {SETTING} with http://; each file is held to its pinned digest"),
+        ));
+    }
+    Ok(Agent::config_builder())
 }
 
 /// The mirror's address is left out, since it may hold a password and a receipt keeps this text.

@@ -1,8 +1,10 @@
 //! The pinned layers in the cache.
 //!
-//! `stored` gives a layer, which it has fetched once: from a Debian `mirror`, or through npm or pip.
-//! Each archive is held to its pin before `unpack` reads it, and no install script is ever run.
+//! `stored` gives a layer, which `fetch` has got once: from the bundle, from a Debian `mirror`, or
+//! through npm or pip. Each archive is held to its pin before `unpack` reads it, and no install
+//! script is ever run.
 
+mod fetch;
 mod mirror;
 mod stored;
 mod unpack;
