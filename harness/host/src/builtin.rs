@@ -34,6 +34,11 @@ pub fn toolbox_pins(platform: &str) -> &'static str {
     text_in(&PINS, &format!("toolbox/{platform}.txt"))
 }
 
+/// The text that pins the wheel with npm, for a host that has none.
+pub fn npm_pins() -> &'static str {
+    text_in(&PINS, "npm.txt")
+}
+
 /// Whether the lock file that npm wrote gives the pin's package the same SRI.
 pub fn lock_agrees_with(pin: &Pin) -> bool {
     let Some((name, version)) = pin.package.rsplit_once('@') else {

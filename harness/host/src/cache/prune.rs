@@ -19,7 +19,7 @@ pub(super) const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// One thing that takes up space, as `tenterhook cache` lists it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Entry {
-    /// `client`, `layer`, `packages`, `toolbox`, `leftover` or `image`.
+    /// `client`, `layer`, `packages`, `tool`, `toolbox`, `leftover` or `image`.
     pub kind: &'static str,
     pub name: String,
     /// A file that several toolboxes share counts once.
@@ -34,6 +34,7 @@ enum Kind {
     /// A work folder. One that nobody holds was left by a killed run.
     Leftover,
     Packages,
+    Tool,
     Toolbox,
 }
 
@@ -44,6 +45,7 @@ impl Kind {
             Self::Layer => "layer",
             Self::Leftover => "leftover",
             Self::Packages => "packages",
+            Self::Tool => "tool",
             Self::Toolbox => "toolbox",
         }
     }
@@ -54,6 +56,7 @@ impl Kind {
             Self::Layer => Area::Layers,
             Self::Leftover => Area::Work,
             Self::Packages => Area::Packages,
+            Self::Tool => Area::Tools,
             Self::Toolbox => Area::Toolboxes,
         }
     }
@@ -70,7 +73,7 @@ impl EntryFolder {
     fn is_worth_keeping(&self, pins: &[Pin]) -> bool {
         match self.kind {
             Kind::Client => pins.iter().any(|pin| self.path.ends_with(pin.entry_name())),
-            Kind::Layer | Kind::Packages | Kind::Toolbox => {
+            Kind::Layer | Kind::Packages | Kind::Tool | Kind::Toolbox => {
                 lock::idle_time(&self.path).is_none_or(|idle| idle <= STALE_AFTER)
             }
             Kind::Leftover => false,
@@ -134,6 +137,7 @@ impl Cache {
             Kind::Client,
             Kind::Layer,
             Kind::Packages,
+            Kind::Tool,
             Kind::Toolbox,
             Kind::Leftover,
         ] {

@@ -36,6 +36,8 @@ pub(crate) enum Area {
     /// A further link to each npm archive in those entries, named by its digest, so that no group
     /// fetches what another has.
     Archives,
+    /// An entry for each program that the host fetched for its own use.
+    Tools,
     /// Small files that only save time: which toolbox fits this machine, and what was read back
     /// from an image.
     Notes,
@@ -56,6 +58,7 @@ impl Area {
             Self::Objects => "objects",
             Self::Packages => "packages",
             Self::Archives => "archives",
+            Self::Tools => "tools",
             Self::Notes => "notes",
             Self::Pins => "pins",
             Self::Work => "work",

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::own_npm::OwnNpm;
 use super::tool::{self, Outcome, one_line};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
@@ -14,6 +15,9 @@ use crate::progress::{Monitor, Progress};
 
 /// Where a download grows, under npm's own cache. The archive itself only appears at the end.
 const PARTIAL_DOWNLOADS: &str = "npm-cache/_cacache/tmp";
+
+const WITHOUT_NPM: &str =
+    "install Node.js with npm; or install pip or uv, and tenterhook fetches an npm";
 
 const COMMON_OPTIONS: &[&str] = &[
     "--json",
@@ -27,10 +31,57 @@ const COMMON_OPTIONS: &[&str] = &[
     "--workspaces=false",
 ];
 
+/// The user's npm, or else tenterhook's own.
+pub(super) enum Npm {
+    OnPath(PathBuf),
+    Own(OwnNpm),
+}
+
+impl Npm {
+    /// `None` if the machine has neither npm nor the means to fetch it.
+    pub fn find(monitor: &Monitor) -> Result<Option<Self>> {
+        if let Some(path) = tool::find("npm") {
+            return Ok(Some(Self::OnPath(path)));
+        }
+        let cache = Cache::locate()?.watched_by(monitor);
+        Ok(OwnNpm::obtain(&cache, &monitor.timed())?.map(Self::Own))
+    }
+
+    fn needed_for(package: &str, monitor: &Monitor) -> Result<Self> {
+        Self::find(monitor)?.ok_or_else(|| {
+            let cause = format!("npm is not on PATH, and it is needed to fetch {package}");
+            Error::unavailable(cause, WITHOUT_NPM)
+        })
+    }
+
+    /// `self` must outlive the command's run.
+    pub fn command(&self) -> Command {
+        let mut command = match self {
+            Self::OnPath(path) => Command::new(path),
+            Self::Own(own) => own.command(),
+        };
+        command.args(COMMON_OPTIONS);
+        command
+    }
+}
+
+/// Says which npm a run would use, and fetches nothing.
+pub fn describe_npm(cache: &Cache, monitor: &Monitor) -> Result<String> {
+    if tool::find("npm").is_some() {
+        return Ok("found".into());
+    }
+    if OwnNpm::is_within_reach(cache, monitor)? {
+        return Ok("not on PATH, so a pinned one is fetched through pip, once".into());
+    }
+    let cause = "not found: a client that is not cached must come from --archive";
+    Err(Error::unavailable(cause, WITHOUT_NPM))
+}
+
 /// The texts in one field of a package's metadata.
 pub fn npm_field(package: &str, field: &str, monitor: &Monitor) -> Result<Vec<String>> {
     monitor.check_may_fetch(&format!("the registry's listing of {package}"))?;
-    let mut command = npm();
+    let npm = Npm::needed_for(package, monitor)?;
+    let mut command = npm.command();
     command.args(["view", "--cache=npm-cache", package, field]);
     let output = run(command, package, monitor, &mut || true)?;
     // Older releases of npm print nothing for a version that does not exist.
@@ -59,8 +110,9 @@ pub fn npm_archive(
     monitor: &Monitor,
 ) -> Result<PathBuf> {
     monitor.check_may_fetch(package)?;
+    let npm = Npm::needed_for(package, monitor)?;
     tell_download(monitor, package, 0, expected_size);
-    let mut command = npm();
+    let mut command = npm.command();
     command.args(["pack", package]);
     command.arg("--pack-destination").arg(folder);
     command.arg("--cache").arg(folder.join("npm-cache"));
@@ -102,12 +154,6 @@ fn partial_download_size(folder: &Path) -> u64 {
         .unwrap_or(0)
 }
 
-pub(super) fn npm() -> Command {
-    let mut command = Command::new("npm");
-    command.args(COMMON_OPTIONS);
-    command
-}
-
 /// Runs npm for the sake of one package, and gives what it printed.
 fn run(
     command: Command,
@@ -136,13 +182,8 @@ fn explain_failure(package: &str, stdout: &str, stderr: &str) -> Error {
 }
 
 fn not_started(package: &str, error: &io::Error) -> Error {
-    let cause = if error.kind() == io::ErrorKind::NotFound {
-        format!("npm is not on PATH, and it is needed to fetch {package}")
-    } else {
-        format!("cannot start npm to fetch {package}: {error}")
-    };
     Error::unavailable(
-        cause,
+        format!("cannot start npm to fetch {package}: {error}"),
         "install Node.js with npm, or give a pinned version's archive with --archive",
     )
 }

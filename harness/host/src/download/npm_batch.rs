@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tenterhook_core::format::package::Shortfall;
 use tenterhook_core::util::json::{self, Lenient};
 
-use super::npm::npm;
+use super::npm::Npm;
 use super::tool::{self, Outcome, one_line};
 use crate::error::{Error, Result};
 use crate::folder::children;
@@ -23,6 +23,9 @@ use crate::progress::{Monitor, Progress};
 
 /// npm holds all the listings of one call in memory.
 const PACKAGES_IN_A_CALL: usize = 400;
+/// Windows starts `npm.cmd` through cmd, whose lines end at 8191 characters. This leaves room for
+/// npm's options and paths.
+const MAX_SPECS_LENGTH: usize = if cfg!(windows) { 6000 } else { 100_000 };
 /// How often a failed call is made again with half of its packages, to find those at fault.
 const MAX_SPLITS: usize = 24;
 /// Listings count against no limit but this.
@@ -40,6 +43,8 @@ static NOT_FOUND: LazyLock<Regex> =
 pub struct NpmBatch<'a> {
     /// npm's cache.
     folder: PathBuf,
+    /// Or why there is none.
+    npm: Result<Npm, Shortfall>,
     monitor: &'a Monitor,
     /// The files of that cache whose listings have been read.
     read: BTreeSet<PathBuf>,
@@ -56,14 +61,25 @@ struct Failure {
 
 impl<'a> NpmBatch<'a> {
     /// `folder` is private and empty.
-    pub fn new(folder: &Path, monitor: &'a Monitor) -> Self {
-        Self {
+    pub fn new(folder: &Path, monitor: &'a Monitor) -> Result<Self> {
+        let search = monitor.timed();
+        let npm = match Npm::find(&search) {
+            Ok(found) => found.ok_or(Shortfall::NoPackageManager),
+            Err(error) => {
+                // Ctrl-C and the deadline end the run. Any other failure only leaves it lacking.
+                search.check_while("fetching npm")?;
+                monitor.tell(Progress::Phase(error.cause().into()));
+                Err(Shortfall::FetchFailed)
+            }
+        };
+        Ok(Self {
             folder: folder.into(),
+            npm,
             monitor,
             read: BTreeSet::new(),
             not_found: Vec::new(),
             splits: 0,
-        }
+        })
     }
 
     /// Passes the registry's document for each name to `on_listing`, and gives those that have none.
@@ -72,7 +88,8 @@ impl<'a> NpmBatch<'a> {
         names: &[String],
         on_listing: &mut dyn FnMut(&str, Value),
     ) -> Result<BTreeMap<String, Shortfall>> {
-        let failures = self.call_for_all(names, Self::ask_for_listings)?;
+        let calls = names.chunks(PACKAGES_IN_A_CALL).collect();
+        let failures = self.call_for_all(calls, Self::ask_for_listings)?;
         let mut unanswered = BTreeSet::from_iter(names);
         for file in self.listing_files() {
             if !self.read.insert(file.clone()) {
@@ -108,8 +125,7 @@ impl<'a> NpmBatch<'a> {
     ) -> Result<BTreeMap<String, Shortfall>> {
         // npm fetches each listing once more, and writes two copies of an archive as it comes.
         let ceiling = 2 * (tool::size_of(&self.folder) + max_bytes);
-        self.call_for_all(specs, |batch, specs| {
-            let mut command = batch.command();
+        self.call_for_all(in_command_lines(specs), |batch, mut command, specs| {
             command.args(["cache", "add", "--prefer-offline"]);
             command.args(specs);
             let watcher = &mut tool::while_within(&batch.folder, ceiling);
@@ -136,13 +152,23 @@ impl<'a> NpmBatch<'a> {
     /// One failure ends a whole call, so its packages are then tried in halves.
     fn call_for_all(
         &mut self,
-        items: &[String],
-        mut call: impl FnMut(&mut Self, &[String]) -> Result<Option<Failure>>,
+        mut pending: Vec<&[String]>,
+        mut call: impl FnMut(&mut Self, Command, &[String]) -> Result<Option<Failure>>,
     ) -> Result<BTreeMap<String, Shortfall>> {
         let mut failures = BTreeMap::new();
-        let mut pending: Vec<&[String]> = items.chunks(PACKAGES_IN_A_CALL).rev().collect();
+        pending.reverse();
         while let Some(items) = pending.pop() {
-            let Some(failure) = call(self, items)? else {
+            let failure = match &self.npm {
+                Ok(npm) => {
+                    let command = self.command(npm);
+                    call(self, command, items)?
+                }
+                Err(shortfall) => Some(Failure {
+                    shortfall: *shortfall,
+                    may_be_one_packages: false,
+                }),
+            };
+            let Some(failure) = failure else {
                 continue;
             };
             if failure.may_be_one_packages && items.len() > 1 && self.splits < MAX_SPLITS {
@@ -163,7 +189,11 @@ impl<'a> NpmBatch<'a> {
 
     /// `npm outdated` is the one command that fetches many listings side by side, fetches nothing
     /// else, and goes on where one is missing.
-    fn ask_for_listings(&mut self, names: &[String]) -> Result<Option<Failure>> {
+    fn ask_for_listings(
+        &mut self,
+        mut command: Command,
+        names: &[String],
+    ) -> Result<Option<Failure>> {
         let project = tool::neutral_folder()?;
         let dependencies: BTreeMap<_, _> = names.iter().map(|name| (name, "*")).collect();
         let manifest = project.path().join("package.json");
@@ -172,7 +202,6 @@ impl<'a> NpmBatch<'a> {
             json!({ "dependencies": dependencies }).to_string(),
         )
         .map_err(|error| Error::unwritable(&manifest, &error))?;
-        let mut command = self.command();
         // `--long` asks for whole listings, since the short form does not say which C library.
         command.args(["outdated", "--long", "--include=prod", "--loglevel=http"]);
         let watcher = &mut tool::while_within(&self.folder, MAX_LISTING_BYTES);
@@ -191,8 +220,8 @@ impl<'a> NpmBatch<'a> {
         Ok(self.failure_in(&outcome))
     }
 
-    fn command(&self) -> Command {
-        let mut command = npm();
+    fn command(&self, npm: &Npm) -> Command {
+        let mut command = npm.command();
         command.arg("--cache").arg(&self.folder);
         command.args(["--logs-max=0", "--global=false", "--color=false"]);
         command
@@ -235,5 +264,28 @@ impl<'a> NpmBatch<'a> {
             }
         }
         files
+    }
+}
+
+/// Divides `specs` into parts that each fit on one command line.
+fn in_command_lines(specs: &[String]) -> Vec<&[String]> {
+    // A space and two quotes may come with each.
+    let longest = specs.iter().map(|spec| spec.len() + 3).max().unwrap_or(1);
+    let count = (MAX_SPECS_LENGTH / longest).clamp(1, PACKAGES_IN_A_CALL);
+    specs.chunks(count).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_are_spread_over_more_calls_and_none_is_lost() {
+        let specs: Vec<String> = (0..900).map(|number| format!("{number:a>300}")).collect();
+        let calls = in_command_lines(&specs);
+        assert_eq!(calls.concat(), specs);
+        for call in calls {
+            assert!(call.join(" ").len() <= MAX_SPECS_LENGTH);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Asks the user's pip for wheels. A source distribution is never fetched, since pip would run its
 //! code to read it.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,10 +12,17 @@ use crate::error::{Error, Result};
 use crate::folder::children;
 use crate::progress::{Monitor, Progress};
 
-/// The ways to start pip, in the order in which they are tried.
-const LAUNCHERS: [&[&str]; 3] = [&["python3", "-m", "pip"], &["pip3"], &["pip"]];
+/// The ways to start pip from PATH, in the order in which they are tried: a program, and its first
+/// arguments. Windows has `py` or `python`, where `python3` is often the Store's stub.
+const LAUNCHERS: [(&str, &[&str]); 5] = [
+    ("python3", AS_MODULE),
+    ("pip3", &[]),
+    ("py", AS_MODULE),
+    ("python", AS_MODULE),
+    ("pip", &[]),
+];
+const AS_MODULE: &[&str] = &["-m", "pip"];
 const THROUGH_UV: &[&str] = &[
-    "uv",
     "tool",
     "run",
     "--quiet",
@@ -23,6 +31,8 @@ const THROUGH_UV: &[&str] = &[
     "-m",
     "pip",
 ];
+/// With nothing to resolve, this prints only the indexes that uv would use.
+const LIST_UVS_INDEXES: &[&str] = &["pip", "compile", "-", "--emit-index-url", "--no-header"];
 
 /// The minor version of the sandbox's glibc. A wheel for a later one would not load.
 const GLIBC_MINOR: u32 = 36;
@@ -55,21 +65,7 @@ pub fn wheel(
             "install pip or uv",
         ));
     };
-    let mut command = pip.download(platform, DEFAULT_PYTHON, folder);
-    command.arg(requirement);
-    let reason = match tool::run(command, monitor, &mut || true)? {
-        Outcome::Succeeded { .. } => match wheels_in(folder).pop() {
-            Some(wheel) => return Ok(wheel),
-            None => "it wrote no wheel".into(),
-        },
-        Outcome::Failed { stderr, .. } => one_line(&stderr),
-        Outcome::Stopped => return Err(Error::interrupted()),
-        Outcome::NotStarted(error) => error.to_string(),
-    };
-    Err(Error::unavailable(
-        format!("pip could not fetch {requirement}: {reason}"),
-        "check the network and `pip config list`",
-    ))
+    pip.fetch(requirement, &platform_tags(platform), folder, monitor)
 }
 
 pub(super) fn wheels_in(folder: &Path) -> Vec<PathBuf> {
@@ -85,7 +81,9 @@ pub fn has_pip(monitor: &Monitor) -> Result<bool> {
 
 /// The user's pip.
 pub(super) struct Pip {
-    launcher: &'static [&'static str],
+    program: PathBuf,
+    /// Those that come before pip's own.
+    arguments: &'static [&'static str],
     /// The variables that give it uv's indexes, where it runs through uv.
     indexes: Vec<(&'static str, OsString)>,
 }
@@ -102,34 +100,70 @@ impl Pip {
     }
 
     fn search(monitor: &Monitor) -> Result<Option<Self>> {
-        for launcher in LAUNCHERS {
-            // A shim may be on PATH with no pip behind it.
-            if output_of(&[launcher, &["--version"]].concat(), monitor)?.is_some() {
-                let indexes = Vec::new();
-                return Ok(Some(Self { launcher, indexes }));
+        let mut launchers = Vec::new();
+        for (name, arguments) in LAUNCHERS {
+            launchers.extend(tool::find_all(name).map(|program| (program, arguments)));
+        }
+        for (program, arguments) in launchers {
+            if asks_to_be_installed(&program, monitor)? {
+                continue;
+            }
+            // A shim or a stub may be on PATH with no pip behind it.
+            let ask_for_version = [arguments, &["--version"]].concat();
+            if output_of(&program, &ask_for_version, monitor)?.is_some() {
+                return Ok(Some(Self {
+                    program,
+                    arguments,
+                    indexes: Vec::new(),
+                }));
             }
         }
-        // With nothing to resolve, this prints only the indexes that uv would use.
-        let list_indexes = [
-            "uv",
-            "pip",
-            "compile",
-            "-",
-            "--emit-index-url",
-            "--no-header",
-        ];
-        Ok(output_of(&list_indexes, monitor)?.map(|listing| Self {
-            launcher: THROUGH_UV,
+        // uvx says where uv is, which need not be on PATH.
+        let Some(uv) = tool::find("uv").or_else(|| env::var_os("UV").map(PathBuf::from)) else {
+            return Ok(None);
+        };
+        let listing = output_of(&uv, LIST_UVS_INDEXES, monitor)?;
+        Ok(listing.map(|listing| Self {
+            program: uv,
+            arguments: THROUGH_UV,
             indexes: index_variables(&listing),
         }))
     }
 
-    /// The command, still without its requirements.
-    pub fn download(&self, platform: &str, python: &str, folder: &Path) -> Command {
-        let mut command = command_of(self.launcher);
+    /// Downloads the wheel for the first of the platform `tags` that has one, and gives its path.
+    pub fn fetch(
+        &self,
+        requirement: &str,
+        tags: &[String],
+        folder: &Path,
+        monitor: &Monitor,
+    ) -> Result<PathBuf> {
+        let mut command = self.download(tags, DEFAULT_PYTHON, folder);
+        command.arg(requirement);
+        let reason = match tool::run(command, monitor, &mut || true)? {
+            Outcome::Succeeded { .. } => match wheels_in(folder).pop() {
+                Some(wheel) => return Ok(wheel),
+                None => "it wrote no wheel".into(),
+            },
+            Outcome::Failed { stderr, .. } => one_line(&stderr),
+            Outcome::Stopped => return Err(Error::interrupted()),
+            Outcome::NotStarted(error) => error.to_string(),
+        };
+        Err(Error::unavailable(
+            format!("pip could not fetch {requirement}: {reason}"),
+            "check the network and `pip config list`",
+        ))
+    }
+
+    /// The command, still without its requirements. It names all that pip would otherwise take from
+    /// the Python that it runs on.
+    pub fn download(&self, tags: &[String], python: &str, folder: &Path) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(self.arguments);
         command.args(OPTIONS).arg("--dest").arg(folder);
         command.arg(format!("--python-version={python}"));
-        for tag in platform_tags(platform) {
+        command.arg(format!("--abi=cp{}", python.replace('.', "")));
+        for tag in tags {
             command.arg(format!("--platform={tag}"));
         }
         command.envs(self.indexes.iter().cloned());
@@ -140,15 +174,20 @@ impl Pip {
     }
 }
 
-fn command_of(words: &[&str]) -> Command {
-    let mut command = Command::new(words[0]);
-    command.args(&words[1..]);
-    command
+/// Without Apple's developer tools, what macOS has as python3 and pip3 opens a dialog.
+fn asks_to_be_installed(program: &Path, monitor: &Monitor) -> Result<bool> {
+    if !cfg!(target_os = "macos") || !program.starts_with("/usr/bin") {
+        return Ok(false);
+    }
+    let tools = output_of(Path::new("/usr/bin/xcode-select"), &["-p"], monitor)?;
+    Ok(tools.is_none())
 }
 
 /// What a command prints, if it succeeds.
-fn output_of(words: &[&str], monitor: &Monitor) -> Result<Option<String>> {
-    match tool::run(command_of(words), monitor, &mut || true)? {
+fn output_of(program: &Path, arguments: &[&str], monitor: &Monitor) -> Result<Option<String>> {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    match tool::run(command, monitor, &mut || true)? {
         Outcome::Succeeded { stdout, .. } => Ok(Some(stdout)),
         Outcome::Failed { .. } | Outcome::NotStarted(_) | Outcome::Stopped => Ok(None),
     }
@@ -172,7 +211,7 @@ fn index_variables(listing: &str) -> Vec<(&'static str, OsString)> {
 }
 
 /// Every tag that the sandbox can load, best first. pip infers none from a `manylinux_2_N` tag.
-fn platform_tags(platform: &str) -> Vec<String> {
+pub(super) fn platform_tags(platform: &str) -> Vec<String> {
     let processor = match platform {
         "linux-arm64" => "aarch64",
         _ => "x86_64",

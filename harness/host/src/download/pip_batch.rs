@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tenterhook_core::format::package::Shortfall;
 
-use super::pip::{Pip, wheels_in};
+use super::pip::{Pip, platform_tags, wheels_in};
 use super::tool::{self, Outcome, one_line};
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
@@ -60,7 +60,7 @@ impl PipBatch<'_> {
         };
         let downloads = folder.join("downloads");
         fs::create_dir(&downloads).map_err(|error| Error::unwritable(&downloads, &error))?;
-        let mut command = pip.download(self.platform, self.python, folder);
+        let mut command = pip.download(&platform_tags(self.platform), self.python, folder);
         // Only its most verbose log tells a missing wheel from a missing package.
         command.args(["-vv", "--no-cache-dir", "--"]);
         command.args(requirements).env("TMPDIR", &downloads);

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -37,6 +37,18 @@ pub(super) enum Outcome {
     },
 }
 
+/// The program of this name on PATH, which on Windows may be `NAME.cmd`. `Command` quotes the
+/// arguments of such a file for cmd.
+pub(super) fn find(name: &str) -> Option<PathBuf> {
+    find_all(name).next()
+}
+
+/// A relative folder on PATH would lie in the project under test, so it does not count.
+pub(super) fn find_all(name: &str) -> impl Iterator<Item = PathBuf> {
+    let found = which::which_all_global(name).into_iter().flatten();
+    found.filter(|path| path.is_absolute())
+}
+
 /// Runs `command` to its end. `may_go_on` is asked often meanwhile.
 ///
 /// The error is an interruption or the deadline.
@@ -62,15 +74,15 @@ pub(super) fn run_in(
         .stdin(Stdio::null())
         .stdout(create_file(&stdout_path)?)
         .stderr(create_file(&stderr_path)?);
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    set_apart(&mut command);
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => return Ok(Outcome::NotStarted(error)),
     };
 
     let monitor = monitor.timed();
-    let activity = format!("waiting for {}", command.get_program().display());
+    let name = Path::new(command.get_program()).file_stem();
+    let activity = format!("waiting for {}", name.unwrap_or_default().display());
     let status = loop {
         if let Some(status) = child.try_wait().map_err(Error::internal)? {
             break status;
@@ -134,12 +146,29 @@ fn read_text(path: &Path) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }
 
+/// Gives the program a process group of its own, so that Ctrl-C reaches only tenterhook.
+fn set_apart(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+    }
+}
+
 /// A shim's real program is its child, and would otherwise go on downloading.
 fn kill_group(child: &mut Child) {
-    #[cfg(target_os = "linux")]
+    #[cfg(unix)]
     {
         use rustix::process::{Pid, Signal, kill_process_group};
         let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    #[cfg(windows)]
+    {
+        let mut taskkill = Command::new("taskkill");
+        taskkill.args(["/f", "/t", "/pid", &child.id().to_string()]);
+        let _ = taskkill.output();
     }
     let _ = child.kill();
     let _ = child.wait();
@@ -156,7 +185,7 @@ pub(super) fn one_line(message: &str) -> String {
         .collect()
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

@@ -34,10 +34,7 @@ pub fn examine(wanted: Choice, installation: &Installation, monitor: &Monitor) -
     });
     let docker = try_sandbox(Choice::Docker, installation, &cache, monitor);
     let embedded = try_sandbox(Choice::Embedded, installation, &cache, monitor);
-    let npm = find_program(
-        "npm",
-        "a client that is not cached must come from --archive",
-    );
+    let npm = download::describe_npm(&cache, monitor);
     let git = find_program("git", "a `git:` build cannot be read");
     let pip = find_pip(monitor);
     let platform = match Sandbox::select(wanted) {

@@ -1,4 +1,5 @@
-//! The user's own npm: each major release of it, one that hangs, and a registry that is down.
+//! The user's own npm: each major release of it, none at all, one that hangs, and a registry that
+//! is down.
 
 use std::net::TcpListener;
 use std::process::Command;
@@ -76,6 +77,35 @@ fn npm_11_pins_a_tag_and_fetches_packages() {
 #[test]
 fn npm_12_pins_a_tag_and_fetches_packages() {
     pins_a_tag_and_fetches_packages("npm-12");
+}
+
+#[test]
+fn without_npm_a_pinned_one_is_fetched_through_pip_once() {
+    let Some(live) = Live::new() else { return };
+    if !has_program("pip3") {
+        return;
+    }
+    let path = env::var("PATH").unwrap();
+    live.write(
+        "bin/pip3",
+        &format!("#!/bin/sh\nPATH='{path}' exec pip3 \"$@\"\n"),
+    );
+    let registry = Registry::new();
+    for name in ["", "-linux-x64", "-linux-arm64"] {
+        let name = format!("@anthropic-ai/claude-code{name}");
+        let manifest = json!({ "name": name, "version": "9.0.0" });
+        registry.publish_npm(&manifest, "stable", &[("claude", "made up")]);
+    }
+    let pin = || {
+        let mut command = live.with_clients("pin claude-code@stable");
+        command.env("TENTERHOOK_CACHE", live.path("caché with spaces"));
+        command.env("npm_config_registry", &registry.url);
+        command.env("no_proxy", "127.0.0.1");
+        Ran::of(command.env("PATH", live.path("bin"))).exits(Exit::Pass)
+    };
+    assert_eq!(pin().stderr.matches("npm is not on PATH").count(), 1);
+    fs::remove_file(live.path("bin/pip3")).unwrap();
+    pin();
 }
 
 #[test]

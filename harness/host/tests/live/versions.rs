@@ -128,10 +128,10 @@ fn a_pin_file_of_release_0_1_0_is_still_read() {
 }
 
 #[test]
-fn a_machine_without_npm_cannot_fetch_a_client() {
+fn a_machine_without_npm_or_pip_cannot_fetch_a_client() {
     let Some(live) = Live::new() else { return };
     let mut command = live.sandboxed("run lifecycle");
     command.env("TENTERHOOK_CACHE", live.path("cache"));
-    let ran = Ran::of(command.env("PATH", "/nowhere"));
-    ran.exits(Exit::CannotRun).names("npm");
+    let ran = Ran::of(command.env("PATH", "/nowhere").env_remove("UV"));
+    ran.exits(Exit::CannotRun).names("install Node.js with npm");
 }

@@ -29,7 +29,7 @@ pub fn fetch(
     monitor: &Monitor,
 ) -> Result<()> {
     let work = cache.work_folder()?;
-    let mut npm = NpmBatch::new(&work.path().join("npm"), monitor);
+    let mut npm = NpmBatch::new(&work.path().join("npm"), monitor)?;
     let mut tree = Tree {
         processor: target.npm_processor(),
         ..Tree::default()
