@@ -14,6 +14,12 @@ inputs:
   sandbox:
     description: For check and run. docker, embedded or auto; Ubuntu's runners allow only docker
     default: docker
+  tools:
+    description: For check and run. Programs of the runner to add to the sandbox, one a line
+    default: ""
+  image:
+    description: For check and run. A Docker image to build the sandbox on, which an earlier step has pulled or built
+    default: ""
   locked:
     description: For check and run. true refuses a client version that has no pin
     default: "false"
@@ -32,6 +38,9 @@ inputs:
   artifact:
     description: The name of the uploaded results, which must be unique in the workflow run. Empty uploads nothing
     default: tenterhook
+  sha256:
+    description: The SHA-256 that the release's archive must have; one a line for runners of several kinds. With it, nothing is built from source
+    default: ""
 
 outputs:
   results:
@@ -48,51 +57,72 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: keys
-      name: Name the caches
+    - id: program
+      name: Fetch tenterhook's release
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/action" keys'
+      run: '"$GITHUB_ACTION_PATH/scripts/action" fetch'
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_SHA256: ${{ inputs.sha256 }}
+
+    # These three steps are for sources that no release was built from.
+    - id: build
+      name: Restore a build of tenterhook
+      if: steps.program.outputs.build-key != ''
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ steps.program.outputs.prefix }}
+        key: ${{ steps.program.outputs.build-key }}
+
+    - name: Build tenterhook
+      if: steps.program.outputs.build-key != '' && steps.build.outputs.cache-hit != 'true'
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" build'
+
+    # Saved by steps of their own, because actions/cache saves nothing when a job fails.
+    - name: Save the build
+      if: steps.program.outputs.build-key != '' && steps.build.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ steps.program.outputs.prefix }}
+        key: ${{ steps.program.outputs.build-key }}
+
+    - id: cache
+      name: Name the cache
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" name-cache'
       env:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_CLIENTS: ${{ inputs.clients }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_TOOLS: ${{ inputs.tools }}
+        INPUT_IMAGE: ${{ inputs.image }}
 
-    - id: program
-      name: Restore tenterhook
-      uses: actions/cache/restore@v4
+    - id: restored
+      name: Restore clients, layers and packages
+      if: steps.cache.outputs.paths != ''
+      uses: actions/cache/restore@v6
       with:
-        path: ${{ steps.keys.outputs.program-path }}
-        key: ${{ steps.keys.outputs.program-key }}
-
-    - name: Build tenterhook
-      if: steps.program.outputs.cache-hit != 'true'
-      shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/action" install'
-
-    # Saved by steps of their own, because actions/cache saves nothing when a job fails.
-    - name: Save tenterhook
-      if: steps.program.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
-      with:
-        path: ${{ steps.keys.outputs.program-path }}
-        key: ${{ steps.keys.outputs.program-key }}
-
-    - id: clients
-      name: Restore the clients
-      if: steps.keys.outputs.clients-key != ''
-      uses: actions/cache/restore@v4
-      with:
-        path: ${{ steps.keys.outputs.clients-path }}
-        key: ${{ steps.keys.outputs.clients-key }}
+        path: ${{ steps.cache.outputs.paths }}
+        key: ${{ steps.cache.outputs.own-prefix }}
+        restore-keys: |
+          ${{ steps.cache.outputs.own-prefix }}
+          ${{ steps.cache.outputs.shared-prefix }}
 
     - id: run
       name: Run tenterhook
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action" run'
       env:
+        PROGRAM_PREFIX: ${{ steps.program.outputs.prefix }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_CLIENTS: ${{ inputs.clients }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_TOOLS: ${{ inputs.tools }}
+        INPUT_IMAGE: ${{ inputs.image }}
         INPUT_LOCKED: ${{ inputs.locked }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_FROM: ${{ inputs.from }}
@@ -101,17 +131,27 @@ runs:
 
     - name: Upload the results
       if: always() && inputs.artifact != '' && steps.run.outputs.results != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.run.outputs.results }}
         if-no-files-found: ignore
 
-    - name: Save the clients
+    # After any other exit code, the run may have stopped before it used all that it needs.
+    - id: trimmed
+      name: Drop what the run did not use
       if: >-
-        !cancelled() && steps.keys.outputs.clients-key != '' && steps.clients.outputs.cache-hit != 'true'
+        !cancelled() && steps.cache.outputs.paths != ''
         && contains(fromJSON('["0", "1"]'), steps.run.outputs.exit-code)
-      uses: actions/cache/save@v4
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" trim-cache'
+      env:
+        OWN_PREFIX: ${{ steps.cache.outputs.own-prefix }}
+        RESTORED_KEY: ${{ steps.restored.outputs.cache-matched-key }}
+
+    - name: Save clients, layers and packages
+      if: "!cancelled() && steps.trimmed.outputs.key != ''"
+      uses: actions/cache/save@v6
       with:
-        path: ${{ steps.keys.outputs.clients-path }}
-        key: ${{ steps.keys.outputs.clients-key }}
+        path: ${{ steps.cache.outputs.paths }}
+        key: ${{ steps.trimmed.outputs.key }}

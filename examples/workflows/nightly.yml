@@ -11,7 +11,7 @@ jobs:
   newest:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: OWNER/tenterhook@REF
         with:
           clients: |
