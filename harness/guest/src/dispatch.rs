@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{self, ExitCode};
 
-use tenterhook_core::format::layout::{GUEST_ARGUMENT, REAL_BASH, REAL_SH};
+use tenterhook_core::format::layout::{GUEST_ARGUMENT, REAL_BASH, REAL_SH, REHEARSAL_ARGUMENT};
 
 use crate::{emitter, init, recorder};
 
@@ -23,6 +23,7 @@ pub fn dispatch(arguments: &[OsString]) -> Option<ExitCode> {
         "bash" => recorder::run(REAL_BASH, arguments),
         "mark" => emitter::run(rest),
         _ if rest.first()? == GUEST_ARGUMENT && process::id() == 1 => init::run(),
+        _ if rest.first()? == REHEARSAL_ARGUMENT => init::rehearse(),
         _ => return None,
     };
     match outcome {

@@ -14,6 +14,8 @@ use crate::error::{Error, Result};
 pub enum Progress {
     /// Something slow began, such as "building the toolbox".
     Phase(String),
+    /// Something that the user should know, which stays on the screen.
+    Notice(String),
     /// Bytes of a download so far. The last update has `done` equal to `total`.
     Download {
         what: String,

@@ -7,6 +7,8 @@ pub const CLIENT_DIR: &str = "/opt/client";
 /// The guest's executable. It runs as PID 1, with [`GUEST_ARGUMENT`] as its only argument.
 pub const GUEST: &str = "/opt/tenterhook/guest";
 pub const GUEST_ARGUMENT: &str = "__guest";
+/// With this argument instead, the guest prints its attestation and exits.
+pub const REHEARSAL_ARGUMENT: &str = "__rehearsal";
 /// A link to the guest. Called by this name, it is the hook that leaves a marker.
 pub const EMITTER: &str = "/opt/tenterhook/mark";
 /// With this argument, and then its tools' names, the emitter is a stand-in MCP server.

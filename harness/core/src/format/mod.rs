@@ -6,6 +6,7 @@
 pub mod attestation;
 pub mod build;
 pub mod built_ins;
+pub mod chunks;
 mod connection;
 pub mod container;
 pub mod frozen;

@@ -1,15 +1,16 @@
 //! The run from its first row to its last.
 //!
-//! Stdin holds one line with a `GuestJob`, and then a tar of the run's folders. Stdout is the
-//! journal.
+//! Stdin holds, in chunks, one line with a `GuestJob` and then a tar of the run's folders. Stdout is
+//! the journal.
 
 use std::fmt::Debug;
 use std::fs;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::ExitCode;
 
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use tenterhook_core::client::{Client, Phase, RunSpec};
+use tenterhook_core::format::chunks::Unchunked;
 use tenterhook_core::format::inputs::GuestJob;
 use tenterhook_core::format::journal::Entry;
 use tenterhook_core::format::layout::{MARKET, SCRATCH};
@@ -20,11 +21,22 @@ use super::journal::Journal;
 use super::session::Session;
 use crate::private;
 
-pub fn run() -> io::Result<ExitCode> {
-    // A hook of the same user could otherwise open this process's stdout and write rows.
-    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+/// Prints the isolation that a run's journal would open with, and does no more.
+pub fn rehearse() -> io::Result<ExitCode> {
+    close_to_hooks()?;
+    writeln!(io::stdout(), "{}", serde_json::to_string(&attest()?)?)?;
+    Ok(ExitCode::SUCCESS)
+}
 
-    let mut stdin = io::stdin().lock();
+/// A hook of the same user could otherwise open this process's stdout and write rows.
+fn close_to_hooks() -> io::Result<()> {
+    Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+pub fn run() -> io::Result<ExitCode> {
+    close_to_hooks()?;
+
+    let mut stdin = BufReader::new(Unchunked::new(io::stdin().lock()));
     let mut line = String::new();
     stdin.read_line(&mut line)?;
     let job: GuestJob = serde_json::from_str(&line)?;

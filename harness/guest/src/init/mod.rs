@@ -23,4 +23,4 @@ mod session;
 mod stand_in;
 mod transcript;
 
-pub use job::run;
+pub use job::{rehearse, run};

@@ -107,7 +107,7 @@ impl Console {
         let listener: Arc<dyn Fn(Progress) + Send + Sync> =
             if io::stderr().is_terminal() && !is_dumb {
                 let line = self.show_status_line();
-                Arc::new(move |progress| line.set_message(printable(&with_amount(&progress))))
+                Arc::new(move |progress| show_on(&line, &progress))
             } else {
                 let logged = Mutex::default();
                 Arc::new(move |progress| log_once(activity(&progress), &logged))
@@ -150,7 +150,17 @@ pub fn mebibytes(bytes: u64) -> u64 {
 fn activity(progress: &Progress) -> String {
     match progress {
         Progress::Phase(what) => what.clone(),
+        Progress::Notice(text) => format!("note: {text}"),
         Progress::Download { what, .. } => format!("downloading {what}"),
+    }
+}
+
+fn show_on(status_line: &ProgressBar, progress: &Progress) {
+    let text = printable(&with_amount(progress));
+    if matches!(progress, Progress::Notice(_)) {
+        status_line.println(text);
+    } else {
+        status_line.set_message(text);
     }
 }
 

@@ -32,51 +32,62 @@ pub fn examine(wanted: Choice, installation: &Installation, monitor: &Monitor) -
     let is_cached = cache.entries()?.iter().any(|entry| {
         entry.name.contains(client.name) && entry.name.contains(client.default_version)
     });
-    let docker = try_sandbox(Choice::Docker, installation, &cache, monitor);
-    let embedded = try_sandbox(Choice::Embedded, installation, &cache, monitor);
+    let docker = Trial::of(Sandbox::docker(monitor), installation, &cache, monitor);
+    let embedded = Trial::of(Sandbox::embedded(), installation, &cache, monitor);
+    let chosen = match wanted {
+        Choice::Auto if docker.result.is_err() && embedded.result.is_ok() => &embedded,
+        Choice::Auto | Choice::Docker => &docker,
+        Choice::Embedded => &embedded,
+    };
     let npm = download::describe_npm(&cache, monitor);
     let git = find_program("git", "a `git:` build cannot be read");
     let pip = find_pip(monitor);
-    let platform = match Sandbox::select(wanted) {
-        Ok(sandbox) => Ok(sandbox.platform()),
-        Err(_) => Platform::native(),
-    };
+    let platform = chosen.platform.map_or_else(Platform::native, Ok);
     let toolbox = platform
         .clone()
         .and_then(|it| find_toolbox(it, installation));
     let platform = platform.map(|platform| platform.name().into());
 
-    // A run takes Docker wherever an engine answers, even one that then fails.
-    let sandbox = match wanted {
-        Choice::Auto if Sandbox::select(Choice::Docker).is_ok() => &docker,
-        Choice::Docker => &docker,
-        Choice::Auto | Choice::Embedded => &embedded,
-    };
-    let is_ready = sandbox.is_ok() && (npm.is_ok() || is_cached) && platform.is_ok();
-    let items = [
-        ("docker sandbox", docker),
-        ("embedded sandbox", embedded),
+    let is_ready = chosen.result.is_ok() && (npm.is_ok() || is_cached) && platform.is_ok();
+    let mut items = vec![("docker sandbox", docker.result)];
+    // Elsewhere nothing can make it work, so it is listed only for one who asks for it.
+    if cfg!(target_os = "linux") || wanted == Choice::Embedded {
+        items.push(("embedded sandbox", embedded.result));
+    }
+    items.extend([
         ("npm", npm),
         ("git", git),
         ("pip", pip),
         ("pinned toolbox", toolbox),
         ("platform", platform),
         ("cache", Ok(describe_cache(&cache, client, is_cached))),
-    ];
+    ]);
+    let items = items.into_iter();
     Ok(Checkup {
-        items: items.map(|(name, result)| Item { name, result }).into(),
+        items: items.map(|(name, result)| Item { name, result }).collect(),
         is_ready,
     })
 }
 
-fn try_sandbox(
-    choice: Choice,
-    installation: &Installation,
-    cache: &Cache,
-    monitor: &Monitor,
-) -> Result<String> {
-    Sandbox::select(choice)?.rehearse(installation, cache, monitor)?;
-    Ok("a test program ran in it".into())
+/// How a sandbox fared in its rehearsal.
+struct Trial {
+    /// Absent if there was no such sandbox to try.
+    platform: Option<Platform>,
+    result: Result<String>,
+}
+
+impl Trial {
+    fn of(
+        sandbox: Result<Sandbox>,
+        installation: &Installation,
+        cache: &Cache,
+        monitor: &Monitor,
+    ) -> Self {
+        Self {
+            platform: sandbox.as_ref().ok().map(Sandbox::platform),
+            result: sandbox.and_then(|sandbox| sandbox.rehearse(installation, cache, monitor)),
+        }
+    }
 }
 
 /// `consequence` is what follows where the program is missing.

@@ -10,7 +10,7 @@ use crate::pin;
 use crate::platform::Platform;
 use crate::progress::Monitor;
 use crate::run::WantedClient;
-use crate::sandbox::{Choice, Sandbox};
+use crate::sandbox::Sandbox;
 
 /// Pins each of `clients`, which are `NAME@VERSION`, for each of `platforms` or else for the
 /// sandbox's. `on_pinned` gets each pin with its new file.
@@ -51,7 +51,7 @@ pub fn pin_clients(
 
 /// Pinning needs no sandbox. Where there is none yet, it will most likely have this processor.
 fn platform_of_runs() -> Result<Platform> {
-    match Sandbox::select(Choice::Auto) {
+    match Sandbox::docker(&Monitor::silent()) {
         Ok(sandbox) => Ok(sandbox.platform()),
         Err(_) => Platform::native(),
     }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::cache::{Cache, Entry};
 use crate::error::Result;
-use crate::sandbox::{Choice, Sandbox};
+use crate::progress::Monitor;
+use crate::sandbox::Sandbox;
 use crate::{builtin, pin};
 
 /// The entries that were listed, or removed.
@@ -34,7 +35,7 @@ fn with_images(
     mut entries: Vec<Entry>,
     images: fn(&Sandbox) -> Result<Vec<Entry>>,
 ) -> Result<Stored> {
-    let engine = Sandbox::select(Choice::Docker).ok();
+    let engine = Sandbox::docker(&Monitor::silent()).ok();
     if let Some(engine) = &engine {
         entries.extend(images(engine)?);
     }

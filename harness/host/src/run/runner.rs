@@ -84,9 +84,14 @@ impl Runner {
     }
 
     pub fn sandbox(&self) -> Result<&Sandbox> {
-        let sandbox = self
-            .sandbox
-            .get_or_init(|| Sandbox::select(self.options.sandbox));
+        let choice = match self.options.sandbox {
+            // Only an engine can build on an image.
+            Choice::Auto if self.options.image.is_some() => Choice::Docker,
+            choice => choice,
+        };
+        let installation = &self.options.installation;
+        let select = || Sandbox::select(choice, installation, &self.cache, &self.monitor);
+        let sandbox = self.sandbox.get_or_init(select);
         sandbox.as_ref().map_err(Error::clone)
     }
 

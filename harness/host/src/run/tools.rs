@@ -31,6 +31,7 @@ pub fn tools(
     extra.extend(spec.inputs.added.iter().cloned());
 
     let mut tools = Tools {
+        only_libraries: false,
         toolbox: options.toolbox,
         full: !spec.needs_no_tools(),
         runtimes: Vec::new(),

@@ -11,10 +11,10 @@ pub const LAUNCH_ARGUMENT: &str = "__sandbox";
 /// Which sandbox to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Choice {
-    /// Docker where an engine answers, else embedded
+    /// Docker where an engine gives the full isolation, else embedded
     #[default]
     Auto,
-    /// A container on the engine that DOCKER_HOST names, or on the local one
+    /// A container on Docker or Podman: at DOCKER_HOST, the Docker context or a usual socket
     Docker,
     /// Linux namespaces that tenterhook sets up itself
     Embedded,
@@ -39,6 +39,8 @@ pub struct Tools {
     /// Bash, the usual Unix tools, git and jq. Otherwise there is only `sh`. The machine's toolbox
     /// then has its perl, python3 and node as well.
     pub full: bool,
+    /// Not even `sh`: only the libraries that the guest needs, if it needs any.
+    pub only_libraries: bool,
     /// The pinned runtimes that the run needs.
     pub runtimes: Vec<WantedLayer>,
     /// `/bin/sh` and the login shell are the guest, which records each hook.

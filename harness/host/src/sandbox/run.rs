@@ -1,16 +1,16 @@
-//! Chooses a sandbox, gathers what goes into it, and runs one job there.
+//! Gathers what goes into a sandbox, and runs one job there.
 
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::time::Duration;
 
 use tenterhook_core::client::TextFile;
 use tenterhook_core::format::container::{DOCKER, EMBEDDED, Quota};
 use tenterhook_core::format::layout;
-use tenterhook_core::format::sandbox::{Ending, SandboxRecord, ToolboxKind};
+use tenterhook_core::format::sandbox::{SandboxRecord, ToolboxKind};
 
 use super::backend::{Outcome, Request};
 use super::docker::Engine;
-use super::options::{Choice, ToolboxChoice, Tools};
+use super::options::Tools;
 use super::rootfs::{ClientFile, Rootfs};
 use super::skeleton::Piece;
 use super::supervise::Supervisor;
@@ -23,7 +23,6 @@ use crate::pin::CachedClient;
 use crate::platform::Platform;
 use crate::progress::Monitor;
 
-const REHEARSAL_DEADLINE: Duration = Duration::from_secs(30);
 /// Debian's pip does not start unless this holds a certificate. With no network, any one will do.
 const CERTIFICATE_BUNDLE: &str = "/etc/ssl/certs/ca-certificates.crt";
 const ONE_CERTIFICATE: &str = "/usr/share/ca-certificates/mozilla/ISRG_Root_X1.crt";
@@ -35,7 +34,7 @@ pub struct Sandbox {
 }
 
 enum Backend {
-    Docker(Engine),
+    Docker(Box<Engine>),
     Embedded(Platform),
 }
 
@@ -60,28 +59,40 @@ pub struct Job<'a> {
 }
 
 /// What a job puts in the root, besides the tools.
-struct Contents<'a> {
+#[derive(Default)]
+pub(super) struct Contents<'a> {
     client: Option<ClientFile>,
     etc_files: &'a [TextFile],
 }
 
 impl Sandbox {
-    /// Fails at once if the chosen sandbox is plainly not available.
-    pub fn select(choice: Choice) -> Result<Self> {
-        let backend = match choice {
-            Choice::Docker => Backend::Docker(Engine::find()?),
-            Choice::Embedded => {
-                embedded::check_allowed()?;
-                Backend::Embedded(Platform::native()?)
-            }
-            Choice::Auto => {
-                return Self::select(Choice::Docker).or_else(|_| Self::select(Choice::Embedded));
-            }
-        };
+    /// Fails at once if no engine answers.
+    pub fn docker(monitor: &Monitor) -> Result<Self> {
+        let engine = Engine::find(monitor)?.ok_or_else(Engine::none_found)?;
+        Ok(Self::on(engine))
+    }
+
+    pub(super) fn on(engine: Engine) -> Self {
+        Self {
+            backend: Backend::Docker(Box::new(engine)),
+            toolboxes: Toolboxes::default(),
+        }
+    }
+
+    /// Fails at once if this machine plainly rules it out.
+    pub fn embedded() -> Result<Self> {
+        embedded::check_allowed()?;
         Ok(Self {
-            backend,
+            backend: Backend::Embedded(Platform::native()?),
             toolboxes: Toolboxes::default(),
         })
+    }
+
+    pub(super) fn engine(&self) -> Option<&Engine> {
+        match &self.backend {
+            Backend::Docker(engine) => Some(engine),
+            Backend::Embedded(_) => None,
+        }
     }
 
     /// `docker` or `embedded`.
@@ -140,6 +151,9 @@ impl Sandbox {
                 // is a reason to check the client.
                 let failed_to_start =
                     !supervisor.has_started() && error.kind() != ErrorKind::Interrupted;
+                if failed_to_start {
+                    self.note_rehearsal(false, job.installation, job.cache);
+                }
                 if !failed_to_start || job.client.is_intact() {
                     return Err(error);
                 }
@@ -152,55 +166,8 @@ impl Sandbox {
         }
     }
 
-    /// Goes through the whole real set-up with no client, and has the guest print its version. It
-    /// fetches nothing.
-    pub fn rehearse(
-        &self,
-        installation: &Installation,
-        cache: &Cache,
-        monitor: &Monitor,
-    ) -> Result<()> {
-        let contents = Contents {
-            client: None,
-            etc_files: &[],
-        };
-        let request = Request {
-            argument: "--version",
-            platform: self.platform(),
-            installation,
-            tools: &Tools {
-                toolbox: ToolboxChoice::Machine,
-                ..Tools::default()
-            },
-            quota: Quota::default(),
-            base_image: None,
-            cache,
-            monitor,
-        };
-        let input = Box::new(io::empty());
-        let mut output = io::sink();
-        let mut supervisor = Supervisor::new(input, &mut output, REHEARSAL_DEADLINE, monitor);
-        let Outcome::Ran(record) = self.start(&contents, request, &mut supervisor)? else {
-            return Err(Error::internal("a rehearsal has no client to be damaged"));
-        };
-
-        let execution = record.execution;
-        if execution.exit_code == Some(0) {
-            return Ok(());
-        }
-        if execution.ending == Ending::Interrupted {
-            return Err(Error::interrupted());
-        }
-        let name = self.name();
-        let stderr = execution.stderr.trim();
-        Err(Error::unavailable(
-            format!("tenterhook did not run in the {name} sandbox: {stderr:?}"),
-            "try the other sandbox",
-        ))
-    }
-
     /// Puts the root together, and runs the guest in it.
-    fn start(
+    pub(super) fn start(
         &self,
         contents: &Contents,
         request: Request,

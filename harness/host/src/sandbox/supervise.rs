@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use tenterhook_core::format::chunks::chunk;
 use tenterhook_core::format::sandbox::{Ending, Execution};
 
 use crate::error::{Error, Result};
@@ -63,7 +64,8 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    /// Starts the clock, and a thread that passes the input to `send` until that returns false.
+    /// Starts the clock, and a thread that passes the input to `send`, in chunks that say where it
+    /// ends, until that returns false.
     ///
     /// The thread is never joined, so a reader that blocks cannot hold a run past its deadline.
     pub fn start(&mut self, send: impl FnMut(&[u8]) -> bool + Send + 'static) {
@@ -166,7 +168,7 @@ fn forward_input(mut input: impl Read, mut send: impl FnMut(&[u8]) -> bool, fail
                 return;
             }
         };
-        if count == 0 || !send(&buffer[..count]) {
+        if !send(&chunk(&buffer[..count])) || count == 0 {
             return;
         }
     }

@@ -1,13 +1,13 @@
 //! What the Docker sandbox must do as the embedded one does, and what only it can do.
 
-use std::env;
 use std::process::{self, Command};
 
 use serde_json::json;
 
 use super::machine::{ALLOW_SLOW_HOOKS, BOTH_CLIENTS, Live, Sandbox};
+use super::proxy::{self, Rewrite};
 use crate::support::plugin::always;
-use crate::support::{Exit, HookState, PROGRAM, Ran, has, has_program};
+use crate::support::{Exit, HookState, PROGRAM, Ran, has_program};
 
 fn in_docker() -> Option<Live> {
     Live::in_sandbox(Sandbox::Docker)
@@ -35,17 +35,40 @@ fn a_plugins_faults_reach_the_container() {
 }
 
 #[test]
-fn a_remote_engine_gives_the_behaviour_of_a_stored_local_run() {
-    let engine = env::var("TENTERHOOK_TEST_TCP_HOST").unwrap_or_default();
-    let is_loopback = engine.starts_with("tcp://127.0.0.1:");
-    if !has("a Docker engine in TENTERHOOK_TEST_TCP_HOST", is_loopback) {
+fn an_engine_behind_a_proxy_gives_the_behaviour_of_a_stored_local_run() {
+    let Some(engine) = proxy::start(None) else {
         return;
-    }
+    };
     let Some(live) = in_docker() else { return };
     let mut command = live.sandboxed("run lifecycle --client codex --out remote");
     Ran::of(command.env("DOCKER_HOST", engine)).exits(Exit::Pass);
     live.copy("receipts/lifecycle-codex", "local");
     live.run("diff local remote").exits(Exit::Pass);
+}
+
+/// The engine's own record does not show this weakness. Only the guest's readings do.
+const WRITABLE_FOLDER: Rewrite = Rewrite {
+    from: r#""DnsSearch":["."]"#,
+    to: r#""Tmpfs":{"/x":""}"#,
+};
+
+#[test]
+fn an_engine_that_breaks_the_promise_fails_doctor_and_is_passed_over() {
+    let Some(engine) = proxy::start(Some(WRITABLE_FOLDER)) else {
+        return;
+    };
+    let Some(live) = Live::in_sandbox(Sandbox::Embedded) else {
+        return;
+    };
+    let run = |arguments| Ran::of(live.with_clients(arguments).env("DOCKER_HOST", &engine));
+
+    let ran = run("run lifecycle --client codex --out out").exits(Exit::Pass);
+    assert_eq!(ran.stderr.matches(r#""/x""#).count(), 1, "{}", ran.stderr);
+    assert!(live.read("out/container.json").contains("embedded"));
+
+    let ran = run("doctor --sandbox docker").exits(Exit::CannotRun);
+    assert!(ran.stdout.contains(r#""/x""#), "{}", ran.stdout);
+    run("doctor").exits(Exit::Pass);
 }
 
 /// Imports, as the image `$0`: a shell, `cat`, the folder `base/opt`, and the libraries that

@@ -23,6 +23,7 @@ mod observation;
 mod package_managers;
 mod packages;
 mod project_settings;
+mod proxy;
 mod registry;
 mod shards;
 mod shipped_hooks;

@@ -1,16 +1,20 @@
 //! Blocking, interruptible calls to a Docker engine, and the errors that they end in.
 //!
-//! Wherever a function takes an `action`, that completes the words "the Docker engine cannot".
+//! Wherever a function takes an `action`, that completes the words "the engine cannot".
 
 use std::error::Error as StdError;
+use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
 use bollard::errors::Error as EngineError;
-use bollard::{API_DEFAULT_VERSION, Docker};
+use bollard::models::SystemVersion;
+use bollard::{API_DEFAULT_VERSION, ClientVersion, Docker};
 use tokio::runtime::{self, Runtime};
 use tokio::time;
 
+use super::podman;
+use super::system::System;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::supervise::TICK;
@@ -19,30 +23,80 @@ use crate::sandbox::supervise::TICK;
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// For one that does, perhaps to another machine.
 pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(1800);
+/// For the first call, which may have to wake the engine.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(15);
 /// How much of the engine's own words an error repeats.
 const MAX_REASON_CHARS: usize = 400;
 const NOT_FOUND: u16 = 404;
+const NO_SOCKET: &str = "there is no such socket";
 
 /// What the engine made of a call.
 pub type Answer<T> = Result<T, EngineError>;
 
+/// What an engine's first answers settle for every later call.
+#[derive(Clone, Debug)]
+pub struct Greeting {
+    /// The newest that both the engine and bollard know. Engines differ in the oldest that they
+    /// take as well, so no fixed version would do.
+    api_version: ClientVersion,
+    pub about: SystemVersion,
+}
+
+impl Greeting {
+    pub fn is_podmans(&self) -> bool {
+        let mut components = self.about.components.iter().flatten();
+        components.any(|component| component.name == podman::COMPONENT)
+    }
+}
+
 /// One thread's connection to the engine.
 pub struct Connection {
     pub host: String,
+    pub greeting: Greeting,
     pub docker: Docker,
     pub runtime: Runtime,
     monitor: Monitor,
 }
 
 impl Connection {
+    /// Greets the engine at `host`.
     pub fn open(host: &str, monitor: &Monitor) -> Result<Self> {
-        let docker = client_for(host)?;
+        Self::open_if_there(host, monitor)?.ok_or_else(|| no_answer(host, NO_SOCKET))
+    }
+
+    /// The same, but `None` if there is no such socket or pipe.
+    pub fn open_if_there(host: &str, monitor: &Monitor) -> Result<Option<Self>> {
+        let unsettled = Greeting {
+            api_version: *API_DEFAULT_VERSION,
+            about: SystemVersion::default(),
+        };
+        let docker = match client_for(host, API_DEFAULT_VERSION)? {
+            Err(error) if is_absence(&error) => return Ok(None),
+            client => client.map_err(|error| no_answer(host, &root_cause(&error)))?,
+        };
+        let first = Self::new(host, unsettled, docker.clone(), monitor)?;
+        match first.wait(GREETING_TIMEOUT, greet(docker))? {
+            Ok(greeting) => Self::reopen(host, greeting, monitor).map(Some),
+            Err(error) if is_absence(&error) => Ok(None),
+            Err(error) => Err(first.explain("tell its version", &error)),
+        }
+    }
+
+    /// Connects to an engine that has been greeted. Nothing is sent yet.
+    pub fn reopen(host: &str, greeting: Greeting, monitor: &Monitor) -> Result<Self> {
+        let docker = client_for(host, &greeting.api_version)?
+            .map_err(|error| no_answer(host, &root_cause(&error)))?;
+        Self::new(host, greeting, docker, monitor)
+    }
+
+    fn new(host: &str, greeting: Greeting, docker: Docker, monitor: &Monitor) -> Result<Self> {
         let runtime = runtime::Builder::new_current_thread()
             .enable_all()
             .build()
             .map_err(Error::internal)?;
         Ok(Self {
             host: host.into(),
+            greeting,
             docker,
             runtime,
             monitor: monitor.clone(),
@@ -116,28 +170,34 @@ impl Connection {
             .take(MAX_REASON_CHARS)
             .collect();
         Error::unavailable(
-            format!("the Docker engine cannot {action}: {reason}"),
-            "check the engine, or use --sandbox embedded",
+            format!("the engine cannot {action}: {reason}"),
+            "restart or update the engine, or name another in DOCKER_HOST",
         )
     }
 }
 
-/// Chooses the transport for an address. Nothing is sent yet.
-fn client_for(host: &str) -> Result<Docker> {
+async fn greet(docker: Docker) -> Answer<Greeting> {
+    let docker = docker.negotiate_version().await?;
+    Ok(Greeting {
+        api_version: docker.client_version(),
+        about: docker.version().await?,
+    })
+}
+
+/// Chooses the transport for an address, or says that this system has none. Nothing is sent yet.
+fn client_for(host: &str, api_version: &ClientVersion) -> Result<Answer<Docker>> {
     let timeout = TRANSFER_TIMEOUT.as_secs();
-    let client = match host.split_once("://") {
+    match host.split_once("://") {
         #[cfg(unix)]
-        Some(("unix", _)) => Docker::connect_with_unix(host, timeout, API_DEFAULT_VERSION),
-        Some(("tcp" | "http", _)) => Docker::connect_with_http(host, timeout, API_DEFAULT_VERSION),
-        _ => {
-            return Err(Error::unavailable(
-                format!("tenterhook cannot reach a Docker engine at {host:?}"),
-                "use a unix:// or tcp:// address (ssh -L can forward a remote socket), or \
-                 --sandbox embedded",
-            ));
-        }
-    };
-    client.map_err(|error| no_answer(host, &root_cause(&error)))
+        Some(("unix", _)) => Ok(Docker::connect_with_unix(host, timeout, api_version)),
+        #[cfg(windows)]
+        Some(("npipe", _)) => Ok(Docker::connect_with_named_pipe(host, timeout, api_version)),
+        Some(("tcp" | "http", _)) => Ok(Docker::connect_with_http(host, timeout, api_version)),
+        _ => Err(Error::unavailable(
+            format!("tenterhook cannot reach a Docker engine at {host:?}"),
+            System::CURRENT.how_to_address_an_engine(),
+        )),
+    }
 }
 
 fn no_answer(host: &str, reason: &str) -> Error {
@@ -146,17 +206,28 @@ fn no_answer(host: &str, reason: &str) -> Error {
             "no Docker engine answers at {}: {reason}",
             host.escape_debug()
         ),
-        "start the engine, check DOCKER_HOST and your access to it, or use --sandbox embedded",
+        System::CURRENT.how_to_start_an_engine(),
     )
 }
 
+/// bollard looks for a socket before it connects. A pipe is missed only then.
+fn is_absence(error: &EngineError) -> bool {
+    let io_error = innermost(error).downcast_ref::<io::Error>();
+    matches!(error, EngineError::SocketNotFoundError(_))
+        || io_error.is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
 fn root_cause(error: &EngineError) -> String {
-    if matches!(error, EngineError::SocketNotFoundError(_)) {
-        return "there is no such socket".into();
+    if is_absence(error) {
+        return NO_SOCKET.into();
     }
+    innermost(error).to_string()
+}
+
+fn innermost(error: &EngineError) -> &(dyn StdError + 'static) {
     let mut cause: &dyn StdError = error;
     while let Some(source) = cause.source() {
         cause = source;
     }
-    cause.to_string()
+    cause
 }

@@ -22,7 +22,7 @@ use tokio::time;
 use super::connection::{Answer, CALL_TIMEOUT, Connection};
 use super::listing::Listing;
 use super::reaper::{Reaper, remove_container};
-use super::{isolation, transfer};
+use super::{isolation, podman, transfer};
 use crate::cache;
 use crate::error::Result;
 use crate::sandbox::supervise::{Supervisor, TICK};
@@ -55,7 +55,12 @@ impl<'a> LiveContainer<'a> {
             name: Some(container.name.clone()),
             ..CreateContainerOptions::default()
         };
-        let creation = connection.docker.create_container(Some(options), body);
+        let docker = if connection.greeting.is_podmans() {
+            podman::creating(&connection.docker, &container.name, &body)
+        } else {
+            connection.docker.clone()
+        };
+        let creation = docker.create_container(Some(options), body);
         let answer = connection.wait_uninterrupted(CALL_TIMEOUT, creation)?;
         let created = connection.if_found("create a container", answer)?;
         Ok(created.map(|_| container))
@@ -88,13 +93,16 @@ impl<'a> LiveContainer<'a> {
             stdin: true,
             stdout: true,
             stderr: true,
+            // Podman would otherwise watch the input for Ctrl-P, Ctrl-Q.
+            detach_keys: Some(String::new()),
             ..AttachContainerOptions::default()
         };
         let attach = docker.attach_container(&self.name, Some(options));
         let inspect = docker.inspect_container(&self.name, None);
         let both = async { tokio::try_join!(attach, inspect) };
         let (streams, inspected) = self.connection.call("attach to a container", both)?;
-        Ok((streams, isolation::in_force(inspected)))
+        let is_podman = self.connection.greeting.is_podmans();
+        Ok((streams, isolation::in_force(inspected, is_podman)))
     }
 
     /// Starts the guest, and passes its streams on until it has gone. Gives its exit code.
@@ -170,6 +178,7 @@ fn hash_first_entry(tar: impl Read) -> io::Result<FileDigest> {
     Ok(FileDigest { size, sha256 })
 }
 
+/// The stream is left open: some proxies take the closing of one direction for the end of both.
 async fn send_input(
     mut chunks: Receiver<Vec<u8>>,
     mut stdin: impl AsyncWrite + Unpin,
@@ -177,7 +186,7 @@ async fn send_input(
     while let Some(bytes) = chunks.recv().await {
         stdin.write_all(&bytes).await?;
     }
-    stdin.shutdown().await
+    stdin.flush().await
 }
 
 /// Gives the next chunk of output to the supervisor, and says whether more may follow.

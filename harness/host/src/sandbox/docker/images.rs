@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bollard::models::{ImageInspect, ImageSummary};
-use bollard::query_parameters::{ListImagesOptions, RemoveImageOptions};
+use bollard::query_parameters::{InspectImageOptions, ListImagesOptions, RemoveImageOptions};
 
 use super::connection::{CALL_TIMEOUT, Connection};
 use crate::cache::Entry;
@@ -31,7 +31,9 @@ impl ImageName {
 
 /// `None` if the engine has no such image.
 pub fn inspect(connection: &Connection, reference: &str) -> Result<Option<ImageInspect>> {
-    let answer = connection.wait(CALL_TIMEOUT, connection.docker.inspect_image(reference))?;
+    let options: Option<InspectImageOptions> = None;
+    let inspection = connection.docker.inspect_image(reference, options);
+    let answer = connection.wait(CALL_TIMEOUT, inspection)?;
     connection.if_found("inspect an image", answer)
 }
 
@@ -49,11 +51,16 @@ pub fn ours(connection: &Connection) -> Result<Vec<ImageSummary>> {
 
 /// An image that a user built on one of ours inherits the label, so its names count too.
 fn is_ours(image: &ImageSummary) -> bool {
+    let mut references = image.repo_tags.iter();
     image.labels.contains_key(ROLE_LABEL)
-        && image
-            .repo_tags
-            .iter()
-            .all(|reference| matches!(reference.split_once(':'), Some((REPOSITORY | "<none>", _))))
+        && references.all(|reference| matches!(repository_of(reference), REPOSITORY | "<none>"))
+}
+
+/// Podman puts `localhost/` before a name that has no registry.
+fn repository_of(reference: &str) -> &str {
+    let name = reference.strip_prefix("localhost/").unwrap_or(reference);
+    name.rsplit_once(':')
+        .map_or(name, |(repository, _)| repository)
 }
 
 /// An image as `tenterhook cache` lists it.
@@ -61,7 +68,7 @@ pub fn entry(image: &ImageSummary) -> Entry {
     let reference = image
         .repo_tags
         .iter()
-        .find(|reference| reference.starts_with(REPOSITORY));
+        .find(|reference| repository_of(reference) == REPOSITORY);
     Entry {
         kind: "image",
         name: reference.unwrap_or(&image.id).clone(),

@@ -10,6 +10,7 @@ use tenterhook_core::format::container::{Container, DOCKER, MILLICPUS, Quota, US
 use tenterhook_core::format::layout;
 
 use super::images::ROLE_LABEL;
+use super::podman;
 use crate::sandbox::skeleton::HOSTNAME;
 
 /// In microseconds. A quota, unlike a count of CPUs, is accepted by an engine that has only one.
@@ -94,7 +95,7 @@ pub fn never_started(image: &str) -> ContainerCreateBody {
 }
 
 /// The isolation that the engine has on record for a container.
-pub fn in_force(inspected: ContainerInspectResponse) -> Container {
+pub fn in_force(inspected: ContainerInspectResponse, is_podman: bool) -> Container {
     let host = inspected.host_config.unwrap_or_default();
     let config = inspected.config.unwrap_or_default();
     let security_options = host.security_opt.as_deref().unwrap_or_default();
@@ -110,7 +111,7 @@ pub fn in_force(inspected: ContainerInspectResponse) -> Container {
         user: config.user.unwrap_or_default(),
         read_only_root: host.readonly_rootfs == Some(true),
         privileged: host.privileged == Some(true),
-        all_capabilities_dropped: drops_all_capabilities(&host),
+        all_capabilities_dropped: drops_all_capabilities(&host, is_podman),
         no_new_privileges: security_options
             .iter()
             .any(|option| option == NO_NEW_PRIVILEGES),
@@ -140,10 +141,15 @@ fn limit(reported: Option<i64>) -> Option<u64> {
     }
 }
 
-fn drops_all_capabilities(host: &HostConfig) -> bool {
+fn drops_all_capabilities(host: &HostConfig, is_podman: bool) -> bool {
+    let all: &[&str] = if is_podman {
+        &podman::DEFAULT_CAPABILITIES
+    } else {
+        &["ALL"]
+    };
     let dropped = host.cap_drop.as_deref().unwrap_or_default();
     let added = host.cap_add.as_deref().unwrap_or_default();
-    dropped.iter().any(|capability| capability == "ALL") && added.is_empty()
+    added.is_empty() && all.iter().all(|name| dropped.iter().any(|it| it == name))
 }
 
 fn is_private(namespace_mode: &Option<String>) -> bool {
@@ -179,17 +185,34 @@ mod tests {
     use super::*;
 
     /// What is recorded when the engine reports what was asked of it, but for one edit.
-    fn recorded(edit: fn(&mut HostConfig)) -> Container {
+    fn recorded(edit: impl Fn(&mut HostConfig)) -> Container {
+        recorded_from(false, edit)
+    }
+
+    fn recorded_from(is_podman: bool, edit: impl Fn(&mut HostConfig)) -> Container {
         let mut body = confined("image", "argument", Quota::default(), &[]);
         edit(body.host_config.as_mut().unwrap());
-        in_force(ContainerInspectResponse {
+        let inspected = ContainerInspectResponse {
             host_config: body.host_config,
             config: Some(ContainerConfig {
                 user: body.user,
                 ..ContainerConfig::default()
             }),
             ..ContainerInspectResponse::default()
-        })
+        };
+        in_force(inspected, is_podman)
+    }
+
+    #[test]
+    fn a_list_of_capabilities_counts_only_from_podman_and_only_when_whole() {
+        let whole = podman::DEFAULT_CAPABILITIES.map(String::from);
+        let drops_all = |is_podman, dropped: &[String]| {
+            let container = recorded_from(is_podman, |host| host.cap_drop = Some(dropped.into()));
+            container.all_capabilities_dropped
+        };
+        assert!(drops_all(true, &whole));
+        assert!(!drops_all(true, &whole[1..]));
+        assert!(!drops_all(false, &whole));
     }
 
     #[test]

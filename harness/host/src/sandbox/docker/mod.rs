@@ -1,12 +1,13 @@
 //! The Docker sandbox: makes sure that the engine has the image, and runs the guest in a container.
 //!
 //! Nothing is mounted and nothing is pulled, so an engine on another machine works like a local
-//! one. `engine` is the entry point, `provider` gets a container of the right image, and
-//! `connection` carries every call.
+//! one. `engine` is the entry point, `discovery` says where to look for one, `provider` gets a
+//! container of the right image, and `connection` carries every call. The engine may be Podman.
 
 mod base;
 mod connection;
 mod container;
+mod discovery;
 mod engine;
 mod images;
 mod isolation;
@@ -14,8 +15,10 @@ mod layer;
 mod listing;
 mod load;
 mod overlay;
+mod podman;
 mod provider;
 mod reaper;
+mod system;
 mod transfer;
 
 pub use engine::Engine;

@@ -146,6 +146,9 @@ fn complete_from_machine(
     for required in needs.required.iter().chain(&needs_of_pinned_programs(plan)) {
         from_machine::add_required(plan, required)?;
     }
+    if tools.only_libraries {
+        return Ok(());
+    }
     from_machine::add_shell(plan, tools)?;
     from_machine::add_programs(plan, &recipe.programs, BTreeSet::new(), tools, machine)?;
     for optional in &needs.optional {

@@ -162,6 +162,7 @@ struct Key<'a> {
     /// By the names of their entries in the cache, which follow from their pins.
     layers: Vec<String>,
     full: bool,
+    only_libraries: bool,
     extra: &'a [String],
     without: &'a [String],
     needs: &'a OutsideNeeds,
@@ -196,6 +197,7 @@ impl<'a> Key<'a> {
             arrangement: order.arrangement,
             layers: layers.collect(),
             full: request.tools.full,
+            only_libraries: request.tools.only_libraries,
             extra: &request.tools.extra,
             without: &request.tools.without,
             needs: &order.needs,

@@ -35,7 +35,7 @@ impl<'a> Recipe<'a> {
         };
         if tools.toolbox != ToolboxChoice::Machine {
             recipe.try_pinned_base(tools, machine, failures)?;
-        } else if !machine.can_lend {
+        } else if !machine.can_lend && !tools.only_libraries {
             return Err(Error::unavailable(
                 "this machine's programs cannot run in the sandbox",
                 "drop --toolbox machine",
