@@ -1,143 +1,21 @@
-//! Reads a build's hooks out of its files, each with its file and line.
-//!
-//! The reading is tolerant, since only the client can say what it accepts. What cannot be what the
-//! author meant is noted as a [`Defect`], to explain a plugin that the client then drops. A
-//! client's `Dialect` says which files to read.
+//! [`DeclarationReader`]: goes through a build's files, and gathers their hooks and defects.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::declaration::{Component, Declaration, HookForm};
-use super::front_matter;
-use super::translation::{self, Translation};
-use crate::format::Format;
+use super::found::{Declarations, Defect, DefectKind, Unchecked, UncheckedReason};
+use super::json_file::{JsonFile, elements, fields, times_as_key};
+use super::shape::{is_blank, is_blank_value, is_table_of_events, malformed_group};
 use crate::format::build::Build;
-use crate::format::inputs::FolderIndex;
+use crate::hook::translation::{self, Translation};
+use crate::hook::{Component, Declaration, HookForm, front_matter};
 use crate::util::json::{self, Lenient};
 use crate::util::text::{LineIndex, without_bom};
 
 /// Where a plugin's hooks are, unless its manifest says otherwise.
 pub const DEFAULT_HOOKS_FILE: &str = "hooks/hooks.json";
-
-/// An object with one of these keys is meant as a hook.
-const HANDLER_KEYS: [&str; 5] = ["command", "event", "matcher", "prompt", "type"];
-
-/// All that one build declares.
-#[derive(Clone, Debug, Default)]
-pub struct Declarations {
-    pub hooks: Vec<Declaration>,
-    pub defects: Vec<Defect>,
-    pub unchecked: Vec<Unchecked>,
-}
-
-/// A place that declares hooks which no run can show.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unchecked {
-    pub file: String,
-    pub line: usize,
-    pub reason: UncheckedReason,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum UncheckedReason {
-    /// The client takes no hooks from the front matter of such a file.
-    FrontMatterIgnored,
-    FrontMatterUnreadable,
-    /// Functions that run inside the client, where the guest cannot see them.
-    Module,
-    /// The marketplace's entry has hooks on this event, which take the place of the plugin's.
-    ReplacedByListing(String),
-    /// They stand in a marketplace's entry, which this client is not given.
-    ListingNotUsed,
-    /// The file is too large, or a link leads from it out of the build.
-    FileUnread,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Defect {
-    pub file: String,
-    pub line: usize,
-    pub kind: DefectKind,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum DefectKind {
-    ByteOrderMark,
-    /// With the parser's message.
-    InvalidJson(String),
-    /// The events stand at the top level, with no `hooks` key around them.
-    NoHooksKey,
-    /// A manifest names this hooks file, which the build lacks.
-    MissingFile(String),
-    EventListedTwice(String),
-    EventIsNoList(String),
-    /// Under this event, a handler stands where a group of them belongs.
-    HandlerWithoutGroup(String),
-    /// With the parser's message.
-    InvalidToml(String),
-    /// Something else stands where the table of events belongs.
-    NoTableOfEvents,
-    /// Under this event stands something that is no matcher with a list of handlers.
-    MalformedGroup(String),
-    /// A marketplace's entry has hooks and claims to be the whole plugin, which has a manifest.
-    ListingBesideManifest,
-}
-
-impl Declarations {
-    /// A declaration that cannot be read or run counts too, since that is something to report.
-    pub fn is_empty(&self) -> bool {
-        self.hooks.is_empty() && self.defects.is_empty() && self.unchecked.is_empty()
-    }
-
-    /// The file of each hook, defect and unchecked place.
-    pub fn files(&self) -> impl Iterator<Item = &String> {
-        let hooks = self.hooks.iter().map(|hook| &hook.file);
-        let defects = self.defects.iter().map(|defect| &defect.file);
-        let unchecked = self.unchecked.iter().map(|place| &place.file);
-        hooks.chain(defects).chain(unchecked)
-    }
-
-    /// Without what a receipt of this format was never held to.
-    pub fn known_to(mut self, format: Format) -> Self {
-        if format == Format::V1 {
-            self.unchecked.clear();
-            self.defects.retain(|defect| !defect.is_wrong_shape());
-        }
-        self
-    }
-
-    /// Says which of the run's folders these come from.
-    pub fn in_folder(mut self, folder: FolderIndex) -> Self {
-        for hook in &mut self.hooks {
-            hook.folder = folder;
-        }
-        self
-    }
-}
-
-impl Defect {
-    fn is_wrong_shape(&self) -> bool {
-        matches!(
-            self.kind,
-            DefectKind::NoTableOfEvents | DefectKind::MalformedGroup(_)
-        )
-    }
-
-    /// Whether it keeps hooks from being read here, so that no other finding can tell of them.
-    pub fn hides_hooks(&self) -> bool {
-        self.is_wrong_shape() || matches!(self.kind, DefectKind::EventIsNoList(_))
-    }
-
-    /// Whether hooks are lost to it, whatever else the client loads.
-    pub fn loses_hooks(&self) -> bool {
-        matches!(
-            self.kind,
-            DefectKind::MissingFile(_) | DefectKind::EventListedTwice(_)
-        )
-    }
-}
 
 /// The files that a manifest's `hooks` key names: one, or a list.
 pub fn named_files(manifest: &Value) -> Vec<String> {
@@ -449,50 +327,6 @@ impl<'a> DeclarationReader<'a> {
     }
 }
 
-/// Whether it holds nothing, as with `null`, `""`, `[]` or `{}`.
-fn is_blank(raw: &RawValue) -> bool {
-    is_blank_value(&json::parse(raw.get()))
-}
-
-fn is_blank_value(value: &Value) -> bool {
-    let is_flag_or_number = value.is_boolean() || value.is_number();
-    !is_flag_or_number
-        && value.text().is_empty()
-        && value.items().is_empty()
-        && value.fields().next().is_none()
-}
-
-/// False for a list, a text, or one handler by itself.
-fn is_table_of_events(raw: &RawValue) -> bool {
-    let keys = fields(raw);
-    let is_handler = HANDLER_KEYS.iter().any(|key| keys.contains_key(*key));
-    is_blank(raw) || (!keys.is_empty() && !is_handler)
-}
-
-/// What stands under an event and is neither a group nor a handler, if anything does.
-fn malformed_group<'r>(event: &str, value: &'r RawValue) -> Option<&'r RawValue> {
-    // Other keys hold comments and settings.
-    if !event.starts_with(char::is_uppercase) || is_blank(value) {
-        return None;
-    }
-    let groups = elements(value);
-    if groups.is_empty() {
-        return Some(value);
-    }
-    groups.into_iter().find(|group| is_malformed_group(group))
-}
-
-fn is_malformed_group(group: &RawValue) -> bool {
-    let keys = fields(group);
-    match keys.get("hooks") {
-        Some(handlers) => !is_blank(handlers) && elements(handlers).is_empty(),
-        None if keys.is_empty() => !is_blank(group),
-        // A handler with a command is read all the same, and has a defect of its own.
-        None if keys.contains_key("command") => false,
-        None => HANDLER_KEYS.iter().any(|key| keys.contains_key(*key)),
-    }
-}
-
 fn form_of(handler: &Value) -> HookForm {
     match handler["type"].text() {
         "http" => HookForm::Http,
@@ -517,51 +351,4 @@ fn whole_command(handler: &Value, form: HookForm) -> String {
     let mut words = vec![handler[command_key(form)].text()];
     words.extend(handler["args"].items().iter().map(Value::text));
     words.join(" ")
-}
-
-struct JsonFile<'a> {
-    path: &'a str,
-    text: &'a str,
-    root: &'a RawValue,
-    lines: LineIndex,
-    /// Empty unless the text is a [`Translation`].
-    original_lines: &'a [usize],
-}
-
-impl<'a> JsonFile<'a> {
-    fn parse(path: &'a str, text: &'a str) -> serde_json::Result<Self> {
-        Ok(Self {
-            path,
-            text,
-            root: serde_json::from_str(text)?,
-            lines: LineIndex::of(text),
-            original_lines: &[],
-        })
-    }
-
-    /// A raw value borrows from the file's text, so its address gives its place.
-    fn line_of(&self, value: &RawValue) -> usize {
-        let offset = value.get().as_ptr().addr() - self.text.as_ptr().addr();
-        let line = self.lines.line_at(offset);
-        self.original_lines.get(line - 1).copied().unwrap_or(line)
-    }
-}
-
-/// A parser keeps only the last of two equal keys, so this counts them in the text.
-fn times_as_key(object: &RawValue, key: &str) -> usize {
-    let quoted = format!("\"{key}\"");
-    let after_each = object.get().split(&quoted).skip(1);
-    after_each
-        .filter(|rest| rest.trim_start().starts_with(':'))
-        .count()
-}
-
-/// An object's fields, or none.
-fn fields(value: &RawValue) -> BTreeMap<String, &RawValue> {
-    serde_json::from_str(value.get()).unwrap_or_default()
-}
-
-/// A list's elements, or none.
-fn elements(value: &RawValue) -> Vec<&RawValue> {
-    serde_json::from_str(value.get()).unwrap_or_default()
 }
