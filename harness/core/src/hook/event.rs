@@ -144,7 +144,7 @@ pub enum Announced {
     Never,
 }
 
-/// The answers that a client acts on, for one event.
+/// The hooks and answers that a client acts on, for one event.
 #[derive(Clone, Copy, Debug)]
 pub struct Capabilities {
     /// Plain stdout reaches the model.
@@ -165,6 +165,11 @@ pub struct Capabilities {
     pub halt: bool,
     /// The user sees a `systemMessage`.
     pub message: bool,
+    /// A `prompt` or `agent` hook is run. It needs a conversation, which some events come without.
+    pub model_hooks: bool,
+    /// A hook may ask that its own failure be a refusal. Not so where that would keep the work
+    /// going for ever.
+    pub failure_may_block: bool,
 }
 
 impl EventTable {
@@ -301,5 +306,7 @@ impl Capabilities {
         block: false,
         halt: false,
         message: false,
+        model_hooks: false,
+        failure_may_block: false,
     };
 }

@@ -25,29 +25,6 @@ const HABITS: ReadingHabits = ReadingHabits {
     reads_json_on_any_exit: true,
     takes_lone_surrogates: true,
 };
-/// A failure that blocked on one of these would keep the work going for ever.
-const NEVER_BLOCKED_BY_FAILURE: [&str; 4] =
-    ["Stop", "SubagentStop", "TaskCompleted", "TeammateIdle"];
-/// The events that come with no conversation, which a `prompt` or `agent` hook needs.
-const WITHOUT_CONVERSATION: [&str; 17] = [
-    "SessionStart",
-    "SubagentStart",
-    "MessageDisplay",
-    "PreCompact",
-    "PostCompact",
-    "SessionEnd",
-    "Notification",
-    "StopFailure",
-    "Elicitation",
-    "ElicitationResult",
-    "InstructionsLoaded",
-    "ConfigChange",
-    "WorktreeCreate",
-    "WorktreeRemove",
-    "DirectoryAdded",
-    "FileChanged",
-    "CwdChanged",
-];
 
 pub struct ClaudeDialect;
 
@@ -125,15 +102,15 @@ impl Dialect for ClaudeDialect {
         hook.asks_to_block_on_failure()
             && hook.form != HookForm::McpTool
             && can_refuse
-            && !NEVER_BLOCKED_BY_FAILURE.contains(&event.name)
+            && event.capabilities.failure_may_block
     }
 
     fn runs_form_on_event(&self, hook: &Declaration) -> bool {
+        let event = EVENTS.get(&hook.event);
         // An agent can only say ok or not ok, which is no answer to a request for approval.
-        let is_agent_on_approval = hook.handler["type"] == "agent"
-            && EVENTS.get(&hook.event).role == Role::AnswersApproval;
-        let lacks_conversation = WITHOUT_CONVERSATION.contains(&hook.event.as_str());
-        hook.form != HookForm::Model || !(lacks_conversation || is_agent_on_approval)
+        let is_agent_on_approval =
+            hook.handler["type"] == "agent" && event.role == Role::AnswersApproval;
+        hook.form != HookForm::Model || (event.capabilities.model_hooks && !is_agent_on_approval)
     }
 
     fn other_shell(&self, hook: &Declaration) -> Option<&'static str> {

@@ -24,6 +24,7 @@ pub static EVENTS: EventTable = EventTable {
             fires_reliably: true,
             matcher: OneOf(&["startup", "resume", "clear", "compact"]),
             capabilities: Capabilities {
+                model_hooks: false,
                 plain_is_context: true,
                 exit_2_is_message: true,
                 ..CANNOT_REFUSE
@@ -111,7 +112,10 @@ pub static EVENTS: EventTable = EventTable {
             firings: &[Firing::by(Prompt)],
             fires_reliably: true,
             matcher: Unknown,
-            capabilities: EVERY_ANSWER,
+            capabilities: Capabilities {
+                failure_may_block: false,
+                ..EVERY_ANSWER
+            },
             announced: Announced::Always,
         },
         Event {
@@ -121,6 +125,7 @@ pub static EVENTS: EventTable = EventTable {
             fires_reliably: true,
             matcher: BUILT_IN_AGENTS,
             capabilities: Capabilities {
+                model_hooks: false,
                 exit_2_is_message: true,
                 ..CANNOT_REFUSE
             },
@@ -134,6 +139,7 @@ pub static EVENTS: EventTable = EventTable {
             fires_reliably: true,
             matcher: BUILT_IN_AGENTS,
             capabilities: Capabilities {
+                failure_may_block: false,
                 halt: false,
                 ..EVERY_ANSWER
             },
@@ -162,13 +168,16 @@ pub static EVENTS: EventTable = EventTable {
             firings: &[Firing::by(Prompt)],
             fires_reliably: false,
             matcher: Unknown,
-            capabilities: UNMEASURED,
+            capabilities: NO_CONVERSATION,
             announced: Announced::Always,
         },
         staged("PreModelSwitch", BY_STAGING, Announced::Always),
         staged("PostModelSwitch", BY_STAGING, Announced::Always),
         staged("TaskCreated", BY_STAGING, Announced::Always),
-        staged("TaskCompleted", BY_STAGING, Announced::Always),
+        Event {
+            capabilities: MAY_PROLONG_WORK,
+            ..staged("TaskCompleted", BY_STAGING, Announced::Always)
+        },
         Event {
             name: "PreCompact",
             role: Role::GatesCompaction,
@@ -176,6 +185,7 @@ pub static EVENTS: EventTable = EventTable {
             fires_reliably: true,
             matcher: OneOf(&["manual", "auto"]),
             capabilities: Capabilities {
+                model_hooks: false,
                 plain_is_context: true,
                 context: false,
                 halt: false,
@@ -190,6 +200,7 @@ pub static EVENTS: EventTable = EventTable {
             fires_reliably: true,
             matcher: OneOf(&["manual", "auto"]),
             capabilities: Capabilities {
+                model_hooks: false,
                 plain_is_data: true,
                 context: false,
                 ..CANNOT_REFUSE
@@ -205,7 +216,10 @@ pub static EVENTS: EventTable = EventTable {
             ],
             fires_reliably: true,
             matcher: OneOf(&["other", "clear", "resume", "logout", "prompt_input_exit"]),
-            capabilities: NO_ANSWER,
+            capabilities: Capabilities {
+                model_hooks: false,
+                ..NO_ANSWER
+            },
             announced: Announced::Never,
         },
         Event {
@@ -223,43 +237,74 @@ pub static EVENTS: EventTable = EventTable {
                 "elicitation_dialog",
                 "elicitation_response",
             ]),
-            capabilities: NO_ANSWER,
+            capabilities: Capabilities {
+                model_hooks: false,
+                ..NO_ANSWER
+            },
             announced: Announced::Never,
         },
-        staged(
-            "StopFailure",
-            &[Firing::by(Staged).matching("unknown")],
-            Announced::Never,
-        ),
-        staged("Elicitation", BY_STAGING_A_NAME, Announced::Never),
-        staged("ElicitationResult", BY_STAGING_A_NAME, Announced::Never),
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged(
+                "StopFailure",
+                &[Firing::by(Staged).matching("unknown")],
+                Announced::Never,
+            )
+        },
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged("Elicitation", BY_STAGING_A_NAME, Announced::Never)
+        },
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged("ElicitationResult", BY_STAGING_A_NAME, Announced::Never)
+        },
         Event {
             name: "InstructionsLoaded",
             role: Role::SeesInstructions,
             firings: &[Firing::by(LaunchWithFile("CLAUDE.md"))],
             fires_reliably: false,
             matcher: Unknown,
-            capabilities: UNMEASURED,
+            capabilities: NO_CONVERSATION,
             announced: Announced::Never,
         },
-        staged(
-            "ConfigChange",
-            &[Firing::by(Staged).matching("user_settings")],
-            Announced::Never,
-        ),
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged(
+                "ConfigChange",
+                &[Firing::by(Staged).matching("user_settings")],
+                Announced::Never,
+            )
+        },
         Event {
             role: Role::MakesWorktree,
+            capabilities: NO_CONVERSATION,
             ..staged("WorktreeCreate", BY_STAGING, Announced::Never)
         },
-        staged("WorktreeRemove", BY_STAGING, Announced::Never),
-        staged(
-            "DirectoryAdded",
-            &[Firing::by(Staged).matching("register_repo_root")],
-            Announced::Never,
-        ),
-        staged("FileChanged", BY_STAGING_A_NAME, Announced::Never),
-        staged("CwdChanged", BY_STAGING, Announced::Never),
-        unmeasured("TeammateIdle", Announced::Never),
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged("WorktreeRemove", BY_STAGING, Announced::Never)
+        },
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged(
+                "DirectoryAdded",
+                &[Firing::by(Staged).matching("register_repo_root")],
+                Announced::Never,
+            )
+        },
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged("FileChanged", BY_STAGING_A_NAME, Announced::Never)
+        },
+        Event {
+            capabilities: NO_CONVERSATION,
+            ..staged("CwdChanged", BY_STAGING, Announced::Never)
+        },
+        Event {
+            capabilities: MAY_PROLONG_WORK,
+            ..unmeasured("TeammateIdle", Announced::Never)
+        },
     ],
     unlisted: unmeasured("", Announced::Never),
     prerequisites: &[
@@ -332,6 +377,8 @@ const EVERY_ANSWER: Capabilities = Capabilities {
     block: true,
     halt: true,
     message: true,
+    model_hooks: true,
+    failure_may_block: true,
 };
 
 const CANNOT_REFUSE: Capabilities = Capabilities {
@@ -351,6 +398,18 @@ const NO_ANSWER: Capabilities = Capabilities {
 const UNMEASURED: Capabilities = Capabilities {
     plain_is_data: true,
     ..EVERY_ANSWER
+};
+
+/// Unmeasured, on an event that comes with no conversation.
+const NO_CONVERSATION: Capabilities = Capabilities {
+    model_hooks: false,
+    ..UNMEASURED
+};
+
+/// Unmeasured, on an event where a refusal keeps the work going.
+const MAY_PROLONG_WORK: Capabilities = Capabilities {
+    failure_may_block: false,
+    ..UNMEASURED
 };
 
 /// An event that only a `fire` step brings about.
