@@ -1,5 +1,7 @@
 //! The packages that the sandbox's own registry offers, and how package managers are sent to it.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -157,7 +159,7 @@ pub(super) fn is_word(text: &str, punctuation: &str) -> bool {
 
 /// The variables that send each package manager to the sandbox's registry, and make it give up at
 /// once on what is not there.
-pub fn environment() -> Vec<(String, String)> {
+pub fn environment() -> BTreeMap<String, String> {
     let origin = registry::origin();
     let variables = [
         // bun, pnpm and yarn read this too.
