@@ -28,7 +28,7 @@ pub fn of_start_failure(failure: &StartFailure, client: &Profile) -> Diagnosis {
         ),
         StartFailure::NotExecutable(script) => Diagnosis::new(
             format!("{script} is not executable"),
-            format!("chmod +x {script}, and commit the mode"),
+            format!("chmod +x {script}, and commit the mode; on Windows, `git add --chmod=+x` it"),
         ),
         StartFailure::ArgumentsInProgram => Diagnosis::new(
             "in exec form, `command` is the program alone",
