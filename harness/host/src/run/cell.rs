@@ -142,3 +142,34 @@ impl Cell {
 fn builds_of(folders: &[Loaded]) -> Vec<Build> {
     folders.iter().map(|loaded| loaded.build.clone()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::run::scenario_file;
+
+    #[test]
+    fn an_inline_plugin_gets_nothing_from_its_marketplaces_entry() {
+        let top = tempfile::tempdir().unwrap();
+        for folder in [".claude-plugin", "plugin"] {
+            fs::create_dir(top.path().join(folder)).unwrap();
+        }
+        let entries = r#"{"plugins":[{"source":"./plugin","hooks":{"Stop":[]}}]}"#;
+        fs::write(top.path().join(".claude-plugin/marketplace.json"), entries).unwrap();
+        let client = WantedClient::parse("claude-code").unwrap();
+        let path = top.path().join("s.toml");
+        for (install, has_entry) in [("inline", false), ("marketplace", true)] {
+            let text = format!("plugin = 'plugin'\ninstall = '{install}'\n[[step]]\nprompt = 'a'");
+            fs::write(&path, text).unwrap();
+            let cell = Cell::new(
+                scenario_file::read(&path).unwrap(),
+                &client,
+                Purpose::Run {},
+            );
+            let inputs = cell.inputs(&builtin::pins()[0], Origin::BuiltIn, String::new());
+            assert_eq!(inputs.builds[0].listing.is_some(), has_entry, "{install}");
+        }
+    }
+}
