@@ -1,7 +1,7 @@
-//! Reads a folder, or a file in it, whose absence is no error.
+//! Reads a folder, or a file in it, whose absence is no error; and the paths within a folder.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// The paths of what a folder holds, in no order. A folder that cannot be read holds nothing.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
@@ -21,4 +21,16 @@ pub fn text_within(folder: &Path, path: &Path, max_bytes: u64) -> Option<String>
     }
     let bytes = fs::read(real).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A relative path as a receipt stores it, with `/` between its parts on any system.
+pub fn stored_path(relative: &Path) -> String {
+    Vec::from_iter(relative.iter().map(|name| name.to_string_lossy())).join("/")
+}
+
+/// Joins a path that a subject's file gives. `None` if it names a drive or a server of Windows,
+/// which logs in to a server just to look at a path there.
+pub fn join_written(folder: &Path, written: &Path) -> Option<PathBuf> {
+    let names_a_device = matches!(written.components().next(), Some(Component::Prefix(_)));
+    (!names_a_device).then(|| folder.join(written))
 }

@@ -37,6 +37,20 @@ pub struct Build {
     /// From format 2 on, for a plugin whose entry in its marketplace declares hooks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<Listing>,
+    /// From format 2 on, for a plugin or project whose folder a git commit holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
+}
+
+/// The git commit that a build comes from. It is the host's word, which the gate cannot check.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Commit {
+    /// In full.
+    pub id: String,
+    /// Whether the build's files differ from the commit's. Other files of the repository do not
+    /// count.
+    pub dirty: bool,
 }
 
 /// A marketplace's file, and the plugin's entry in it.

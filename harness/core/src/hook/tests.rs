@@ -42,6 +42,7 @@ fn declarations(text: &str) -> Declarations {
         texts: BTreeMap::from([("hooks.json".into(), text.into())]),
         crlf: Vec::new(),
         listing: None,
+        commit: None,
     };
     let mut reader = DeclarationReader::new(&build, &["CLAUDE_PLUGIN_ROOT"]);
     reader.read_hooks_file("hooks.json");

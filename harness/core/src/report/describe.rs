@@ -6,6 +6,7 @@ use super::{findings, steps};
 use crate::advice::{self, limits};
 use crate::client::RunSpec;
 use crate::evidence::Facts;
+use crate::format::Format;
 use crate::format::build::Build;
 use crate::format::receipt::{Authorship, Receipt};
 use crate::gate::{Judgement, REVISION};
@@ -86,6 +87,7 @@ fn build_summary(spec: &RunSpec<'_>, build: &Build) -> BuildSummary {
         name: build.name.clone(),
         sha256: build.digest.clone(),
         declared_version: spec.declared_version(build),
+        commit: build.commit.clone().filter(|_| spec.format >= Format::V2),
     }
 }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+use crate::format::build::Commit;
 use crate::format::frozen::{Effect, StepEffect, Witness};
 use crate::format::inputs::{FolderIndex, hook_key};
 use crate::format::sandbox::ToolboxOrigin;
@@ -140,6 +141,9 @@ pub struct BuildSummary {
     pub sha256: String,
     /// What its manifest says, which need not be what runs.
     pub declared_version: Option<String>,
+    /// Absent where no git commit holds its folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

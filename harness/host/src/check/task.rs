@@ -18,6 +18,7 @@ use super::subjects::Target;
 use super::{allowances, scenarios};
 use crate::builtin;
 use crate::error::{Error, ErrorKind, Result};
+use crate::folder::stored_path;
 use crate::run::{
     Cell, Judged, Observer, Runner, Shard, Source, Subject, Vetted, WantedClient, allowed_nodes,
     run_cell, vet, working_hooks, works,
@@ -114,7 +115,7 @@ impl Task {
 
     fn listed_name(&self, cell: &Cell) -> CellName {
         CellName {
-            title: Matrix::listed_title(&self.inner_folder.to_string_lossy(), &cell.title()),
+            title: Matrix::listed_title(&stored_path(&self.inner_folder), &cell.title()),
             client: self.client.label(),
         }
     }
@@ -206,7 +207,7 @@ impl Task {
         };
         let matrix = Matrix {
             asked: self.client.label(),
-            folder: self.inner_folder.to_string_lossy().into(),
+            folder: stored_path(&self.inner_folder),
             ..context.matrix.clone()
         };
         Cell {

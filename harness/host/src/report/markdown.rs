@@ -27,6 +27,9 @@ pub fn page(batch: &Batch, kind: RunKind) -> String {
         batch.worst().word(),
         batch.tally()
     );
+    if let Some(commits) = notes::commits(batch.judged.iter().map(|judged| &judged.report)) {
+        page += &format!("{}\n", text(&commits));
+    }
     if !grid.rows.is_empty() {
         page += &grid_table(&grid);
     }

@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Component, PathBuf};
 
+use tenterhook_core::format::build::Commit;
 use tenterhook_core::report::{HookLine, Report, ReportedFinding};
 use tenterhook_core::rules::Severity;
+use tenterhook_core::util::digest::short;
+use tenterhook_core::util::text::excerpt;
 
 use crate::run::Judged;
 
@@ -120,6 +123,25 @@ pub fn authorship(signers: Option<&str>) -> String {
         Some(signers) => format!("Authenticated: signed by {signers}."),
         None => "Not authenticated: no signature was verified.".into(),
     }
+}
+
+/// A sentence that names each commit that these runs tested, if there is one.
+pub fn commits<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Option<String> {
+    let mut named = Vec::new();
+    for build in reports.into_iter().flat_map(|report| &report.builds) {
+        if let Some(commit) = &build.commit {
+            named.push(format!(
+                "commit {} ({})",
+                excerpt(short(&commit.id)),
+                state_of(commit)
+            ));
+        }
+    }
+    (!named.is_empty()).then(|| format!("Tested {}.", distinct(&named).join(", ")))
+}
+
+pub fn state_of(commit: &Commit) -> &'static str {
+    if commit.dirty { "dirty" } else { "clean" }
 }
 
 /// Each text once, in the order in which they first come.

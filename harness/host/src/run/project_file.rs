@@ -28,7 +28,8 @@ impl ProjectFile {
     /// The subject's own, or else the nearest above it in its repository that has a table.
     pub fn find(folder: &Path) -> Result<Option<Self>> {
         let surroundings = Surroundings::of(folder)?;
-        let mut way_up = PathBuf::new();
+        // It becomes part of a scenario, which has `/` on any system.
+        let mut way_up = String::new();
         for above in surroundings.upwards() {
             if above.join(PROJECT_FILE).is_file() {
                 let path = folder.join(&way_up).join(PROJECT_FILE);
@@ -38,13 +39,13 @@ impl ProjectFile {
                     .map_err(|error| refusal(error, Some(&path), &text))?;
                 if let Some(mut table) = table {
                     for from in table.dependencies.values_mut() {
-                        *from = way_up.join(&from).display().to_string();
+                        *from = Path::new(&way_up).join(&from).display().to_string();
                     }
                     drop_options_of_others(&mut table, folder, above);
                     return Ok(Some(Self { path, text, table }));
                 }
             }
-            way_up.push("..");
+            way_up.push_str("../");
         }
         Ok(None)
     }

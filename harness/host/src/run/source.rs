@@ -13,7 +13,6 @@ use tenterhook_core::scenario::{self, BuildSource, Comments, Scenario, ScenarioE
 use super::subject::Subject;
 use crate::builtin;
 use crate::error::{Error, Place, Result};
-use crate::subject::find::Conventions;
 use crate::subject::load::Loaded;
 
 /// The TOML value that a receipt has in place of a path of this machine.
@@ -128,7 +127,7 @@ fn synthetic_build(build: &BuildSource) -> Result<Loaded> {
     let Some(dir) = folder.and_then(|folder| builtin::FILES.get_dir(folder)) else {
         return Err(Error::internal("a fixture is missing"));
     };
-    Loaded::from_embedded(&build.name, dir, &Conventions::of_all_clients())
+    Ok(Loaded::from_embedded(&build.name, dir))
 }
 
 /// A scenario's fault as an error, which points into the user's file where there is one.

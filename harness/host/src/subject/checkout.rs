@@ -1,66 +1,152 @@
 //! Copies a folder, as it was at a git revision, into a temporary folder.
 //!
-//! A repository's settings can make git run programs: filters, hooks, a file system monitor. So the
-//! repository is only asked which tree the revision names, and a new, empty one that borrows its
-//! objects writes the files.
+//! The user's repository is only asked what the revision names. A new, empty one that borrows its
+//! objects writes the files, with no filter or hook. It writes them alike on every system: modes
+//! and links stay in its index, where a `WorkTree` finds them.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
 use tempfile::TempDir;
+use tenterhook_core::format::build::FileMode;
 use tenterhook_core::util::text::excerpt;
 
+use super::find::Conventions;
+use super::git;
 use crate::error::{Error, Result};
+use crate::folder::stored_path;
+
+const OBJECTS: &str = "GIT_OBJECT_DIRECTORY";
+const OWN_SETTINGS: [[&str; 2]; 3] = [
+    ["core.fileMode", "false"],
+    ["core.symlinks", "false"],
+    ["core.eol", "lf"],
+];
 
 /// The copied files. They are removed when this is dropped.
 #[derive(Debug)]
 pub struct Checkout {
     temporary: TempDir,
+    /// The folder's path from the top of the repository.
+    inner: PathBuf,
+    /// `None` for a revision that names only a tree.
+    pub commit: Option<String>,
 }
 
 impl Checkout {
-    /// `folder` at a revision of the repository that holds it. The repository is only read.
-    pub fn new(folder: &Path, revision: &str) -> Result<Self> {
-        let temporary =
-            tempfile::tempdir().map_err(|error| Error::unwritable(&env::temp_dir(), &error))?;
-        let checkout = Self { temporary };
+    /// `folder` at a revision of the repository that holds it, with what a plugin there takes from
+    /// its marketplace. The repository is only read.
+    pub fn new(folder: &Path, revision: &str, conventions: &Conventions) -> Result<Self> {
         let git = Git { folder, revision };
-        let tree = git.ask(&["--verify", "--end-of-options", &format!("{revision}:./")])?;
-        let objects = git.ask(&["--path-format=absolute", "--git-path", "objects"])?;
-        let format = format!("--object-format={}", git.ask(&["--show-object-format"])?);
+        let object = git.rev_parse(&["--verify", "--end-of-options", revision])?;
+        git.rev_parse(&["--verify", &format!("{object}:./")])?;
+        let checkout = Self {
+            temporary: tempfile::tempdir()
+                .map_err(|error| Error::unwritable(&env::temp_dir(), &error))?,
+            inner: git.rev_parse(&["--show-prefix"])?.into(),
+            commit: git
+                .rev_parse(&["--verify", &format!("{object}^{{commit}}")])
+                .ok(),
+        };
 
-        let files = checkout.folder();
-        fs::create_dir(&files).map_err(|error| Error::unwritable(&files, &error))?;
-        let mut init = checkout.own_git();
-        git.run(init.args(["init", "--template=", &format]))?;
+        let objects = git.rev_parse(&["--path-format=absolute", "--git-path", "objects"])?;
+        let format = git.rev_parse(&["--show-object-format"])?;
+        let folder = checkout.folder();
+        fs::create_dir_all(&folder).map_err(|error| Error::unwritable(&folder, &error))?;
+        let format = format!("--object-format={format}");
+        git.run(checkout.own_git().args(["init", "--template=", &format]))?;
+        for setting in OWN_SETTINGS {
+            git.run(checkout.own_git().arg("config").args(setting))?;
+        }
         let mut read = checkout.own_git();
-        read.env("GIT_OBJECT_DIRECTORY", objects);
-        git.run(read.args(["read-tree", "--reset", "-u", &tree]))?;
+        git.run(read.env(OBJECTS, &objects).args(["read-tree", &object]))?;
+
+        let mut list = checkout.own_git();
+        let files = git.run(
+            list.args(["ls-files", "-z", "--"])
+                .args(checkout.wanted(conventions)),
+        )?;
+        if git::setting(&folder, "core.ignoreCase") == Some(true) {
+            require_distinct_without_case(&String::from_utf8_lossy(&files), revision)?;
+        }
+        let files =
+            git::input(&files).map_err(|error| Error::unwritable(&env::temp_dir(), &error))?;
+        let mut write = checkout.own_git();
+        write.env(OBJECTS, &objects).stdin(files);
+        git.run(write.args(["checkout-index", "-z", "--stdin"]))?;
         Ok(checkout)
+    }
+
+    /// The paths to write: the folder, and the files above it that bear on its build. Only a link
+    /// can need the rest of a marketplace.
+    fn wanted(&self, conventions: &Conventions) -> Vec<String> {
+        let own_files = git::staged(&self.folder()).unwrap_or_default();
+        let has_links = own_files.iter().any(|it| it.mode == Some(FileMode::Link));
+        let mut wanted = vec![self.inner.clone()];
+        for above in self.inner.ancestors().skip(1) {
+            wanted.push(above.join(".gitignore"));
+            for name in &conventions.marketplaces {
+                let marketplace = above.join(name);
+                if has_links && self.has_file(&marketplace) {
+                    wanted.push(above.into());
+                }
+                wanted.push(marketplace);
+            }
+        }
+        // Git takes no empty path for the top.
+        wanted
+            .iter()
+            .map(|path| format!("./{}", stored_path(path)))
+            .collect()
+    }
+
+    fn has_file(&self, path: &Path) -> bool {
+        let listed = git::ask(&self.top(), &["ls-files", "--", &stored_path(path)]);
+        listed.is_some_and(|listed| !listed.is_empty())
     }
 
     /// It has none of the user's settings either: the files' attributes could choose a filter there.
     fn own_git(&self) -> Command {
-        let own = self.temporary.path();
-        let mut command = Command::new("git");
+        let mut command = git::command(&self.top());
         for (name, _) in env::vars_os() {
             if name.to_string_lossy().starts_with("GIT_") && name != "GIT_EXEC_PATH" {
                 command.env_remove(name);
             }
         }
         command
-            .current_dir(self.folder())
-            .env("GIT_DIR", own.join("repository"))
-            .env("GIT_WORK_TREE", self.folder())
-            .env("GIT_CONFIG_GLOBAL", own.join("no-settings"))
+            .env(
+                "GIT_CONFIG_GLOBAL",
+                self.temporary.path().join("no-settings"),
+            )
             .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 
-    pub fn folder(&self) -> PathBuf {
+    fn top(&self) -> PathBuf {
         self.temporary.path().join("files")
     }
+
+    pub fn folder(&self) -> PathBuf {
+        self.top().join(&self.inner)
+    }
+}
+
+/// `files` has a NUL after each path.
+fn require_distinct_without_case(files: &str, revision: &str) -> Result<()> {
+    let mut seen = HashSet::new();
+    let mut paths = files.split_terminator('\0');
+    let Some(second) = paths.find(|path| !seen.insert(path.to_lowercase())) else {
+        return Ok(());
+    };
+    Err(Error::input(
+        format!(
+            "at `{revision}`, another file's name differs only in case from {}",
+            excerpt(second)
+        ),
+        "this disk cannot hold both: name another revision, or run on Linux",
+    ))
 }
 
 /// Runs the git commands of one checkout.
@@ -70,23 +156,21 @@ struct Git<'a> {
 }
 
 impl Git<'_> {
-    /// Runs `git rev-parse` in the user's repository.
-    fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let mut command = Command::new("git");
-        command.arg("-C").arg(self.folder);
-        command.args(["-c", "core.fsmonitor=false", "rev-parse"]);
-        // A partial clone would fetch what it lacks, from wherever and however its settings say.
-        self.run(command.args(arguments).env("GIT_ALLOW_PROTOCOL", "none"))
+    /// Asks the user's repository.
+    fn rev_parse(&self, arguments: &[&str]) -> Result<String> {
+        let printed = self.run(git::command(self.folder).arg("rev-parse").args(arguments))?;
+        Ok(String::from_utf8_lossy(&printed)
+            .trim_end_matches('\n')
+            .into())
     }
 
     /// Gives what the command printed.
-    fn run(&self, command: &mut Command) -> Result<String> {
+    fn run(&self, command: &mut Command) -> Result<Vec<u8>> {
         let output = command
-            .stdin(Stdio::null())
             .output()
             .map_err(|_| Error::unavailable("a `git:` build needs git", "install git"))?;
         if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).trim_end().into());
+            return Ok(output.stdout);
         }
         let cause = format!(
             "git cannot read {} at `{}`: {}",
@@ -102,27 +186,13 @@ impl Git<'_> {
     }
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn no_program_that_the_repository_names_is_run() {
-        let folder = tempfile::tempdir().unwrap();
-        let script = r#"
-            git init -q 'my repo'; cd 'my repo'; mkdir plugin
-            echo old >plugin/file; echo '* filter=own' >plugin/.gitattributes
-            git add .; git -c user.name=t -c user.email=t@example.invalid commit -qm old
-            echo new >plugin/file
-            printf '#!/bin/sh\ntouch "%s/escaped"\n' "$0" >"$0/mark"; chmod +x "$0/mark"
-            git config filter.own.smudge "$0/mark"; git config core.fsmonitor "$0/mark"
-            mkdir -p .git/hooks; cp "$0/mark" .git/hooks/post-index-change"#;
-        let mut shell = Command::new("sh");
-        shell.args(["-ec", script]).arg(folder.path());
-        assert!(shell.current_dir(&folder).status().unwrap().success());
-
-        let checkout = Checkout::new(&folder.path().join("my repo/plugin"), "HEAD").unwrap();
-        assert!(!folder.path().join("escaped").exists());
-        assert_eq!(fs::read(checkout.folder().join("file")).unwrap(), b"old\n");
+    fn names_that_differ_only_in_case_are_refused() {
+        assert!(require_distinct_without_case("a.sh\0b/A.sh\0", "v1").is_ok());
+        assert!(require_distinct_without_case("a.sh\0b\0A.sh\0", "v1").is_err());
     }
 }

@@ -13,7 +13,7 @@ use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
 use tenterhook_core::util::json::{self, Lenient};
 
 use crate::error::{Error, Result};
-use crate::folder::text_within;
+use crate::folder::{join_written, text_within};
 
 /// How deep, and through how many files and folders, unlisted plugins are looked for.
 const MAX_NESTING: usize = 6;
@@ -45,6 +45,11 @@ impl Conventions {
             all.private_files.extend(own.private_files);
         }
         all
+    }
+
+    /// Any other folder was named by a scenario for what it holds.
+    pub fn is_for_a_subject(&self) -> bool {
+        !self.manifests.is_empty()
     }
 }
 
@@ -227,8 +232,9 @@ fn held_plugin(real_folder: &Path, marketplace: &Value, entry: &Value) -> Option
     } else {
         source.as_str()?
     };
-    let plugin_root = real_folder.join(marketplace["metadata"]["pluginRoot"].text());
-    for candidate in [real_folder.join(path), plugin_root.join(path)] {
+    let plugin_root = Path::new(marketplace["metadata"]["pluginRoot"].text());
+    for written in [PathBuf::from(path), plugin_root.join(path)] {
+        let candidate = join_written(real_folder, &written)?;
         if let Ok(real) = fs::canonicalize(candidate)
             && let Ok(inner) = real.strip_prefix(real_folder)
             && !is_in_git_folder(inner)
@@ -344,6 +350,17 @@ mod tests {
         let top = marketplace(&["./", "./inner"]);
         let found = one(top.path(), &Conventions::of_all_clients()).unwrap();
         assert_eq!(found.folder, top.path().join("inner"));
+    }
+
+    #[test]
+    fn a_marketplaces_file_is_read_up_to_its_limit_and_no_further() {
+        let top = marketplace(&[]);
+        let name = ".claude-plugin/marketplace.json";
+        let file = fs::File::create(top.path().join(name)).unwrap();
+        for (size, is_read) in [(64 << 20, true), ((64 << 20) + 1, false)] {
+            file.set_len(size).unwrap();
+            assert_eq!(marketplace_text(top.path(), name).is_some(), is_read);
+        }
     }
 
     #[test]

@@ -11,7 +11,9 @@ use std::sync::Arc;
 
 use include_dir::{Dir, DirEntry};
 use tenterhook_core::clients;
-use tenterhook_core::format::build::{Build, FileMode, FileState, SubjectKind, Tree, tree_digest};
+use tenterhook_core::format::build::{
+    Build, Commit, FileMode, FileState, SubjectKind, Tree, tree_digest,
+};
 use tenterhook_core::hook::declarations::{DEFAULT_HOOKS_FILE, named_files};
 use tenterhook_core::hook::front_matter;
 use tenterhook_core::util::digest::sha256;
@@ -19,12 +21,13 @@ use tenterhook_core::util::json;
 
 use super::checkout::Checkout;
 use super::find::{self, Conventions};
-use super::select;
 pub use super::select::LeftOut;
 use super::snapshot::Snapshot;
 use super::surroundings::Surroundings;
+use super::work_tree::WorkTree;
+use super::{commit, select};
 use crate::error::Result;
-use crate::folder::text_within;
+use crate::folder::join_written;
 
 /// A larger file is not read as a declaration or a script.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -43,19 +46,26 @@ pub struct Loaded {
 
 #[derive(Clone, Debug)]
 enum Store {
-    Folder {
-        path: PathBuf,
-        /// The folder of a marketplace that lists it, within which its links are followed.
-        marketplace: Option<PathBuf>,
-        /// Set where the folder is a copy of a git revision, which lasts as long as this does.
-        checkout: Option<Arc<Checkout>>,
-    },
+    Folder(Arc<Folder>),
     Embedded(&'static Dir<'static>),
+}
+
+#[derive(Debug)]
+struct Folder {
+    /// As the user spelt it.
+    path: PathBuf,
+    /// With its links resolved.
+    top: PathBuf,
+    /// The folder of a marketplace that lists it, within which its links are followed.
+    marketplace: Option<PathBuf>,
+    work_tree: WorkTree,
+    /// Set where the folder is a copy of a git revision, which lasts as long as this does.
+    checkout: Option<Checkout>,
 }
 
 impl Loaded {
     pub fn from_folder(name: &str, folder: &Path, conventions: &Conventions) -> Result<Self> {
-        Self::read(name, Store::of_folder(folder), conventions)
+        Self::read(name, Folder::open(folder, None), conventions)
     }
 
     /// `folder` as it was at a revision of the repository that holds it.
@@ -65,54 +75,75 @@ impl Loaded {
         revision: &str,
         conventions: &Conventions,
     ) -> Result<Self> {
-        let checkout = Checkout::new(folder, revision)?;
-        let store = Store::Folder {
-            path: checkout.folder(),
-            marketplace: None,
-            checkout: Some(Arc::new(checkout)),
-        };
-        Self::read(name, store, conventions)
+        let checkout = Checkout::new(folder, revision, conventions)?;
+        Self::read(
+            name,
+            Folder::open(&checkout.folder(), Some(checkout)),
+            conventions,
+        )
     }
 
-    pub fn from_embedded(
-        name: &str,
-        dir: &'static Dir<'static>,
-        conventions: &Conventions,
-    ) -> Result<Self> {
-        Self::read(name, Store::Embedded(dir), conventions)
-    }
-
-    fn read(name: &str, store: Store, conventions: &Conventions) -> Result<Self> {
-        let mut build = Build {
+    pub fn from_embedded(name: &str, dir: &'static Dir<'static>) -> Self {
+        let store = Store::Embedded(dir);
+        let files = embedded_tree(dir, dir);
+        // The synthetic plugin is nobody's private work, so a receipt keeps all its bytes.
+        let texts = files
+            .keys()
+            .filter_map(|path| Some((path.clone(), store.text(path)?)));
+        let build = Build {
             name: name.into(),
-            texts: store.recorded_texts(conventions),
+            texts: texts.collect(),
+            files,
             ..Build::default()
         };
-        let mut left_out = Vec::new();
-        let mut snapshot = Snapshot::default();
-        match &store {
-            Store::Embedded(dir) => build.files = embedded_tree(dir, dir),
-            Store::Folder {
-                path, marketplace, ..
-            } => {
-                let top = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
-                build.listing = find::listing_with_hooks(&top, conventions);
-                let mut declarations = build.texts.clone();
-                declarations.extend(build.listing.clone().map(|it| (it.path, it.text)));
-                let selected =
-                    select::files(path, marketplace.as_deref(), conventions, &declarations)?;
-                left_out = selected.left_out;
-                (snapshot, build.files) = Snapshot::take(selected.files)?;
-                let extras = extra_texts(&store, &top, &build, conventions);
-                build.texts.extend(extras);
-                // A link may lead to a file that stays out of the sandbox, such as a secret.
-                build.texts.retain(|path, _| {
-                    let state = build.files.get(path);
-                    state.is_some_and(|state| state.mode != FileMode::Link)
-                        || real_path(&top, path).is_some_and(|real| build.files.contains_key(&real))
-                });
-            }
+        Self::new(build, store, Snapshot::default(), Vec::new())
+    }
+
+    fn read(name: &str, mut folder: Folder, conventions: &Conventions) -> Result<Self> {
+        let listing = find::listing_with_hooks(&folder.top, conventions);
+        let mut declarations = folder.recorded_texts(conventions);
+        declarations.extend(listing.clone().map(|it| (it.path, it.text)));
+        let selected = select::files(
+            &folder.path,
+            folder.marketplace.as_deref(),
+            &folder.work_tree,
+            conventions,
+            &declarations,
+        )?;
+        // Only now is the folder known to be within the limits. Git wrote a checkout as published.
+        if folder.checkout.is_none() {
+            folder
+                .work_tree
+                .read_line_ends(&selected.roots(&folder.top));
         }
+
+        let (snapshot, files) = Snapshot::take(&selected.files, &folder.work_tree)?;
+        let mut build = Build {
+            name: name.into(),
+            files,
+            texts: folder.recorded_texts(conventions),
+            listing,
+            ..Build::default()
+        };
+        let mut texts = extra_texts(&folder, &build, conventions);
+        texts.append(&mut build.texts);
+        texts.retain(|path, _| folder.is_in_build(path, &build));
+        build.texts = texts;
+        if conventions.is_for_a_subject() {
+            build.commit = match &folder.checkout {
+                Some(checkout) => checkout
+                    .commit
+                    .clone()
+                    .map(|id| Commit { id, dirty: false }),
+                None => commit::of(&folder.top, &build, &selected, &folder.work_tree),
+            };
+        }
+        let store = Store::Folder(Arc::new(folder));
+        Ok(Self::new(build, store, snapshot, selected.left_out))
+    }
+
+    /// Adds to the build what follows from its files.
+    fn new(mut build: Build, store: Store, snapshot: Snapshot, left_out: Vec<LeftOut>) -> Self {
         build.digest = tree_digest(&build.files);
         build.crlf = build
             .scripts()
@@ -123,19 +154,19 @@ impl Loaded {
             })
             .cloned()
             .collect();
-        Ok(Self {
+        Self {
             build,
             left_out,
             store,
             snapshot: Arc::new(snapshot),
-        })
+        }
     }
 
     /// The user's folder that holds the build. An embedded build or a git revision has none.
     pub fn own_folder(&self) -> Option<&Path> {
         match &self.store {
-            Store::Folder { path, checkout, .. } if checkout.is_none() => Some(path),
-            Store::Folder { .. } | Store::Embedded(_) => None,
+            Store::Folder(folder) if folder.checkout.is_none() => Some(&folder.path),
+            Store::Folder(_) | Store::Embedded(_) => None,
         }
     }
 
@@ -151,7 +182,7 @@ impl Loaded {
 
     /// The build's own programs and libraries, whose libraries the sandbox must have.
     pub fn executables(&self) -> Vec<PathBuf> {
-        let Store::Folder { path: folder, .. } = &self.store else {
+        let Store::Folder(folder) = &self.store else {
             return Vec::new();
         };
         let mut executables = Vec::new();
@@ -161,8 +192,8 @@ impl Loaded {
                 FileMode::File => path.ends_with(".so") || path.ends_with(".node"),
                 FileMode::Link => false,
             };
-            if may_be_code && is_elf(&folder.join(path)) {
-                executables.push(folder.join(path));
+            if may_be_code && is_elf(&folder.path.join(path)) {
+                executables.push(folder.path.join(path));
             }
         }
         executables
@@ -182,7 +213,7 @@ impl Loaded {
                 FileMode::File | FileMode::Link => 0o644,
             });
             match &self.store {
-                Store::Folder { .. } => self.snapshot.append(path, archive, &mut header, &name)?,
+                Store::Folder(_) => self.snapshot.append(path, archive, &mut header, &name)?,
                 Store::Embedded(dir) => {
                     let file = dir.get_file(dir.path().join(path));
                     let bytes = file.map(|file| file.contents()).unwrap_or_default();
@@ -197,13 +228,8 @@ impl Loaded {
 
 /// A folder's manifests and declarations alone, as a build with no files. It costs next to nothing.
 pub fn declarations_in(folder: &Path, conventions: &Conventions) -> Build {
-    let store = Store::Folder {
-        path: folder.into(),
-        marketplace: None,
-        checkout: None,
-    };
     Build {
-        texts: store.recorded_texts(conventions),
+        texts: Folder::without_git(folder).recorded_texts(conventions),
         ..Build::default()
     }
 }
@@ -211,12 +237,11 @@ pub fn declarations_in(folder: &Path, conventions: &Conventions) -> Build {
 /// The texts of the other files in which some client finds hooks: front matter, and settings that
 /// seldom have any. The rest of those files stay out of the receipt.
 fn extra_texts(
-    store: &Store,
-    top: &Path,
+    folder: &Folder,
     build: &Build,
     conventions: &Conventions,
 ) -> BTreeMap<String, String> {
-    if conventions.manifests.is_empty() {
+    if !conventions.is_for_a_subject() {
         return BTreeMap::new();
     }
     let mut trial = Build {
@@ -224,12 +249,12 @@ fn extra_texts(
         ..Build::default()
     };
     for path in &conventions.project_extras {
-        if let Some(text) = store.text(path) {
+        if let Some(text) = folder.text(path, MAX_TEXT_BYTES) {
             trial.texts.insert(path.to_string(), text);
         }
     }
-    for path in markdown_paths(top, &build.files) {
-        if let Some(text) = store.text(&path)
+    for path in markdown_paths(folder, &build.files) {
+        if let Some(text) = folder.text(&path, MAX_TEXT_BYTES)
             && front_matter::section(&text, "hooks").is_some()
         {
             trial.texts.insert(path, text);
@@ -248,7 +273,7 @@ fn extra_texts(
 }
 
 /// Each Markdown file, by its own path and by the path through any link to a folder that holds it.
-fn markdown_paths(top: &Path, files: &Tree) -> Vec<String> {
+fn markdown_paths(folder: &Folder, files: &Tree) -> Vec<String> {
     let own_files = files
         .iter()
         .filter(|(path, _)| !path.contains("node_modules/"));
@@ -257,11 +282,11 @@ fn markdown_paths(top: &Path, files: &Tree) -> Vec<String> {
         if path.ends_with(".md") {
             paths.push(path.clone());
         } else if state.mode == FileMode::Link
-            && let Some(real) = real_path(top, path)
+            && let Some(real) = folder.real_path(path)
         {
-            let folder = format!("{real}/");
-            let behind = files.range(folder.clone()..);
-            for inner in behind.map_while(|(file, _)| file.strip_prefix(&folder)) {
+            let prefix = format!("{real}/");
+            let behind = files.range(prefix.clone()..);
+            for inner in behind.map_while(|(file, _)| file.strip_prefix(&prefix)) {
                 if inner.ends_with(".md") {
                     paths.push(format!("{path}/{inner}"));
                 }
@@ -271,21 +296,64 @@ fn markdown_paths(top: &Path, files: &Tree) -> Vec<String> {
     paths
 }
 
-/// With its links resolved, as `top`'s are. `None` if it is missing or outside `top`.
-fn real_path(top: &Path, path: &str) -> Option<String> {
-    let real = fs::canonicalize(top.join(path)).ok()?;
-    real.starts_with(top).then(|| select::relative(top, &real))
-}
-
-impl Store {
-    fn of_folder(folder: &Path) -> Self {
-        let surroundings = Surroundings::of(folder).ok();
+impl Folder {
+    fn open(path: &Path, checkout: Option<Checkout>) -> Self {
+        let surroundings = Surroundings::of(path).ok();
         let marketplace = surroundings.as_ref().and_then(Surroundings::marketplace);
-        Self::Folder {
-            path: folder.into(),
+        let plain = Self::without_git(path);
+        let mut work_tree = WorkTree::of(&plain.top);
+        if work_tree.has_links()
+            && let Some(marketplace) = marketplace
+        {
+            work_tree = WorkTree::of(marketplace);
+        }
+        Self {
             marketplace: marketplace.map(PathBuf::from),
+            work_tree,
+            checkout,
+            ..plain
+        }
+    }
+
+    fn without_git(path: &Path) -> Self {
+        Self {
+            path: path.into(),
+            top: fs::canonicalize(path).unwrap_or_else(|_| path.into()),
+            marketplace: None,
+            work_tree: WorkTree::default(),
             checkout: None,
         }
+    }
+
+    /// Whether the guest finds a file at this path. The host may find one where it does not: behind
+    /// a link to a file that stays out, such as a secret, or under another spelling of its name.
+    fn is_in_build(&self, path: &str, build: &Build) -> bool {
+        if !build.is_reached_by_link(path) {
+            return build.files.contains_key(path);
+        }
+        self.real_path(path)
+            .is_some_and(|real| build.files.contains_key(&real))
+    }
+
+    /// With its links resolved. `None` if it is missing or outside the folder.
+    fn real_path(&self, path: &str) -> Option<String> {
+        let real = self.work_tree.resolve(&self.top.join(path))?;
+        real.starts_with(&self.top)
+            .then(|| select::relative(&self.top, &real))
+    }
+
+    /// `None` for a file that is missing, large, or reached by a link that leaves the marketplace.
+    fn text(&self, path: &str, max_bytes: u64) -> Option<String> {
+        let real = self
+            .work_tree
+            .resolve(&join_written(&self.top, Path::new(path))?)?;
+        let metadata = fs::metadata(&real).ok()?;
+        let boundary = self.marketplace.as_ref().unwrap_or(&self.top);
+        if !real.starts_with(boundary) || !metadata.is_file() || metadata.len() > max_bytes {
+            return None;
+        }
+        let bytes = self.work_tree.read(&real).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// The texts that a receipt keeps: manifests, declarations, and the files that those name.
@@ -296,38 +364,29 @@ impl Store {
             .iter()
             .chain(&conventions.project_files);
         wanted.extend(usual.map(ToString::to_string));
-        // The synthetic plugin is nobody's private work, so a receipt keeps all its bytes.
-        if let Self::Embedded(dir) = self {
-            wanted.extend(embedded_tree(dir, dir).into_keys());
-        }
         let mut texts = BTreeMap::new();
         while let Some(path) = wanted.pop() {
             let leaves_build = path.starts_with('/') || path.split('/').any(|part| part == "..");
             if leaves_build || texts.contains_key(&path) {
                 continue;
             }
-            if let Some(text) = self.text(&path) {
+            if let Some(text) = self.text(&path, MAX_TEXT_BYTES) {
                 wanted.extend(named_files(&json::parse(&text)));
                 texts.insert(path, text);
             }
         }
         texts
     }
+}
 
+impl Store {
     fn text(&self, path: &str) -> Option<String> {
         self.text_up_to(path, MAX_TEXT_BYTES)
     }
 
     fn text_up_to(&self, path: &str, max_bytes: u64) -> Option<String> {
         match self {
-            Self::Folder {
-                path: folder,
-                marketplace,
-                ..
-            } => {
-                let boundary = marketplace.as_ref().unwrap_or(folder);
-                text_within(boundary, &folder.join(path), max_bytes)
-            }
+            Self::Folder(folder) => folder.text(path, max_bytes),
             Self::Embedded(dir) => {
                 let file = dir.get_file(dir.path().join(path))?;
                 file.contents_utf8().map(String::from)

@@ -2,7 +2,9 @@
 //! build.
 
 mod checkout;
+mod commit;
 pub mod find;
+mod git;
 pub mod load;
 mod reach;
 mod select;
@@ -10,3 +12,4 @@ mod snapshot;
 pub mod surroundings;
 #[cfg(all(test, unix))]
 mod tests;
+mod work_tree;

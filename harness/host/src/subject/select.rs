@@ -13,10 +13,12 @@ use ignore::{DirEntry, WalkBuilder};
 
 use super::find::{Conventions, is_in_git_folder};
 use super::reach::HookWords;
+use super::work_tree::WorkTree;
 use crate::error::{Error, Result};
+use crate::folder::stored_path;
 
 const MAX_FILES: usize = 100_000;
-const MAX_BYTES: u64 = 300 << 20;
+pub const MAX_BYTES: u64 = 300 << 20;
 /// An ignored folder below this size is copied, since it may be a build product that a hook runs.
 const LARGE_IGNORED_FOLDER: u64 = 32 << 20;
 /// The least that a file counts for in a folder's size, so that many tiny files are large too.
@@ -26,13 +28,29 @@ const NODE_MODULES: &str = "node_modules";
 
 pub struct Selected {
     pub files: Vec<SelectedFile>,
+    pub followed_links: Vec<FollowedLink>,
     pub left_out: Vec<LeftOut>,
 }
 
 pub struct SelectedFile {
     /// Its path in the build.
     pub name: String,
+    /// With the links among its folders resolved.
     pub source: PathBuf,
+}
+
+/// A link in whose place the build has a copy of what it leads to.
+pub struct FollowedLink {
+    pub path: PathBuf,
+    pub target: PathBuf,
+}
+
+impl Selected {
+    /// The files and folders that it was taken from: its own, and what the links lead to.
+    pub fn roots(&self, real_top: &Path) -> Vec<PathBuf> {
+        let targets = self.followed_links.iter().map(|link| link.target.clone());
+        targets.chain([real_top.into()]).collect()
+    }
 }
 
 /// A `node_modules` that the user may expect to be in the sandbox, and is not.
@@ -49,11 +67,15 @@ pub struct LeftOut {
 pub fn files(
     top: &Path,
     marketplace: Option<&Path>,
+    work_tree: &WorkTree,
     conventions: &Conventions,
     declarations: &BTreeMap<String, String>,
 ) -> Result<Selected> {
     let mut selection = Selection {
         top,
+        real_top: fs::canonicalize(top).map_err(|error| Error::unreadable(top, &error))?,
+        work_tree,
+        followed_links: Vec::new(),
         conventions,
         declarations,
         not_ignored: not_ignored(top),
@@ -71,7 +93,11 @@ pub fn files(
     }
     let left_out = selection.add_large_modules()?;
     let files = selection.follow_links_within(marketplace)?;
-    Ok(Selected { files, left_out })
+    Ok(Selected {
+        files,
+        followed_links: selection.followed_links,
+        left_out,
+    })
 }
 
 fn too_large(top: &Path) -> Error {
@@ -88,12 +114,15 @@ fn too_large(top: &Path) -> Error {
 
 /// A path under `top`, as a build records it.
 pub fn relative(top: &Path, path: &Path) -> String {
-    let inner = path.strip_prefix(top).unwrap_or(path);
-    inner.to_string_lossy().into_owned()
+    stored_path(path.strip_prefix(top).unwrap_or(path))
 }
 
 struct Selection<'a> {
+    /// As the user spelt it, for messages.
     top: &'a Path,
+    real_top: PathBuf,
+    work_tree: &'a WorkTree,
+    followed_links: Vec<FollowedLink>,
     conventions: &'a Conventions,
     declarations: &'a BTreeMap<String, String>,
     not_ignored: HashSet<PathBuf>,
@@ -155,6 +184,9 @@ impl Selection<'_> {
         let mut files = Vec::new();
         for path in mem::take(&mut self.files) {
             let name = relative(self.top, &path);
+            let path = self
+                .real_top
+                .join(path.strip_prefix(self.top).unwrap_or(&path));
             let target = marketplace.and_then(|_| self.target_elsewhere(&path));
             let Some(target) = target.filter(|target| published.contains(target)) else {
                 files.push(SelectedFile { name, source: path });
@@ -163,7 +195,11 @@ impl Selection<'_> {
             let from_target = published.range(target.clone()..);
             for source in from_target.take_while(|source| source.starts_with(&target)) {
                 let mut private = self.conventions.private_files.iter();
-                if source.is_file() && !private.any(|file| source.ends_with(file)) {
+                let is_file = self
+                    .work_tree
+                    .resolve(source)
+                    .is_some_and(|real| real.is_file());
+                if is_file && !private.any(|file| source.ends_with(file)) {
                     let inner = relative(&target, source);
                     self.bytes += fs::symlink_metadata(source).map_or(0, |file| file.len());
                     files.push(SelectedFile {
@@ -172,6 +208,7 @@ impl Selection<'_> {
                     });
                 }
             }
+            self.followed_links.push(FollowedLink { path, target });
             if files.len() > MAX_FILES || self.bytes > MAX_BYTES {
                 return Err(too_large(self.top));
             }
@@ -181,14 +218,9 @@ impl Selection<'_> {
 
     /// Where a link leads, unless that is within the build or holds it.
     fn target_elsewhere(&self, path: &Path) -> Option<PathBuf> {
-        if !path.is_symlink() {
-            return None;
-        }
-        let (top, target) = (
-            fs::canonicalize(self.top).ok()?,
-            fs::canonicalize(path).ok()?,
-        );
-        (!target.starts_with(&top) && !top.starts_with(&target)).then_some(target)
+        self.work_tree.link_target(path)?;
+        let (top, target) = (&self.real_top, self.work_tree.resolve(path)?);
+        (!target.starts_with(top) && !top.starts_with(&target)).then_some(target)
     }
 
     fn add_if_it_fits(&mut self, folder: &Path) -> Result<bool> {
@@ -225,7 +257,11 @@ impl Selection<'_> {
         if !metadata.is_dir() {
             self.bytes += metadata.len();
             self.files.push(path);
-        } else if name == NODE_MODULES && is_ignored && self.is_subject() && is_large(&path) {
+        } else if name == NODE_MODULES
+            && is_ignored
+            && self.conventions.is_for_a_subject()
+            && is_large(&path)
+        {
             self.large_modules.push(path);
         } else if name == NODE_MODULES {
             self.pending.push(Folder {
@@ -260,19 +296,12 @@ impl Selection<'_> {
 
     /// Whether no link to a folder takes the path out of the build, or into its repository's data.
     fn holds(&self, path: &Path) -> bool {
-        let top = fs::canonicalize(self.top);
-        let folder = fs::canonicalize(path.parent().unwrap_or(path));
-        let (Ok(top), Ok(folder)) = (top, folder) else {
+        let Ok(folder) = fs::canonicalize(path.parent().unwrap_or(path)) else {
             return false;
         };
         folder
-            .strip_prefix(top)
+            .strip_prefix(&self.real_top)
             .is_ok_and(|inner| !is_in_git_folder(inner))
-    }
-
-    /// Any other folder was named by a scenario for what it holds.
-    fn is_subject(&self) -> bool {
-        !self.conventions.manifests.is_empty()
     }
 }
 

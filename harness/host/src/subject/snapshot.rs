@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use tenterhook_core::format::build::{FileMode, FileState, Tree};
 use tenterhook_core::util::digest::{sha256, sha256_stream};
-use tenterhook_guest::mode_of;
 
 use super::select::SelectedFile;
+use super::work_tree::WorkTree;
 use crate::error::{Error, Result};
 
 const MAX_KEPT_BYTES: u64 = 4 << 20;
@@ -36,7 +36,7 @@ enum Contents {
 
 impl Snapshot {
     /// A file that has gone since it was listed is left out.
-    pub fn take(files: Vec<SelectedFile>) -> Result<(Self, Tree)> {
+    pub fn take(files: &[SelectedFile], work_tree: &WorkTree) -> Result<(Self, Tree)> {
         let mut newest_first = Vec::new();
         for file in files {
             if let Some(metadata) = unless_gone(&file.source, fs::symlink_metadata(&file.source))? {
@@ -49,14 +49,20 @@ impl Snapshot {
 
         let (mut snapshot, mut tree) = (Self::default(), Tree::new());
         let mut room = MAX_KEPT_BYTES;
-        for (SelectedFile { mut name, source }, metadata) in newest_first {
-            let Some(mode) = mode_of(&metadata) else {
+        for (SelectedFile { name, source }, metadata) in newest_first {
+            let Some(mode) = work_tree.mode(source, &metadata) else {
                 continue;
             };
-            let contents = read(&source, &metadata, &mut room);
-            let Some((contents, sha256)) = unless_gone(&source, contents)? else {
+            let contents = match mode {
+                FileMode::Link => read_link(source, work_tree),
+                FileMode::File | FileMode::Executable => {
+                    read(source, &metadata, work_tree, &mut room)
+                }
+            };
+            let Some((contents, sha256)) = unless_gone(source, contents)? else {
                 continue;
             };
+            let mut name = name.clone();
             // Two names that are not UTF-8 may read alike.
             while name.contains(char::REPLACEMENT_CHARACTER) && tree.contains_key(&name) {
                 name.push('~');
@@ -93,20 +99,28 @@ impl Snapshot {
     }
 }
 
-/// With the digest. `room` is how many more bytes may be kept.
-fn read(path: &Path, metadata: &Metadata, room: &mut u64) -> io::Result<(Contents, String)> {
-    if mode_of(metadata) == Some(FileMode::Link) {
-        let target = fs::read_link(path)?;
-        let digest = sha256(target.as_os_str().as_encoded_bytes());
-        return Ok((Contents::LinkTo(target), digest));
-    }
-    if metadata.len() > *room {
+/// With the digest.
+fn read_link(path: &Path, work_tree: &WorkTree) -> io::Result<(Contents, String)> {
+    let target = work_tree.link_target(path).ok_or(io::ErrorKind::NotFound)?;
+    let digest = sha256(target.as_os_str().as_encoded_bytes());
+    Ok((Contents::LinkTo(target), digest))
+}
+
+/// With the digest. `room` is how many more bytes may be kept. A file whose line ends change is
+/// kept in any case, since the disk does not have its bytes.
+fn read(
+    path: &Path,
+    metadata: &Metadata,
+    work_tree: &WorkTree,
+    room: &mut u64,
+) -> io::Result<(Contents, String)> {
+    if metadata.len() > *room && !work_tree.is_committed_with_lf(path) {
         let (size, digest) = sha256_stream(File::open(path)?)?;
         let path = path.into();
         return Ok((Contents::OnDisk { path, size }, digest));
     }
-    *room -= metadata.len();
-    let bytes = fs::read(path)?;
+    *room = room.saturating_sub(metadata.len());
+    let bytes = work_tree.read(path)?;
     let digest = sha256(&bytes);
     Ok((Contents::Kept(bytes), digest))
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::machine::{BOTH_CLIENTS, Live};
 use crate::support::Exit;
@@ -62,13 +62,14 @@ fn a_marketplace_update_arrives_on_reload_or_on_trust() {
 }
 
 #[test]
-fn a_build_can_come_from_git_and_the_repository_is_left_alone() {
+fn builds_come_from_git_and_a_windows_checkout_and_name_their_commit() {
     let Some(live) = Live::new() else { return };
     write_two_builds(&live, HOOK_SCRIPT);
     live.shell(
         "git init -q repo; cd repo; cp -R ../old plugin; git add .
         git -c user.name=t -c user.email=t@example.invalid commit -qm old; git tag v1
-        cp -R ../new/. plugin",
+        git config core.fileMode false; git config core.autocrlf true
+        cp -R ../new/. plugin; chmod -x plugin/hook.sh; sed -i 's/$/\\r/' plugin/hook.sh",
     );
     let index = fs::read(live.path("repo/.git/index")).unwrap();
     let scenario = r#"
@@ -80,8 +81,28 @@ fn a_build_can_come_from_git_and_the_repository_is_left_alone() {
         ]
     "#;
     live.write("repo/s.toml", scenario);
-    live.drive("run repo/s.toml").exits(Exit::Pass);
+    let ran = live
+        .drive("run repo/s.toml --out receipt")
+        .exits(Exit::Pass);
     assert_eq!(fs::read(live.path("repo/.git/index")).unwrap(), index);
+
+    let printed = live.try_shell("git -C repo rev-parse v1").stdout;
+    let id = printed.trim();
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(
+        report["builds"][0]["commit"],
+        json!({ "id": id, "dirty": false })
+    );
+    assert_eq!(
+        report["builds"][1]["commit"],
+        json!({ "id": id, "dirty": true })
+    );
+    let in_brief = format!("{} (dirty)", &id[..12]);
+    live.run("replay receipt").names(&in_brief);
+    live.run("report receipt --markdown r.md --html r.html")
+        .exits(Exit::Pass);
+    assert!(live.read("r.md").contains(&in_brief));
+    assert!(live.read("r.html").contains(&format!("{id} (dirty)")));
 
     live.write("repo/s.toml", &scenario.replace("git:v1", "git:v9"));
     live.drive("run repo/s.toml")

@@ -73,6 +73,7 @@ pub fn build_of_plugin(
         texts,
         crlf: Vec::new(),
         listing: None,
+        commit: None,
     }
 }
 

@@ -141,6 +141,10 @@ fn identity(judged: &Judged) -> Vec<Note> {
     }
     for build in &judged.report.builds {
         notes.push(with_digest("build", &build.name, &build.sha256));
+        if let Some(commit) = &build.commit {
+            let text = format!("{} ({})", commit.id, notes::state_of(commit));
+            notes.push(Note::new("commit", text));
+        }
     }
     notes
 }

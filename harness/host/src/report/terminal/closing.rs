@@ -21,6 +21,7 @@ pub fn closing(
     if let [only] = all {
         lines.push(requests_and_control(&only.report));
     }
+    lines.extend(notes::commits(all.iter().map(|judged| &judged.report)));
     lines.extend(limits(all));
     let authorship = authorship(all);
     lines.push(if kind == RunKind::Replayed {

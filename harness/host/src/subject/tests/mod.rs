@@ -1,5 +1,7 @@
 //! What is found in a folder, and what is read from it.
 
+mod repositories;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
@@ -39,6 +41,12 @@ fn assert_guest_gets_what_is_recorded(loaded: &Loaded) {
     for entry in tar::Archive::new(archive.as_slice()).entries().unwrap() {
         let (mut entry, mut bytes) = (entry.unwrap(), Vec::new());
         entry.read_to_end(&mut bytes).unwrap();
+        bytes.extend(
+            entry
+                .link_name_bytes()
+                .iter()
+                .flat_map(|target| target.iter()),
+        );
         sent.insert(entry.path().unwrap().display().to_string(), sha256(bytes));
     }
     let recorded = loaded.build.files.iter();
