@@ -93,7 +93,11 @@ impl Snapshot {
             Contents::LinkTo(target) => {
                 header.set_entry_type(tar::EntryType::Symlink);
                 header.set_size(0);
-                archive.append_link(header, name, target)
+                // `append_link` would tidy a short target such as `a//b`, and so change its digest.
+                match header.set_link_name_literal(target.as_os_str().as_encoded_bytes()) {
+                    Ok(()) => archive.append_data(header, name, io::empty()),
+                    Err(_too_long) => archive.append_link(header, name, target),
+                }
             }
         }
     }
