@@ -42,6 +42,9 @@ pub fn run() -> io::Result<ExitCode> {
     let job: GuestJob = serde_json::from_str(&line)?;
 
     // The host has made the same plan, so these fail only if the two are of different releases.
+    if job.inputs.tenterhook.version != env!("CARGO_PKG_VERSION") {
+        return Err(unusable_job(concat!("it is ", env!("CARGO_PKG_VERSION"))));
+    }
     let name = &job.inputs.pin.client;
     let client = clients::named(name).ok_or_else(|| unusable_job(name))?;
     let spec = RunSpec::new(&job.inputs, client.profile(), &job.built_ins).map_err(unusable_job)?;
