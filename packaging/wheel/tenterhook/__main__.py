@@ -1,0 +1,5 @@
+"""`python -m tenterhook`."""
+
+from tenterhook import run_tenterhook
+
+run_tenterhook()
