@@ -46,11 +46,12 @@ unpack_debian() {
 
   rm -rf "$installed"
   mkdir -p "$apt/lists/partial" "$apt/archives/partial" "$installed/root"
+  touch "$apt/status"
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
     >"$apt/sources.list"
   local options=(
     -qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=-
-    -o "Dir::State=$apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$apt"
+    -o "Dir::State=$apt" -o "Dir::State::status=$apt/status" -o "Dir::Cache=$apt"
     -o APT::Sandbox::User=root
   )
   apt-get "${options[@]}" update --error-on=any
@@ -88,13 +89,15 @@ serve() {
 }
 
 # Starts the unpacked Docker on a socket, with no network of its own.
+#
+#   serve_docker SOCKET [OPTION...]
 serve_docker() {
   local state=$scratch/docker
   # New installations keep their images in containerd.
   echo '{ "features": { "containerd-snapshotter": true } }' >"$scratch/daemon.json"
   serve "$1" dockerd --config-file "$scratch/daemon.json" --host "unix://$1" \
     --data-root "$state/data" --exec-root "$state/exec" --pidfile "$scratch/docker.pid" \
-    --bridge=none --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false
+    --bridge=none --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false "${@:2}"
 }
 
 # Runs the lifecycle and a plugin's check on the engine at a socket.
