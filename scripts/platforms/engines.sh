@@ -66,7 +66,8 @@ unpack_debian() {
 # Starts an unpacked program, and waits until it has made its socket.
 #
 # It needs the libraries of its own suite, so it gets a mount namespace in which the unpacked /usr
-# is in place of the machine's. With a /run and a /var/lib of its own, it meets no other engine.
+# is in place of the machine's, and the unpacked /etc fills in the machine's. With a /run and a
+# /var/lib of its own, it meets no other engine.
 #
 #   serve SOCKET COMMAND...
 serve() {
@@ -76,6 +77,7 @@ serve() {
   env -i PATH=/usr/sbin:/usr/bin HOME="$scratch/home" unshare --mount sh -ec '
     mount -t tmpfs tmpfs /run
     mount -t tmpfs tmpfs /var/lib
+    mount -t overlay -o "lowerdir=/etc:$0/etc" overlay /etc
     mount --bind "$0/usr" /usr
     exec "$@"' "$installed/root" "${@:2}" >"$log" 2>&1 </dev/null &
   servers=("$!" "${servers[@]}")

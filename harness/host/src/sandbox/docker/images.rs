@@ -56,9 +56,11 @@ fn is_ours(image: &ImageSummary) -> bool {
         && references.all(|reference| matches!(repository_of(reference), REPOSITORY | "<none>"))
 }
 
-/// Podman puts `localhost/` before a name that has no registry.
+/// Podman puts a registry before a bare name: one if the image was loaded, another if committed.
 fn repository_of(reference: &str) -> &str {
-    let name = reference.strip_prefix("localhost/").unwrap_or(reference);
+    let name = reference
+        .trim_start_matches("localhost/")
+        .trim_start_matches("docker.io/library/");
     name.rsplit_once(':')
         .map_or(name, |(repository, _)| repository)
 }
@@ -96,6 +98,28 @@ pub fn remove_superseded(connection: &Connection, role: &str, current_id: &str) 
             .is_some_and(|label| label == role);
         if has_role && image.id != current_id {
             let _ = remove(connection, &image.id);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_ours_when_named(reference: &str) -> bool {
+        is_ours(&ImageSummary {
+            labels: HashMap::from([(ROLE_LABEL.into(), String::new())]),
+            repo_tags: vec![reference.into()],
+            ..ImageSummary::default()
+        })
+    }
+
+    #[test]
+    fn an_image_is_ours_under_podmans_names_and_not_under_a_users() {
+        for prefix in ["", "localhost/", "docker.io/library/"] {
+            assert!(is_ours_when_named(&format!("{prefix}tenterhook:1a")));
+            assert!(!is_ours_when_named(&format!("{prefix}mine:1a")));
+            assert!(!is_ours_when_named(&format!("{prefix}me/tenterhook:1a")));
         }
     }
 }
