@@ -16,8 +16,8 @@ pub fn of_lack(lack: &Lack) -> Diagnosis {
             Diagnosis::new(
                 format!("it needs `{program}`, which the sandbox lacks"),
                 format!(
-                    "install it here and add `tools = [\"{program}\"]`, or give --image a Docker \
-                     image that has it"
+                    "give --image a Docker image that has it, or on Linux install it and add \
+                     `tools = [\"{program}\"]`"
                 ),
             )
         }

@@ -10,7 +10,7 @@ use crate::installation::Installation;
 use crate::platform::Platform;
 use crate::progress::Monitor;
 use crate::report::shell_word;
-use crate::sandbox::{self, Choice, Layer, Mirror, Sandbox};
+use crate::sandbox::{Choice, Layer, Mirror, Sandbox};
 
 pub struct Checkup {
     pub items: Vec<Item>,
@@ -32,8 +32,8 @@ pub fn examine(wanted: Choice, installation: &Installation, monitor: &Monitor) -
     let is_cached = cache.entries()?.iter().any(|entry| {
         entry.name.contains(client.name) && entry.name.contains(client.default_version)
     });
-    let docker = Trial::of(Sandbox::docker(monitor), installation, &cache, monitor);
-    let embedded = Trial::of(Sandbox::embedded(), installation, &cache, monitor);
+    let docker = Rehearsed::of(Sandbox::docker(monitor), installation, &cache, monitor);
+    let embedded = Rehearsed::of(Sandbox::embedded(), installation, &cache, monitor);
     let chosen = match wanted {
         Choice::Auto if docker.result.is_err() && embedded.result.is_ok() => &embedded,
         Choice::Auto | Choice::Docker => &docker,
@@ -70,13 +70,13 @@ pub fn examine(wanted: Choice, installation: &Installation, monitor: &Monitor) -
 }
 
 /// How a sandbox fared in its rehearsal.
-struct Trial {
+struct Rehearsed {
     /// Absent if there was no such sandbox to try.
     platform: Option<Platform>,
     result: Result<String>,
 }
 
-impl Trial {
+impl Rehearsed {
     fn of(
         sandbox: Result<Sandbox>,
         installation: &Installation,
@@ -92,7 +92,7 @@ impl Trial {
 
 /// `consequence` is what follows where the program is missing.
 fn find_program(program: &str, consequence: &str) -> Result<String> {
-    if sandbox::on_this_machine(program) {
+    if which::which(program).is_ok() {
         return Ok("found".into());
     }
     Err(Error::unavailable(
