@@ -112,6 +112,12 @@ impl<'a> Provider<'a> {
         let Some(verified) = note.filter(|note| self.is_expected(&note.readback)) else {
             return Ok(None);
         };
+        // Asked for a container of an image that has gone, an older Podman reports a fault of its
+        // own, and not that the image is missing.
+        let is_podman = self.connection.greeting.is_podmans();
+        if is_podman && self.image_id()?.as_ref() != Some(&verified.image.id) {
+            return Ok(None);
+        }
         let container = self.create_container(&verified.image.id)?;
         Ok(container.map(|container| Provided {
             container,
