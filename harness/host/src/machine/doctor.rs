@@ -46,9 +46,14 @@ pub fn examine(wanted: Choice, installation: &Installation, monitor: &Monitor) -
     let toolbox = platform
         .clone()
         .and_then(|it| find_toolbox(it, installation));
+    // This machine's programs can stand in for the pinned toolbox only on their own platform.
+    let has_tools = match &platform {
+        Ok(platform) => toolbox.is_ok() || platform.is_this_machines(),
+        Err(_) => false,
+    };
     let platform = platform.map(|platform| platform.name().into());
 
-    let is_ready = chosen.result.is_ok() && (npm.is_ok() || is_cached) && platform.is_ok();
+    let is_ready = chosen.result.is_ok() && (npm.is_ok() || is_cached) && has_tools;
     let mut items = vec![("docker sandbox", docker.result)];
     // Elsewhere nothing can make it work, so it is listed only for one who asks for it.
     if cfg!(target_os = "linux") || wanted == Choice::Embedded {
