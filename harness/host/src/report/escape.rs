@@ -13,7 +13,11 @@ pub fn legible(text: &str) -> String {
 
 /// A path as one word of a shell command.
 pub fn shell_word(path: &Path) -> String {
-    let path = path.to_string_lossy();
+    let mut path = path.to_string_lossy().into_owned();
+    // Quoting would double each backslash. Windows takes slashes too, in any of its shells.
+    if cfg!(windows) {
+        path = path.replace('\\', "/");
+    }
     // Only a NUL cannot be quoted, and no real path holds one.
-    shlex::try_quote(&path).map_or_else(|_| path.to_string(), String::from)
+    shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
 }
