@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::rename::rename;
 use crate::progress::Monitor;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -90,7 +91,7 @@ impl WorkFolder {
 /// fails if anybody else has taken it.
 pub(super) fn move_locked(lock: File, from: &Path, to: &Path) -> io::Result<Option<File>> {
     let kept = cfg!(unix).then_some(lock);
-    fs::rename(from, to)?;
+    rename(from, to)?;
     Ok(kept)
 }
 

@@ -7,11 +7,13 @@
 
 mod lock;
 mod prune;
+mod rename;
 mod store;
 #[cfg(all(test, unix))]
 mod tests;
 
 pub(crate) use lock::{HeldEntry, WorkFolder};
 pub use prune::Entry;
+pub(crate) use rename::rename;
 pub use store::Cache;
 pub(crate) use store::{Area, OBJECT_EXTENSION, TOOLBOX_TURN, random_name};

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::lock::{self, HeldEntry, WorkFolder};
+use super::rename::rename;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 
@@ -178,9 +179,19 @@ impl Cache {
     /// Takes an entry out of sight at once. Its files go too, unless a live run still holds them.
     pub(crate) fn evict(&self, area: Area, name: &str) -> Result<()> {
         let aside = self.unused_work_path()?;
-        let moved = fs::rename(self.area_path(area).join(name), &aside);
-        if moved.is_ok() && lock::claim(&aside).is_some() {
-            let _ = lock::remove_entry(&aside);
+        let path = self.area_path(area).join(name);
+        match rename(&path, &aside) {
+            Ok(()) if lock::claim(&aside).is_some() => {
+                let _ = lock::remove_entry(&aside);
+            }
+            // Windows moves no folder in which a file is open.
+            Err(error) if cfg!(windows) && error.kind() != io::ErrorKind::NotFound => {
+                return Err(Error::unavailable(
+                    format!("{} must be replaced, and is in use", path.display()),
+                    "try again once the other run has ended",
+                ));
+            }
+            Ok(()) | Err(_) => {}
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use tenterhook_core::util::digest::sha256_stream;
 use tenterhook_core::util::text::file_name;
 
 use super::group::{Basis, Group, Want};
-use crate::cache::{Area, Cache, HeldEntry, WorkFolder};
+use crate::cache::{self, Area, Cache, HeldEntry, WorkFolder};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 
@@ -117,7 +117,7 @@ impl<'a> Draft<'a> {
         }
         let digest = digest_of(archive.path).map_err(unwritable)?;
         let path = self.work.path().join(&digest);
-        fs::rename(archive.path, &path).map_err(unwritable)?;
+        cache::rename(&archive.path, &path).map_err(unwritable)?;
 
         self.archive_bytes += size;
         self.contents.files.insert(archive.resource.file(), digest);

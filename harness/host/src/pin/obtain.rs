@@ -8,7 +8,7 @@ use tenterhook_core::format::pin::{Archive, Executable, Pin};
 use tenterhook_core::format::sandbox::FileDigest;
 
 use super::{archive, file};
-use crate::cache::{Area, Cache, HeldEntry};
+use crate::cache::{self, Area, Cache, HeldEntry};
 use crate::download;
 use crate::error::{Error, Result};
 use crate::progress::{Monitor, Progress};
@@ -151,7 +151,7 @@ impl CachedClient {
             sha256: pin.executable.sha256.clone(),
         };
         self.record(&Digests { stored, quick });
-        fs::rename(copy, self.path()).map_err(|error| cache.unwritable(&error))
+        cache::rename(&copy, &self.path()).map_err(|error| cache.unwritable(&error))
     }
 }
 

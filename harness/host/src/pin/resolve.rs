@@ -1,7 +1,6 @@
 //! Finds the pin for a client's version, or makes one when the version is first used.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use semver::Version;
@@ -11,7 +10,7 @@ use tenterhook_core::format::pin::{self, FORMAT, Origin, Pin};
 use super::obtain::EXECUTABLE;
 use super::{archive, file};
 use crate::builtin;
-use crate::cache::{Area, Cache};
+use crate::cache::{self, Area, Cache};
 use crate::download;
 use crate::error::{Error, Result};
 use crate::platform::Platform;
@@ -179,7 +178,8 @@ pub(super) fn pin_on_first_use(
         .map_err(|problem| cannot_pin(&package, &problem))?;
 
     let entry = cache.hold_or_create(Area::Clients, &pin.entry_name())?;
-    fs::rename(copy, entry.path().join(EXECUTABLE)).map_err(|error| cache.unwritable(&error))?;
+    cache::rename(&copy, &entry.path().join(EXECUTABLE))
+        .map_err(|error| cache.unwritable(&error))?;
     cache.write_file(Area::Pins, &pin.file_name(), pin.to_toml().as_bytes())?;
     Ok(pin)
 }

@@ -13,7 +13,7 @@ use super::arrangement::Arrangement;
 use super::object::{FIXED_TIME, Item, Manifest, Object};
 use super::plan::{Node, Plan};
 use super::unix_files;
-use crate::cache::{Area, Cache, WorkFolder};
+use crate::cache::{self, Area, Cache, WorkFolder};
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 use crate::sandbox::paths::{folders_above, relative};
@@ -124,7 +124,7 @@ impl ObjectStore<'_> {
         if object.is_at(&stored) {
             fs::remove_file(&self.partial)?;
         } else {
-            fs::rename(&self.partial, &stored)?;
+            cache::rename(&self.partial, &stored)?;
         }
         Ok(stored)
     }

@@ -2,7 +2,7 @@
 //!
 //! Paths, modes and links go only into the manifest. No name from an archive reaches the disk.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use flate2::bufread::GzDecoder;
 use lzma_rust2::XzReader;
 use tar::EntryType;
 
+use crate::cache;
 use crate::sandbox::layers::{Archive, Source};
 use crate::sandbox::paths::under_usr;
 use crate::sandbox::toolbox::object::{FIXED_TIME, Item, Manifest, Object};
@@ -147,7 +148,7 @@ impl LayerWriter<'_> {
 
     fn add_file(&mut self, path: String, mode: u32, content: impl Read) -> io::Result<()> {
         let object = Object::write(content, mode, FIXED_TIME, self.partial)?;
-        fs::rename(self.partial, self.folder.join(object.file_name()))?;
+        cache::rename(self.partial, &self.folder.join(object.file_name()))?;
         self.manifest.insert(path, Item::File(object));
         Ok(())
     }
