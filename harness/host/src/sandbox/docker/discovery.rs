@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tenterhook_core::util::digest::sha256;
 use tenterhook_core::util::text::without_bom;
+use ureq::http::Uri;
 
 use super::system::System;
 use crate::error::{Error, Result};
@@ -40,6 +41,17 @@ pub enum Source {
     Variable,
     Context(String),
     UsualPlace,
+}
+
+impl Source {
+    /// What else may help, where nothing answers at its address.
+    pub fn way_out(&self) -> &'static str {
+        match self {
+            Self::Variable => "; or unset DOCKER_HOST, if it is out of date",
+            Self::Context(_) => "; or choose another with `docker context use`",
+            Self::UsualPlace => "",
+        }
+    }
 }
 
 impl fmt::Display for Source {
@@ -164,7 +176,7 @@ impl Surroundings {
                 self.system.how_to_address_an_engine(),
             ));
         }
-        let host = host.into();
+        let host = with_usual_port(host);
         Ok(Address { host, source })
     }
 
@@ -201,6 +213,16 @@ impl Surroundings {
                 "npipe:////./pipe/podman-machine-default".into(),
             ],
         }
+    }
+}
+
+/// As Docker reads `tcp://HOST`.
+fn with_usual_port(host: &str) -> String {
+    match host.parse::<Uri>() {
+        Ok(uri) if uri.scheme_str() == Some("tcp") && uri.port().is_none() => {
+            format!("tcp://{}:2375", uri.host().unwrap_or_default())
+        }
+        _ => host.into(),
     }
 }
 
@@ -298,6 +320,14 @@ mod tests {
         assert_eq!(home.hosts(&[context, host]), ["tcp://named:2375"]);
         assert_eq!(home.hosts(&[context]), ["tcp://other:2375"]);
         assert_eq!(home.hosts(&[("DOCKER_HOST", "")]), [COLIMA]);
+    }
+
+    #[test]
+    fn an_address_with_no_port_has_dockers_usual_one() {
+        let hosts = |host| Home::new().hosts(&[("DOCKER_HOST", host)]);
+        assert_eq!(hosts("tcp://engine"), ["tcp://engine:2375"]);
+        assert_eq!(hosts("tcp://[::1]"), ["tcp://[::1]:2375"]);
+        assert_eq!(hosts("tcp://engine:80"), ["tcp://engine:80"]);
     }
 
     #[test]

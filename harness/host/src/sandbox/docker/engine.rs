@@ -51,7 +51,8 @@ impl Engine {
                 Err(error) if error.kind() != ErrorKind::Unavailable => return Err(error),
                 Err(error) => {
                     let cause = format!("{error} (the address is {})", address.source);
-                    first_failure.get_or_insert(Error::unavailable(cause, error.remedy()));
+                    let remedy = format!("{}{}", error.remedy(), address.source.way_out());
+                    first_failure.get_or_insert(Error::unavailable(cause, remedy));
                 }
             }
         }

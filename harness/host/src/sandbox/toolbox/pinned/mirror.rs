@@ -39,7 +39,10 @@ impl Mirror {
         let Some(url) = setting.or_else(mirror_of_apt) else {
             return Err(Error::unavailable(
                 "the pinned toolbox comes from a Debian mirror, and this machine names none",
-                format!("set {SETTING} to the URL of one"),
+                format!(
+                    "set {SETTING} to the http:// URL of one, or install the package of \
+                     tenterhook for the sandbox's processor"
+                ),
             ));
         };
         let config = config_for(&url)?
