@@ -3,13 +3,13 @@
 //!
 //! A subject is hostile input here. `declared` and `commands` take nothing from it but validated
 //! names and versions, as [`Group`]s. `npm` and `python` fetch a group with all that it depends on,
-//! and validate again at each depth. The result is a `bundle` in the cache. A command's [`Stock`]
-//! makes an [`Offer`] of the bundles that one run needs, and `demand` chooses more groups for what
+//! and validate again at each depth. The result is a `delivery` in the cache. A command's [`Stock`]
+//! makes an [`Offer`] of the deliveries that one run needs, and `demand` chooses more groups for what
 //! that run then missed.
 
-mod bundle;
 mod commands;
 mod declared;
+mod delivery;
 mod demand;
 mod group;
 mod npm;

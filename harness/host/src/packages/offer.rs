@@ -1,4 +1,4 @@
-//! [`Offer`]: the bundles of one run, merged into the files of the sandbox's registry.
+//! [`Offer`]: the deliveries of one run, merged into the files of the sandbox's registry.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tenterhook_core::format::package::{Ecosystem, Package, Shortfall, Supply};
 use tenterhook_core::format::registry::{self, Resource};
 
-use super::bundle::{self, Bundle, MAX_BYTES, MAX_PACKAGES};
+use super::delivery::{self, Delivery, MAX_BYTES, MAX_PACKAGES};
 use super::group::Group;
 
 /// uv's `exclude-newer` refuses a file that has no date, and pip does not tell the real one.
@@ -25,19 +25,19 @@ pub struct Offer {
 
 #[derive(Clone)]
 struct OfferedFile {
-    bundle: Arc<Bundle>,
+    delivery: Arc<Delivery>,
     digest: String,
     fetched: SystemTime,
 }
 
 impl Offer {
-    pub(super) fn add(&mut self, bundle: Arc<Bundle>, fetched: SystemTime) {
-        self.packages.extend(bundle.contents.packages.clone());
-        for (path, digest) in &bundle.contents.files {
+    pub(super) fn add(&mut self, delivery: Arc<Delivery>, fetched: SystemTime) {
+        self.packages.extend(delivery.contents.packages.clone());
+        for (path, digest) in &delivery.contents.files {
             // Of two listings of a package, only the later is sure to have the other's versions.
             if self.files.get(path).is_none_or(|it| it.fetched < fetched) {
                 let file = OfferedFile {
-                    bundle: bundle.clone(),
+                    delivery: delivery.clone(),
                     digest: digest.clone(),
                     fetched,
                 };
@@ -47,11 +47,12 @@ impl Offer {
     }
 
     pub(super) fn add_lacking(&mut self, group: &Group, shortfall: Shortfall) {
-        self.packages.extend(bundle::all_lacking(group, shortfall));
+        self.packages
+            .extend(delivery::all_lacking(group, shortfall));
     }
 
-    pub(super) fn has_room_for(&self, bundle: &Bundle) -> bool {
-        let all = self.packages.union(&bundle.contents.packages);
+    pub(super) fn has_room_for(&self, delivery: &Delivery) -> bool {
+        let all = self.packages.union(&delivery.contents.packages);
         let sizes: Vec<u64> = all.filter_map(size_on_offer).collect();
         sizes.len() <= MAX_PACKAGES && sizes.iter().sum::<u64>() <= MAX_BYTES
     }
@@ -73,7 +74,7 @@ impl Offer {
     /// Appends the registry's files to the archive that the guest unpacks.
     pub fn append_to(&self, archive: &mut tar::Builder<impl Write>) -> io::Result<()> {
         for (path, offered) in &self.files {
-            let file = File::open(offered.bundle.path_of(&offered.digest))?;
+            let file = File::open(offered.delivery.path_of(&offered.digest))?;
             append(archive, path, file.metadata()?.len(), file)?;
         }
         let packages = self.packages();

@@ -1,4 +1,4 @@
-//! [`Stock`]: the bundles that one command has at hand, each verified or fetched once.
+//! [`Stock`]: the deliveries that one command has at hand, each verified or fetched once.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use tenterhook_core::format::package::{Ecosystem, Shortfall};
 
-use super::bundle::{Bundle, Draft, MAX_PACKAGES, short_digest};
+use super::delivery::{Delivery, Draft, MAX_PACKAGES, short_digest};
 use super::group::{Group, Target};
 use super::offer::Offer;
 use super::{npm, python};
@@ -23,7 +23,7 @@ const MAX_GROUPS: usize = 64;
 #[derive(Default)]
 pub struct Stock {
     /// By the name of each group's note.
-    bundles: Mutex<BTreeMap<String, Arc<Slot>>>,
+    deliveries: Mutex<BTreeMap<String, Arc<Slot>>>,
 }
 
 /// The first run that needs a group fills this. `None` is one that `--offline` forbids fetching.
@@ -31,7 +31,7 @@ type Slot = OnceLock<Result<Option<Stocked>>>;
 
 #[derive(Clone)]
 struct Stocked {
-    bundle: Arc<Bundle>,
+    delivery: Arc<Delivery>,
     fetched: SystemTime,
 }
 
@@ -61,8 +61,8 @@ impl Stock {
             }
             match self.get(group, target, cache, monitor)? {
                 None => offer.add_lacking(group, Shortfall::Offline),
-                Some(stocked) if offer.has_room_for(&stocked.bundle) => {
-                    offer.add(stocked.bundle, stocked.fetched);
+                Some(stocked) if offer.has_room_for(&stocked.delivery) => {
+                    offer.add(stocked.delivery, stocked.fetched);
                 }
                 Some(_) => {
                     is_full = true;
@@ -81,9 +81,12 @@ impl Stock {
         monitor: &Monitor,
     ) -> Result<Option<Stocked>> {
         let name = note_name(group, target)?;
-        let mut bundles = self.bundles.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = bundles.entry(name.clone()).or_default().clone();
-        drop(bundles);
+        let mut deliveries = self
+            .deliveries
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let slot = deliveries.entry(name.clone()).or_default().clone();
+        drop(deliveries);
         slot.get_or_init(|| obtain(&name, group, target, cache, monitor))
             .clone()
     }
@@ -114,26 +117,26 @@ fn obtain(
         Ecosystem::Npm => npm::fetch(group, target, &mut draft, cache, monitor)?,
         Ecosystem::Python => python::fetch(group, target, &mut draft, cache, monitor)?,
     }
-    let bundle = draft.publish(group, monitor)?;
+    let delivery = draft.publish(group, monitor)?;
     // Last week's packages are better than none.
     if let Some(cached) = cached
-        && bundle.has_shortfall(is_this_machines)
-        && !cached.bundle.has_shortfall(is_this_machines)
+        && delivery.has_shortfall(is_this_machines)
+        && !cached.delivery.has_shortfall(is_this_machines)
     {
         return Ok(Some(cached));
     }
     let fetched = SystemTime::now();
-    let entry = bundle.name();
+    let entry = delivery.name();
     cache.write_note(name, &Note { entry, fetched })?;
-    let bundle = Arc::new(bundle);
-    Ok(Some(Stocked { bundle, fetched }))
+    let delivery = Arc::new(delivery);
+    Ok(Some(Stocked { delivery, fetched }))
 }
 
 impl Stocked {
     fn from_cache(name: &str, cache: &Cache) -> Option<Self> {
         let note: Note = cache.read_note(name)?;
         Some(Self {
-            bundle: Arc::new(Bundle::open(&note.entry, cache)?),
+            delivery: Arc::new(Delivery::open(&note.entry, cache)?),
             fetched: note.fetched,
         })
     }
@@ -141,8 +144,8 @@ impl Stocked {
     /// A package that was not published is looked for again, since its author may be about to.
     fn is_fresh(&self) -> bool {
         self.fetched.elapsed().is_ok_and(|age| age < FRESH_FOR)
-            && !self.bundle.has_shortfall(is_this_machines)
-            && !self.bundle.has_shortfall(Shortfall::is_plugins_fault)
+            && !self.delivery.has_shortfall(is_this_machines)
+            && !self.delivery.has_shortfall(Shortfall::is_plugins_fault)
     }
 }
 

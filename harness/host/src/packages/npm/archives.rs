@@ -17,7 +17,7 @@ use tenterhook_core::util::digest::sha256;
 use crate::cache::{Area, Cache, OBJECT_EXTENSION};
 use crate::download::NpmBatch;
 use crate::error::Result;
-use crate::packages::bundle::{Archive, Draft, MAX_BYTES};
+use crate::packages::delivery::{Archive, Draft, MAX_BYTES};
 
 const MAX_SHRINKWRAP_BYTES: u64 = 32 << 20;
 

@@ -14,7 +14,7 @@ use super::range::Range;
 use crate::cache::Cache;
 use crate::download::NpmBatch;
 use crate::error::Result;
-use crate::packages::bundle::{Draft, MAX_PACKAGES};
+use crate::packages::delivery::{Draft, MAX_PACKAGES};
 use crate::packages::group::{Basis, Group, Target, Want};
 use crate::progress::Monitor;
 

@@ -16,7 +16,7 @@ use super::wheel::{Wheel, version_in};
 use crate::cache::Cache;
 use crate::download::{PipBatch, PipOutcome};
 use crate::error::Result;
-use crate::packages::bundle::{Archive, Draft, MAX_PACKAGES};
+use crate::packages::delivery::{Archive, Draft, MAX_PACKAGES};
 use crate::packages::group::{Basis, Group, Target, Want};
 use crate::progress::Monitor;
 

@@ -4,7 +4,7 @@ use tenterhook_core::format::package::{Ecosystem, Package, Shortfall};
 use tenterhook_core::format::registry::Resource;
 
 use crate::cache::Cache;
-use crate::packages::bundle::{Bundle, Draft, MAX_PACKAGES};
+use crate::packages::delivery::{Delivery, Draft, MAX_PACKAGES};
 use crate::packages::group::{Basis, Want};
 use crate::packages::{Group, Stock, Target};
 use crate::progress::Monitor;
@@ -14,7 +14,7 @@ fn group_of(count: usize) -> Group {
     Group::of(Ecosystem::Npm, wants).unwrap()
 }
 
-fn publish(cache: &Cache) -> Bundle {
+fn publish(cache: &Cache) -> Delivery {
     let mut draft = Draft::new(Ecosystem::Npm, cache).unwrap();
     let listing = Resource::NpmListing { name: "a".into() };
     draft.add_document(&listing, b"{}").unwrap();
@@ -22,20 +22,20 @@ fn publish(cache: &Cache) -> Bundle {
 }
 
 #[test]
-fn a_damaged_bundle_is_not_used_and_is_replaced() {
+fn a_damaged_delivery_is_not_used_and_is_replaced() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path().join("caché with spaces"));
-    let bundle = publish(&cache);
-    let name = bundle.name();
-    let listing = bundle.path_of(bundle.contents.files.values().next().unwrap());
+    let delivery = publish(&cache);
+    let name = delivery.name();
+    let listing = delivery.path_of(delivery.contents.files.values().next().unwrap());
     let contents = listing.with_file_name("contents.json");
-    drop(bundle);
+    drop(delivery);
 
     for (path, damage) in [(listing, "[]"), (contents, r#"{"packages":[],"files":{}}"#)] {
         fs::write(path, damage).unwrap();
-        assert!(Bundle::open(&name, &cache).is_none());
+        assert!(Delivery::open(&name, &cache).is_none());
         publish(&cache);
-        assert!(Bundle::open(&name, &cache).is_some());
+        assert!(Delivery::open(&name, &cache).is_some());
     }
     assert_eq!(cache.entries().unwrap()[0].kind, "packages");
     assert_eq!(cache.prune(&[], false).unwrap(), []);

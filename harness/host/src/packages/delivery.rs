@@ -1,7 +1,7 @@
-//! A bundle: all that was fetched for one group, as an entry of the cache.
+//! A delivery: all that was fetched for one group, as an entry of the cache.
 //!
 //! Each file is named by its BLAKE3 digest, and the entry by that of its list of contents. So an
-//! entry never changes, and [`Bundle::open`] can verify every byte from the name alone.
+//! entry never changes, and [`Delivery::open`] can verify every byte from the name alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -35,12 +35,12 @@ pub struct Contents {
     pub files: BTreeMap<String, String>,
 }
 
-pub struct Bundle {
+pub struct Delivery {
     pub contents: Contents,
     entry: HeldEntry,
 }
 
-impl Bundle {
+impl Delivery {
     /// `None` if the entry is missing or damaged.
     pub fn open(name: &str, cache: &Cache) -> Option<Self> {
         let entry = cache.hold(Area::Packages, name)?;
@@ -72,7 +72,7 @@ impl Bundle {
     }
 }
 
-/// A bundle that is being filled.
+/// A delivery that is being filled.
 pub struct Draft<'a> {
     ecosystem: Ecosystem,
     cache: &'a Cache,
@@ -140,7 +140,7 @@ impl<'a> Draft<'a> {
         });
     }
 
-    pub fn publish(self, group: &Group, monitor: &Monitor) -> Result<Bundle> {
+    pub fn publish(self, group: &Group, monitor: &Monitor) -> Result<Delivery> {
         let cache = self.cache;
         let bytes = serde_json::to_vec(&self.contents).map_err(Error::internal)?;
         let label: String = group.label().chars().take(MAX_LABEL_CHARS).collect();
@@ -148,13 +148,13 @@ impl<'a> Draft<'a> {
         let name = format!("{label}-{}", short_digest(&bytes));
         // Two groups may come to the same contents.
         let _turn = cache.wait_for_turn(&name, monitor)?;
-        if let Some(bundle) = Bundle::open(&name, cache) {
-            return Ok(bundle);
+        if let Some(delivery) = Delivery::open(&name, cache) {
+            return Ok(delivery);
         }
         cache.evict(Area::Packages, &name)?;
         fs::write(self.work.path().join(CONTENTS_FILE), bytes)
             .map_err(|error| cache.unwritable(&error))?;
-        Ok(Bundle {
+        Ok(Delivery {
             contents: self.contents,
             entry: cache.publish(self.work, Area::Packages, &name)?,
         })
