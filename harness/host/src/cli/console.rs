@@ -13,7 +13,6 @@ use std::time::Duration;
 
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use tenterhook_core::util::text::printable;
 
 use super::actions::inert;
@@ -100,9 +99,7 @@ impl Console {
 
     /// Starts to show progress. From here on, Ctrl-C and SIGTERM stop the work in good order.
     pub fn monitor(&self) -> Monitor {
-        for signal in [SIGINT, SIGTERM] {
-            let _ = signal_hook::flag::register(signal, self.interrupt.clone());
-        }
+        set_when_interrupted(self.interrupt.clone());
         let is_dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
         let listener: Arc<dyn Fn(Progress) + Send + Sync> =
             if io::stderr().is_terminal() && !is_dumb {
@@ -140,6 +137,20 @@ impl Console {
         }
         exit
     }
+}
+
+#[cfg(unix)]
+fn set_when_interrupted(flag: Arc<AtomicBool>) {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    for signal in [SIGINT, SIGTERM] {
+        let _ = signal_hook::flag::register(signal, flag.clone());
+    }
+}
+
+/// This asks the console itself. The C library's imitation of signals forgets a handler once called.
+#[cfg(windows)]
+fn set_when_interrupted(flag: Arc<AtomicBool>) {
+    let _ = ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed));
 }
 
 /// Whole mebibytes, as sizes are shown.
