@@ -96,7 +96,7 @@ fn a_hook_installs_from_npm_what_the_host_fetched_without_obeying_the_plugin() {
     )
     .exits(Exit::Pass);
     assert_eq!(packages_in(&live, "warm", &registry), expected);
-    assert!(registry.take_requests().is_empty());
+    assert_eq!(registry.take_requests(), [""; 0]);
 }
 
 #[test]
@@ -134,12 +134,12 @@ fn the_installer_gets_what_a_lock_file_names_and_a_warm_check_asks_no_registry()
     );
     // This client installs nothing, so its users lack the module.
     drive(&live, &registry, "run ../s.toml --client codex").exits(Exit::Fail);
-    assert!(registry.take_requests().is_empty());
+    assert_eq!(registry.take_requests(), [""; 0]);
 
     drive(&live, &registry, "run ../s.toml").exits(Exit::Pass);
     assert!(!registry.take_requests().is_empty());
     drive(&live, &registry, &format!("check . {ALLOW_SLOW_HOOKS}")).passes_cleanly();
-    assert!(registry.take_requests().is_empty());
+    assert_eq!(registry.take_requests(), [""; 0]);
 }
 
 #[test]

@@ -170,7 +170,8 @@ pub fn live_with_runtimes() -> Option<Live> {
     let live = Live::new()?;
     FETCHED.call_once(|| {
         let hook = always("node -v && uv -V && python3 -V && echo present");
-        let scenario = "tools = ['uv']\n[[step]]\nprompt = 'hi'\nexpect.model_sees = 'present'";
+        // `check` also tries the oldest node.
+        let scenario = "tools = ['uv']\nvary = 'node:20'\n[[step]]\nprompt = 'hi'\nexpect.model_sees = 'present'";
         let events = json!({ "UserPromptSubmit": hook });
         let live = Live::new().unwrap();
         let ran = live.run_scenario(&events, scenario, BOTH_CLIENTS);
