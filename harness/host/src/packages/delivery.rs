@@ -117,7 +117,7 @@ impl<'a> Draft<'a> {
         }
         let digest = digest_of(archive.path).map_err(unwritable)?;
         let path = self.work.path().join(&digest);
-        cache::rename(&archive.path, &path).map_err(unwritable)?;
+        cache::rename(archive.path, &path).map_err(unwritable)?;
 
         self.archive_bytes += size;
         self.contents.files.insert(archive.resource.file(), digest);
