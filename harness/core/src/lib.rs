@@ -29,6 +29,8 @@ pub mod verdict;
 
 pub mod gate;
 
+pub mod trials;
+
 pub mod advice;
 
 pub mod report;

@@ -4,12 +4,13 @@
 //! step needs no rule of its own, and a change to the plan of an existing scenario needs a new
 //! `Format`. This file has what is the same on every client; the rest is the client's `Planner`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::client::{Client, Inability, Keep, Launch, McpAnswer, Op, Phase, Planner, RunSpec};
 use crate::format::frozen::PhaseLabel;
 use crate::format::inputs::CheckPart;
 use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
+use crate::format::trial::{Change, Trial};
 use crate::scenario::{Act, Action, Step, Variation};
 
 /// So that a scenario's `setup`, and a hook, can commit.
@@ -38,6 +39,7 @@ pub fn derive(client: &dyn Client, spec: &RunSpec<'_>) -> Result<Vec<Phase>, Uns
         })?;
     }
     plan.add_finish();
+    plan.add_trials();
     name_calls(&mut plan.phases);
     Ok(plan.phases)
 }
@@ -64,6 +66,11 @@ impl PlanBuilder<'_> {
     fn add_step(&mut self, step: &Step) -> Result<(), Inability> {
         let mut ops = Vec::from_iter(McpAnswer::of_step(step).map(|answer| answer.written()));
         ops.extend(self.ops_for_action(step)?);
+        for op in &mut ops {
+            if let Op::Turn(turn) = op {
+                turn.reply = step.written.reply.clone();
+            }
+        }
         // The snapshot just before a turn tells whose files its hooks ran.
         if let Some(turn) = ops.iter().position(|op| op.as_turn().is_some()) {
             ops.insert(turn, Op::Copies);
@@ -105,6 +112,29 @@ impl PlanBuilder<'_> {
         self.add_own_phase(PhaseLabel::Finish, ops);
     }
 
+    /// They come once the client has gone. A baseline on either side of them shows whether a hook
+    /// does the same each time.
+    fn add_trials(&mut self) {
+        let trials = self.spec.inputs.trials();
+        let targets = BTreeSet::from_iter(trials.iter().flat_map(|trial| &trial.targets));
+        if targets.is_empty() {
+            return;
+        }
+        let baseline = Vec::from_iter(targets.into_iter().map(|target| Op::FireDirectly {
+            target: target.clone(),
+            change: None,
+        }));
+        self.add_own_phase(PhaseLabel::Baseline, baseline.clone());
+        for trial in trials {
+            self.phases.push(Phase {
+                label: trial_label(trial),
+                step: None,
+                ops: ops_of_trial(trial, &self.spec.places.workspace),
+            });
+        }
+        self.add_own_phase(PhaseLabel::Baseline, baseline);
+    }
+
     fn add_move_to_subfolder(&mut self) {
         if self.spec.moves_to_subfolder()
             && let Some(turn) = self.planner.turn_to_subfolder()
@@ -137,6 +167,33 @@ impl PlanBuilder<'_> {
     }
 }
 
+pub fn trial_label(trial: &Trial) -> String {
+    format!("{} {}", PhaseLabel::Trial, trial.name)
+}
+
+fn ops_of_trial(trial: &Trial, workspace: &str) -> Vec<Op> {
+    let mut ops = Vec::new();
+    for target in &trial.targets {
+        let op = Op::FireDirectly {
+            target: target.clone(),
+            change: Some(trial.change.clone()),
+        };
+        if trial.change == Change::Repeat {
+            ops.push(op.clone());
+        }
+        ops.push(op);
+    }
+    let shell = |command| Op::exec(&[REAL_SH, "-c", command], workspace);
+    if let Change::Setup { enter, leave } = &trial.change {
+        ops.insert(0, shell(enter));
+        ops.push(shell(leave));
+    }
+    if trial.change == Change::Subfolder {
+        ops.insert(0, Op::exec(&["mkdir", "-p", SUBFOLDER], workspace));
+    }
+    ops
+}
+
 fn prepare_workspace(spec: &RunSpec<'_>) -> Vec<Op> {
     let inputs = spec.inputs;
     let workspace = &spec.places.workspace;
@@ -164,6 +221,15 @@ fn prepare_workspace(spec: &RunSpec<'_>) -> Vec<Op> {
     let shell = if lacks_bash { REAL_SH } else { REAL_BASH };
     for command in spec.scenario.file.setup.iter() {
         ops.push(Op::exec(&[shell, "-c", command], workspace));
+    }
+    if matches!(
+        spec.variation,
+        Some(Variation::NoGit | Variation::EmptyRepo)
+    ) {
+        ops.push(Op::exec(&["rm", "-rf", ".git"], workspace));
+    }
+    if spec.variation == Some(Variation::EmptyRepo) {
+        ops.push(Op::exec(&["git", "init", "-q"], workspace));
     }
     if spec.moves_to_subfolder() {
         ops.push(Op::exec(&["mkdir", "-p", SUBFOLDER], workspace));

@@ -6,9 +6,11 @@ use crate::controls::{self, ClientControls, SoundReceipt, Trial};
 use crate::evidence::{Breach, Facts};
 use crate::format::built_ins::BuiltIns;
 use crate::format::receipt::{Receipt, ReceiptFiles};
+use crate::format::trial::TrialSet;
 use crate::gate::{Gate, Judgement};
 use crate::report::{self, OwnControl, Report};
 use crate::rules::Verdict;
+use crate::trials;
 
 /// The gate for the client that the receipt's pin names.
 pub fn gate_for<'a>(receipt: &Receipt, built_ins: &'a BuiltIns) -> Gate<'a> {
@@ -40,6 +42,13 @@ pub fn report(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
 pub fn report_so_far(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
     gate_for(receipt, built_ins).examine(receipt, |judgement, facts| {
         report::describe(receipt, &judgement, facts)
+    })
+}
+
+/// The trials that suit the hooks of `check`'s first run. Any other run gets none.
+pub fn trials_for(receipt: &Receipt, built_ins: &BuiltIns) -> TrialSet {
+    gate_for(receipt, built_ins).examine(receipt, |judgement, facts| TrialSet {
+        trials: facts.map_or_else(Vec::new, |facts| trials::choose(facts, &judgement.hooks)),
     })
 }
 

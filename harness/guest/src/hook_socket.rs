@@ -2,6 +2,7 @@
 //!
 //! Each message is one line of JSON. PID 1 answers with one byte, once the row is in the journal.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 
@@ -24,13 +25,23 @@ pub enum Message {
     End(HookEnd),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct HookStart {
     /// The recorder's.
     pub pid: i32,
     pub command: String,
     pub root: Option<String>,
     pub raw: String,
+    pub surroundings: Surroundings,
+}
+
+/// The rest of what it takes to launch a hook again. No row keeps it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Surroundings {
+    /// The real one.
+    pub shell: String,
+    pub environment: BTreeMap<String, String>,
+    pub folder: String,
 }
 
 /// The hook's end of the socket.

@@ -11,3 +11,6 @@ pub const ROOT_VARIABLE: &str = "/sandbox/.tenterhook/root-variable";
 pub const DRAFT: &str = "/sandbox/.tenterhook/draft";
 /// The output of the command that an op is running.
 pub const COMMAND_OUTPUT: &str = "/sandbox/.tenterhook/output";
+/// The stdin and the stderr of a hook that is fired directly. Its stdout is [`COMMAND_OUTPUT`].
+pub const DIRECT_INPUT: &str = "/sandbox/.tenterhook/input";
+pub const DIRECT_ERRORS: &str = "/sandbox/.tenterhook/errors";

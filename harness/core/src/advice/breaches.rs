@@ -108,6 +108,7 @@ pub fn of_breach(breach: &Breach, client: &str) -> Advice {
         NothingFiredIt => "a hook ran that nothing in this step could have fired",
 
         Tree(breach) => of_tree_breach(*breach),
+        OtherLaunchCopied => "a hook that was fired directly is not the one that its trial names",
         OfferedAfterAll { package } => &format!(
             "the registry is said to lack {}, which was on offer",
             excerpt(package)

@@ -3,6 +3,7 @@
 use super::faults::of_fault;
 use super::lacks::of_lack;
 use super::start_failures::quoted_path;
+use super::trials::of_failed_trial;
 use super::words::{Advice, Diagnosis};
 use super::{frames, misses, output, probes, receipts};
 use crate::client::{Inability, Profile};
@@ -81,6 +82,10 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
             major,
             change,
         } => breaks_on_older_node(hook, major, change, client),
+        Problem::FailsTrial(failed) => {
+            let Diagnosis { what, fix } = of_failed_trial(failed, client);
+            Advice::new(format!("{}: {what}", title(&failed.hook))).fix(fix)
+        }
         Problem::FailedInCopiedProgram(program) => Advice::new(format!(
             "a hook failed while using `{program}`, which the sandbox has only as a lone copy \
              from the machine"

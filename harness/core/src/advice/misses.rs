@@ -213,6 +213,14 @@ fn of_cause(cause: &Cause, client: &Profile) -> Diagnosis {
                 client.variables.project_dir
             ),
         ),
+        Cause::NoRepository => Diagnosis::new(
+            "the project is no git repository",
+            "test with `git rev-parse --git-dir` first, and carry on without git",
+        ),
+        Cause::NoCommit => Diagnosis::new(
+            "the repository has no commit yet",
+            "test with `git rev-parse --verify HEAD` before you ask about commits",
+        ),
         Cause::PathsHoldSpaces => Diagnosis::new(
             "the plugin, home and project paths hold spaces",
             "quote every path in the script",

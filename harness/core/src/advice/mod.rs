@@ -17,6 +17,7 @@ mod output;
 mod probes;
 mod receipts;
 mod start_failures;
+mod trials;
 mod words;
 
 pub use breaches::{of_absent_receipt, of_breach, of_unsupported_cell};

@@ -5,6 +5,7 @@
 //! also holds the values that cross the seam: a [`RunSpec`] goes in, and [`Op`]s and
 //! [`FrameFacts`] come out. The implementations are in `clients`.
 
+mod direct_runs;
 mod facts;
 mod frame_breach;
 mod frame_checks;
@@ -21,6 +22,7 @@ mod time_limits;
 mod timeline;
 mod wire;
 
+pub use direct_runs::RecordedLaunch;
 pub use facts::{
     AnnouncedRun, CallEnd, CallFacts, Cited, ClientTrouble, FrameFacts, HookName, ListedHook,
     Loaded, LoggedRun, ModelSign, RequestPurpose, RunStatus, TurnFacts,

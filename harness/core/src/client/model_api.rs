@@ -42,7 +42,8 @@ pub struct Route {
 #[derive(Clone, Copy)]
 pub enum Say<'a> {
     Call(&'a Call),
-    Done,
+    /// Its last words in a turn.
+    Done(&'a str),
     /// The answer to a compaction.
     Summary,
     /// The answer to a hook that asks a model.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RequestClass;
+use crate::format::trial::{Change, Target};
 
 /// A phase's place in its plan.
 pub type PhaseIndex = usize;
@@ -67,6 +68,11 @@ pub enum Op {
     Turn(Turn),
     /// Closes the client's stdin, and waits for it to end.
     Stop,
+    /// Runs a hook as the client has launched it before. With no change, that is its baseline.
+    FireDirectly {
+        target: Target,
+        change: Option<Change>,
+    },
 }
 
 /// What the journal keeps of the files that an [`Op::Look`] finds, from the least to the most.
@@ -83,6 +89,8 @@ pub struct Turn {
     pub prompt: String,
     /// What the stand-in model calls, one a reply, before it says that it is done.
     pub calls: Vec<Call>,
+    /// Its last words, where the step gives some.
+    pub reply: Option<String>,
     /// How far to back-date the prompt in the transcript.
     pub away: Option<Duration>,
     /// Leave a request for approval open until the client notifies the user.

@@ -118,6 +118,8 @@ pub enum Breach {
 
     // What the guest observed, and what its registry lacked.
     Tree(TreeBreach),
+    /// A direct run copies another launch than its target's, or none where there is one.
+    OtherLaunchCopied,
     OfferedAfterAll {
         package: String,
     },
@@ -230,6 +232,7 @@ impl Breach {
             | Self::LoggedButNotRecorded { .. }
             | Self::NothingFiredIt => Rule::WitnessesAgree,
             Self::Tree(_) => Rule::TreesFit,
+            Self::OtherLaunchCopied => Rule::TrialsFit,
             Self::OfferedAfterAll { .. } => Rule::RegistryAgrees,
             Self::StrayPart | Self::UnconfirmedModelUse(_) => Rule::NoModelUse,
             Self::BlockerRuns { .. } => Rule::BlockerHeld,

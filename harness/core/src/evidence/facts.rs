@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::direct::DirectFacts;
 use super::hook_run::{HookRun, Owner};
 use super::tree::ProcessTree;
 use crate::client::{
-    CallEnd, CallFacts, Cited, FrameFacts, ModelApi, PhaseIndex, RunSpec, SETUP_PHASE, Timeline,
-    Turn, TurnFacts, TurnKind,
+    CallEnd, CallFacts, Cited, FrameFacts, ModelApi, Op, PhaseIndex, RunSpec, SETUP_PHASE,
+    Timeline, Turn, TurnFacts, TurnKind,
 };
 use crate::format::journal::{Entry, ModelRequest, RowIndex};
 use crate::format::observation::Hindrance;
@@ -28,6 +29,8 @@ pub struct Facts<'a> {
     pub runs: Vec<HookRun<'a>>,
     /// The observed trees that are no hook's, in the order in which they began.
     pub other_trees: Vec<ProcessTree<'a>>,
+    /// The hooks that the guest fired by itself, in the journal's order.
+    pub direct_runs: Vec<DirectFacts<'a>>,
 }
 
 /// One model request, and what it showed the model for the first time.
@@ -90,6 +93,12 @@ impl<'a> Facts<'a> {
 
     pub fn turn_kind(&self, phase: PhaseIndex) -> Option<TurnKind> {
         Some(self.turn(phase)?.kind)
+    }
+
+    /// Whether the guest only fires hooks directly in it, with any commands that this needs.
+    pub fn is_direct(&self, phase: PhaseIndex) -> bool {
+        let mut ops = self.timeline.plan[phase].ops.iter();
+        ops.any(|op| matches!(op, Op::FireDirectly { .. }))
     }
 
     pub fn is_probe(&self, phase: PhaseIndex) -> bool {

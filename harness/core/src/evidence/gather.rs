@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::breach::Breach;
 use super::facts::Facts;
-use super::{client_log, conform, join, observed, permission_mode, probes, processes, requests};
+use super::{
+    client_log, conform, direct, join, observed, permission_mode, probes, processes, requests,
+};
 use crate::client::{Client, FrameFacts, Phase, RunSpec, Timeline};
 use crate::format::journal::Row;
 use crate::rules::Rejections;
@@ -41,12 +43,14 @@ pub fn complete<'a>(
         requests: Vec::new(),
         runs: Vec::new(),
         other_trees: Vec::new(),
+        direct_runs: Vec::new(),
     };
     facts.requests = requests::rebuild(&facts, rejections);
     requests::check_replies_were_heard(&facts, rejections);
     let mut runs = join::hook_runs(&facts, rejections);
     facts.other_trees = join::attach_trees(&facts, &mut runs);
     facts.runs = runs;
+    facts.direct_runs = direct::read(&facts, rejections);
     processes::check(&facts, rejections);
     permission_mode::check(&facts, rejections);
     join::check_recorded_ends(&facts, rejections);

@@ -9,6 +9,7 @@ mod breach;
 pub mod client_log;
 mod conform;
 mod conversation;
+mod direct;
 mod facts;
 mod gather;
 mod hook_run;
@@ -24,6 +25,7 @@ mod tree;
 
 pub use attribution::{BuildOfRun, build_of};
 pub use breach::{Breach, ModelUse, ReportClaim, TreeBreach};
+pub use direct::DirectFacts;
 pub use facts::{Facts, MAX_CITED_ROWS, RequestView};
 pub use gather::{complete, gather};
 pub use hook_run::{Attribution, HookRun, Owner, RunEnding};

@@ -161,5 +161,7 @@ frozen_words! {
         Start = "start",
         MoveToSubfolder = "cd sub",
         Finish = "finish",
+        Baseline = "baseline",
+        Trial = "trial",
     }
 }

@@ -12,6 +12,7 @@ use super::build::{Build, SubjectKind};
 use super::built_ins::BuiltIns;
 use super::package::Package;
 use super::pin::{Origin, Pin};
+use super::trial::{Trial, TrialSet};
 
 /// A place in [`Inputs::folders`]. The subject's builds come first, so for one of them it is also
 /// its place in [`Inputs::builds`].
@@ -92,6 +93,10 @@ pub enum CheckPart {
     /// The same, on the oldest node that the subject allows.
     #[serde(rename = "older-node")]
     OlderNode(BTreeMap<String, String>),
+    /// Fires each hook that worked once more, and then directly under each of these trials.
+    Trials(TrialSet),
+    /// Makes one trial's change for the client itself. Its targets failed it when fired directly.
+    Confirm(Trial),
     /// Updates an open session from an older build.
     Update,
 }
@@ -190,6 +195,14 @@ impl Inputs {
     /// The subject's build of this name.
     pub fn build_index(&self, name: &str) -> Option<FolderIndex> {
         self.builds.iter().position(|build| build.name == name)
+    }
+
+    /// Those that the guest fires directly.
+    pub fn trials(&self) -> &[Trial] {
+        match self.check_part() {
+            Some(CheckPart::Trials(set)) => &set.trials,
+            Some(_) | None => &[],
+        }
     }
 
     /// Which of `check`'s runs this is, if it is one.

@@ -13,6 +13,7 @@ use super::attestation::Attestation;
 use super::build::FileState;
 use super::observation::{Activity, Aftermath, Hindrance, Observation, TreeNumber};
 use super::package::Ecosystem;
+use super::trial::DirectRun;
 use crate::util::digest::sha256;
 use crate::util::json;
 
@@ -102,6 +103,8 @@ pub enum Entry {
     },
     /// That hook ended.
     HookEnd(HookEnd),
+    /// The guest fired a hook by itself. That tree's row comes before this one.
+    DirectRun(DirectRun),
     /// What a process tree did. A recorded hook's comes just before its end.
     Observation(Observation),
     /// What the processes that a tree left running did, up to the end of the run.
@@ -280,6 +283,7 @@ impl Entry {
             | Self::Hangup { .. }
             | Self::Exit { .. }
             | Self::HookEnd(_)
+            | Self::DirectRun(_)
             | Self::Observation(_)
             | Self::Aftermath(_)
             | Self::Unobserved { .. }

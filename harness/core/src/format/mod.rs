@@ -22,6 +22,7 @@ pub mod sandbox;
 pub mod signature;
 #[cfg(test)]
 mod tests;
+pub mod trial;
 mod version;
 
 pub use version::Format;

@@ -53,6 +53,8 @@ pub enum Origin {
     Client,
     /// A command of the plan, such as a scenario's `setup`.
     Guest,
+    /// A hook that the guest fired directly.
+    Direct,
 }
 
 /// What became of the processes that a tree left running.

@@ -8,7 +8,7 @@ use crate::client::PhaseIndex;
 use crate::evidence::{Breach, Facts};
 use crate::format::Format;
 use crate::rules::{Rejections, Verdict};
-use crate::verdict::{self, Finding, HookHealth, Weight};
+use crate::verdict::{self, Finding, HookHealth, TrialResult, Weight};
 
 #[derive(Clone, Debug, Default)]
 pub struct Judgement {
@@ -18,6 +18,7 @@ pub struct Judgement {
     pub dropped: usize,
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
+    pub trials: Vec<TrialResult>,
     pub probes: Vec<Probe>,
     /// In `check`, each finding stands by itself. So a fault counts, whatever another hook lacked.
     pub(super) faults_stand_alone: bool,
@@ -54,6 +55,7 @@ impl Judgement {
             findings: assessment.findings,
             dropped: assessment.dropped,
             hooks: assessment.hooks,
+            trials: assessment.trials,
             probes: phases
                 .filter_map(|phase| Probe::of_phase(facts, phase))
                 .collect(),

@@ -1,7 +1,7 @@
 //! Makes the report on a receipt from the gate's judgement.
 
 use super::scenario_index::ScenarioIndex;
-use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report};
+use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report, TrialLine};
 use super::{findings, steps};
 use crate::advice::{self, limits};
 use crate::client::RunSpec;
@@ -76,6 +76,13 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
     for health in &judgement.hooks {
         let shown = health.without_dropped_warnings(spec, &judgement.findings);
         report.hooks.push(hook_line(&shown, spec));
+    }
+    for result in judgement.trials.iter().cloned() {
+        report.trials.push(TrialLine {
+            name: result.name,
+            held: result.held,
+            suspects: result.suspects,
+        });
     }
     report.steps = steps::summaries(facts, &judgement.findings, &scenario);
     report.discovered = facts.frames.discovered.iter().cloned().collect();

@@ -9,6 +9,7 @@ use crate::advice::{self, Advice};
 use crate::client::Profile;
 use crate::evidence::Breach;
 use crate::rules::{Rejection, Rule, Severity, Verdict};
+use crate::scenario::{Comments, to_toml};
 use crate::verdict::Finding;
 
 /// A damaged journal can break a rule on every row.
@@ -30,6 +31,7 @@ pub fn from_advice(rule: Rule, verdict: Verdict, advice: Advice) -> ReportedFind
         cause: advice.cause,
         evidence: advice.evidence,
         fix: advice.fix,
+        reproduction: None,
         verdict,
         span: None,
         folder: 0,
@@ -52,6 +54,9 @@ pub fn of_finding(
     let advice = advice::of_finding(finding, client);
     let mut reported = from_advice(finding.problem.rule(), finding.weight.verdict(), advice);
     reported.rows = finding.rows.clone();
+    if let Some(file) = &finding.reproduction {
+        reported.reproduction = to_toml(file, Comments::default()).ok();
+    }
     if let Some(place) = &finding.place {
         reported.folder = place.folder;
         reported.file = Some(place.file.clone());

@@ -11,6 +11,7 @@ use crate::format::build::Commit;
 use crate::format::frozen::{Effect, StepEffect, Witness};
 use crate::format::inputs::{FolderIndex, hook_key};
 use crate::format::sandbox::ToolboxOrigin;
+use crate::format::trial::Target;
 use crate::gate::Probe;
 use crate::rules::{Severity, Verdict};
 use crate::verdict::HookState;
@@ -58,6 +59,10 @@ pub struct Report {
     /// Each declared hook, as `check` found it.
     #[doc(hidden)]
     pub hooks: Vec<HookLine>,
+    /// What came of each trial that this run fired directly.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trials: Vec<TrialLine>,
     #[doc(hidden)]
     pub steps: Vec<StepSummary>,
     /// The plugin's skills and commands that the client listed. Supplementary: a listing shows no
@@ -104,6 +109,10 @@ pub struct ReportedFinding {
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
+    /// The part of a scenario that shows it again, as TOML.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reproduction: Option<String>,
     /// The verdict on a run with only this finding.
     #[doc(hidden)]
     #[serde(skip)]
@@ -165,6 +174,15 @@ pub struct HookLine {
     /// Whether the finding on that problem was dropped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allowed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct TrialLine {
+    pub name: String,
+    /// The hooks that did as well as without its change.
+    pub held: Vec<Target>,
+    /// Those that did not, and that a further run gives to the client itself.
+    pub suspects: Vec<Target>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

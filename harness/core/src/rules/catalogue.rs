@@ -244,6 +244,13 @@ rules! {
         note: "Without its tree, a hook could not be shown to lack a program, or to have tried a \
                host.",
     }
+    TrialsFit {
+        id: "trials-fit",
+        group: Group::Evidence,
+        since: Format::V2,
+        claim: "Each hook that was fired directly copies the client's own launch of that hook.",
+        note: "A trial says nothing of a hook unless that hook was what ran.",
+    }
     RegistryAgrees {
         id: "registry-agrees",
         group: Group::Evidence,
@@ -480,6 +487,41 @@ rules! {
         since: Format::V1,
         claim: "Each hook does the same when the plugin, home and project paths hold spaces.",
         note: "Quote every path in the command and in the script.",
+    }
+    AnyInput {
+        id: "any-input",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "Each hook copes with several lines, quotes, other alphabets and long text.",
+        note: "Users and models write all of these. Pass the input on as it is, and never as an argument.",
+    }
+    AnySurroundings {
+        id: "any-surroundings",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "Each hook copes in the projects and homes that users have.",
+        note: "Not every project has git or a commit, and not every session stays in its top folder.",
+    }
+    RewriteWhole {
+        id: "rewrite-whole",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "A hook that rewrites a call keeps the fields that it does not mean to change.",
+        note: "The client replaces the whole input with the new one.",
+    }
+    UserStillAsked {
+        id: "user-still-asked",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No hook approves every call in the user's place.",
+        note: "To have no objection, give no permission decision at all.",
+    }
+    NothingPilesUp {
+        id: "nothing-piles-up",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "A hook that opens a session does not add the same text to a file each time.",
+        note: "It fires again at each start, resume, clear and compaction.",
     }
     OlderNode {
         id: "older-node",

@@ -80,6 +80,10 @@ pub enum Variation {
     Spaces,
     /// The model first moves to a subfolder.
     Cd,
+    /// The workspace is no git repository.
+    NoGit,
+    /// It is a repository with no commit yet.
+    EmptyRepo,
     /// The sandbox lacks this program.
     Without(String),
     /// The sandbox has this major version of node.
@@ -221,6 +225,8 @@ impl Variation {
         match word {
             "spaces" => Some(Self::Spaces),
             "cd" => Some(Self::Cd),
+            "no-git" => Some(Self::NoGit),
+            "empty-repo" => Some(Self::EmptyRepo),
             _ => None,
         }
     }
@@ -231,6 +237,8 @@ impl fmt::Display for Variation {
         match self {
             Self::Spaces => formatter.write_str("spaces"),
             Self::Cd => formatter.write_str("cd"),
+            Self::NoGit => formatter.write_str("no-git"),
+            Self::EmptyRepo => formatter.write_str("empty-repo"),
             Self::Without(tool) => write!(formatter, "without:{tool}"),
             Self::Node(major) => write!(formatter, "node:{major}"),
         }

@@ -32,7 +32,8 @@ pub struct File {
     /// The client's permission mode.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode: Mode,
-    /// More runs with the same expectations: `spaces`, `cd`, `without:TOOL`, `node:MAJOR`.
+    /// More runs with the same expectations: `spaces`, `cd`, `no-git`, `empty-repo`,
+    /// `without:TOOL`, `node:MAJOR`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub vary: List<String>,
     /// The workspace at the start: path to text.
@@ -138,6 +139,10 @@ pub struct Step {
     pub name: Option<String>,
     /// Back-dates this step's prompt in the transcript, such as `2h`.
     pub away: Option<String>,
+    /// The stand-in model's last words in this step. The default is `Done.`
+    pub reply: Option<String>,
+    /// Adds this many bytes of filler to the step's prompt, command or text.
+    pub pad: Option<usize>,
     /// Takes this step on one client only.
     pub client: Option<String>,
     /// Leaves an approval unanswered until the client notifies the user that it waits.

@@ -201,7 +201,17 @@ fn parse_variations(words: &[String], key: &Key<'_>) -> Result<Vec<Variation>, S
     let mut variations = Vec::new();
     for word in words {
         let Some(variation) = Variation::parse(word) else {
-            let remedy = suggestion(word, &["spaces", "cd", "without:TOOL", "node:MAJOR"]);
+            let remedy = suggestion(
+                word,
+                &[
+                    "spaces",
+                    "cd",
+                    "no-git",
+                    "empty-repo",
+                    "without:TOOL",
+                    "node:MAJOR",
+                ],
+            );
             return Err(key.error(format!("unknown variation `{word}`"), remedy));
         };
         if !variations.contains(&variation) {

@@ -8,9 +8,11 @@ use jiff::{Span, SpanRelativeTo};
 use super::checked::{Action, McpTool, Occasion, Step};
 use super::error::{Key, ScenarioError};
 use super::file::{self, Act, Via};
+use super::free_text::filler;
 use super::parse_expect::check_expect;
 use crate::util::text::suggestion;
 
+const MAX_PAD_BYTES: usize = 1_000_000;
 /// From a second to ten years.
 const PLAUSIBLE_SECONDS: RangeInclusive<u64> = 1..=10 * 365 * 24 * 60 * 60;
 
@@ -21,7 +23,7 @@ pub(super) fn parse_step(
     key: &Key<'_>,
 ) -> Result<Step, ScenarioError> {
     check_texts_are_filled(&written, key)?;
-    let action = only_action(&written, key)?;
+    let action = only_action(&padded(&written, key)?, key)?;
     if let Action::Update(build) = &action
         && !build_names.contains(&build.as_str())
     {
@@ -63,9 +65,23 @@ pub(super) fn check_resumes_something(
     ))
 }
 
+fn padded(step: &file::Step, key: &Key<'_>) -> Result<file::Step, ScenarioError> {
+    let Some(bytes) = step.pad else {
+        return Ok(step.clone());
+    };
+    if bytes > MAX_PAD_BYTES {
+        let cause = format!("`pad` is over {MAX_PAD_BYTES} bytes");
+        return Err(key.child("pad").error(cause, "make it smaller"));
+    }
+    let remedy = "it goes with `prompt`, `bash`, `write`, `subagent` or an edit";
+    step.with_text(&filler(bytes))
+        .ok_or_else(|| misfit(key, "pad", remedy))
+}
+
 fn check_texts_are_filled(step: &file::Step, key: &Key<'_>) -> Result<(), ScenarioError> {
     let texts = [
         ("prompt", &step.prompt),
+        ("reply", &step.reply),
         ("probe", &step.probe),
         ("bash", &step.bash),
         ("read", &step.read),
@@ -140,6 +156,9 @@ fn check_keys_fit_action(
     }
     if step.away.is_some() && !action.prompts_the_model() {
         return Err(misfit(key, "away", "it goes with a prompt or a tool call"));
+    }
+    if step.reply.is_some() && !action.prompts_the_model() {
+        return Err(misfit(key, "reply", "it goes with a prompt or a tool call"));
     }
     if step.hold && !action.calls_a_tool() {
         return Err(misfit(key, "hold", "it goes with a tool call"));

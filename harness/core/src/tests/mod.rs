@@ -33,6 +33,7 @@ mod summary;
 mod sweep;
 mod synthetic;
 mod trees;
+mod trials;
 mod unfired_hooks;
 mod unrecorded_runs;
 mod witnesses;

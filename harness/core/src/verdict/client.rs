@@ -61,6 +61,8 @@ fn check_commands(facts: &Facts<'_>, findings: &mut Findings) {
     for (row, entry) in facts.timeline.entries() {
         if let Entry::Exec { argv, exit, output } = entry
             && *exit != Some(0)
+            // A trial whose change cannot be made is left out.
+            && !facts.is_direct(facts.timeline.phase_of[row])
         {
             let argv = argv.clone();
             let finding = match lack::of_command(facts, row, &argv, output) {

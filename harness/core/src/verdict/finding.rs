@@ -8,13 +8,16 @@ use serde_json::Value;
 use super::effect::RunOutcome;
 use super::fault::{Fault, Lack};
 use super::miss::Miss;
+use super::trials::Harm;
 use crate::client::{ClientTrouble, Inability, RequestPurpose};
 use crate::evidence::{HookRun, ModelUse, ReportClaim};
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RowIndex;
+use crate::format::trial::Aim;
 use crate::hook::Declaration;
 use crate::hook::declarations::{Defect, UncheckedReason};
 use crate::rules::{Rule, Verdict};
+use crate::scenario::file::File;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -29,6 +32,8 @@ pub struct Finding {
     /// For a missed expectation, what most likely led to it.
     pub cause: Option<Cause>,
     pub output: Option<Output>,
+    /// The part of a scenario that shows it again.
+    pub reproduction: Option<Box<File>>,
 }
 
 /// What a finding does to the verdict. None can reject: that is for `evidence`.
@@ -94,6 +99,7 @@ pub enum Problem {
         major: String,
         change: Regression,
     },
+    FailsTrial(FailedTrial),
     /// In format 1, which did not observe what a hook ran.
     FailedInCopiedProgram(String),
 
@@ -144,6 +150,16 @@ pub struct HookTitle {
     pub matcher: String,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct FailedTrial {
+    pub hook: HookTitle,
+    pub name: String,
+    pub aim: Aim,
+    pub harm: Harm,
+    /// Whether the client itself showed it, and not only a direct run.
+    pub is_confirmed: bool,
+}
+
 /// What a hook that was sound does once one thing is changed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Regression {
@@ -171,6 +187,8 @@ pub enum Cause {
     ScriptNewerThanDeclaration,
     HaltIsNoRefusal,
     InSubfolder,
+    NoRepository,
+    NoCommit,
     PathsHoldSpaces,
     ToolMissing(String),
     NoObjection,
@@ -259,6 +277,7 @@ impl Finding {
             scenario_place: None,
             cause: None,
             output: None,
+            reproduction: None,
         }
     }
 
@@ -286,6 +305,11 @@ impl Finding {
 
     pub fn quoting(&mut self, text: impl Into<String>) -> &mut Self {
         self.output = Some(Output::Text(text.into()));
+        self
+    }
+
+    pub fn reproduced_by(&mut self, scenario: File) -> &mut Self {
+        self.reproduction = Some(Box::new(scenario));
         self
     }
 
@@ -350,6 +374,7 @@ impl Problem {
             Self::HookFault { fault, .. } => fault.rule(),
             Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
             Self::BreaksOnOlderNode { .. } => Rule::OlderNode,
+            Self::FailsTrial(failed) => failed.aim.rule(),
             Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
             Self::NothingShown | Self::Unchecked(_) => Rule::HookExercised,
             Self::NotLoaded { .. } => Rule::PluginLoaded,

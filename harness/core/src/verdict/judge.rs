@@ -3,6 +3,7 @@
 use super::diagnosis::crashed;
 use super::finding::{Finding, Findings, Problem, Weight};
 use super::hooks::{self, HookHealth};
+use super::trials::{self, TrialResult};
 use super::{allowance, client, expectations, plugin, probes};
 use crate::evidence::{Facts, HookRun};
 use crate::format::Format;
@@ -16,6 +17,7 @@ pub struct Assessment {
     pub dropped: usize,
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
+    pub trials: Vec<TrialResult>,
 }
 
 /// The order matters: the checks on the plugin look at earlier findings, so as to tell each problem
@@ -26,6 +28,7 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
     probes::check(facts, &mut findings);
     expectations::check(facts, &mut findings);
     let hooks = check_plugin(facts, &mut findings);
+    let trials = trials::judge_each(facts, &mut findings);
     if facts.spec.format == Format::V1 {
         excuse_copied_programs(facts, &mut findings);
     }
@@ -43,6 +46,7 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
         findings,
         dropped: dropped.len(),
         hooks,
+        trials,
     }
 }
 
@@ -64,6 +68,8 @@ fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
         Some(CheckPart::Spaces(before) | CheckPart::OlderNode(before)) => {
             hooks::compare_with_first_run(facts, before, findings);
         }
+        Some(CheckPart::Trials(_)) => {}
+        Some(CheckPart::Confirm(trial)) => trials::confirm(facts, trial, findings),
         Some(CheckPart::Update) => {
             plugin::check_network(facts, findings);
             plugin::check_update(facts, findings);

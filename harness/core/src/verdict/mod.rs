@@ -18,6 +18,7 @@ mod observed;
 mod plugin;
 mod probes;
 mod stale;
+mod trials;
 
 pub use allowance::Allowance;
 pub use context::{Reach, context_reach};
@@ -29,9 +30,11 @@ pub use effect::{RunOutcome, outcome_of, step_effects};
 pub use expectations::rules_called_for;
 pub use fault::{CrashKind, Fault, Lack, MatcherMistake, StartFailure};
 pub use finding::{
-    Cause, Finding, HookTitle, Output, Place, Problem, Regression, ScenarioPlace, Weight,
+    Cause, FailedTrial, Finding, HookTitle, Output, Place, Problem, Regression, ScenarioPlace,
+    Weight,
 };
 pub use hooks::{HookHealth, HookState};
 pub use judge::{Assessment, assess};
 pub use miss::{BuildSplit, CallOutcome, Miss};
 pub use observed::{Observed, observed};
+pub use trials::{Harm, TrialResult, reproduction_of};

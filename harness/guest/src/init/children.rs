@@ -13,6 +13,7 @@ use std::process::{Command, Stdio};
 use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::SIGCHLD;
 use tenterhook_core::format::layout::GUEST;
+use tenterhook_core::format::observation::Origin;
 
 use crate::observer::Observer;
 
@@ -20,7 +21,6 @@ use crate::observer::Observer;
 const SHELL_COMMAND: &[u8] = b"sh\0-c\0";
 
 pub struct Children {
-    environment: BTreeMap<String, String>,
     /// Gets a byte for each SIGCHLD.
     signals: UnixStream,
     /// By PID: each child's exit, once it has come.
@@ -31,6 +31,18 @@ pub struct Children {
 pub struct Exit {
     /// None when a signal ended it.
     pub code: Option<i32>,
+    pub signal: Option<i32>,
+}
+
+/// A process to start.
+pub struct Start<'a> {
+    pub argv: &'a [String],
+    pub cwd: &'a str,
+    /// Its whole environment.
+    pub environment: &'a BTreeMap<String, String>,
+    pub streams: Streams,
+    /// Whose tree it is, unless it is the client.
+    pub origin: Origin,
 }
 
 pub struct Streams {
@@ -40,12 +52,11 @@ pub struct Streams {
 }
 
 impl Children {
-    pub fn new(environment: BTreeMap<String, String>) -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let (signals, handlers_end) = UnixStream::pair()?;
         signals.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(SIGCHLD, handlers_end)?;
         Ok(Self {
-            environment,
             signals,
             started: HashMap::new(),
         })
@@ -57,27 +68,22 @@ impl Children {
     }
 
     /// Gives the child's PID.
-    pub fn spawn(
-        &mut self,
-        argv: &[String],
-        cwd: &str,
-        streams: Streams,
-        observer: Option<&Observer<'_>>,
-    ) -> io::Result<u32> {
+    pub fn spawn(&mut self, start: Start<'_>, observer: Option<&Observer<'_>>) -> io::Result<u32> {
+        let Start { argv, streams, .. } = start;
         let program = &argv[0];
         let mut command = Command::new(program);
         command
             .args(&argv[1..])
-            .current_dir(cwd)
+            .current_dir(start.cwd)
             .env_clear()
-            .envs(&self.environment)
+            .envs(start.environment)
             // With a group of its own, a hook's `kill 0` stays out of the guest's.
             .process_group(0)
             .stdin(streams.stdin)
             .stdout(streams.stdout)
             .stderr(streams.stderr);
         let started = match observer {
-            Some(observer) => observer.spawn(command, argv),
+            Some(observer) => observer.spawn(command, argv, start.origin),
             None => command.spawn(),
         };
         let child = started
@@ -94,6 +100,7 @@ impl Children {
             if let Some(exit) = self.started.get_mut(&pid) {
                 *exit = Some(Exit {
                     code: status.exit_status(),
+                    signal: status.terminating_signal(),
                 });
             }
         }

@@ -3,6 +3,7 @@
 //! The gate reads cause and effect from the order of the rows, so the order in which the streams
 //! are served here must not change.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -10,8 +11,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use tenterhook_core::client::{Client, RunSpec};
 use tenterhook_core::format::journal::Entry;
+use tenterhook_core::format::observation::Origin;
 
-use super::children::{Children, Streams};
+use super::children::{Children, Start};
 use super::client_process::RunningClient;
 use super::hooks::HookListener;
 use super::journal::Journal;
@@ -32,7 +34,9 @@ pub struct EventLoop<'a> {
     pub client: Option<RunningClient>,
     /// None where the run is not observed.
     pub observer: Option<Observer<'a>>,
-    hooks: HookListener<'a>,
+    pub hooks: HookListener<'a>,
+    /// The files that the latest direct run wrote.
+    pub written_directly: BTreeSet<String>,
     registry: Registry,
     /// The longest that one wait may take.
     limit: Duration,
@@ -48,18 +52,18 @@ impl<'a> EventLoop<'a> {
             observer: start_observer(spec, journal)?,
             journal,
             server: Server::listen(spec, client.model_api())?,
-            children: Children::new(spec.environment())?,
+            children: Children::new()?,
             hooks: HookListener::listen(spec)?,
             registry: Registry::listen()?,
             client: None,
+            written_directly: BTreeSet::new(),
             limit: spec.op_limit(),
         })
     }
 
     /// Gives the child's PID.
-    pub fn spawn(&mut self, argv: &[String], cwd: &str, streams: Streams) -> io::Result<u32> {
-        self.children
-            .spawn(argv, cwd, streams, self.observer.as_ref())
+    pub fn spawn(&mut self, start: Start<'_>) -> io::Result<u32> {
+        self.children.spawn(start, self.observer.as_ref())
     }
 
     /// Writes the rows that wait for the end of the run.
@@ -111,6 +115,11 @@ impl<'a> EventLoop<'a> {
         // A frame that tells of a hook's end has been read by now, so the hook's tree has ended.
         if let Some(observer) = &mut self.observer {
             for entry in observer.take_ended()? {
+                if let Entry::Observation(observation) = &entry
+                    && observation.origin == Origin::Direct
+                {
+                    self.written_directly = observation.activity.files_written.clone();
+                }
                 self.journal.add(entry)?;
             }
         }

@@ -25,7 +25,8 @@ const SECOND_CHANCE: Duration = Duration::from_secs(3);
 pub struct HookListener<'a> {
     listener: UnixListener,
     connections: Vec<Connection>,
-    runs_started: u32,
+    /// Each recorded run so far. Its number is its place, from 1.
+    pub launches: Vec<HookStart>,
     watchdog: Watchdog<'a>,
 }
 
@@ -53,7 +54,7 @@ impl<'a> HookListener<'a> {
         Ok(Self {
             listener,
             connections: Vec::new(),
-            runs_started: 0,
+            launches: Vec::new(),
             watchdog: Watchdog {
                 spec,
                 hung_commands: BTreeSet::new(),
@@ -81,7 +82,7 @@ impl<'a> HookListener<'a> {
             });
         }
         let mut scribe = Scribe {
-            runs_started: &mut self.runs_started,
+            launches: &mut self.launches,
             observer,
             journal,
         };
@@ -126,21 +127,22 @@ impl Connection {
 
 /// Writes the rows of recorded runs.
 struct Scribe<'a, 'b> {
-    runs_started: &'b mut u32,
+    launches: &'b mut Vec<HookStart>,
     observer: Option<&'b mut Observer<'a>>,
     journal: &'b mut Journal,
 }
 
 impl Scribe<'_, '_> {
     fn start(&mut self, start: HookStart) -> io::Result<OpenRun> {
+        self.launches.push(start.clone());
+        let number = self.launches.len() as u32;
         let HookStart {
             pid,
             command,
             root,
             raw,
+            ..
         } = start;
-        *self.runs_started += 1;
-        let number = *self.runs_started;
         let observer = self.observer.as_ref();
         let tree = observer.map(|observer| observer.begin_hook(number, pid, &command));
         self.journal.add(Entry::HookStart {

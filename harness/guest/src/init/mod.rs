@@ -5,8 +5,10 @@
 //! all of this, so the journal's order is the order in which things were seen.
 
 mod attest;
+mod changed_launch;
 mod children;
 mod client_process;
+mod direct;
 mod disk;
 mod event_loop;
 mod files;

@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tenterhook_core::client::{Client, Op, Phase, RunSpec, Turn};
 use tenterhook_core::format::journal::Entry;
+use tenterhook_core::format::observation::Origin;
 use tenterhook_core::util::text::clipped;
 
-use super::children::{Streams, live_recorders};
+use super::children::{Start, Streams, live_recorders};
 use super::client_process::{RunningClient, Sockets};
+use super::direct::{self, Order};
 use super::disk::Disk;
 use super::event_loop::EventLoop;
 use super::files;
@@ -35,6 +37,7 @@ pub struct Session<'a> {
     lingering: BTreeSet<u32>,
     /// How many runs on the event that this step awaits the client had logged before it.
     runs_before_step: usize,
+    direct_runs: usize,
 }
 
 impl<'a> Session<'a> {
@@ -50,6 +53,7 @@ impl<'a> Session<'a> {
             events: EventLoop::new(client, spec, journal)?,
             lingering: BTreeSet::new(),
             runs_before_step: 0,
+            direct_runs: 0,
         })
     }
 
@@ -95,6 +99,15 @@ impl<'a> Session<'a> {
             Op::Exec { argv, cwd } => self.exec(argv, cwd)?,
             Op::Start { process, argv, cwd } => self.start(process, argv, cwd)?,
             Op::Stop => self.stop()?,
+            Op::FireDirectly { target, change } => {
+                self.direct_runs += 1;
+                let order = Order {
+                    target,
+                    change: change.as_ref(),
+                    serial: self.direct_runs,
+                };
+                Entry::DirectRun(direct::fire(self.spec, &mut self.events, order)?)
+            }
             // The row of each of these is the frame that it sends.
             Op::Control { name, params } => return self.control(name, params),
             Op::Turn(turn) => return self.turn(turn),
@@ -108,6 +121,16 @@ impl<'a> Session<'a> {
         Ok(Entry::Schemas { schemas })
     }
 
+    fn spawn(&mut self, argv: &[String], cwd: &str, streams: Streams) -> io::Result<u32> {
+        self.events.spawn(Start {
+            argv,
+            cwd,
+            environment: &self.spec.environment(),
+            streams,
+            origin: Origin::Guest,
+        })
+    }
+
     fn exec(&mut self, argv: &[String], cwd: &str) -> io::Result<Entry> {
         let output = File::create(COMMAND_OUTPUT)?;
         let streams = Streams {
@@ -115,7 +138,7 @@ impl<'a> Session<'a> {
             stdout: output.try_clone()?.into(),
             stderr: output.into(),
         };
-        let pid = self.events.spawn(argv, cwd, streams)?;
+        let pid = self.spawn(argv, cwd, streams)?;
         let exit = self.wait_for_exit(&format!("{} to end", argv[0]), pid)?;
 
         let output = clipped(&files::start_of(COMMAND_OUTPUT), MAX_OUTPUT_CHARS);
@@ -129,7 +152,7 @@ impl<'a> Session<'a> {
 
     fn start(&mut self, process: &str, argv: &[String], cwd: &str) -> io::Result<Entry> {
         let (sockets, streams) = Sockets::open(self.spec.op_limit())?;
-        let pid = self.events.spawn(argv, cwd, streams)?;
+        let pid = self.spawn(argv, cwd, streams)?;
         let wire = self.client.wire(self.spec, process);
         self.events.client = Some(RunningClient::new(process, pid, wire, sockets));
         Ok(Entry::Start {

@@ -82,7 +82,7 @@ impl<'a> StandIn<'a> {
         let say = match reply {
             Reply::Call(_) => script.last_call.map(Say::Call),
             Reply::Done if route.class == RequestClass::Compaction => Some(Say::Summary),
-            Reply::Done => Some(Say::Done),
+            Reply::Done => Some(Say::Done(last_words(script.turn, route.class))),
             Reply::Judgement { .. } => Some(Say::Judgement(self.judge)),
             Reply::CutOff => None,
         };
@@ -136,5 +136,13 @@ impl<'a> StandIn<'a> {
             transcript::wait_for_text(&file.path, start, &newest, journal)?;
         }
         Ok(())
+    }
+}
+
+/// A subagent has the usual ones.
+fn last_words(turn: &Turn, class: RequestClass) -> &str {
+    match &turn.reply {
+        Some(words) if class == RequestClass::Main => words,
+        _ => "Done.",
     }
 }

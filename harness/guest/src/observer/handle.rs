@@ -67,15 +67,16 @@ impl<'a> Observer<'a> {
     }
 
     /// The client is no tree, even as an installer: each of its children is.
-    pub fn spawn(&self, mut command: Command, argv: &[String]) -> io::Result<Child> {
+    pub fn spawn(
+        &self,
+        mut command: Command,
+        argv: &[String],
+        origin: Origin,
+    ) -> io::Result<Child> {
         let tag = if argv[0] == self.spec.executable() {
             Tag::Client
         } else {
-            Tag::Tree(
-                self.trees
-                    .lock()
-                    .begin(Origin::Guest, kept_argv(argv), None),
-            )
+            Tag::Tree(self.trees.lock().begin(origin, kept_argv(argv), None))
         };
         // SAFETY: the closure only makes system calls, with no allocation or lock.
         unsafe { command.pre_exec(move || tag.take()) };

@@ -38,7 +38,7 @@ pub fn drop_clients_searches(spec: &RunSpec<'_>, observation: &mut Observation) 
 
 fn is_planned_or_declared(spec: &RunSpec<'_>, observation: &Observation) -> bool {
     match observation.origin {
-        Origin::Recorder(_) | Origin::Guest => true,
+        Origin::Recorder(_) | Origin::Guest | Origin::Direct => true,
         Origin::Client => spec
             .all_hooks()
             .any(|hook| may_be_started_as(hook, observation)),

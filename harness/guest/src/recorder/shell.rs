@@ -1,6 +1,6 @@
 //! Tells a hook from any other use of the shell, and runs it in the real one.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Child, Command, ExitCode, Stdio};
@@ -14,7 +14,7 @@ use tenterhook_core::hook::HookInput;
 use tenterhook_core::util::json;
 
 use super::relay::relay_output;
-use crate::hook_socket::{HookStart, Link, Message};
+use crate::hook_socket::{HookStart, Link, Message, Surroundings};
 use crate::private::ROOT_VARIABLE;
 use crate::tag::{self, Tag};
 
@@ -64,7 +64,7 @@ fn record(shell: Command, command: String) -> io::Result<ExitCode> {
     // A hook's input is one line. The client may keep stdin open after it.
     let mut first_line = Vec::new();
     io::stdin().lock().read_until(b'\n', &mut first_line)?;
-    let link = report_start(command, &first_line)?;
+    let link = report_start(&shell, command, &first_line)?;
 
     let started = Instant::now();
     let mut child = spawn(shell, first_line)?;
@@ -93,7 +93,7 @@ fn record(shell: Command, command: String) -> io::Result<ExitCode> {
 }
 
 /// Reports nothing if the input names no event, since the command is then no hook after all.
-fn report_start(command: String, input: &[u8]) -> io::Result<Option<Link>> {
+fn report_start(shell: &Command, command: String, input: &[u8]) -> io::Result<Option<Link>> {
     let raw = String::from_utf8_lossy(input).into_owned();
     if HookInput(&json::parse(&raw)).event().is_empty() {
         return Ok(None);
@@ -105,8 +105,19 @@ fn report_start(command: String, input: &[u8]) -> io::Result<Option<Link>> {
         command,
         root: env::var(root_variable).ok(),
         raw,
+        surroundings: surroundings(shell),
     }))?;
     Ok(Some(link))
+}
+
+fn surroundings(shell: &Command) -> Surroundings {
+    let text = |text: &OsStr| text.to_string_lossy().into_owned();
+    let variables = env::vars_os().map(|(name, value)| (text(&name), text(&value)));
+    Surroundings {
+        shell: text(shell.get_program()),
+        environment: variables.collect(),
+        folder: text(env::current_dir().unwrap_or_default().as_os_str()),
+    }
 }
 
 /// Starts the shell, and feeds it the line that was read and then the rest of stdin.

@@ -5,13 +5,14 @@
 use tenterhook_core::client::Client;
 use tenterhook_core::clients;
 use tenterhook_core::format::build::SubjectKind;
+use tenterhook_core::format::trial::{Change, PLACEHOLDER, Trial};
 use tenterhook_core::scenario::file::{Builds, File, List, NamedBuild, Step};
 use tenterhook_core::scenario::{Act, Comments, Install, PreparedStep};
 
 use super::components;
 use super::steps::{self, Firing};
 use crate::error::Result;
-use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject, plugin_options};
+use crate::run::{NEW_BUILD, OLD_BUILD, Source, Subject, confirming_name, plugin_options};
 
 const MAKE_REPOSITORY: &str = "git init -q && git add -A && git commit -q --allow-empty -m start";
 
@@ -99,6 +100,44 @@ pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
 pub fn repeated(subject: &Subject, client: &dyn Client) -> Result<Source> {
     let file = with_steps(subject, firing(subject, client).steps);
     source("check", &file, subject, client)
+}
+
+/// Fires every hook with a placeholder for free text, so that the guest can then fire it directly.
+pub fn trials(subject: &Subject, client: &dyn Client) -> Result<Source> {
+    let file = with_steps(subject, steps_with_text(subject, client, PLACEHOLDER));
+    source("trials", &file, subject, client)
+}
+
+/// Fires every hook with the trial's change made for the client itself.
+pub fn confirming(trial: &Trial, subject: &Subject, client: &dyn Client) -> Result<Source> {
+    let steps = match &trial.change {
+        Change::Text(text) => steps_with_text(subject, client, text),
+        _ => firing(subject, client).steps,
+    };
+    let mut file = with_steps(subject, steps);
+    if let Change::Setup { enter, .. } = &trial.change {
+        file.setup.0.push(enter.clone());
+    }
+    let name = confirming_name(&name("trials", subject, client), trial);
+    Source::generated(&name, &file, Comments::default(), subject)
+}
+
+/// The steps that fire every hook, each with the text, and a last one that is nothing else.
+fn steps_with_text(subject: &Subject, client: &dyn Client, text: &str) -> Vec<PreparedStep> {
+    let mut steps = firing(subject, client).steps;
+    for prepared in &mut steps {
+        let is_call = prepared.step.action().is_some_and(|it| it.calls_a_tool());
+        if is_call && let Some(step) = prepared.step.with_text(text) {
+            prepared.step = step;
+        }
+    }
+    let talk = Step {
+        reply: Some(text.into()),
+        http_reply: steps[0].step.http_reply.clone(),
+        ..Step::prompt(text)
+    };
+    steps.push(talk.into());
+    steps
 }
 
 /// Updates an open session from the subject's old build to its new one, and looks at each stage

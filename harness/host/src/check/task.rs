@@ -1,15 +1,18 @@
 //! The runs that `check` makes of one subject on one client.
 //!
 //! The first fires every hook. The second fires them again from paths with spaces, if any worked,
-//! and a third on an older node, if they had node. With `--from`, a last one updates an open session.
+//! and a third on an older node, if they had node. Beside those, one run makes the trials, and one
+//! more confirms each trial that a hook fails. With `--from`, a last one updates an open session.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
 
 use tenterhook_core::format::frozen::Effect;
 use tenterhook_core::format::inputs::{CellName, CheckPart, Matrix, Purpose};
 use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::format::trial::{Trial, TrialSet};
 use tenterhook_core::replay;
 use tenterhook_core::report::{HookLine, Report};
 use tenterhook_core::scenario::{Runtime, Variation};
@@ -21,7 +24,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::folder::stored_path;
 use crate::run::{
     Cell, Judged, Observer, Runner, Shard, Source, Subject, Vetted, WantedClient, allowed_nodes,
-    run_cell, vet, working_hooks, works,
+    confirming_variation, run_cell, trials_to_confirm, vet, working_hooks, works,
 };
 
 /// What the user asked `check` to do.
@@ -140,29 +143,26 @@ impl Task {
         )?;
         let working = working_hooks(&first.report);
         let older_node = self.older_node(context, &first.report);
+        let trials = first.trials_due.clone();
         done.push(first);
 
         if !working.is_empty() {
-            let source = scenarios::repeated(&self.subject, client)?;
-            let mut spaces = self.cell(context, source, CheckPart::Spaces(working.clone()));
-            spaces.variation = Some(Variation::Spaces);
-
-            // Whether the run on an older node leaves a receipt is known only afterwards. So it
-            // comes first, and the receipt of the run with spaces lists it.
-            let mut on_older_node = None;
-            if let Some(major) = older_node {
-                let source = scenarios::repeated(&self.subject, client)?;
-                let mut cell = self.cell(context, source, CheckPart::OlderNode(working));
-                cell.variation = Some(Variation::Node(major));
-                on_older_node = self.run_if_available(context, &cell);
-                if let Some(matrix) = &mut spaces.matrix
-                    && on_older_node.is_some()
-                {
-                    matrix.listed.insert(self.listed_name(&cell));
-                }
+            let source = scenarios::trials(&self.subject, client)?;
+            let has_trials = trials != TrialSet::default();
+            let trials = has_trials.then(|| self.cell(context, source, CheckPart::Trials(trials)));
+            let (repeated, tried) = thread::scope(|scope| {
+                let tried = scope.spawn(|| match &trials {
+                    Some(cell) => self.run_trials(context, cell),
+                    None => Vec::new(),
+                });
+                let repeated = self.repeat(context, working, older_node, trials.as_ref());
+                (repeated, tried.join())
+            });
+            let tried = tried.map_err(|_| Error::internal("the trials panicked"))?;
+            done.extend(repeated?);
+            for result in tried {
+                done.push(result?);
             }
-            done.push(self.run(context, &spaces, None)?);
-            done.extend(on_older_node.transpose()?);
         }
         if let Some(subject) = &self.update {
             let source = scenarios::update(subject, client)?;
@@ -170,6 +170,54 @@ impl Task {
             done.push(self.run(context, &cell, None)?);
         }
         Ok(())
+    }
+
+    /// The runs from paths with spaces and on an older node. The first always leaves a receipt, so
+    /// that one lists the others, and `trials` too.
+    fn repeat(
+        &self,
+        context: &Context<'_>,
+        working: BTreeMap<String, String>,
+        older_node: Option<String>,
+        trials: Option<&Cell>,
+    ) -> Result<Vec<Judged>> {
+        let source = Arc::new(scenarios::repeated(&self.subject, self.client.client)?);
+        let mut listed = Vec::from_iter(trials.map(|cell| self.listed_name(cell)));
+        let mut runs = Vec::new();
+        // Whether this run leaves a receipt is known only afterwards, so it comes first.
+        if let Some(major) = older_node {
+            let part = CheckPart::OlderNode(working.clone());
+            let mut cell = self.cell(context, source.clone(), part);
+            cell.variation = Some(Variation::Node(major));
+            if let Some(judged) = self.run_if_available(context, &cell) {
+                runs.push(judged?);
+                listed.push(self.listed_name(&cell));
+            }
+        }
+        let mut spaces = self.cell(context, source, CheckPart::Spaces(working));
+        spaces.variation = Some(Variation::Spaces);
+        if let Some(matrix) = &mut spaces.matrix {
+            matrix.listed.extend(listed);
+        }
+        runs.insert(0, self.run(context, &spaces, None)?);
+        Ok(runs)
+    }
+
+    /// The run that fires the trials directly, and then each that confirms one.
+    fn run_trials(&self, context: &Context<'_>, cell: &Cell) -> Vec<Result<Judged>> {
+        let tried = self.run(context, cell, None);
+        let failed = tried.as_ref().map(trials_to_confirm).unwrap_or_default();
+        let confirmed = failed.into_iter().map(|trial| self.confirm(context, trial));
+        [tried].into_iter().chain(confirmed).collect()
+    }
+
+    fn confirm(&self, context: &Context<'_>, trial: Trial) -> Result<Judged> {
+        let source = scenarios::confirming(&trial, &self.subject, self.client.client)?;
+        let cell = Cell {
+            variation: confirming_variation(&trial),
+            ..self.cell(context, source, CheckPart::Confirm(trial))
+        };
+        self.run(context, &cell, None)
     }
 
     /// For a run that can only warn, so that the verdict stands where it cannot be made.
@@ -199,7 +247,7 @@ impl Task {
         had_newer.then(|| major.into())
     }
 
-    fn cell(&self, context: &Context<'_>, source: Source, part: CheckPart) -> Cell {
+    fn cell(&self, context: &Context<'_>, source: impl Into<Arc<Source>>, part: CheckPart) -> Cell {
         let purpose = Purpose::Check {
             part,
             strict: context.request.strict,

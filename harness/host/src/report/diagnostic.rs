@@ -53,6 +53,10 @@ pub fn finding(finding: &ReportedFinding, judged: &Judged, width: usize) -> Stri
     if let Some(fix) = &finding.fix {
         group = group.element(Level::HELP.with_name("fix").message(printable(fix)));
     }
+    if let Some(toml) = &finding.reproduction {
+        let pasted = printable(toml.trim());
+        group = group.element(Level::NOTE.with_name("scenario").message(pasted));
+    }
     render(group, width)
 }
 

@@ -4,12 +4,12 @@
 
 use std::collections::BTreeSet;
 
-use tenterhook_core::format::inputs::{CellName, CheckPart, Matrix};
+use tenterhook_core::format::inputs::{CellName, CheckPart, Inputs, Matrix};
 use tenterhook_core::report;
 use tenterhook_core::scenario::Variation;
 
 use crate::error::{Error, Result};
-use crate::run::{Judged, working_hooks};
+use crate::run::{Judged, confirming_name, confirming_variation, trials_to_confirm, working_hooks};
 
 const MAX_CELLS: usize = 100_000;
 
@@ -23,11 +23,8 @@ pub fn cells(all: &[Judged]) -> Result<Vec<Judged>> {
 
     let present = present_cells(all);
     let mut absent = absent_cells(&matrices, &present)?;
-    absent.extend(
-        all.iter()
-            .filter_map(run_with_spaces)
-            .filter(|cell| !present.contains(cell)),
-    );
+    let following = all.iter().flat_map(runs_that_follow);
+    absent.extend(following.filter(|cell| !present.contains(cell)));
 
     let mut verdicts = Vec::new();
     for cell in absent {
@@ -49,18 +46,29 @@ fn matrix_of(judged: &Judged) -> Option<&Matrix> {
     judged.inputs.as_ref()?.matrix.as_ref()
 }
 
-/// The run that follows a first run of `check`. No matrix lists it, since it depends on the result.
-fn run_with_spaces(first: &Judged) -> Option<CellName> {
-    let matrix = matrix_of(first)?;
-    let part = first.inputs.as_ref()?.check_part()?;
-    if *part != CheckPart::Hooks || working_hooks(&first.report).is_empty() {
-        return None;
+/// The runs of `check` that this one's result calls for. No matrix lists them, for that reason.
+fn runs_that_follow(judged: &Judged) -> Vec<CellName> {
+    let Some(matrix) = matrix_of(judged) else {
+        return Vec::new();
+    };
+    let name = &judged.report.scenario;
+    let mut titles = Vec::new();
+    let part = judged.inputs.as_ref().and_then(Inputs::check_part);
+    if part == Some(&CheckPart::Hooks) && !working_hooks(&judged.report).is_empty() {
+        titles.push(report::title(name, Some(&Variation::Spaces.to_string())));
     }
-    let title = report::title(&first.report.scenario, Some(&Variation::Spaces.to_string()));
-    Some(CellName {
-        title: Matrix::listed_title(&matrix.folder, &title),
+    for trial in trials_to_confirm(judged) {
+        let variation = confirming_variation(&trial).map(|it| it.to_string());
+        titles.push(report::title(
+            &confirming_name(name, &trial),
+            variation.as_deref(),
+        ));
+    }
+    let cells = titles.iter().map(|title| CellName {
+        title: Matrix::listed_title(&matrix.folder, title),
         client: matrix.asked.clone(),
-    })
+    });
+    cells.collect()
 }
 
 /// A run fills the cell of its client's version, and the one that it was asked for as.

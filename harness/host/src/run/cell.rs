@@ -66,7 +66,7 @@ impl Cell {
     pub fn omitted_tool(&self) -> Option<&str> {
         match &self.variation {
             Some(Variation::Without(tool)) => Some(tool),
-            Some(Variation::Spaces | Variation::Cd | Variation::Node(_)) | None => None,
+            _ => None,
         }
     }
 

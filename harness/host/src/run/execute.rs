@@ -9,6 +9,7 @@ use std::path::Path;
 use tenterhook_core::format::Format;
 use tenterhook_core::format::inputs::Inputs;
 use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::replay;
 
 use super::attempt::{Attempt, Supplies, attempt};
 use super::cell::Cell;
@@ -18,6 +19,7 @@ use super::needs::{Needs, demand_in};
 use super::runner::Runner;
 use super::vet::{Vetted, vet};
 use super::{programs, runtimes, tools};
+use crate::builtin;
 use crate::error::{Error, Result};
 use crate::packages::{self, Offer, Target};
 use crate::progress::Progress;
@@ -99,11 +101,14 @@ fn finish(
     receipt: &Receipt,
     folder: &Path,
 ) -> Result<Judged> {
-    let judged = Judged {
+    let mut judged = Judged {
         scenario_path: cell.source.path.clone(),
         build_paths: cell.source.subject.build_paths(),
         ..Judged::of(receipt, folder.into())
     };
+    if !judged.report.hooks.is_empty() {
+        judged.trials_due = replay::trials_for(receipt, builtin::released());
+    }
     done.draft
         .seal(done.files, &judged.report, runner.key.as_ref())?;
     Ok(judged)

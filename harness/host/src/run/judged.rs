@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use tenterhook_core::format::container::Container;
 use tenterhook_core::format::inputs::Inputs;
 use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::format::trial::TrialSet;
 use tenterhook_core::replay;
 use tenterhook_core::report::Report;
 
@@ -24,6 +25,8 @@ pub struct Judged {
     /// The isolation in force.
     pub container: Option<Container>,
     pub duration_ms: u64,
+    /// After a live first run of `check`, the trials that suit its hooks.
+    pub trials_due: TrialSet,
 }
 
 impl Judged {

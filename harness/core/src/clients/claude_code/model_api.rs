@@ -60,7 +60,7 @@ impl ModelApi for MessagesApi {
             Say::Call(call) => {
                 Block::call(&call.id, &call.name, &with_plan_file(&call.input, body))
             }
-            Say::Done => Block::text("Done."),
+            Say::Done(words) => Block::text(words),
             Say::Summary => Block::text("<summary>Work so far.</summary>"),
             Say::Judgement(judge) => {
                 let judgement = json!({ "ok": judge.ok, "reason": judge.reason });

@@ -47,7 +47,8 @@ impl ModelApi for ResponsesApi {
         let item = match say {
             Say::Call(call) => function_call(call, body),
             Say::Summary => message("Work so far."),
-            Say::Done | Say::Judgement(_) => message("Done."),
+            Say::Done(words) => message(words),
+            Say::Judgement(_) => message("Done."),
         };
         let output = json!({ "type": "response.output_item.done", "item": item });
         let id = format!("resp_{serial}");

@@ -62,6 +62,7 @@ pub fn track(
         // A user's hook, and what it starts, may outlive the client.
         Entry::HookStart { .. }
         | Entry::HookEnd(_)
+        | Entry::DirectRun(_)
         | Entry::Observation(_)
         | Entry::Aftermath(_)
         | Entry::Unobserved { .. }

@@ -140,6 +140,7 @@ impl<'a> Walk<'a, '_> {
             | Entry::Look { .. }
             | Entry::Survey { .. }
             | Entry::Schemas { .. }
+            | Entry::DirectRun(_)
             | Entry::Hangup { .. } => self.take_planned(row),
             // No plan foresees these. They are witnesses, which later stages hold to each other.
             Entry::Log { .. }
@@ -309,7 +310,7 @@ impl<'a> Walk<'a, '_> {
             Op::Control { name, params } => self.is_frame(row, |wire| wire.control(name, params)),
             Op::Turn(turn) => self.is_frame(row, |wire| wire.prompt(turn)),
             // These rows hold only what the guest found.
-            Op::Survey | Op::Schemas | Op::Stop => true,
+            Op::Survey | Op::Schemas | Op::Stop | Op::FireDirectly { .. } => true,
         }
     }
 
@@ -371,5 +372,6 @@ fn leaves_such_a_row(op: &Op, entry: &Entry) -> bool {
         Op::Start { .. } => matches!(entry, Entry::Start { .. }),
         Op::Control { .. } | Op::Turn(_) => matches!(entry, Entry::Frame { .. }),
         Op::Stop => matches!(entry, Entry::Hangup { .. }),
+        Op::FireDirectly { .. } => matches!(entry, Entry::DirectRun(_)),
     }
 }

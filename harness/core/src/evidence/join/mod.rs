@@ -13,6 +13,6 @@ mod traces;
 mod trees;
 mod untraced;
 
-pub use runs::hook_runs;
+pub use runs::{hook_runs, read_answers};
 pub use traces::check_recorded_ends;
 pub use trees::{attach_trees, read_trees};

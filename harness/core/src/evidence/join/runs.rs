@@ -65,7 +65,7 @@ impl GroupKey {
     }
 }
 
-fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
+pub fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
     let schemas = answer_schemas(facts);
     for run in runs {
         // A hook that has put itself in the background is ended when the client exits.

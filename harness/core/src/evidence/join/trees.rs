@@ -23,6 +23,7 @@ pub fn attach_trees<'a>(facts: &Facts<'a>, runs: &mut [HookRun<'a>]) -> Vec<Proc
                 recorded.insert(number, tree);
             }
             Origin::Client | Origin::Guest => others.push(tree),
+            Origin::Direct => {}
         }
     }
     others.sort_by_key(|tree| tree.observation.phase);

@@ -33,6 +33,8 @@ pub struct Answer {
     pub halt: Option<String>,
     /// It sends the call to the user for approval.
     pub asks_user: bool,
+    /// It lets the call run without the user's approval.
+    pub approves: bool,
     /// New input for the call.
     pub rewrite: Option<Value>,
     /// The longest text of what it puts in place of a tool's output.

@@ -10,7 +10,7 @@ use super::plugin::{build, build_of_plugin, with};
 use super::run::SketchedRun;
 use crate::client::{
     AnnouncedRun, CallEnd, CallFacts, Cited, Client, ClientProcess, FrameFacts, HookName,
-    ListedHook, LoggedRun, Phase, PhaseIndex, ProcessExit, RunSpec, RunStatus, Timeline, TurnFacts,
+    ListedHook, LoggedRun, Op, Phase, PhaseIndex, ProcessExit, RunSpec, RunStatus, Timeline, TurnFacts,
 };
 use crate::evidence::{self, Facts, HookRun};
 use crate::format::Format;
@@ -21,6 +21,7 @@ use crate::format::journal::{
 };
 use crate::format::observation::{Activity, Hindrance, Observation, Origin};
 use crate::format::receipt::Receipt;
+use crate::format::trial::{DirectRun, FileEnd};
 use crate::gate::Judgement;
 use crate::report::{self, Report};
 use crate::rules::Rejections;
@@ -274,6 +275,30 @@ impl Sketch {
         })
     }
 
+    /// The guest fires a hook directly, as a copy of the first run that the recorder told of.
+    pub fn fires_directly(&mut self, run: SketchedRun, files: &[(&str, &str)]) -> &mut Self {
+        let mut entries = self.entries.iter();
+        let first = entries.position(|entry| matches!(entry, Entry::HookStart { .. }));
+        let tree = Observation {
+            origin: Origin::Direct,
+            activity: run.activity,
+            ..Observation::of_recorded(self.next_row() as u32, 0, self.phase(), &run.command)
+        };
+        let mut direct = DirectRun {
+            end: first.map(|row| HookEnd {
+                run: row as u32,
+                ..run.end
+            }),
+            files: BTreeMap::new(),
+        };
+        for &(path, text) in files {
+            let (size, text) = (text.len() as u64, text.into());
+            direct.files.insert(path.into(), FileEnd { size, text });
+        }
+        self.row(Entry::Observation(tree))
+            .row(Entry::DirectRun(direct))
+    }
+
     /// The client started a program with these arguments, which did this.
     pub fn client_starts(&mut self, argv: &[&str], activity: Activity) -> &mut Self {
         self.row(Entry::Observation(Observation {
@@ -484,11 +509,17 @@ fn timeline<'a>(rows: &'a [Arc<Row>], plan: &'a [Phase]) -> Timeline<'a> {
     let mut phases_begun = 0;
     let mut phase_of = Vec::new();
     let mut processes = Vec::new();
+    let all_ops = plan.iter().flat_map(|phase| &phase.ops);
+    let mut direct_ops = all_ops.filter(|op| matches!(op, Op::FireDirectly { .. }));
+    let mut ops = BTreeMap::new();
     for (index, row) in rows.iter().enumerate() {
         if let Entry::Step { .. } = row.entry {
             phases_begun += 1;
         }
         phase_of.push(phases_begun - 1);
+        if let Entry::DirectRun(_) = row.entry {
+            ops.extend(direct_ops.next().map(|op| (index, op)));
+        }
         if let Entry::Start { pid, .. } = row.entry {
             processes.push(ClientProcess {
                 pid,
@@ -506,7 +537,7 @@ fn timeline<'a>(rows: &'a [Arc<Row>], plan: &'a [Phase]) -> Timeline<'a> {
         rows,
         plan,
         phase_of,
-        ops: BTreeMap::new(),
+        ops,
         processes,
     }
 }

@@ -19,5 +19,5 @@ pub use dead_hook::{DeadHook, why_dead};
 pub use prerequisite::{is_credential, is_part_of, is_the_client};
 pub use programs::{has_used_package_manager, programs_not_found};
 pub use run::{continued_class, crashed, fault_of, fault_or_loop, never_started, refusal};
-pub use stderr::{missing_programs, shows_own_mistake};
+pub use stderr::{complains_of_its_input, missing_programs, shows_own_mistake};
 pub use unfired_start::foreseen_start_failure;

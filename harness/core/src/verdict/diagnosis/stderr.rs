@@ -179,6 +179,18 @@ pub fn has_split_path(stderr: &str) -> bool {
     after_each.any(|rest| !whole_names.iter().any(|name| rest.starts_with(name)))
 }
 
+/// Whether jq, a shell or xargs says that it cannot make sense of a text that it was handed.
+pub fn complains_of_its_input(stderr: &str) -> bool {
+    let signs = [
+        "parse error: ",
+        "Argument list too long",
+        "unexpected EOF while looking for matching",
+        "Unterminated quoted string",
+        "xargs: unmatched ",
+    ];
+    contains_any(stderr, &signs)
+}
+
 /// Whether Python or node printed an error that nothing caught.
 pub fn has_uncaught_error(stderr: &str) -> bool {
     contains_any(

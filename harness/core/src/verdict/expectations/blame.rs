@@ -104,6 +104,8 @@ fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Opti
     }
     match &facts.spec.variation {
         Some(Variation::Cd) => Some(Cause::InSubfolder),
+        Some(Variation::NoGit) => Some(Cause::NoRepository),
+        Some(Variation::EmptyRepo) => Some(Cause::NoCommit),
         Some(Variation::Spaces) => Some(Cause::PathsHoldSpaces),
         Some(Variation::Without(tool)) => Some(Cause::ToolMissing(tool.clone())),
         Some(Variation::Node(_)) | None => should_have_refused.then_some(Cause::NoObjection),

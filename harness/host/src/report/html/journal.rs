@@ -88,6 +88,7 @@ fn gist(row: &Row) -> String {
         | Entry::Survey { .. }
         | Entry::Schemas { .. }
         | Entry::HookEnd(_)
+        | Entry::DirectRun(_)
         | Entry::Aftermath(_)
         | Entry::Unobserved { .. }
         | Entry::Part { .. }

@@ -1,0 +1,206 @@
+//! Compares each hook that was fired directly under a trial with its own baseline.
+
+use std::collections::BTreeMap;
+
+use super::harm::{self, Harm};
+use super::reproduction;
+use crate::client::PhaseIndex;
+use crate::evidence::{DirectFacts, Facts, HookRun, RunEnding};
+use crate::format::frozen::PhaseLabel;
+use crate::format::journal::Entry;
+use crate::format::trial::{Aim, Change, FileEnd, Target, Trial};
+use crate::hook::{Trigger, matcher};
+use crate::plan::trial_label;
+use crate::verdict::finding::{FailedTrial, Findings, HookTitle, Problem};
+
+/// A hook has hung only if its baseline took less than this share of the time that it was given.
+const HANG_FACTOR: u64 = 10;
+/// Parts of the names of files that are meant to grow.
+const LOG_SIGNS: [&str; 5] = ["log", ".jsonl", ".ndjson", "history", "debug"];
+
+/// What came of one trial.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TrialResult {
+    pub name: String,
+    /// The targets that have a sound baseline, and did as well under the change.
+    pub held: Vec<Target>,
+    /// Those that lost something. The client has yet to confirm that.
+    pub suspects: Vec<Target>,
+}
+
+pub fn judge_each(facts: &Facts<'_>, findings: &mut Findings) -> Vec<TrialResult> {
+    let baselines = sound_baselines(facts);
+    // A hook that fails one trial tends to fail the like ones too, for the same cause.
+    let mut told: Vec<(&str, Aim)> = Vec::new();
+    let mut results = Vec::new();
+    for trial in facts.spec.inputs.trials() {
+        let mut result = TrialResult {
+            name: trial.name.clone(),
+            held: Vec::new(),
+            suspects: Vec::new(),
+        };
+        for target in &trial.targets {
+            let runs = runs_under(facts, trial, target);
+            let (Some(baseline), Some(last)) = (baselines.get(target), runs.last()) else {
+                continue;
+            };
+            let Some(harm) = harm_under(facts, trial, baseline, &runs) else {
+                result.held.push(target.clone());
+                continue;
+            };
+            if told.contains(&(&target.hook, trial.aim)) {
+                continue;
+            }
+            told.push((&target.hook, trial.aim));
+            if trial.is_ordinary && harm::is_a_loss(baseline, &last.run) {
+                result.suspects.push(target.clone());
+            } else {
+                warn(facts, trial, last, harm, findings);
+            }
+        }
+        results.push(result);
+    }
+    results
+}
+
+fn warn(
+    facts: &Facts<'_>,
+    trial: &Trial,
+    direct: &DirectFacts<'_>,
+    harm: Harm,
+    findings: &mut Findings,
+) {
+    let Some(hook) = facts.spec.hook_of(direct.target) else {
+        return;
+    };
+    let problem = Problem::FailsTrial(FailedTrial {
+        hook: HookTitle::of(hook),
+        name: trial.name.clone(),
+        aim: trial.aim,
+        harm,
+        is_confirmed: false,
+    });
+    let original = &facts.runs[direct.original];
+    findings
+        .warn(problem)
+        .about(Some(hook))
+        .shown_by(&direct.run)
+        .reproduced_by(reproduction::under_trial(facts, original, trial));
+}
+
+/// The first baseline of each target for which the client's run and both baselines went well.
+fn sound_baselines<'f, 'a>(facts: &'f Facts<'a>) -> BTreeMap<&'a Target, &'f HookRun<'a>> {
+    let mut all: BTreeMap<&Target, Vec<&DirectFacts<'_>>> = BTreeMap::new();
+    for direct in &facts.direct_runs {
+        if facts.label(direct.run.phase) == PhaseLabel::Baseline.as_str() {
+            all.entry(direct.target).or_default().push(direct);
+        }
+    }
+    let mut sound = BTreeMap::new();
+    for (target, baselines) in all {
+        if let [before, after] = baselines[..]
+            && [&facts.runs[before.original], &before.run, &after.run]
+                .iter()
+                .all(|run| harm::mishap(facts, run).is_none())
+        {
+            sound.insert(target, &before.run);
+        }
+    }
+    sound
+}
+
+/// There are none if the trial's change could not be made.
+fn runs_under<'f, 'a>(
+    facts: &'f Facts<'a>,
+    trial: &Trial,
+    target: &Target,
+) -> Vec<&'f DirectFacts<'a>> {
+    let label = trial_label(trial);
+    let mut runs = Vec::from_iter(&facts.direct_runs);
+    runs.retain(|direct| {
+        let phase = direct.run.phase;
+        direct.target == target && facts.label(phase) == label && commands_succeeded(facts, phase)
+    });
+    runs
+}
+
+fn commands_succeeded(facts: &Facts<'_>, phase: PhaseIndex) -> bool {
+    let mut entries = facts.timeline.entries_of(phase);
+    !entries.any(|(_, entry)| matches!(entry, Entry::Exec { exit, .. } if *exit != Some(0)))
+}
+
+fn harm_under(
+    facts: &Facts<'_>,
+    trial: &Trial,
+    baseline: &HookRun<'_>,
+    runs: &[&DirectFacts<'_>],
+) -> Option<Harm> {
+    let run = &runs.last()?.run;
+    match trial.aim {
+        Aim::Input | Aim::Surroundings if is_merely_slow(baseline, run) => None,
+        Aim::Input | Aim::Surroundings => harm::mishap(facts, run),
+        Aim::Rewrite => dropped_fields(&trial.change, run),
+        Aim::Approval => {
+            let is_heeded = run.answer.approves && run.answer.flaws.is_empty();
+            (is_heeded && baseline.answer.approves).then_some(Harm::ApprovesAnything)
+        }
+        Aim::Growth => growth(facts, runs.first()?, runs.last()?),
+    }
+}
+
+fn is_merely_slow(baseline: &HookRun<'_>, run: &HookRun<'_>) -> bool {
+    let usual_ms = baseline.duration_ms.unwrap_or_default();
+    run.ending == RunEnding::TimedOut
+        && run.duration_ms.unwrap_or_default() < usual_ms.saturating_mul(HANG_FACTOR)
+}
+
+fn dropped_fields(change: &Change, run: &HookRun<'_>) -> Option<Harm> {
+    let Change::Fields(added) = change else {
+        return None;
+    };
+    let rewrite = run.answer.rewrite.as_ref()?;
+    let mut dropped = Vec::from_iter(added.keys().cloned());
+    dropped.retain(|field| rewrite.get(field).is_none());
+    (!dropped.is_empty()).then_some(Harm::FieldsDropped(dropped))
+}
+
+fn growth(facts: &Facts<'_>, first: &DirectFacts<'_>, second: &DirectFacts<'_>) -> Option<Harm> {
+    for (path, now) in second.files {
+        if let Some(before) = first.files.get(path)
+            && let Some(text) = repeated_end(before, now)
+            && !is_a_log(path)
+            && comes_back_to(facts, &second.run, path)
+        {
+            return Some(Harm::FileGrows {
+                path: path.replacen(&facts.spec.places.home, "~", 1),
+                text: text.trim().into(),
+            });
+        }
+    }
+    None
+}
+
+/// The text that the file has gained, if it ended in just that before.
+fn repeated_end<'a>(before: &FileEnd, now: &'a FileEnd) -> Option<&'a str> {
+    let gained = usize::try_from(now.size.checked_sub(before.size)?).ok()?;
+    let text = now.text.get(now.text.len().checked_sub(gained)?..)?;
+    (!text.trim().is_empty() && before.text.ends_with(text)).then_some(text)
+}
+
+fn is_a_log(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let mut last_two = path.rsplit('/').take(2);
+    last_two.any(|name| LOG_SIGNS.iter().any(|sign| name.contains(sign)))
+}
+
+/// A session's own file is written again only if the hook fires again within that session.
+fn comes_back_to(facts: &Facts<'_>, run: &HookRun<'_>, path: &str) -> bool {
+    if !run.input.session().is_some_and(|id| path.contains(id)) {
+        return true;
+    }
+    let event = facts.spec.event(&run.event);
+    let on_compaction = event.matched_value_on(Trigger::Compaction);
+    run.declaration()
+        .zip(on_compaction)
+        .is_some_and(|(hook, value)| matcher::selects(&hook.matcher, value))
+}

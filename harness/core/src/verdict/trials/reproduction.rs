@@ -1,0 +1,99 @@
+//! The part of a scenario that shows a finding again, for the hook's author to paste.
+
+use serde_json::{Map, Value};
+
+use crate::evidence::{Facts, HookRun};
+use crate::format::trial::{Aim, Change, PLACEHOLDER, Trial};
+use crate::hook::Role;
+use crate::scenario::file::{File, Happening, List, Step};
+use crate::scenario::{Act, DEFAULT_BUILD, Expect, Variation};
+use crate::util::json;
+
+/// What stands where a run with trials has its placeholder.
+const PLAIN_TEXT: &str = "hello";
+/// A file that a call makes only if it runs.
+const WITNESS_FILE: &str = "ran";
+
+/// The step that caused this run. It expects the hook to run, and not to crash.
+pub fn reproduction_of(facts: &Facts<'_>, run: &HookRun<'_>) -> File {
+    of_step(
+        facts,
+        step_behind(facts, run).replacing(PLACEHOLDER, PLAIN_TEXT),
+    )
+}
+
+/// The same, with the trial's change. `run` is the client's own.
+pub fn under_trial(facts: &Facts<'_>, run: &HookRun<'_>, trial: &Trial) -> File {
+    let mut file = reproduction_of(facts, run);
+    let step = &mut file.step[0];
+    match &trial.change {
+        Change::Text(text) => *step = step_behind(facts, run).replacing(PLACEHOLDER, text),
+        Change::Padding(bytes) => step.pad = Some(*bytes),
+        Change::Fields(_) if trial.aim == Aim::Approval => *step = declined_call(),
+        Change::Fields(fields) => *step = call_with(run, fields),
+        Change::Repeat => file.push(Step::act(Act::Compact)),
+        Change::Subfolder => file.vary = List::one(Variation::Cd.to_string()),
+        // Some changes have a word of their own.
+        Change::Setup { .. } if Variation::parse(&trial.name).is_some() => {
+            file.vary = List::one(trial.name.clone());
+        }
+        Change::Setup { enter, .. } => file.setup = List::one(enter.clone()),
+    }
+    file
+}
+
+/// With the workspace's files that the step names.
+fn of_step(facts: &Facts<'_>, step: Step) -> File {
+    let edited = step.tool.iter().flat_map(|tool| tool.input.values());
+    let mut paths = Vec::from_iter(edited.filter_map(Value::as_str));
+    paths.extend(step.read.as_deref());
+    let mut files = facts.spec.scenario.file.files.clone();
+    files.retain(|path, _| paths.contains(&path.as_str()));
+    File {
+        files,
+        step: vec![step],
+        ..File::default()
+    }
+}
+
+fn step_behind(facts: &Facts<'_>, run: &HookRun<'_>) -> Step {
+    let mut step = match facts.step(run.phase) {
+        Some(step) => step.written.clone(),
+        None if run.role == Role::ClosesSession => Step::act(Act::Restart),
+        None => Step::prompt(PLAIN_TEXT),
+    };
+    step.expect = List::one(Expect {
+        ran: Some(List::one(run.event.clone())),
+        build: Some(List::one(DEFAULT_BUILD)),
+        ..Expect::default()
+    });
+    step
+}
+
+/// The user says no, so the call runs only if a hook has approved it first.
+fn declined_call() -> Step {
+    Step {
+        approve: Some(false),
+        expect: List::one(Expect {
+            no_file: Some(List::one(WITNESS_FILE)),
+            ..Expect::default()
+        }),
+        ..Step::bash(format!("touch {WITNESS_FILE}"))
+    }
+}
+
+/// The run's call with these fields added, whose texts the rewritten call must still hold.
+fn call_with(run: &HookRun<'_>, fields: &Map<String, Value>) -> Step {
+    let written = run.input.tool_input().to_string();
+    let input = json::parse(&written.replace(PLACEHOLDER, PLAIN_TEXT));
+    let mut input = input.as_object().cloned().unwrap_or_default();
+    input.extend(fields.clone());
+    let texts = fields.values().filter_map(Value::as_str).map(String::from);
+    Step {
+        expect: List::one(Expect {
+            rewritten: Some(Happening::With(List(texts.collect()))),
+            ..Expect::default()
+        }),
+        ..Step::tool(&run.matched_value, input.into())
+    }
+}

@@ -1,0 +1,107 @@
+//! A hook's launch, with a trial's change made to it.
+//!
+//! The input is edited as text where that will do, so that all else stays as the client wrote it.
+
+use serde_json::Value;
+use tenterhook_core::format::layout::{HOOK_SIGN, SUBFOLDER};
+use tenterhook_core::format::trial::{Change, PLACEHOLDER};
+use tenterhook_core::hook::HookInput;
+use tenterhook_core::scenario::filler;
+use tenterhook_core::util::json;
+
+use crate::hook_socket::HookStart;
+
+/// `serial` tells this direct run from the run's others.
+pub fn changed(mut launch: HookStart, change: Option<&Change>, serial: usize) -> HookStart {
+    // No shell within the hook may take itself for the client's.
+    launch.surroundings.environment.remove(HOOK_SIGN);
+    let input = json::parse(&launch.raw);
+
+    // Many hooks act only once in a session, so each direct run has a new one.
+    if change != Some(&Change::Repeat)
+        && let Some(session) = HookInput(&input).session()
+    {
+        let new_session = format!("00000000-0000-4000-8000-{serial:012}");
+        launch.raw = launch.raw.replace(&quoted(session), &quoted(&new_session));
+    }
+    match change {
+        Some(Change::Text(text)) => launch.raw = with_text(&launch.raw, text),
+        Some(Change::Padding(bytes)) => {
+            launch.raw = with_text(&launch.raw, &format!("{PLACEHOLDER}{}", filler(*bytes)));
+        }
+        Some(Change::Fields(fields)) => {
+            let mut input = json::parse(&launch.raw);
+            if let Some(Value::Object(call)) = input.get_mut("tool_input") {
+                call.extend(fields.clone());
+            }
+            launch.raw = format!("{input}\n");
+        }
+        Some(Change::Subfolder) => move_to_subfolder(&mut launch, HookInput(&input).cwd()),
+        Some(Change::Setup { .. } | Change::Repeat) | None => {}
+    }
+    launch
+}
+
+fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+fn with_text(raw: &str, text: &str) -> String {
+    let quoted = quoted(text);
+    raw.replace(PLACEHOLDER, &quoted[1..quoted.len() - 1])
+}
+
+fn move_to_subfolder(launch: &mut HookStart, cwd: &str) {
+    let subfolder = format!("{cwd}/{SUBFOLDER}");
+    let field = |folder| format!("\"cwd\":{}", quoted(folder));
+    launch.raw = launch.raw.replace(&field(cwd), &field(&subfolder));
+    launch.surroundings.environment.remove("PWD");
+    launch.surroundings.folder = subfolder;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::hook_socket::Surroundings;
+
+    fn input_under(change: Change) -> Value {
+        let input = json!({
+            "session_id": "one",
+            "transcript_path": "/one.jsonl",
+            "cwd": "/project",
+            "tool_input": { "command": format!("echo {PLACEHOLDER}") },
+        });
+        let launch = HookStart {
+            pid: 0,
+            command: String::new(),
+            root: None,
+            raw: input.to_string(),
+            surroundings: Surroundings {
+                shell: String::new(),
+                environment: BTreeMap::new(),
+                folder: "/project".into(),
+            },
+        };
+        json::parse(&changed(launch, Some(&change), 7).raw)
+    }
+
+    #[test]
+    fn any_text_takes_the_placeholders_place_and_leaves_valid_json() {
+        let text = "\"one\"\n\\ é";
+        let input = input_under(Change::Text(text.into()));
+        assert_eq!(input["tool_input"]["command"], format!("echo {text}"));
+    }
+
+    #[test]
+    fn only_a_repeat_keeps_its_session_and_each_keeps_its_transcript() {
+        assert_eq!(input_under(Change::Repeat)["session_id"], "one");
+        let moved = input_under(Change::Subfolder);
+        assert_ne!(moved["session_id"], "one");
+        assert_eq!(moved["transcript_path"], "/one.jsonl");
+        assert_eq!(moved["cwd"], "/project/sub");
+    }
+}
