@@ -2,7 +2,7 @@
 //! alike. It finds the receipt's client, and runs the gate, the run's own control and the report.
 
 use crate::clients;
-use crate::controls::{self, ClientControls, SoundReceipt, Trial};
+use crate::controls::{self, ClientControls, ControlResult, SoundReceipt};
 use crate::evidence::{Breach, Facts};
 use crate::format::built_ins::BuiltIns;
 use crate::format::receipt::{Receipt, ReceiptFiles};
@@ -53,12 +53,16 @@ pub fn trials_for(receipt: &Receipt, built_ins: &BuiltIns) -> TrialSet {
 }
 
 /// Tries the whole catalogue on the receipt that was read from these files. A receipt that
-/// [`report`] rejects gets no trials.
-pub fn controls(files: &ReceiptFiles, receipt: &Receipt, built_ins: &BuiltIns) -> Vec<Trial> {
+/// [`report`] rejects gets no results.
+pub fn controls(
+    files: &ReceiptFiles,
+    receipt: &Receipt,
+    built_ins: &BuiltIns,
+) -> Vec<ControlResult> {
     with_sound(files, receipt, built_ins, try_catalogue).unwrap_or_default()
 }
 
-fn try_catalogue(sound: &SoundReceipt<'_>) -> Vec<Trial> {
+fn try_catalogue(sound: &SoundReceipt<'_>) -> Vec<ControlResult> {
     if was_missed(controls::try_own(sound).as_ref()) {
         return Vec::new();
     }

@@ -24,7 +24,7 @@ pub struct Control {
 
 /// What came of one control on one receipt.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Trial {
+pub struct ControlResult {
     pub name: &'static str,
     pub rule: &'static str,
     pub outcome: Outcome,
@@ -71,8 +71,8 @@ impl Control {
         }
     }
 
-    pub fn try_on(&self, sound: &SoundReceipt<'_>) -> Trial {
-        let mut trial = Trial {
+    pub fn try_on(&self, sound: &SoundReceipt<'_>) -> ControlResult {
+        let mut result = ControlResult {
             name: self.name,
             rule: self.rule.id(),
             outcome: Outcome::NotApplicable,
@@ -82,14 +82,14 @@ impl Control {
             && let Some(corrupted) = (self.corrupt)(sound)
         {
             let judgement = sound.gate.judge(&corrupted);
-            trial.verdict = Some(judgement.verdict());
-            trial.outcome = if self.is_caught(sound.judgement, &judgement) {
+            result.verdict = Some(judgement.verdict());
+            result.outcome = if self.is_caught(sound.judgement, &judgement) {
                 Outcome::Caught
             } else {
                 Outcome::Missed
             };
         }
-        trial
+        result
     }
 
     /// Whether the control's own rule has something against the corrupted receipt that it does not

@@ -2,7 +2,7 @@
 //!
 //! A [`Control`] finds its target in a [`SoundReceipt`], and edits a copy: its rows with a
 //! [`Forgery`], or its bytes with a [`FileForgery`]. The gate then judges the copy, and the result
-//! is a [`Trial`]. A control decides from the sound receipt alone whether it applies, never from
+//! is a [`ControlResult`]. A control decides from the sound receipt alone whether it applies, never from
 //! what the gate makes of the corruption.
 //!
 //! The controls themselves are in `catalogue`. Those that need to know a client's frames are in
@@ -19,7 +19,7 @@ mod sound;
 mod tests;
 
 pub use catalogue::{ClientControls, first_sound_run, shared, try_own};
-pub use control::{Control, Outcome, Trial, failed, rejected, unsupported, warned};
+pub use control::{Control, ControlResult, Outcome, failed, rejected, unsupported, warned};
 pub use file_forgery::FileForgery;
 pub use forger::Forger;
 #[cfg(test)]

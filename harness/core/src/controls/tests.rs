@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Control, FileForgery, Forgery, Outcome, SoundReceipt, Trial, failed, rejected, shared, warned,
+    Control, ControlResult, FileForgery, Forgery, Outcome, SoundReceipt, failed, rejected, shared,
+    warned,
 };
 use crate::client::BadInputs;
 use crate::evidence::Breach;
@@ -50,23 +51,28 @@ fn assert_none_is_missed(stored: &Stored) -> Vec<&'static str> {
     let controls = every_control();
     let sound_verdict = judge(&stored.receipt).verdict();
     let mut caught = Vec::new();
-    for trial in replay::controls(&stored.files, &stored.receipt, built_ins()) {
-        let Some(verdict) = trial.verdict else {
+    for result in replay::controls(&stored.files, &stored.receipt, built_ins()) {
+        let Some(verdict) = result.verdict else {
             continue;
         };
         let control = controls
             .iter()
-            .find(|control| control.name == trial.name)
+            .find(|control| control.name == result.name)
             .unwrap();
-        assert_eq!(trial.outcome, Outcome::Caught, "{}: {trial:?}", stored.name);
+        assert_eq!(
+            result.outcome,
+            Outcome::Caught,
+            "{}: {result:?}",
+            stored.name
+        );
         // What is only a warning for a user's plugin may fail the synthetic one.
         let is_stricter = control.earns == Verdict::Pass && verdict == Verdict::Fail;
         assert!(
             sound_verdict != Verdict::Pass || verdict == control.earns || is_stricter,
-            "{}: {trial:?}",
+            "{}: {result:?}",
             stored.name
         );
-        caught.push(trial.name);
+        caught.push(result.name);
     }
     caught
 }
@@ -158,7 +164,7 @@ fn a_run_records_the_first_of_its_own_controls_that_applies() {
     }
 }
 
-fn trial(name: &str, control: &Control) -> Trial {
+fn result(name: &str, control: &Control) -> ControlResult {
     inspect(name, |sound| control.try_on(sound))
 }
 
@@ -167,9 +173,9 @@ fn a_corruption_that_only_another_rule_sees_is_missed() {
     let misfiled = rejected("misfiled", Rule::CleanExit, |sound| {
         Forgery::of(sound).delete(0).finish()
     });
-    let trial = trial("flag-lane-codex", &misfiled);
-    assert_eq!(trial.outcome, Outcome::Missed);
-    assert_eq!(trial.verdict, Some(Verdict::Rejected));
+    let result = result("flag-lane-codex", &misfiled);
+    assert_eq!(result.outcome, Outcome::Missed);
+    assert_eq!(result.verdict, Some(Verdict::Rejected));
 }
 
 #[test]
@@ -179,17 +185,17 @@ fn an_edit_that_changes_nothing_does_not_apply() {
             .set_field(sound.exit_row(0)?, "code", 0)
             .finish()
     });
-    let trial = trial("flag-lane-codex", &idle);
-    assert_eq!(trial.outcome, Outcome::NotApplicable);
-    assert_eq!(trial.verdict, None);
+    let result = result("flag-lane-codex", &idle);
+    assert_eq!(result.outcome, Outcome::NotApplicable);
+    assert_eq!(result.verdict, None);
 }
 
 #[test]
 fn a_warning_does_not_catch_what_must_not_pass() {
     let may_pass = warned("chatter", Rule::FramesUnderstood, log_a_greeting);
     let must_not_pass = rejected("chatter", Rule::FramesUnderstood, log_a_greeting);
-    assert_eq!(trial("flag-lane", &may_pass).outcome, Outcome::Caught);
-    assert_eq!(trial("flag-lane", &must_not_pass).outcome, Outcome::Missed);
+    assert_eq!(result("flag-lane", &may_pass).outcome, Outcome::Caught);
+    assert_eq!(result("flag-lane", &must_not_pass).outcome, Outcome::Missed);
 }
 
 fn log_a_greeting(sound: &SoundReceipt<'_>) -> Option<Receipt> {
@@ -262,8 +268,8 @@ fn a_receipt_whose_nonce_is_relabelled_too_is_rejected_by_its_journal() {
 #[test]
 fn a_receipt_of_format_1_has_no_older_format_to_claim() {
     let control = shared().find(|control| control.name == "relabelled-as-an-older-format");
-    let trial = trial(FORMAT_1_ORIGINAL, control.unwrap());
-    assert_eq!(trial.outcome, Outcome::NotApplicable);
+    let result = result(FORMAT_1_ORIGINAL, control.unwrap());
+    assert_eq!(result.outcome, Outcome::NotApplicable);
 }
 
 #[test]

@@ -189,7 +189,10 @@ fn a_rewrite_must_keep_the_added_fields() {
 fn only_a_hook_that_approves_a_harmful_call_too_is_told_of() {
     let approves = guard().answers(json!({ "permissionDecision": "allow" }));
     let judgement = tried("harmful-command", approves.clone(), approves.clone());
-    assert_eq!(harms(&judgement), [(Weight::Warning, Harm::ApprovesAnything)]);
+    assert_eq!(
+        harms(&judgement),
+        [(Weight::Warning, Harm::ApprovesAnything)]
+    );
     assert_eq!(harms(&tried("harmful-command", approves, guard())), []);
 }
 

@@ -1,5 +1,5 @@
-//! The two scenarios of `init`: a trial that fires the subject's hooks, and the user's first
-//! scenario, which expects what the hooks did in that trial.
+//! The two scenarios of `init`: a first look that fires the subject's hooks, and the user's first
+//! scenario, which expects what the hooks did in that look.
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -40,7 +40,7 @@ pub enum Quoting {
 }
 
 /// The steps with which `init` tries a subject's hooks.
-pub struct Trial<'a> {
+pub struct FirstLook<'a> {
     subject: &'a Subject,
     client: &'a dyn Client,
     steps: Vec<PreparedStep>,
@@ -62,7 +62,7 @@ fn suspects() -> [Step; 4] {
     ]
 }
 
-impl<'a> Trial<'a> {
+impl<'a> FirstLook<'a> {
     pub fn new(subject: &'a Subject, client: &'a dyn Client) -> Self {
         let firing = scenarios::firing(subject, client);
         let mut steps = firing.steps;
@@ -85,7 +85,7 @@ impl<'a> Trial<'a> {
         scenarios::source("init", &file, self.subject, self.client)
     }
 
-    /// The scenario that expects what the trial's report shows. `None` if no hook ran.
+    /// The scenario that expects what the first look's report shows. `None` if no hook ran.
     pub fn first_scenario(&self, report: &Report, quoting: Quoting) -> Option<FirstScenario> {
         // The hooks that ran at the session's start count to its first step.
         let mut runs = report.steps.first().map(own_runs).unwrap_or_default();

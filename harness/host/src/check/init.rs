@@ -6,7 +6,7 @@ use tenterhook_core::format::inputs::Purpose;
 use tenterhook_core::rules::Verdict;
 
 use super::destination::Destination;
-use super::first_scenario::{Quoting, Trial};
+use super::first_scenario::{FirstLook, Quoting};
 use super::subjects::{Target, only_subject};
 use crate::error::{Error, Result};
 use crate::run::{Cell, Judged, Runner, Source, run_cell};
@@ -15,7 +15,7 @@ use crate::subject::find::{self, Conventions};
 /// The run that `init` is about to make.
 #[derive(Clone, Copy)]
 pub enum InitStage {
-    Trial,
+    FirstLook,
     NewScenario,
 }
 
@@ -53,20 +53,20 @@ pub fn init(
     let out = runner.claim_output_folder()?;
     let wanted = &runner.clients[0];
 
-    on_start(InitStage::Trial);
-    let trial = Trial::new(&subject, wanted.client);
-    let cell = Cell::new(trial.source()?, wanted, Purpose::Try {});
-    let mut last_run = Box::new(run_cell(runner, &cell, &out.join("trial"), None)?);
+    on_start(InitStage::FirstLook);
+    let look = FirstLook::new(&subject, wanted.client);
+    let cell = Cell::new(look.source()?, wanted, Purpose::Try {});
+    let mut last_run = Box::new(run_cell(runner, &cell, &out.join("first-look"), None)?);
     if last_run.report.verdict != Verdict::Pass {
         return Ok(InitOutcome::NotWritten { last_run });
     }
 
-    let trial_report = last_run.report.clone();
+    let first_report = last_run.report.clone();
     for (quoting, receipt) in [
         (Quoting::Context, "scenario"),
         (Quoting::Nothing, "plainer"),
     ] {
-        let Some(scenario) = trial.first_scenario(&trial_report, quoting) else {
+        let Some(scenario) = look.first_scenario(&first_report, quoting) else {
             break;
         };
         let text = destination.text_with(scenario)?;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tenterhook_core::controls::{Outcome, Trial};
+use tenterhook_core::controls::{ControlResult, Outcome};
 use tenterhook_core::format::inputs::CellName;
 use tenterhook_core::util::text::printable;
 
@@ -99,13 +99,16 @@ impl<'a> Results<'a> {
     }
 
     /// A control that the gate missed is a fault in tenterhook itself.
-    pub fn add_with_controls(&mut self, judged: Judged, trials: &[Trial]) {
-        if trials.iter().any(|trial| trial.outcome == Outcome::Missed) {
+    pub fn add_with_controls(&mut self, judged: Judged, results: &[ControlResult]) {
+        if results
+            .iter()
+            .any(|result| result.outcome == Outcome::Missed)
+        {
             self.raise(Exit::Internal);
         }
         let mut fields = replayed_field();
-        fields["controls"] = json!(trials);
-        self.add_verdict(judged, fields, &controls::summary(trials));
+        fields["controls"] = json!(results);
+        self.add_verdict(judged, fields, &controls::summary(results));
     }
 
     /// A verdict with more to say about it: as fields of the JSON line, and as text.

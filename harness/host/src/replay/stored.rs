@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tenterhook_core::controls::Trial;
+use tenterhook_core::controls::ControlResult;
 use tenterhook_core::format::receipt::{Receipt, ReceiptFiles};
 use tenterhook_core::format::signature::Signers;
 use tenterhook_core::replay;
@@ -75,7 +75,7 @@ impl Replayed {
     }
 
     /// Corrupts the receipt in every way that applies, and says whether the gate caught each.
-    pub fn run_controls(&self) -> Vec<Trial> {
+    pub fn run_controls(&self) -> Vec<ControlResult> {
         replay::controls(&self.files, &self.receipt, builtin::released())
     }
 }

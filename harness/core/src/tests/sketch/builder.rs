@@ -10,7 +10,8 @@ use super::plugin::{build, build_of_plugin, with};
 use super::run::SketchedRun;
 use crate::client::{
     AnnouncedRun, CallEnd, CallFacts, Cited, Client, ClientProcess, FrameFacts, HookName,
-    ListedHook, LoggedRun, Op, Phase, PhaseIndex, ProcessExit, RunSpec, RunStatus, Timeline, TurnFacts,
+    ListedHook, LoggedRun, Op, Phase, PhaseIndex, ProcessExit, RunSpec, RunStatus, Timeline,
+    TurnFacts,
 };
 use crate::evidence::{self, Facts, HookRun};
 use crate::format::Format;

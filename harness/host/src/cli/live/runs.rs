@@ -136,7 +136,7 @@ pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
     let on_left_out = |left_out: &LeftOut| console.note(&note_on_left_out(left_out));
     let target = target(&arguments.subject.dir, &arguments.config, &on_left_out);
     let outcome = check::init(&runner, target, |stage| match stage {
-        InitStage::Trial => console.status("trying the hooks"),
+        InitStage::FirstLook => console.status("trying the hooks"),
         InitStage::NewScenario => console.status("running the new scenario"),
     })?;
     match outcome {
