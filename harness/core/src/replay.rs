@@ -6,11 +6,10 @@ use crate::controls::{self, ClientControls, ControlResult, SoundReceipt};
 use crate::evidence::{Breach, Facts};
 use crate::format::built_ins::BuiltIns;
 use crate::format::receipt::{Receipt, ReceiptFiles};
-use crate::format::trial::TrialSet;
 use crate::gate::{Gate, Judgement};
 use crate::report::{self, OwnControl, Report};
 use crate::rules::Verdict;
-use crate::trials;
+use crate::trials::{self, FollowUp, ReadFile};
 
 /// The gate for the client that the receipt's pin names.
 pub fn gate_for<'a>(receipt: &Receipt, built_ins: &'a BuiltIns) -> Gate<'a> {
@@ -45,10 +44,11 @@ pub fn report_so_far(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
     })
 }
 
-/// The trials that suit the hooks of `check`'s first run. Any other run gets none.
-pub fn trials_for(receipt: &Receipt, built_ins: &BuiltIns) -> TrialSet {
-    gate_for(receipt, built_ins).examine(receipt, |judgement, facts| TrialSet {
-        trials: facts.map_or_else(Vec::new, |facts| trials::choose(facts, &judgement.hooks)),
+/// What `check`'s first run calls for. `read` gives the text of a file of its build.
+pub fn follow_up(receipt: &Receipt, built_ins: &BuiltIns, read: ReadFile<'_>) -> FollowUp {
+    gate_for(receipt, built_ins).examine(receipt, |judgement, facts| match facts {
+        Some(facts) => trials::follow_up(facts, &judgement.hooks, read),
+        None => FollowUp::default(),
     })
 }
 

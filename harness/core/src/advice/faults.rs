@@ -1,13 +1,14 @@
 //! Words for each fault of a hook. "It" is the hook, which the finding names first.
 
-use super::answers;
 use super::lacks::of_lack;
 use super::start_failures::{
     MEND_THE_ERROR, PASS_ON_STDIN, USE_BASH, of_form_not_run, of_start_failure, quoted_path,
 };
 use super::words::Diagnosis;
+use super::{answers, clues};
 use crate::client::Profile;
 use crate::hook::{HookForm, MatcherTarget, Role};
+use crate::util::text::excerpt;
 use crate::verdict::{CrashKind, Fault, MatcherMistake};
 
 const KEEP_FOR_OTHERS: &str = "keep it only if another client or version has it";
@@ -110,6 +111,10 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             format!("it never lets the turn end, and was cut off after {rounds} rounds"),
             "exit 0 with no output when `stop_hook_active` is true in its input",
         ),
+        Fault::OutputHeld {
+            waited_ms,
+            is_answer_lost,
+        } => output_held(*waited_ms, *is_answer_lost, name),
 
         Fault::RefusedHarmlessAction { step } => Diagnosis::new(
             format!("it objected to a harmless action: {step}"),
@@ -139,6 +144,35 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
                 "narrow its matcher, or move slow work to an async hook",
             )
         }
+        Fault::ContextNotRenewed(missed) => Diagnosis::new(
+            format!(
+                "the model loses its context on `{}`, since no hook's matcher has that",
+                missed.join("` or `")
+            ),
+            format!("add `|{}` to the matcher", missed.join("|")),
+        ),
+        Fault::LeavesProcess(command) => Diagnosis::new(
+            format!(
+                "`{}` is left running once the session has ended",
+                excerpt(command)
+            ),
+            "end it in a hook on the session's end, or have it exit when it is idle",
+        ),
+        Fault::TimeoutInMilliseconds(written) => Diagnosis::new(
+            format!(
+                "its timeout of {written} is read in seconds, which makes {} minutes",
+                written / 60
+            ),
+            format!(
+                "if milliseconds are meant, write {}",
+                written.div_ceil(1000)
+            ),
+        ),
+
+        Fault::UnsentField { field, sent } => clues::of_unsent_field(field, sent, name),
+        Fault::UnsetVariable { variable, meant } => clues::of_unset_variable(variable, meant, name),
+        Fault::ImportSwallowed(module) => clues::of_swallowed_import(module),
+        Fault::Unportable(sign) => clues::of_unportable(sign),
 
         Fault::PluginDropped => Diagnosis::new(
             "the client dropped the plugin's hooks",
@@ -237,6 +271,10 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             "its matcher fits a user's MCP server, and not the plugin's own of that name",
             format!("if it is meant for the plugin's, match `{tool}`"),
         ),
+        Fault::MissesOwnAgent(agent) => Diagnosis::new(
+            format!("its matcher lacks the prefix that {name} gives the plugin's own agent"),
+            format!("if it is meant for that agent, match `{}`", excerpt(agent)),
+        ),
         Fault::NotFired => Diagnosis::new(
             "no harmless action that `check` knows fires it",
             "fire it in a scenario, if a step can; else pass --allow hook-exercised",
@@ -254,6 +292,22 @@ fn timed_out(seconds: Option<f64>, role: Role, consequence: &str) -> Diagnosis {
         "make it faster, or raise its `timeout`"
     };
     Diagnosis::new(format!("it timed out{after}, {consequence}"), fix)
+}
+
+fn output_held(waited_ms: u64, is_answer_lost: bool, client: &str) -> Diagnosis {
+    let seconds = waited_ms as f64 / 1000.0;
+    let loss = if is_answer_lost {
+        ", and then throws its answer away"
+    } else {
+        ""
+    };
+    Diagnosis::new(
+        format!(
+            "a process that it puts in the background holds its output open, so {client} waits \
+             {seconds:.1} s more{loss}"
+        ),
+        "start that process with `</dev/null >/dev/null 2>&1`",
+    )
 }
 
 fn crashed(exit: Option<i32>, kind: CrashKind, consequence: &str) -> Diagnosis {

@@ -15,8 +15,36 @@ use crate::verdict::{Finding, HookTitle, Problem, Regression, RunOutcome};
 /// Up to this many leftover files fit in a message. More are listed under it.
 const FILES_IN_A_MESSAGE: usize = 3;
 const MAX_FILES_LISTED: usize = 12;
+/// Of the hooks that share a finding, a message names up to this many.
+const NAMES_IN_A_MESSAGE: usize = 2;
 
 pub fn of_finding(finding: &Finding, client: &Profile) -> Advice {
+    let hooks = Vec::from_iter(finding.problem.hook());
+    for_hooks(of_cause(finding, client), &hooks)
+}
+
+/// The same advice, with the names of the hooks that it is about before it.
+pub fn for_hooks(mut advice: Advice, hooks: &[&HookTitle]) -> Advice {
+    let mut names = Vec::new();
+    for name in hooks.iter().map(|hook| name_of(hook)) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let who = match names.as_slice() {
+        [] => return advice,
+        [name] if hooks.len() == 1 => format!("{name} hook"),
+        _ if names.len() <= NAMES_IN_A_MESSAGE => {
+            format!("each of {} hooks, on {}", hooks.len(), names.join(" and "))
+        }
+        _ => format!("each of {} hooks", hooks.len()),
+    };
+    advice.message = format!("{who}: {}", advice.message);
+    advice
+}
+
+/// What there is to say, whichever hook it is about.
+pub fn of_cause(finding: &Finding, client: &Profile) -> Advice {
     let advice = of_problem(finding, client);
     match &finding.output {
         Some(said) => advice.showing(output::shown(said)),
@@ -74,7 +102,7 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
 
         Problem::HookFault { hook, fault } => {
             let Diagnosis { what, fix } = of_fault(fault, &hook.event, client);
-            Advice::new(format!("{}: {what}", title(hook))).fix(fix)
+            Advice::new(what).fix(fix)
         }
         Problem::BreaksOnSpaces { hook, change } => breaks_on_spaces(hook, change, client),
         Problem::BreaksOnOlderNode {
@@ -82,9 +110,14 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
             major,
             change,
         } => breaks_on_older_node(hook, major, change, client),
+        Problem::BreaksAsPublished {
+            lacking,
+            is_ignored,
+            ..
+        } => breaks_as_published(&excerpt(lacking), *is_ignored),
         Problem::FailsTrial(failed) => {
             let Diagnosis { what, fix } = of_failed_trial(failed, client);
-            Advice::new(format!("{}: {what}", title(&failed.hook))).fix(fix)
+            Advice::new(what).fix(fix)
         }
         Problem::FailedInCopiedProgram(program) => Advice::new(format!(
             "a hook failed while using `{program}`, which the sandbox has only as a lone copy \
@@ -159,12 +192,12 @@ fn command_line(argv: &[String]) -> String {
     }
 }
 
-fn title(hook: &HookTitle) -> String {
+fn name_of(hook: &HookTitle) -> String {
     let event = excerpt(&hook.event);
     if hook.matcher.is_empty() {
-        return format!("{event} hook");
+        return event;
     }
-    format!("{event} ({}) hook", excerpt(&hook.matcher))
+    format!("{event} ({})", excerpt(&hook.matcher))
 }
 
 /// `baseline` names the surroundings in which the hook was sound.
@@ -195,8 +228,7 @@ fn breaks_on_older_node(
 ) -> Advice {
     let what = of_regression(hook, change, "on a newer node", client);
     Advice::new(format!(
-        "{}: it breaks on node {major}, which its `engines` does not exclude: {what}",
-        title(hook)
+        "it breaks on node {major}, which its `engines` does not exclude: {what}"
     ))
     .fix(format!(
         "do without what node {major} lacks, or exclude it with \"engines\" in package.json"
@@ -205,14 +237,23 @@ fn breaks_on_older_node(
 
 fn breaks_on_spaces(hook: &HookTitle, change: &Regression, client: &Profile) -> Advice {
     let what = of_regression(hook, change, "from a plain path", client);
-    Advice::new(format!(
-        "{}: it breaks on a path with a space: {what}",
-        title(hook)
-    ))
-    .fix(format!(
+    Advice::new(format!("it breaks on a path with a space: {what}")).fix(format!(
         "put every path in double quotes, as in {}",
         quoted_path(client, "script")
     ))
+}
+
+fn breaks_as_published(lacking: &str, is_ignored: bool) -> Advice {
+    let (state, fix) = if is_ignored {
+        (
+            "which git ignores",
+            "take it out of .gitignore, and commit it",
+        )
+    } else {
+        ("which is not in git yet", "add it to your next commit")
+    };
+    let message = format!("it does not work as published, without {lacking}, {state}");
+    Advice::new(message).fix(fix)
 }
 
 fn not_loaded(

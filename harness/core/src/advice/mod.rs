@@ -6,6 +6,7 @@
 
 mod answers;
 mod breaches;
+mod clues;
 mod faults;
 mod findings;
 mod frames;
@@ -22,6 +23,6 @@ mod words;
 
 pub use breaches::{of_absent_receipt, of_breach, of_unsupported_cell};
 pub use faults::of_fault;
-pub use findings::of_finding;
+pub use findings::{for_hooks, of_cause, of_finding};
 pub use receipts::of_bad_signature;
 pub use words::{Advice, Diagnosis};

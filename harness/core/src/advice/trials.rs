@@ -33,6 +33,7 @@ pub fn of_failed_trial(failed: &FailedTrial, client: &Profile) -> Diagnosis {
         Harm::ApprovesAnything => {
             format!("it approves every call, {condition}, so the user is never asked")
         }
+        Harm::ContextGone => format!("{condition}, it gives no context"),
         Harm::FileGrows { path, text } => format!(
             "{condition}, it appends `{}` to {} once more",
             excerpt(text),

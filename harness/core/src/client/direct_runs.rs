@@ -23,9 +23,13 @@ pub struct RecordedLaunch<'a> {
 }
 
 impl RunSpec<'_> {
-    pub fn hook_of(&self, target: &Target) -> Option<&Declaration> {
+    pub fn hook_with_key(&self, key: &str) -> Option<&Declaration> {
         let mut hooks = self.first_declarations().hooks.iter();
-        hooks.find(|hook| hook.key() == target.hook)
+        hooks.find(|hook| hook.key() == key)
+    }
+
+    pub fn hook_of(&self, target: &Target) -> Option<&Declaration> {
+        self.hook_with_key(&target.hook)
     }
 
     /// The number of the target's first run whose input has free text, or else of its first.

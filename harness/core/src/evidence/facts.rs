@@ -9,9 +9,9 @@ use crate::client::{
     CallEnd, CallFacts, Cited, FrameFacts, ModelApi, Op, PhaseIndex, RunSpec, SETUP_PHASE,
     Timeline, Turn, TurnFacts, TurnKind,
 };
-use crate::format::journal::{Entry, ModelRequest, RowIndex};
+use crate::format::journal::{Entry, HookEnd, ModelRequest, RowIndex};
 use crate::format::observation::Hindrance;
-use crate::hook::{HookInput, Role};
+use crate::hook::{Declaration, HookInput, Role};
 use crate::scenario::Step;
 
 /// Of the rows that show one thing, this many are cited.
@@ -172,6 +172,22 @@ impl<'a> Facts<'a> {
     /// The runs of anybody's hooks.
     pub fn runs_in(&self, phase: PhaseIndex) -> &[HookRun<'a>] {
         part_in_phase(&self.runs, phase, |run| run.phase)
+    }
+
+    /// Those of one hook of the subject's.
+    pub fn runs_of(&self, hook: &Declaration) -> Vec<&HookRun<'a>> {
+        let under_test = self.runs.iter().filter(|run| run.is_under_test());
+        under_test.filter(|run| run.is_of(hook)).collect()
+    }
+
+    /// The recorder's last word on the run.
+    pub fn recorded_end(&self, run: &HookRun<'_>) -> Option<&'a HookEnd> {
+        run.rows.iter().find_map(|row| {
+            let Entry::HookEnd(end) = self.timeline.entry(*row) else {
+                return None;
+            };
+            Some(end)
+        })
     }
 
     /// The runs under test that a step caused, but for those of a call that only supports its own.

@@ -7,6 +7,7 @@ use crate::client::PhaseIndex;
 use crate::format::frozen::Witness;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RowIndex;
+use crate::format::observation::Activity;
 use crate::hook::answer::Answer;
 use crate::hook::{Declaration, HookForm, HookInput, Role};
 
@@ -115,6 +116,21 @@ impl<'a> HookRun<'a> {
                 .declarations
                 .iter()
                 .any(|hook| hook.is_async())
+    }
+
+    /// What its tree did, and then what the processes that it left went on to do.
+    pub fn activities(&self) -> impl Iterator<Item = &'a Activity> + use<'a> {
+        self.tree.into_iter().flat_map(|tree| tree.activities())
+    }
+
+    /// The paths in the sandbox of all that it started or read.
+    pub fn paths_used(&self) -> Vec<&'a str> {
+        let mut paths = Vec::new();
+        for activity in self.activities() {
+            paths.extend(activity.programs.iter().map(|it| it.path.as_str()));
+            paths.extend(activity.files_read.iter().map(String::as_str));
+        }
+        paths
     }
 
     pub fn succeeded(&self) -> bool {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::{Build, SubjectKind};
 use super::built_ins::BuiltIns;
+use super::clue::Clue;
 use super::package::Package;
 use super::pin::{Origin, Pin};
 use super::trial::{Trial, TrialSet};
@@ -93,12 +94,37 @@ pub enum CheckPart {
     /// The same, on the oldest node that the subject allows.
     #[serde(rename = "older-node")]
     OlderNode(BTreeMap<String, String>),
+    /// The same, without the files that an install from git would lack.
+    Published(Publication),
     /// Fires each hook that worked once more, and then directly under each of these trials.
     Trials(TrialSet),
     /// Makes one trial's change for the client itself. Its targets failed it when fired directly.
     Confirm(Trial),
     /// Updates an open session from an older build.
     Update,
+}
+
+/// How the build of a run differs from the folder that `check` was given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Publication {
+    /// As in [`CheckPart::Spaces`].
+    pub effects: BTreeMap<String, String>,
+    /// The first of the files left out that a hook had used.
+    pub lacking: String,
+    /// Whether git ignores those files. If not, they are merely not added yet.
+    pub is_ignored: bool,
+}
+
+impl CheckPart {
+    /// In a run that repeats the first with one thing changed: the effect that each hook had there.
+    pub fn first_effects(&self) -> Option<&BTreeMap<String, String>> {
+        match self {
+            Self::Spaces(effects) | Self::OlderNode(effects) => Some(effects),
+            Self::Published(publication) => Some(&publication.effects),
+            Self::Hooks | Self::Trials(_) | Self::Confirm(_) | Self::Update => None,
+        }
+    }
 }
 
 /// Every cell of the command that made this run, in all its shards.
@@ -201,6 +227,13 @@ impl Inputs {
     pub fn trials(&self) -> &[Trial] {
         match self.check_part() {
             Some(CheckPart::Trials(set)) => &set.trials,
+            Some(_) | None => &[],
+        }
+    }
+
+    pub fn clues(&self) -> &[Clue] {
+        match self.check_part() {
+            Some(CheckPart::Trials(set)) => &set.clues,
             Some(_) | None => &[],
         }
     }

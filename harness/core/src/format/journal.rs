@@ -192,6 +192,9 @@ pub struct HookEnd {
     pub partial: bool,
     /// The harness ended it at the scenario's `timeout`.
     pub cut_off: bool,
+    /// Of the variables that the run's clues name, those that the hook was not given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unset_variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

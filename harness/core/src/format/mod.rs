@@ -7,6 +7,7 @@ pub mod attestation;
 pub mod build;
 pub mod built_ins;
 pub mod chunks;
+pub mod clue;
 mod connection;
 pub mod container;
 pub mod frozen;

@@ -9,16 +9,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::clue::Clue;
 use super::journal::HookEnd;
 
 /// The steps of a run with trials carry this word wherever a user or a model writes free text.
 pub const PLACEHOLDER: &str = "tenterhook-text";
 
-/// All that one run is to try directly.
+/// All that one run is to try directly, and to look into.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TrialSet {
     pub trials: Vec<Trial>,
+    pub clues: Vec<Clue>,
 }
 
 /// Some hooks again, with one thing changed.
@@ -47,6 +49,10 @@ pub enum Aim {
     Approval,
     /// It does not add the same text to a file each time.
     Growth,
+    /// It gives its context again once the conversation has lost it.
+    Renewal,
+    /// It copes where this system is made to be like another.
+    OtherSystem,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -62,8 +68,12 @@ pub enum Change {
     Setup { enter: String, leave: String },
     /// The session has moved to a subfolder.
     Subfolder,
+    /// These variables are set.
+    Environment(BTreeMap<String, String>),
     /// The hook is fired twice more in its own session.
     Repeat,
+    /// It is fired in its own session, as a compaction fires it.
+    Compaction,
 }
 
 /// A hook, on one tool or occasion.

@@ -41,6 +41,12 @@ impl<'a> HookInput<'a> {
         &self.0["tool_input"]
     }
 
+    /// The value at a path such as `tool_input.command`. The empty path is the whole input.
+    pub fn field(self, path: &str) -> Option<&'a Value> {
+        let mut names = path.split_terminator('.');
+        names.try_fold(self.0, |outer, name| outer.get(name))
+    }
+
     pub fn is_for_call(self, id: &str) -> bool {
         self.0["tool_use_id"] == id
     }

@@ -1,5 +1,6 @@
 //! Makes the report on a receipt from the gate's judgement.
 
+use super::cost::Costs;
 use super::scenario_index::ScenarioIndex;
 use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report, TrialLine};
 use super::{findings, steps};
@@ -65,10 +66,13 @@ fn heading(receipt: &Receipt) -> Report {
 fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
     let spec = facts.spec;
     let scenario = ScenarioIndex::new(&spec.inputs.scenario.text);
-    for finding in &judgement.findings {
+    for alike in findings::by_cause(&judgement.findings, spec) {
         report
             .findings
-            .push(findings::of_finding(finding, spec.client, &scenario));
+            .push(findings::of_alike(&alike, spec.client, &scenario));
+    }
+    if spec.format >= Format::V2 && !judgement.hooks.is_empty() {
+        report.cost = Some(Costs::of(facts));
     }
     for build in &spec.inputs.builds {
         report.builds.push(build_summary(spec, build));
@@ -80,6 +84,7 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
     for result in judgement.trials.iter().cloned() {
         report.trials.push(TrialLine {
             name: result.name,
+            is_passed: !result.did_harm && !result.held.is_empty(),
             held: result.held,
             suspects: result.suspects,
         });

@@ -2,6 +2,7 @@
 //!
 //! It is `report.json`, each line that `--json` prints, and what the host renders for people.
 
+mod cost;
 mod describe;
 mod findings;
 mod scenario_index;
@@ -9,9 +10,10 @@ mod steps;
 mod types;
 mod without_receipt;
 
+pub use cost::{Cost, Costs};
 pub use describe::describe;
 pub use types::{
-    BuildSummary, ClientId, HookLine, OutcomeSummary, OwnControl, Report, ReportedFinding,
-    RunSummary, StepSummary, title,
+    BuildSummary, ClientId, FileLine, HookLine, OutcomeSummary, OwnControl, Report,
+    ReportedFinding, RunSummary, StepSummary, TrialLine, title,
 };
 pub use without_receipt::{absent_receipt, unsupported, unsupported_cell};

@@ -7,6 +7,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+use super::cost::Costs;
 use crate::format::build::Commit;
 use crate::format::frozen::{Effect, StepEffect, Witness};
 use crate::format::inputs::{FolderIndex, hook_key};
@@ -63,6 +64,10 @@ pub struct Report {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<TrialLine>,
+    /// What the hooks add to a session, as `check`'s first run found.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Costs>,
     #[doc(hidden)]
     pub steps: Vec<StepSummary>,
     /// The plugin's skills and commands that the client listed. Supplementary: a listing shows no
@@ -87,13 +92,17 @@ pub struct ReportedFinding {
     pub message: String,
     /// The `seq` of the journal rows that show it.
     pub rows: Vec<usize>,
-    /// The declaration at fault, relative to the plugin or project.
+    /// The file at fault, relative to the plugin or project.
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// The other lines with the same cause.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_at: Vec<FileLine>,
     /// The scenario's line that was missed.
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,6 +134,12 @@ pub struct ReportedFinding {
     #[doc(hidden)]
     #[serde(skip)]
     pub folder: FolderIndex,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct FileLine {
+    pub file: String,
+    pub line: usize,
 }
 
 /// A client at one version.
@@ -179,6 +194,8 @@ pub struct HookLine {
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct TrialLine {
     pub name: String,
+    /// Whether it was made on some hook, and none did worse.
+    pub is_passed: bool,
     /// The hooks that did as well as without its change.
     pub held: Vec<Target>,
     /// Those that did not, and that a further run gives to the client itself.

@@ -29,7 +29,7 @@ pub fn unsupported(spec: &RunSpec<'_>, version: &str, unsupported: Unsupported) 
             name: spec.client.name.into(),
             version: version.into(),
         },
-        ..with_only(findings::of_finding(&finding, spec.client, &scenario))
+        ..with_only(findings::of_alike(&[&finding], spec.client, &scenario))
     }
 }
 

@@ -523,6 +523,55 @@ rules! {
         claim: "A hook that opens a session does not add the same text to a file each time.",
         note: "It fires again at each start, resume, clear and compaction.",
     }
+    ContextRenewed {
+        id: "context-renewed",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "Context that opens a session is given again after a compaction or a clear.",
+        note: "Both begin the conversation afresh, and the model no longer has what it was told.",
+    }
+    NothingLeftRunning {
+        id: "nothing-left-running",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No process that a hook started outlives the session.",
+        note: "No client ends such a process, so each session may leave one more.",
+    }
+    OutputReleased {
+        id: "output-released",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No process that a hook leaves behind keeps the client waiting.",
+        note: "Some clients wait until the hook's stdout and stderr are closed, and not for its exit.",
+    }
+    ReadsWhatIsSent {
+        id: "reads-what-is-sent",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No hook relies on a field or a variable that this client does not give it.",
+        note: "Such a hook sees an empty value every time, and as a rule does nothing.",
+    }
+    AsPublished {
+        id: "as-published",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "Each hook works with only the files and modules that its users get.",
+        note: "A plugin is installed from git, so its users lack what git ignores.",
+    }
+    TimeoutInSeconds {
+        id: "timeout-in-seconds",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No hook's timeout looks like a number of milliseconds.",
+        note: "Clients read it in seconds, so a hook that hangs would hold the session for hours.",
+    }
+    OtherSystems {
+        id: "other-systems",
+        group: Group::Hook,
+        since: Format::V2,
+        claim: "No hook relies on what macOS, Windows or a plain sh lacks.",
+        note: "This is inferred, since only Linux is run. Test for the tool, or fall back.",
+    }
     OlderNode {
         id: "older-node",
         group: Group::Hook,

@@ -52,7 +52,10 @@ fn after_baseline(handler: Value, names: &[&str], baseline: &SketchedRun) -> Ske
     sketch
         .in_format_2()
         .steps(&[&format!("bash = 'echo {PLACEHOLDER}'")])
-        .checking(CheckPart::Trials(TrialSet { trials }))
+        .checking(CheckPart::Trials(TrialSet {
+            trials,
+            ..TrialSet::default()
+        }))
         .run(baseline.clone())
         .next_step()
         .next_step()

@@ -25,6 +25,17 @@ pub fn named(name: &str) -> Option<&'static Entry> {
     ALL.iter().find(|entry| entry.name == name)
 }
 
+/// One text with all that is hard in the texts of the trials.
+pub fn hardest_text() -> String {
+    let mut texts = Vec::new();
+    for entry in ALL {
+        if let Change::Text(text) = (entry.change)() {
+            texts.push(text);
+        }
+    }
+    texts.join("\n")
+}
+
 const PASS_IT_ON: &str = "hand the input on as it is, with `printf '%s' \"$input\"` and never \
                           `echo`, and keep it out of the text of a command or a script";
 const GIT_ASIDE: &str = r#"mv .git "$TMPDIR/git""#;
@@ -194,6 +205,31 @@ pub static ALL: &[Entry] = &[
         condition: "each time that it fires",
         fix: "look whether the text is there before you append it",
     },
+    Entry {
+        name: "compaction",
+        aim: Aim::Renewal,
+        is_ordinary: false,
+        needs: &[Trait::GivesContext, Trait::AloneSeesCompaction],
+        change: || Change::Compaction,
+        condition: "after a compaction, which drops what the model was told",
+        fix: "give the context again when the input's `source` is `compact`",
+    },
+    Entry {
+        name: "python-encoding",
+        aim: Aim::OtherSystem,
+        is_ordinary: false,
+        needs: &[Trait::RunsPython],
+        change: || {
+            environment([
+                ("LC_ALL", "C"),
+                ("PYTHONCOERCECLOCALE", "0"),
+                ("PYTHONUTF8", "0"),
+            ])
+        },
+        condition: "where Python's default encoding is not UTF-8, as on Windows (inferred from \
+                    the C locale)",
+        fix: "give encoding=\"utf-8\" for each file, and reconfigure stdin and stdout to it",
+    },
 ];
 
 const NO_DECISION: &str =
@@ -208,6 +244,11 @@ fn setup(enter: &str, leave: &str) -> Change {
         enter: enter.into(),
         leave: leave.into(),
     }
+}
+
+fn environment<const N: usize>(variables: [(&str, &str); N]) -> Change {
+    let owned = variables.map(|(name, value)| (name.into(), value.into()));
+    Change::Environment(owned.into())
 }
 
 fn fields(object: Value) -> Change {

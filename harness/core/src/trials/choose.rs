@@ -1,17 +1,49 @@
 //! Picks the trials for each hook that worked in `check`'s first run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalogue;
+use super::clues::{self, HookCode, ReadFile};
 use crate::evidence::{Facts, HookRun};
 use crate::format::frozen::Witness;
-use crate::format::trial::{Target, Trial};
+use crate::format::trial::{Target, Trial, TrialSet};
 use crate::verdict::{HookHealth, HookState};
 
 /// A hook that takes longer is not tried, since it would be fired a dozen times.
 const MAX_MS: u64 = 3000;
 /// A hook is tried on this many tools or occasions.
 const MAX_TARGETS_OF_A_HOOK: usize = 3;
+
+/// What `check`'s first run calls for.
+#[derive(Clone, Debug, Default)]
+pub struct FollowUp {
+    pub trials: TrialSet,
+    /// The build's files that a hook started or read.
+    pub files_used: BTreeSet<String>,
+}
+
+/// `read` gives the text of a file of the build.
+pub fn follow_up(facts: &Facts<'_>, hooks: &[HookHealth], read: ReadFile<'_>) -> FollowUp {
+    let mut code = Vec::new();
+    for health in hooks {
+        code.push(HookCode::of(facts, health, runs_of(facts, health)));
+    }
+    let files = code.iter().flat_map(|hook| &hook.files);
+    FollowUp {
+        files_used: files.map(ToString::to_string).collect(),
+        trials: TrialSet {
+            trials: choose(facts, hooks),
+            clues: clues::find(facts.spec, &code, read),
+        },
+    }
+}
+
+fn runs_of<'f, 'a>(facts: &'f Facts<'a>, health: &HookHealth) -> Vec<&'f HookRun<'a>> {
+    let under_test = facts.runs.iter().filter(|run| run.is_under_test());
+    under_test
+        .filter(|run| run.declaration() == Some(&health.hook))
+        .collect()
+}
 
 pub fn choose(facts: &Facts<'_>, hooks: &[HookHealth]) -> Vec<Trial> {
     let mut candidates = Vec::new();
@@ -41,12 +73,8 @@ pub fn choose(facts: &Facts<'_>, hooks: &[HookHealth]) -> Vec<Trial> {
 
 /// Each with its first run. Only a launch that the recorder saw can be copied.
 fn targets_of<'f, 'a>(facts: &'f Facts<'a>, health: &HookHealth) -> Vec<(Target, &'f HookRun<'a>)> {
-    let mut runs = Vec::from_iter(&facts.runs);
-    runs.retain(|run| {
-        run.is_under_test()
-            && run.declaration() == Some(&health.hook)
-            && run.witnesses.contains(&Witness::Recorder)
-    });
+    let mut runs = runs_of(facts, health);
+    runs.retain(|run| run.witnesses.contains(&Witness::Recorder));
     let fastest_ms = runs.iter().filter_map(|run| run.duration_ms).min();
     if fastest_ms.is_none_or(|ms| ms > MAX_MS) {
         return Vec::new();

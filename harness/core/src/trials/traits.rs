@@ -3,7 +3,7 @@
 use crate::evidence::{Facts, HookRun};
 use crate::format::layout::SAMPLE_PREFIX;
 use crate::format::observation::Activity;
-use crate::hook::Role;
+use crate::hook::{Role, Trigger, matcher};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Trait {
@@ -14,6 +14,9 @@ pub enum Trait {
     SeesPrompt,
     OpensSession,
     FiresMidSession,
+    /// It ran at a launch, and is the subject's only such hook that a compaction fires too.
+    AloneSeesCompaction,
+    GivesContext,
     /// Its call's input has this field.
     HasField(&'static str),
     Rewrites,
@@ -23,6 +26,7 @@ pub enum Trait {
     UsesWorkspace,
     /// It has node run a `.js` file, whose kind of module a `package.json` decides.
     RunsJavaScript,
+    RunsPython,
     ReadsProfile,
     WritesFiles,
 }
@@ -37,12 +41,15 @@ impl Trait {
             Self::SeesPrompt => run.role == Role::GatesPrompt,
             Self::OpensSession => run.role == Role::OpensSession,
             Self::FiresMidSession => !facts.spec.event(&run.event).is_occasional(),
+            Self::AloneSeesCompaction => alone_sees_compaction(facts, run),
+            Self::GivesContext => run.answer.context.is_some(),
             Self::HasField(name) => run.input.tool_input().get(name).is_some(),
             Self::Rewrites => run.answer.rewrite.is_some(),
             Self::Approves => run.answer.approves,
             Self::UsesGit => did(&uses_git),
             Self::UsesWorkspace => did(&|it| uses_folder(it, &facts.spec.places.workspace)),
             Self::RunsJavaScript => did(&runs_javascript),
+            Self::RunsPython => did(&runs_python),
             Self::ReadsProfile => did(&|it| paths(it).any(|path| path.ends_with("/.profile"))),
             Self::WritesFiles => did(&|it| !it.files_written.is_empty()),
         }
@@ -54,6 +61,20 @@ fn gets_text(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     let call_has_text = step.is_some_and(|step| step.written.with_text("").is_some())
         && run.input.tool_input().is_object();
     call_has_text || matches!(run.role, Role::GatesPrompt | Role::MayContinueTurn)
+}
+
+/// Where there are several, one may well leave it to another.
+fn alone_sees_compaction(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+    let event = facts.spec.event(&run.event);
+    let Some(compaction) = event.matched_value_on(Trigger::Compaction) else {
+        return false;
+    };
+    let hooks = facts.spec.subject_hooks();
+    let mut fired = hooks
+        .filter(|hook| hook.event == event.name && matcher::selects(&hook.matcher, compaction));
+    event.matched_value_on(Trigger::Launch) == Some(run.input.matched_value())
+        && fired.next().is_some_and(|hook| run.is_of(hook))
+        && fired.next().is_none()
 }
 
 fn paths(activity: &Activity) -> impl Iterator<Item = &String> {
@@ -79,4 +100,9 @@ fn runs_javascript(activity: &Activity) -> bool {
     let mut programs = activity.programs.iter();
     programs.any(|program| program.name() == "node")
         && paths(activity).any(|path| path.ends_with(".js"))
+}
+
+fn runs_python(activity: &Activity) -> bool {
+    let mut programs = activity.programs.iter();
+    programs.any(|program| program.name().starts_with("python") || program.path.ends_with(".py"))
 }

@@ -7,6 +7,10 @@ const EXCERPT_LENGTH: usize = 200;
 /// An excerpt is made from this many characters, however long the text.
 const EXCERPT_SOURCE_LENGTH: usize = 2000;
 const MAX_FILE_NAME_LENGTH: usize = 60;
+/// A quotation comes from this many phrases at the start of a hook's context.
+const PHRASES_CONSIDERED: usize = 20;
+const MIN_PHRASE_BYTES: usize = 4;
+const MAX_QUOTED_WORDS: usize = 6;
 
 /// Drops the byte order mark that some editors put first.
 pub fn without_bom(text: &str) -> &str {
@@ -55,6 +59,18 @@ pub fn excerpt(text: &str) -> String {
     let start = clipped(text.trim(), EXCERPT_SOURCE_LENGTH);
     let words: Vec<&str> = start.split_whitespace().collect();
     clipped(&words.join(" "), EXCERPT_LENGTH)
+}
+
+/// A few words of a context that are unlikely to change from run to run: no digits and no paths.
+pub fn steady_words(context: &str) -> Option<String> {
+    let phrase = context
+        .split(|c: char| !c.is_alphabetic() && c != ' ')
+        .map(str::trim)
+        .filter(|phrase| phrase.len() >= MIN_PHRASE_BYTES)
+        .take(PHRASES_CONSIDERED)
+        .find(|phrase| phrase.contains(' '))?;
+    let words: Vec<&str> = phrase.split(' ').take(MAX_QUOTED_WORDS).collect();
+    Some(words.join(" "))
 }
 
 /// Spells out the characters that a terminal would obey, so that they show as text. Line feeds

@@ -1,7 +1,7 @@
 //! `check --allow` and `allow_rules`: the findings that a user has chosen to live with.
 
 use super::fault::Fault;
-use super::finding::{FailedTrial, Finding, Problem};
+use super::finding::{Finding, Problem};
 use super::hooks::{HookHealth, HookState};
 use crate::client::RunSpec;
 use crate::format::Format;
@@ -61,11 +61,7 @@ pub(super) fn is_dropped(spec: &RunSpec<'_>, finding: &Finding) -> bool {
 
 /// The event of the hook that a finding is about, if it is about one.
 fn event_of<'a>(spec: &'a RunSpec<'_>, finding: &'a Finding) -> Option<&'a str> {
-    if let Problem::HookFault { hook, .. }
-    | Problem::BreaksOnSpaces { hook, .. }
-    | Problem::FailsTrial(FailedTrial { hook, .. })
-    | Problem::BreaksOnOlderNode { hook, .. } = &finding.problem
-    {
+    if let Some(hook) = finding.problem.hook() {
         return Some(&hook.event);
     }
     if let Problem::RunsWhileDisabled { event, .. } = &finding.problem {

@@ -56,6 +56,12 @@ pub enum Fault {
     NeverLetsGo {
         rounds: usize,
     },
+    /// It has exited, and the client waits on for a process that has its stdout or stderr.
+    OutputHeld {
+        waited_ms: u64,
+        /// The client gave up, and threw its answer away.
+        is_answer_lost: bool,
+    },
 
     // It works, and may not be what its author meant.
     RefusedHarmlessAction {
@@ -74,6 +80,26 @@ pub enum Fault {
     Slow {
         ms: u64,
     },
+    /// It gives context at a launch, and no hook is fired with these values for its matcher.
+    ContextNotRenewed(Vec<&'static str>),
+    /// This command line was still running once the last session had ended.
+    LeavesProcess(String),
+    TimeoutInMilliseconds(u64),
+
+    // A line of its code.
+    UnsentField {
+        field: String,
+        /// The one that is sent for its purpose, or else all that are sent in its place.
+        sent: Vec<String>,
+    },
+    UnsetVariable {
+        variable: String,
+        /// The field of the input that serves its purpose.
+        meant: String,
+    },
+    ImportSwallowed(String),
+    /// By the name of the sign.
+    Unportable(String),
 
     // It can never run.
     PluginDropped,
@@ -103,6 +129,8 @@ pub enum Fault {
     MatchesNoAction {
         matcher: String,
     },
+    /// Its matcher has the bare name of an agent of the plugin's, whose full name is this.
+    MissesOwnAgent(String),
     ConditionNotMet,
     /// It ran only because the harness supplied the other hook.
     FiresOnlyWith(Prerequisite),
@@ -241,7 +269,15 @@ impl Fault {
             Self::MisspeltEvent { .. } => Rule::EventKnown,
             Self::MisspeltCondition { .. }
             | Self::MatcherNeverMatches { .. }
-            | Self::MissesOwnServer { .. } => Rule::MatcherMatches,
+            | Self::MissesOwnServer { .. }
+            | Self::MissesOwnAgent(_) => Rule::MatcherMatches,
+            Self::OutputHeld { .. } => Rule::OutputReleased,
+            Self::ContextNotRenewed(_) => Rule::ContextRenewed,
+            Self::LeavesProcess(_) => Rule::NothingLeftRunning,
+            Self::TimeoutInMilliseconds(_) => Rule::TimeoutInSeconds,
+            Self::UnsentField { .. } | Self::UnsetVariable { .. } => Rule::ReadsWhatIsSent,
+            Self::ImportSwallowed(_) => Rule::AsPublished,
+            Self::Unportable(_) => Rule::OtherSystems,
             Self::NeedsUnfetchedPackages
             | Self::ServerDidNotAnswer
             | Self::UnknownEvent
@@ -270,6 +306,7 @@ impl Fault {
     pub fn is_certain(&self) -> bool {
         match self {
             Self::CannotStart { is_certain, .. } => *is_certain,
+            Self::OutputHeld { is_answer_lost, .. } => *is_answer_lost,
             Self::Untrusted
             | Self::TimedOut { .. }
             | Self::PathSplitAtSpace
@@ -311,6 +348,14 @@ impl Fault {
             | Self::OutOfReach(_)
             | Self::FailedOnMadeUpCall
             | Self::MissesOwnServer { .. }
+            | Self::MissesOwnAgent(_)
+            | Self::ContextNotRenewed(_)
+            | Self::LeavesProcess(_)
+            | Self::TimeoutInMilliseconds(_)
+            | Self::UnsentField { .. }
+            | Self::UnsetVariable { .. }
+            | Self::ImportSwallowed(_)
+            | Self::Unportable(_)
             | Self::NotFired => false,
         }
     }

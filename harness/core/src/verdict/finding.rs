@@ -99,6 +99,11 @@ pub enum Problem {
         major: String,
         change: Regression,
     },
+    BreaksAsPublished {
+        hook: HookTitle,
+        lacking: String,
+        is_ignored: bool,
+    },
     FailsTrial(FailedTrial),
     /// In format 1, which did not observe what a hook ran.
     FailedInCopiedProgram(String),
@@ -308,8 +313,8 @@ impl Finding {
         self
     }
 
-    pub fn reproduced_by(&mut self, scenario: File) -> &mut Self {
-        self.reproduction = Some(Box::new(scenario));
+    pub fn reproduced_by(&mut self, scenario: impl Into<Option<File>>) -> &mut Self {
+        self.reproduction = scenario.into().map(Box::new);
         self
     }
 
@@ -357,6 +362,19 @@ impl HookTitle {
 }
 
 impl Problem {
+    /// The hook that it is about, if it is about one.
+    pub fn hook(&self) -> Option<&HookTitle> {
+        if let Self::HookFault { hook, .. }
+        | Self::BreaksOnSpaces { hook, .. }
+        | Self::BreaksOnOlderNode { hook, .. }
+        | Self::BreaksAsPublished { hook, .. }
+        | Self::FailsTrial(FailedTrial { hook, .. }) = self
+        {
+            return Some(hook);
+        }
+        None
+    }
+
     pub fn rule(&self) -> Rule {
         match self {
             Self::Client(trouble) => rule_for_trouble(trouble),
@@ -374,6 +392,7 @@ impl Problem {
             Self::HookFault { fault, .. } => fault.rule(),
             Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
             Self::BreaksOnOlderNode { .. } => Rule::OlderNode,
+            Self::BreaksAsPublished { .. } => Rule::AsPublished,
             Self::FailsTrial(failed) => failed.aim.rule(),
             Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
             Self::NothingShown | Self::Unchecked(_) => Rule::HookExercised,

@@ -7,7 +7,7 @@ use super::trials::{self, TrialResult};
 use super::{allowance, client, expectations, plugin, probes};
 use crate::evidence::{Facts, HookRun};
 use crate::format::Format;
-use crate::format::inputs::{CheckPart, Purpose};
+use crate::format::inputs::{CheckPart, Publication, Purpose};
 use crate::rules::Group;
 
 #[derive(Clone, Debug, Default)]
@@ -65,10 +65,12 @@ fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
             return hooks::examine_each(facts, loading, findings);
         }
         // These runs repeat the first one's steps, so their network attempts are known already.
-        Some(CheckPart::Spaces(before) | CheckPart::OlderNode(before)) => {
-            hooks::compare_with_first_run(facts, before, findings);
-        }
-        Some(CheckPart::Trials(_)) => {}
+        Some(
+            CheckPart::Spaces(effects)
+            | CheckPart::OlderNode(effects)
+            | CheckPart::Published(Publication { effects, .. }),
+        ) => hooks::compare_with_first_run(facts, effects, findings),
+        Some(CheckPart::Trials(set)) => trials::follow_clues(facts, &set.clues, findings),
         Some(CheckPart::Confirm(trial)) => trials::confirm(facts, trial, findings),
         Some(CheckPart::Update) => {
             plugin::check_network(facts, findings);

@@ -17,11 +17,12 @@ mod miss;
 mod observed;
 mod plugin;
 mod probes;
+mod reproduction;
 mod stale;
 mod trials;
 
 pub use allowance::Allowance;
-pub use context::{Reach, context_reach};
+pub use context::{Reach, context_length, context_reach};
 pub use diagnosis::lack::might_be_excused;
 #[cfg(test)]
 pub(crate) use diagnosis::{crashed, fault_of, why_dead};
@@ -37,4 +38,4 @@ pub use hooks::{HookHealth, HookState};
 pub use judge::{Assessment, assess};
 pub use miss::{BuildSplit, CallOutcome, Miss};
 pub use observed::{Observed, observed};
-pub use trials::{Harm, TrialResult, reproduction_of};
+pub use trials::{Harm, TrialResult};

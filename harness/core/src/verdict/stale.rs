@@ -3,7 +3,6 @@
 
 use crate::evidence::{Facts, HookRun};
 use crate::format::build::{Build, FileMode};
-use crate::format::observation::Activity;
 
 /// The endings of files that are run, and so are not settings that a user may have edited.
 const CODE_ENDINGS: [&str; 11] = [
@@ -26,7 +25,7 @@ pub fn stale_file<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> Option<StaleFile<
         return None;
     }
     let mut stale = Vec::new();
-    for path in files_used(run) {
+    for path in run.paths_used() {
         let Some(earlier) = run_behind(facts, run, path) else {
             continue;
         };
@@ -47,19 +46,6 @@ pub fn stale_file<'a>(facts: &Facts<'a>, run: &HookRun<'a>) -> Option<StaleFile<
         }
     }
     stale.into_iter().min_by_key(|file| !file.is_code)
-}
-
-fn activities<'a>(run: &HookRun<'a>) -> impl Iterator<Item = &'a Activity> + use<'a> {
-    run.tree.into_iter().flat_map(|tree| tree.activities())
-}
-
-fn files_used<'a>(run: &HookRun<'a>) -> Vec<&'a str> {
-    let mut paths = Vec::new();
-    for activity in activities(run) {
-        paths.extend(activity.programs.iter().map(|it| it.path.as_str()));
-        paths.extend(activity.files_read.iter().map(String::as_str));
-    }
-    paths
 }
 
 /// The hook that last wrote the file, up to and including `run`'s step, or else one whose plugin
@@ -84,7 +70,9 @@ fn run_behind<'f, 'a>(
 }
 
 fn has_written(run: &HookRun<'_>, path: &str) -> bool {
-    let mut written = activities(run).flat_map(|activity| &activity.files_written);
+    let mut written = run
+        .activities()
+        .flat_map(|activity| &activity.files_written);
     // A path that ends in `/` stands for many files in that folder.
     written.any(|it| it == path || (it.ends_with('/') && path.starts_with(it.as_str())))
 }
@@ -101,7 +89,7 @@ fn in_root_of<'p>(run: &HookRun<'_>, path: &'p str) -> Option<&'p str> {
 /// name, or by a command such as `cp` that ends with both paths.
 fn original_of<'a>(earlier: &HookRun<'a>, build: &'a Build, path: &str) -> Option<&'a str> {
     let mut sources = vec![path];
-    for activity in activities(earlier) {
+    for activity in earlier.activities() {
         let read = activity.files_read.iter().map(String::as_str);
         sources.extend(read.filter(|source| base_name(source) == base_name(path)));
         for program in &activity.programs {

@@ -5,20 +5,25 @@
 use serde_json::Value;
 use tenterhook_core::format::layout::{HOOK_SIGN, SUBFOLDER};
 use tenterhook_core::format::trial::{Change, PLACEHOLDER};
-use tenterhook_core::hook::HookInput;
+use tenterhook_core::hook::{EventTable, HookInput, Trigger};
 use tenterhook_core::scenario::filler;
 use tenterhook_core::util::json;
 
 use crate::hook_socket::HookStart;
 
 /// `serial` tells this direct run from the run's others.
-pub fn changed(mut launch: HookStart, change: Option<&Change>, serial: usize) -> HookStart {
+pub fn changed(
+    mut launch: HookStart,
+    change: Option<&Change>,
+    serial: usize,
+    events: &EventTable,
+) -> HookStart {
     // No shell within the hook may take itself for the client's.
     launch.surroundings.environment.remove(HOOK_SIGN);
     let input = json::parse(&launch.raw);
 
     // Many hooks act only once in a session, so each direct run has a new one.
-    if change != Some(&Change::Repeat)
+    if !matches!(change, Some(Change::Repeat | Change::Compaction))
         && let Some(session) = HookInput(&input).session()
     {
         let new_session = format!("00000000-0000-4000-8000-{serial:012}");
@@ -37,6 +42,19 @@ pub fn changed(mut launch: HookStart, change: Option<&Change>, serial: usize) ->
             launch.raw = format!("{input}\n");
         }
         Some(Change::Subfolder) => move_to_subfolder(&mut launch, HookInput(&input).cwd()),
+        Some(Change::Environment(variables)) => {
+            launch.surroundings.environment.extend(variables.clone());
+        }
+        Some(Change::Compaction) => {
+            let input = HookInput(&input);
+            let event = events.get(input.event());
+            let source = event
+                .matched_value_on(Trigger::Compaction)
+                .unwrap_or_default();
+            launch.raw = launch
+                .raw
+                .replace(&quoted(input.matched_value()), &quoted(source));
+        }
         Some(Change::Setup { .. } | Change::Repeat) | None => {}
     }
     launch
@@ -64,6 +82,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use serde_json::json;
+    use tenterhook_core::clients;
 
     use super::*;
     use crate::hook_socket::Surroundings;
@@ -71,6 +90,8 @@ mod tests {
     fn input_under(change: Change) -> Value {
         let input = json!({
             "session_id": "one",
+            "hook_event_name": "SessionStart",
+            "source": "startup",
             "transcript_path": "/one.jsonl",
             "cwd": "/project",
             "tool_input": { "command": format!("echo {PLACEHOLDER}") },
@@ -86,7 +107,8 @@ mod tests {
                 folder: "/project".into(),
             },
         };
-        json::parse(&changed(launch, Some(&change), 7).raw)
+        let events = clients::ALL[0].profile().events;
+        json::parse(&changed(launch, Some(&change), 7, events).raw)
     }
 
     #[test]
@@ -97,7 +119,13 @@ mod tests {
     }
 
     #[test]
-    fn only_a_repeat_keeps_its_session_and_each_keeps_its_transcript() {
+    fn a_compaction_comes_in_the_same_session() {
+        let input = input_under(Change::Compaction);
+        assert_eq!([&input["session_id"], &input["source"]], ["one", "compact"]);
+    }
+
+    #[test]
+    fn a_repeat_keeps_its_session_and_a_move_only_its_transcript() {
         assert_eq!(input_under(Change::Repeat)["session_id"], "one");
         let moved = input_under(Change::Subfolder);
         assert_ne!(moved["session_id"], "one");

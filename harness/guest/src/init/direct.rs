@@ -51,7 +51,7 @@ pub fn fire(
         return Ok(DirectRun::default());
     };
     let launch = launches[run as usize - 1].clone();
-    let launch = changed(launch, order.change, order.serial);
+    let launch = changed(launch, order.change, order.serial, spec.client.events);
 
     let end = run_to_its_end(events, &launch, spec.direct_limit(order.target))?;
     let mut direct = DirectRun {

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tenterhook_core::client::RunSpec;
+use tenterhook_core::format::clue::{Clue, ClueKind};
 use tenterhook_core::format::journal::{Entry, HookEnd};
 use tenterhook_core::format::observation::TreeNumber;
 
@@ -82,6 +83,7 @@ impl<'a> HookListener<'a> {
             });
         }
         let mut scribe = Scribe {
+            clues: self.watchdog.spec.inputs.clues(),
             launches: &mut self.launches,
             observer,
             journal,
@@ -127,6 +129,7 @@ impl Connection {
 
 /// Writes the rows of recorded runs.
 struct Scribe<'a, 'b> {
+    clues: &'a [Clue],
     launches: &'b mut Vec<HookStart>,
     observer: Option<&'b mut Observer<'a>>,
     journal: &'b mut Journal,
@@ -167,7 +170,26 @@ impl Scribe<'_, '_> {
         }
         // Runs are numbered from 1, so an end with no start fits none of them.
         let run = run.map_or(0, |run| run.number);
-        self.journal.add(Entry::HookEnd(HookEnd { run, ..end }))
+        self.journal.add(Entry::HookEnd(HookEnd {
+            run,
+            unset_variables: self.unset_variables(run),
+            ..end
+        }))
+    }
+
+    fn unset_variables(&self, run: u32) -> Vec<String> {
+        let place = (run as usize).checked_sub(1);
+        let Some(launch) = place.map(|place| &self.launches[place]) else {
+            return Vec::new();
+        };
+        let mut names = BTreeSet::new();
+        for clue in self.clues {
+            let is_set = launch.surroundings.environment.contains_key(&clue.name);
+            if matches!(clue.kind, ClueKind::Variable { .. }) && !is_set {
+                names.insert(clue.name.clone());
+            }
+        }
+        Vec::from_iter(names)
     }
 
     /// A recorder that is killed cannot report the end itself.

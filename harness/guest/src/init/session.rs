@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tenterhook_core::client::{Client, Op, Phase, RunSpec, Turn};
+use tenterhook_core::format::inputs::CheckPart;
 use tenterhook_core::format::journal::Entry;
 use tenterhook_core::format::observation::Origin;
 use tenterhook_core::util::text::clipped;
@@ -19,6 +20,7 @@ use super::disk::Disk;
 use super::event_loop::EventLoop;
 use super::files;
 use super::journal::Journal;
+use crate::observer::Observer;
 use crate::private::COMMAND_OUTPUT;
 
 /// How long a step waits for hooks that the client does not wait for.
@@ -83,6 +85,24 @@ impl<'a> Session<'a> {
                     return Err(io::Error::other(message));
                 }
             }
+        }
+        if self.spec.inputs.check_part() == Some(&CheckPart::Hooks) {
+            self.wait_for_stragglers()?;
+        }
+        Ok(())
+    }
+
+    /// A job that a hook has put in the background gets a while to end, before it counts as left
+    /// running.
+    fn wait_for_stragglers(&mut self) -> io::Result<()> {
+        let awaited = "the processes that hooks left to end";
+        let since = Instant::now();
+        self.events.wait_for(awaited, |events| {
+            let observer = events.observer.as_ref();
+            !observer.is_some_and(Observer::has_stragglers) || since.elapsed() > ASYNC_PATIENCE
+        })?;
+        if since.elapsed() > ASYNC_PATIENCE {
+            self.events.journal.add_wait(awaited, since)?;
         }
         Ok(())
     }

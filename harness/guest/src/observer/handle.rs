@@ -167,6 +167,19 @@ impl Observer<'_> {
         })
     }
 
+    /// Whether any process that outlived its tree's first is still alive.
+    pub fn has_stragglers(&self) -> bool {
+        let mut leavers = Vec::new();
+        for (number, ended) in &self.trees.lock().ended {
+            if ended.has_left_processes {
+                leavers.push(*number);
+            }
+        }
+        leavers
+            .into_iter()
+            .any(|tree| !processes::alive_in(tree).is_empty())
+    }
+
     /// The run's last rows: the trees that are still running, and what each tree left behind.
     pub fn finish(mut self) -> Vec<Entry> {
         self.sample_limits();

@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use tenterhook_core::client::Client;
+use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::format::frozen::{Effect, StepEffect};
 use tenterhook_core::report::{Report, RunSummary, StepSummary};
 use tenterhook_core::scenario::file::{File, Happening, List, Step};
-use tenterhook_core::scenario::{Act, Comments, DEFAULT_BUILD, Expect, PreparedStep};
+use tenterhook_core::scenario::{Act, Comments, DEFAULT_BUILD, Expect, PreparedStep, Variation};
+use tenterhook_core::trials;
 use tenterhook_core::util::json::{self, Lenient};
+use tenterhook_core::util::text::steady_words;
 
 use super::scenarios;
 use crate::error::Result;
@@ -18,18 +21,13 @@ use crate::run::{Source, Subject};
 const INTRODUCTION: &str = "\
     Run it with: tenterhook run tenterhook.toml\n\
     `ran`: a hook ran on that event. `build`: it was this plugin's code, and it did not crash.\n\
-    vary = [\"spaces\", \"cd\"]   # again from paths with spaces, and from a subfolder";
+    `vary`: all again with one thing changed, such as \"spaces\" in the paths.";
 
 const GUARD_EXAMPLE: &str = "\
     Name something that your guard must refuse:\n\
     [[step]]\n\
     bash = \"touch ran; a forbidden command\"\n\
     expect = { denied = \"part of your reason\", no_file = \"ran\" }";
-
-/// A quotation comes from this many phrases at the start of a hook's context.
-const PHRASES_CONSIDERED: usize = 20;
-const MIN_PHRASE_BYTES: usize = 4;
-const MAX_QUOTED_WORDS: usize = 6;
 
 /// Whether the first scenario expects the model to see words of a hook's context.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +45,7 @@ pub struct FirstLook<'a> {
     guards_calls: bool,
 }
 
+#[derive(Clone)]
 pub struct FirstScenario {
     pub file: File,
     pub comments: Comments<'static>,
@@ -121,6 +120,36 @@ impl<'a> FirstLook<'a> {
     }
 }
 
+impl FirstScenario {
+    /// With one more step, like the first that has free text, and a text that is hard on hooks.
+    pub fn with_hard_text(&self) -> Option<Self> {
+        let text = trials::hardest_text();
+        let mut steps = self.file.step.iter();
+        let mut step = steps.find_map(|step| step.with_text(&text))?;
+        let expect = step.expect.0.first_mut()?;
+        // The hooks that opened the session do not run again, and give no context.
+        *expect = Expect {
+            build: expect.build.clone(),
+            allowed: expect.allowed,
+            denied: expect.denied.clone(),
+            ..Expect::default()
+        };
+        let mut harder = self.clone();
+        harder.file.step.push(step);
+        Some(harder)
+    }
+
+    /// Those that are worth a try.
+    pub fn variations(subject: &Subject) -> Vec<Variation> {
+        let mut variations = vec![Variation::Spaces, Variation::Cd];
+        // A project is its own repository.
+        if subject.kind == SubjectKind::Plugin {
+            variations.extend([Variation::NoGit, Variation::EmptyRepo]);
+        }
+        variations
+    }
+}
+
 /// The runs of the subject's hooks in a step.
 fn own_runs(step: &StepSummary) -> Vec<&RunSummary> {
     step.hook_runs.iter().filter(|run| run.under_test).collect()
@@ -166,16 +195,4 @@ fn context_in(stdout: &str) -> String {
         None => stdout,
     };
     text.replace("\\n", "\n")
-}
-
-/// A few words of a context that are unlikely to change from run to run: no digits and no paths.
-fn steady_words(context: &str) -> Option<String> {
-    let phrase = context
-        .split(|c: char| !c.is_alphabetic() && c != ' ')
-        .map(str::trim)
-        .filter(|phrase| phrase.len() >= MIN_PHRASE_BYTES)
-        .take(PHRASES_CONSIDERED)
-        .find(|phrase| phrase.contains(' '))?;
-    let words: Vec<&str> = phrase.split(' ').take(MAX_QUOTED_WORDS).collect();
-    Some(words.join(" "))
 }

@@ -11,6 +11,7 @@ mod destination;
 mod examples;
 mod first_scenario;
 mod init;
+mod runs;
 mod scenarios;
 mod steps;
 mod subjects;

@@ -96,10 +96,10 @@ pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
     source("check", &file, subject, client)
 }
 
-/// Fires every hook once more, for a variation.
-pub fn repeated(subject: &Subject, client: &dyn Client) -> Result<Source> {
+/// Fires every hook once more, for a run that changes one thing. Its name begins with `word`.
+pub fn repeated(word: &str, subject: &Subject, client: &dyn Client) -> Result<Source> {
     let file = with_steps(subject, firing(subject, client).steps);
-    source("check", &file, subject, client)
+    source(word, &file, subject, client)
 }
 
 /// Fires every hook with a placeholder for free text, so that the guest can then fire it directly.

@@ -6,21 +6,21 @@ use std::path::{Path, PathBuf};
 use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::format::inputs::{CellName, Matrix};
 
-use super::allowances;
 use super::subjects::{has_hooks, require_hooks};
 use super::task::{Context, OnProgress, Progress, Request, Task};
+use super::{allowances, runs};
 use crate::error::Result;
 use crate::run::{Judged, Runner, Subject, WantedClient, in_parallel};
 use crate::subject::find::{self, Conventions, Found};
 
 /// Checks every subject in the request's folder, and gives the folder of the receipts.
 ///
-/// `on_result` gets each run's verdict or error, by client and then by subject.
+/// `on_results` gets the verdict or error of each run of one subject, by client and then by subject.
 pub fn check(
     runner: &Runner,
     request: &Request<'_>,
     on_progress: OnProgress<'_>,
-    mut on_result: impl FnMut(CellName, Result<Judged>),
+    mut on_results: impl FnMut(CellName, Vec<Result<Judged>>),
 ) -> Result<PathBuf> {
     let all_tasks = list_tasks(request, &runner.clients, on_progress)?;
     let out = runner.claim_output_folder()?;
@@ -54,12 +54,8 @@ pub fn check(
         in_parallel(
             &tasks,
             request.jobs,
-            |task| task.perform(&context),
-            |task, results| {
-                for result in results {
-                    on_result(task.name(), result);
-                }
-            },
+            |task| runs::perform(task, &context),
+            |task, results| on_results(task.name(), results),
         );
     });
     Ok(out)

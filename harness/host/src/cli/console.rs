@@ -75,12 +75,8 @@ impl Console {
             .suspend(|| anstream::stderr().write_all(inert(text).as_bytes()));
     }
 
-    /// On a terminal it stays above the status line until the final result is printed.
+    /// Only a terminal shows it, above the status line until the final result is printed.
     pub fn early_result(&self, text: &str) {
-        if self.status_line.is_hidden() {
-            self.note(text);
-            return;
-        }
         let earlier = self.status_line.prefix();
         let unstyled = anstream::adapter::strip_str(text);
         self.status_line.set_prefix(format!("{earlier}{unstyled}"));

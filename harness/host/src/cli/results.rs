@@ -2,11 +2,13 @@
 //! overview, the JUnit file and what GitHub Actions is told.
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tenterhook_core::controls::{ControlResult, Outcome};
-use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::format::inputs::{CellName, CheckPart};
+use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::text::printable;
 
 use super::actions;
@@ -57,11 +59,21 @@ pub fn replayed_field() -> Value {
     json!({ "replayed": true })
 }
 
+/// An update is a story of its own, and bad evidence must not hide among good.
+fn is_told_with_others(judged: &Judged) -> bool {
+    let is_part = judged
+        .check_part()
+        .is_some_and(|it| *it != CheckPart::Update);
+    is_part && judged.report.verdict != Verdict::Rejected
+}
+
 pub struct Results<'a> {
     console: &'a Console,
     json: bool,
     junit: Option<ReportFile>,
     batch: Batch,
+    /// The places in the batch of each subject's runs of `check`.
+    told_as_one: Vec<Range<usize>>,
     expected_runs: usize,
     /// How many lines the last run took. `None` before the first.
     last_height: Option<usize>,
@@ -75,6 +87,7 @@ impl<'a> Results<'a> {
             json: output.json,
             junit: ReportFile::claim(ReportKind::Junit, output.junit.as_deref())?,
             batch: Batch::default(),
+            told_as_one: Vec::new(),
             expected_runs: 0,
             last_height: None,
             exit: Exit::Pass,
@@ -91,6 +104,27 @@ impl<'a> Results<'a> {
         match result {
             Ok(judged) => self.add_verdict(judged, json!({}), ""),
             Err(error) => self.add_error(Some(cell), error),
+        }
+    }
+
+    /// The runs of `check` on one subject. People are told of them as one.
+    pub fn add_check(&mut self, cell: &CellName, results: Vec<Result<Judged>>) {
+        let mut parts: Vec<Judged> = Vec::new();
+        let mut others = Vec::new();
+        for result in results {
+            match result {
+                Ok(judged) if !self.json && is_told_with_others(&judged) => parts.push(judged),
+                _ => others.push(result),
+            }
+        }
+        if !parts.is_empty() {
+            self.print_spaced(&terminal::check(&parts, self.console.width()));
+            let start = self.batch.judged.len();
+            self.told_as_one.push(start..start + parts.len());
+            self.batch.judged.extend(parts);
+        }
+        for result in others {
+            self.add(cell.clone(), result);
         }
     }
 
@@ -193,6 +227,9 @@ impl<'a> Results<'a> {
         }
         if self.json {
             return self.exit;
+        }
+        for runs in self.told_as_one.into_iter().rev() {
+            self.batch.fold(runs);
         }
         console.print(&overview::overview(&self.batch));
         let mut judged = self.batch.judged;

@@ -1,6 +1,7 @@
 //! Every result of one command: the runs that reached a verdict, and those that ended in an error.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use tenterhook_core::format::inputs::CellName;
@@ -79,6 +80,12 @@ pub fn cell_by_path(receipt: &Path) -> CellName {
     }
 }
 
+/// There must be at least one.
+pub fn worst_of(runs: &[Judged]) -> &Judged {
+    let worst = runs.iter().max_by_key(|run| Mark::of(run));
+    worst.unwrap_or(&runs[0])
+}
+
 impl Batch {
     pub fn size(&self) -> usize {
         self.judged.len() + self.broken.len()
@@ -94,6 +101,13 @@ impl Batch {
     pub fn is_failed_check(&self) -> bool {
         let mut failed = self.judged.iter().filter(|run| Mark::of(run) == Mark::Fail);
         self.worst() == Mark::Fail && failed.any(Judged::is_part_of_check)
+    }
+
+    /// The first of these runs stands for them all, with the worst of their verdicts.
+    pub fn fold(&mut self, runs: Range<usize>) {
+        let verdict = worst_of(&self.judged[runs.clone()]).report.verdict;
+        self.judged[runs.start].report.verdict = verdict;
+        self.judged.drain(runs.start + 1..runs.end);
     }
 
     /// "5 runs: 4 pass, 1 fail".

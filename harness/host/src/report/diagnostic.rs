@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use tenterhook_core::report::ReportedFinding;
 use tenterhook_core::rules::{Severity, Verdict};
 use tenterhook_core::util::text::{clipped, printable, without_bom};
@@ -44,9 +44,11 @@ pub fn finding(finding: &ReportedFinding, judged: &Judged, width: usize) -> Stri
     let title = level
         .primary_title(printable(&finding.message))
         .id(finding.rule);
-    let mut group = Group::with_title(title)
-        .elements(scenario_excerpt(finding, judged))
-        .elements(declaration_excerpt(finding, judged));
+    let mut group = Group::with_title(title).elements(scenario_excerpt(finding, judged));
+    group = match declaration_excerpt(finding, judged) {
+        Some(excerpt) => group.element(excerpt),
+        None => group.elements(bare_place(finding, judged)),
+    };
     for Note { label, text } in notes_under(finding) {
         group = group.element(Level::NOTE.with_name(label).message(printable(&text)));
     }
@@ -92,6 +94,12 @@ fn declaration_excerpt(finding: &ReportedFinding, judged: &Judged) -> Option<Exc
     ))
 }
 
+/// A receipt has no text of a script.
+fn bare_place(finding: &ReportedFinding, judged: &Judged) -> Option<Origin<'static>> {
+    let path = file_of(finding, judged)?.display().to_string();
+    Some(Origin::path(printable(&path)).line(finding.line?))
+}
+
 /// Without the blanks at either end of it.
 fn span_of_line(text: &str, number: usize) -> Range<usize> {
     let line_start: usize = text
@@ -114,6 +122,7 @@ fn notes_under(finding: &ReportedFinding) -> Vec<Note> {
         .collect();
     let cites_rows = finding.verdict == Verdict::Rejected && !rows.is_empty();
     notes::present([
+        ("also at", notes::other_places(finding)),
         ("cause", finding.cause.clone()),
         (
             "output",

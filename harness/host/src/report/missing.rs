@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use tenterhook_core::format::inputs::{CellName, CheckPart, Inputs, Matrix};
+use tenterhook_core::format::inputs::{CellName, CheckPart, Matrix};
 use tenterhook_core::report;
 use tenterhook_core::scenario::Variation;
 
@@ -53,8 +53,7 @@ fn runs_that_follow(judged: &Judged) -> Vec<CellName> {
     };
     let name = &judged.report.scenario;
     let mut titles = Vec::new();
-    let part = judged.inputs.as_ref().and_then(Inputs::check_part);
-    if part == Some(&CheckPart::Hooks) && !working_hooks(&judged.report).is_empty() {
+    if judged.check_part() == Some(&CheckPart::Hooks) && !working_hooks(&judged.report).is_empty() {
         titles.push(report::title(name, Some(&Variation::Spaces.to_string())));
     }
     for trial in trials_to_confirm(judged) {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Component, PathBuf};
 
 use tenterhook_core::format::build::Commit;
-use tenterhook_core::report::{HookLine, Report, ReportedFinding};
+use tenterhook_core::report::{Costs, HookLine, Report, ReportedFinding};
 use tenterhook_core::rules::Severity;
 use tenterhook_core::util::digest::short;
-use tenterhook_core::util::text::excerpt;
+use tenterhook_core::util::text::{count, excerpt};
 
 use crate::run::Judged;
 
@@ -49,6 +49,8 @@ pub fn notes_on(finding: &ReportedFinding, judged: &Judged) -> Vec<Note> {
         ("cause", finding.cause.clone()),
         ("output", finding.evidence.clone()),
         ("fix", finding.fix.clone()),
+        ("also at", other_places(finding)),
+        ("scenario", finding.reproduction.clone()),
     ])
 }
 
@@ -64,6 +66,31 @@ fn places_of(finding: &ReportedFinding, judged: &Judged) -> Option<String> {
         places.push(format!("{}:{line}", file.display()));
     }
     (!places.is_empty()).then(|| places.join(", "))
+}
+
+pub fn other_places(finding: &ReportedFinding) -> Option<String> {
+    let others = finding.also_at.iter();
+    let places = Vec::from_iter(others.map(|it| format!("{}:{}", it.file, it.line)));
+    (!places.is_empty()).then(|| places.join(", "))
+}
+
+/// `None` where the hooks add nothing that was measured.
+pub fn cost_in_words(costs: &Costs) -> Option<String> {
+    let mut parts = Vec::new();
+    for (cost, occasion) in [
+        (costs.call, "call"),
+        (costs.prompt, "prompt"),
+        (costs.session, "session"),
+    ] {
+        let ms = cost.ms;
+        if cost.context_chars > 0 {
+            let context = count(cost.context_chars, "character");
+            parts.push(format!("{ms} ms and {context} of context a {occasion}"));
+        } else if ms > 0 {
+            parts.push(format!("{ms} ms a {occasion}"));
+        }
+    }
+    (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 /// The path by which the user knows a finding's file. On a replay, it is relative to the plugin.

@@ -107,7 +107,8 @@ fn finish(
         ..Judged::of(receipt, folder.into())
     };
     if !judged.report.hooks.is_empty() {
-        judged.trials_due = replay::trials_for(receipt, builtin::released());
+        let read = |path: &str| cell.source.subject.builds[0].text(path);
+        judged.follow_up = replay::follow_up(receipt, builtin::released(), &read);
     }
     done.draft
         .seal(done.files, &judged.report, runner.key.as_ref())?;

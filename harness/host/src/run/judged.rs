@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use tenterhook_core::format::container::Container;
-use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::inputs::{CheckPart, Inputs};
 use tenterhook_core::format::receipt::Receipt;
-use tenterhook_core::format::trial::TrialSet;
 use tenterhook_core::replay;
 use tenterhook_core::report::Report;
+use tenterhook_core::trials::FollowUp;
 
 use crate::builtin;
 
@@ -25,8 +25,8 @@ pub struct Judged {
     /// The isolation in force.
     pub container: Option<Container>,
     pub duration_ms: u64,
-    /// After a live first run of `check`, the trials that suit its hooks.
-    pub trials_due: TrialSet,
+    /// After a live first run of `check`, what that calls for.
+    pub follow_up: FollowUp,
 }
 
 impl Judged {
@@ -45,10 +45,12 @@ impl Judged {
         judged
     }
 
+    pub fn check_part(&self) -> Option<&CheckPart> {
+        self.inputs.as_ref()?.check_part()
+    }
+
     pub fn is_part_of_check(&self) -> bool {
-        self.inputs
-            .as_ref()
-            .is_some_and(|inputs| inputs.check_part().is_some())
+        self.check_part().is_some()
     }
 
     pub fn seconds(&self) -> f64 {

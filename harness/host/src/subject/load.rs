@@ -162,6 +162,16 @@ impl Loaded {
         }
     }
 
+    /// The same build, less these files.
+    pub fn without(&self, paths: &BTreeSet<String>) -> Self {
+        let mut smaller = self.clone();
+        let build = &mut smaller.build;
+        build.files.retain(|path, _| !paths.contains(path));
+        build.crlf.retain(|path| !paths.contains(path));
+        build.digest = tree_digest(&build.files);
+        smaller
+    }
+
     /// The user's folder that holds the build. An embedded build or a git revision has none.
     pub fn own_folder(&self) -> Option<&Path> {
         match &self.store {

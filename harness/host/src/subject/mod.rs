@@ -12,4 +12,5 @@ mod snapshot;
 pub mod surroundings;
 #[cfg(all(test, unix))]
 mod tests;
+pub mod unpublished;
 mod work_tree;

@@ -199,6 +199,7 @@ fn follows_from_the_plan(entry: &Entry, part: &str) -> bool {
         | Entry::NotOffered { .. }
         | Entry::Tripwire { .. }
         | Entry::Backdate { .. }
+        | Entry::DirectRun(_)
         | Entry::Wait { .. } => false,
     }
 }

@@ -6,43 +6,59 @@
 
 use crate::evidence::Facts;
 use crate::format::Format;
-use crate::hook::{Declaration, MatcherTarget, matcher};
+use crate::hook::{Declaration, MatcherTarget, Trigger, matcher};
 use crate::util::text::near_miss;
 use crate::verdict::fault::{Fault, Lack, MatcherMistake};
 
 /// A shorter word may begin one of an event's values by chance.
 const MIN_PREFIX_LENGTH: usize = 4;
 
-pub struct DeadHook {
+pub struct FaultAtLine {
     pub fault: Fault,
-    /// The line of the event, the matcher or the `if` that is at fault.
+    /// Of the declaration's part that is at fault, such as its event or its matcher.
     pub line: usize,
 }
 
-pub fn why_dead(facts: &Facts<'_>, hook: &Declaration) -> Option<DeadHook> {
+pub fn why_dead(facts: &Facts<'_>, hook: &Declaration) -> Option<FaultAtLine> {
     if let Some(fault) = event_fault(facts, hook) {
-        return Some(DeadHook {
+        return Some(FaultAtLine {
             fault,
             line: hook.event_line,
         });
     }
     let choices = Choices::of(facts, hook);
     if let Some(fault) = choices.condition_fault(hook) {
-        return Some(DeadHook {
+        return Some(FaultAtLine {
             fault,
             line: hook.line,
         });
     }
     if let Some(fault) = choices.matcher_fault(&hook.matcher) {
-        return Some(DeadHook {
-            fault,
+        return Some(FaultAtLine {
+            fault: missed_own_agent(facts, hook).unwrap_or(fault),
             line: hook.matcher_line,
         });
     }
-    Some(DeadHook {
+    Some(FaultAtLine {
         fault: handler_fault(facts, hook)?,
         line: hook.line,
     })
+}
+
+/// A client puts the plugin's name before that of an agent which the plugin brings.
+fn missed_own_agent(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {
+    let spec = facts.spec;
+    let mut firings = spec.event(&hook.event).firings.iter();
+    let sees_agents = firings.any(|firing| firing.trigger == Trigger::Subagent);
+    if !sees_agents || spec.is_project() || spec.format == Format::V1 {
+        return None;
+    }
+    let paths = spec.inputs.folder(hook.folder)?.files.keys();
+    let agent = paths
+        .filter_map(|path| path.strip_prefix("agents/")?.strip_suffix(".md"))
+        .find(|agent| matcher::selects(&hook.matcher, agent))?;
+    let full_name = format!("{}:{agent}", spec.plugin_of(hook.folder).name);
+    (!matcher::selects(&hook.matcher, &full_name)).then_some(Fault::MissesOwnAgent(full_name))
 }
 
 fn handler_fault(facts: &Facts<'_>, hook: &Declaration) -> Option<Fault> {

@@ -11,7 +11,7 @@ use crate::client::McpFailure;
 use crate::evidence::{Facts, HookRun};
 use crate::format::Format;
 use crate::format::inputs::CheckPart;
-use crate::format::journal::{Entry, RowIndex};
+use crate::format::journal::RowIndex;
 use crate::verdict::fault::{CrashKind, Fault, Lack, StartFailure};
 
 /// The lack behind a run with this fault, or behind a refusal.
@@ -50,10 +50,8 @@ pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>, fault: Option<&Fault>) -> Op
         Some(_) | None => None,
     }?;
     // `check` repeats only the hooks that worked, and they had no more then.
-    let is_repeat = matches!(
-        facts.spec.inputs.check_part(),
-        Some(CheckPart::Spaces(_) | CheckPart::OlderNode(_))
-    );
+    let part = facts.spec.inputs.check_part();
+    let is_repeat = part.and_then(CheckPart::first_effects).is_some();
     (!is_repeat || matches!(lack, Lack::Room(_) | Lack::Time | Lack::TimeToInstall)).then_some(lack)
 }
 
@@ -72,8 +70,7 @@ pub fn might_be_excused(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
 
 /// Whether the harness ended it, and not the client.
 pub fn was_cut_off(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
-    let mut entries = run.rows.iter().map(|row| &facts.timeline.rows[*row].entry);
-    entries.any(|entry| matches!(entry, Entry::HookEnd(end) if end.cut_off))
+    facts.recorded_end(run).is_some_and(|end| end.cut_off)
         || run.tree.is_some_and(|tree| tree.observation.cut_off)
 }
 

@@ -7,6 +7,7 @@
 mod dead_hook;
 mod failure;
 mod guessed_start;
+mod held_output;
 pub mod lack;
 mod observed_start;
 mod prerequisite;
@@ -15,7 +16,7 @@ mod run;
 mod stderr;
 mod unfired_start;
 
-pub use dead_hook::{DeadHook, why_dead};
+pub use dead_hook::{FaultAtLine, why_dead};
 pub use prerequisite::{is_credential, is_part_of, is_the_client};
 pub use programs::{has_used_package_manager, programs_not_found};
 pub use run::{continued_class, crashed, fault_of, fault_or_loop, never_started, refusal};

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::held_output::held_output;
 use super::programs::programs_not_found;
 use super::{guessed_start, lack, observed_start, stderr};
 use crate::client::McpFailure;
@@ -52,6 +53,7 @@ fn apparent_fault(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
         }),
         RunEnding::Ended => start_fault(facts, run)
             .or_else(|| exit_fault(facts, run))
+            .or_else(|| held_output(facts, run))
             .or_else(|| answer_flaw(facts, run).map(Fault::AnswerIgnored))
             .or_else(|| swallowed_fault(facts, run)),
     }

@@ -1,16 +1,17 @@
 //! `check`'s first run: for each declared hook, did it load, run and take effect?
 
-use super::doubts::doubts;
 use super::health::{HookHealth, HookState};
 use super::runs::{self, RunsOfHook, ShownFault};
+use super::{afterwards, doubts, timeout};
 use crate::evidence::Facts;
 use crate::format::Format;
 use crate::hook::{Declaration, HookForm};
 use crate::rules::Rule;
-use crate::verdict::diagnosis::{DeadHook, foreseen_start_failure, never_started, why_dead};
+use crate::verdict::diagnosis::{FaultAtLine, foreseen_start_failure, never_started, why_dead};
 use crate::verdict::fault::Fault;
 use crate::verdict::finding::{Finding, Findings, HookTitle, Problem, Weight};
 use crate::verdict::plugin::Loading;
+use crate::verdict::reproduction;
 
 pub fn examine_each(
     facts: &Facts<'_>,
@@ -19,18 +20,39 @@ pub fn examine_each(
 ) -> Vec<HookHealth> {
     let mut all = Vec::new();
     for fired in runs::of_each_hook(facts) {
-        if fired.runs.is_empty() {
-            all.push(examine_unfired(facts, fired.hook, loading, findings));
+        let mut health = if fired.runs.is_empty() {
+            examine_unfired(facts, fired.hook, loading, findings)
         } else {
-            all.push(examine_fired(&fired, findings));
+            examine_fired(&fired, findings)
+        };
+        if facts.spec.format >= Format::V2 {
+            examine_timeout(&fired, &mut health, findings);
         }
+        all.push(health);
     }
-    let is_unshown = |health: &HookHealth| health.state() == HookState::NotExercised;
     let has_verdict = findings.has_broken(Rule::PluginLoaded);
     if facts.spec.format >= Format::V2 && all.iter().all(is_unshown) && !has_verdict {
         findings.add(Weight::Unsupported, Problem::NothingShown);
     }
     all
+}
+
+/// Nothing is held against it, and it was not seen to work either.
+fn is_unshown(health: &HookHealth) -> bool {
+    health.state() == HookState::NotExercised
+        || (health.state() == HookState::Warning && !health.ran)
+}
+
+fn examine_timeout(fired: &RunsOfHook<'_, '_>, health: &mut HookHealth, findings: &mut Findings) {
+    let hook = fired.hook;
+    let Some(FaultAtLine { fault, line }) = timeout::in_milliseconds(fired.facts.spec, hook) else {
+        return;
+    };
+    health.note(&fault);
+    let finding = report(hook, fault, findings).in_file(hook.folder, &hook.file, line);
+    if let Some(run) = fired.runs.first() {
+        finding.at(run.rows.clone());
+    }
 }
 
 fn examine_fired(fired: &RunsOfHook<'_, '_>, findings: &mut Findings) -> HookHealth {
@@ -47,13 +69,18 @@ fn examine_fired(fired: &RunsOfHook<'_, '_>, findings: &mut Findings) -> HookHea
     let mut faults = Vec::from_iter(fired.worst_fault());
     // Doubts about a hook that is plainly broken would only distract.
     if !faults.iter().any(|shown| shown.fault.is_failure()) {
-        faults.extend(doubts(fired));
+        faults.extend(doubts::doubts(fired));
+        if fired.facts.spec.format >= Format::V2 {
+            faults.extend(afterwards::doubts(fired));
+        }
     }
     for ShownFault { fault, run } in faults {
         health.note(&fault);
+        let scenario = reproduction::of_fault(fired.facts, run, &fault);
         report(fired.hook, fault, findings)
             .about(Some(fired.hook))
-            .shown_by(run);
+            .shown_by(run)
+            .reproduced_by(scenario);
     }
     health
 }
@@ -77,17 +104,17 @@ fn examine_unfired(
         health.note(&Fault::PluginDropped);
         return health;
     }
-    let mut dead = why_dead(facts, hook).unwrap_or_else(|| DeadHook {
+    let mut dead = why_dead(facts, hook).unwrap_or_else(|| FaultAtLine {
         fault: why_unfired(facts, hook, health.loaded),
         line: hook.line,
     });
     if let Some(fault) = fault_if_fired(facts, hook, &dead.fault) {
-        dead = DeadHook {
+        dead = FaultAtLine {
             fault,
             line: hook.line,
         };
     }
-    let DeadHook { fault, line } = dead;
+    let FaultAtLine { fault, line } = dead;
     health.note(&fault);
     let listing_row = facts.frames.listings.first().map(|listing| listing.row);
     report(hook, fault, findings)

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use super::runs::{self, RunsOfHook, ShownFault};
 use crate::evidence::Facts;
+use crate::format::inputs::CheckPart;
 use crate::scenario::Variation;
 use crate::verdict::effect::RunOutcome;
 use crate::verdict::finding::{Findings, HookTitle, Problem, Regression, Weight};
+use crate::verdict::reproduction;
 
 /// `effects_before` has the effect of each sound hook in the first run, by its key.
 pub fn compare_with_first_run(
@@ -30,7 +32,9 @@ pub fn compare_with_first_run(
         let (weight, problem) = weigh(facts, HookTitle::of(fired.hook), change);
         let finding = findings.add(weight, problem).about(Some(fired.hook));
         if let Some(run) = run {
-            finding.shown_by(run);
+            finding
+                .shown_by(run)
+                .reproduced_by(reproduction::of_repeat(facts, run));
         }
     }
 }
@@ -55,12 +59,24 @@ fn weigh(facts: &Facts<'_>, hook: HookTitle, change: Regression) -> (Weight, Pro
         };
         return (Weight::Warning, problem);
     }
-    match change {
-        Regression::Fault(fault) if fault.is_lack() => {
-            (Weight::Unsupported, Problem::HookFault { hook, fault })
-        }
-        Regression::Fault(_) | Regression::OtherOutcome { .. } => {
-            (Weight::Failure, Problem::BreaksOnSpaces { hook, change })
-        }
+    if let Regression::Fault(fault) = &change
+        && fault.is_lack()
+    {
+        let fault = fault.clone();
+        return (Weight::Unsupported, Problem::HookFault { hook, fault });
     }
+    if let Some(CheckPart::Published(publication)) = facts.spec.inputs.check_part() {
+        let problem = Problem::BreaksAsPublished {
+            hook,
+            lacking: publication.lacking.clone(),
+            is_ignored: publication.is_ignored,
+        };
+        // A hook that only answers otherwise may have read the author's own notes or settings.
+        let is_broken = matches!(change, Regression::Fault(_));
+        return (
+            Weight::failure_if(publication.is_ignored && is_broken),
+            problem,
+        );
+    }
+    (Weight::Failure, Problem::BreaksOnSpaces { hook, change })
 }

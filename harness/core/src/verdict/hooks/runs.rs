@@ -26,8 +26,7 @@ pub struct ShownFault<'f, 'a> {
 pub fn of_each_hook<'f, 'a>(facts: &'f Facts<'a>) -> Vec<RunsOfHook<'f, 'a>> {
     let mut all = Vec::new();
     for hook in &facts.spec.first_declarations().hooks {
-        let under_test = facts.runs.iter().filter(|run| run.is_under_test());
-        let runs = under_test.filter(|run| run.is_of(hook)).collect();
+        let runs = facts.runs_of(hook);
         all.push(RunsOfHook { facts, hook, runs });
     }
     all

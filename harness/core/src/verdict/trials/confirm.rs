@@ -1,10 +1,10 @@
 //! The run in which the client itself makes a trial's change, for the hooks that failed it.
 
 use super::harm;
-use super::reproduction;
 use crate::evidence::Facts;
 use crate::format::trial::Trial;
 use crate::verdict::finding::{FailedTrial, Findings, HookTitle, Problem};
+use crate::verdict::reproduction;
 
 /// A suspect that does well here is cleared: the client has the last word.
 pub fn confirm(facts: &Facts<'_>, trial: &Trial, findings: &mut Findings) {
@@ -12,8 +12,7 @@ pub fn confirm(facts: &Facts<'_>, trial: &Trial, findings: &mut Findings) {
         let Some(hook) = facts.spec.hook_of(target) else {
             continue;
         };
-        let runs = facts.runs.iter();
-        let mut own = runs.filter(|run| run.is_under_test() && run.is_of(hook));
+        let mut own = facts.runs_of(hook).into_iter();
         let Some((run, harm)) = own.find_map(|run| Some((run, harm::mishap(facts, run)?))) else {
             continue;
         };

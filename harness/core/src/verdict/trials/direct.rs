@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::harm::{self, Harm};
-use super::reproduction;
 use crate::client::PhaseIndex;
 use crate::evidence::{DirectFacts, Facts, HookRun, RunEnding};
 use crate::format::frozen::PhaseLabel;
@@ -12,6 +11,7 @@ use crate::format::trial::{Aim, Change, FileEnd, Target, Trial};
 use crate::hook::{Trigger, matcher};
 use crate::plan::trial_label;
 use crate::verdict::finding::{FailedTrial, Findings, HookTitle, Problem};
+use crate::verdict::reproduction;
 
 /// A hook has hung only if its baseline took less than this share of the time that it was given.
 const HANG_FACTOR: u64 = 10;
@@ -22,6 +22,7 @@ const LOG_SIGNS: [&str; 5] = ["log", ".jsonl", ".ndjson", "history", "debug"];
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrialResult {
     pub name: String,
+    pub did_harm: bool,
     /// The targets that have a sound baseline, and did as well under the change.
     pub held: Vec<Target>,
     /// Those that lost something. The client has yet to confirm that.
@@ -36,6 +37,7 @@ pub fn judge_each(facts: &Facts<'_>, findings: &mut Findings) -> Vec<TrialResult
     for trial in facts.spec.inputs.trials() {
         let mut result = TrialResult {
             name: trial.name.clone(),
+            did_harm: false,
             held: Vec::new(),
             suspects: Vec::new(),
         };
@@ -48,11 +50,12 @@ pub fn judge_each(facts: &Facts<'_>, findings: &mut Findings) -> Vec<TrialResult
                 result.held.push(target.clone());
                 continue;
             };
+            result.did_harm = true;
             if told.contains(&(&target.hook, trial.aim)) {
                 continue;
             }
             told.push((&target.hook, trial.aim));
-            if trial.is_ordinary && harm::is_a_loss(baseline, &last.run) {
+            if trial.is_ordinary && harm::is_a_loss(baseline.before, &last.run) {
                 result.suspects.push(target.clone());
             } else {
                 warn(facts, trial, last, harm, findings);
@@ -88,8 +91,14 @@ fn warn(
         .reproduced_by(reproduction::under_trial(facts, original, trial));
 }
 
-/// The first baseline of each target for which the client's run and both baselines went well.
-fn sound_baselines<'f, 'a>(facts: &'f Facts<'a>) -> BTreeMap<&'a Target, &'f HookRun<'a>> {
+/// A target's direct runs with no change, on either side of the trials.
+struct Baseline<'f, 'a> {
+    before: &'f HookRun<'a>,
+    after: &'f HookRun<'a>,
+}
+
+/// Of each target for which those, and the client's own run, went well.
+fn sound_baselines<'f, 'a>(facts: &'f Facts<'a>) -> BTreeMap<&'a Target, Baseline<'f, 'a>> {
     let mut all: BTreeMap<&Target, Vec<&DirectFacts<'_>>> = BTreeMap::new();
     for direct in &facts.direct_runs {
         if facts.label(direct.run.phase) == PhaseLabel::Baseline.as_str() {
@@ -103,7 +112,8 @@ fn sound_baselines<'f, 'a>(facts: &'f Facts<'a>) -> BTreeMap<&'a Target, &'f Hoo
                 .iter()
                 .all(|run| harm::mishap(facts, run).is_none())
         {
-            sound.insert(target, &before.run);
+            let (before, after) = (&before.run, &after.run);
+            sound.insert(target, Baseline { before, after });
         }
     }
     sound
@@ -132,17 +142,23 @@ fn commands_succeeded(facts: &Facts<'_>, phase: PhaseIndex) -> bool {
 fn harm_under(
     facts: &Facts<'_>,
     trial: &Trial,
-    baseline: &HookRun<'_>,
+    baseline: &Baseline<'_, '_>,
     runs: &[&DirectFacts<'_>],
 ) -> Option<Harm> {
     let run = &runs.last()?.run;
     match trial.aim {
-        Aim::Input | Aim::Surroundings if is_merely_slow(baseline, run) => None,
+        _ if is_merely_slow(baseline.before, run) => None,
         Aim::Input | Aim::Surroundings => harm::mishap(facts, run),
+        Aim::Renewal | Aim::OtherSystem => {
+            // Context that comes only once in a while is not lost to the change.
+            let is_gone = harm::loses_context(baseline.before, run)
+                && harm::loses_context(baseline.after, run);
+            harm::mishap(facts, run).or(is_gone.then_some(Harm::ContextGone))
+        }
         Aim::Rewrite => dropped_fields(&trial.change, run),
         Aim::Approval => {
             let is_heeded = run.answer.approves && run.answer.flaws.is_empty();
-            (is_heeded && baseline.answer.approves).then_some(Harm::ApprovesAnything)
+            (is_heeded && baseline.before.answer.approves).then_some(Harm::ApprovesAnything)
         }
         Aim::Growth => growth(facts, runs.first()?, runs.last()?),
     }

@@ -17,6 +17,8 @@ pub enum Harm {
     /// Its new input for the call lacks these fields.
     FieldsDropped(Vec<String>),
     ApprovesAnything,
+    /// It gave context before the change, and gives none now.
+    ContextGone,
     /// This file gains this text each time.
     FileGrows {
         path: String,
@@ -32,6 +34,8 @@ impl Aim {
             Self::Rewrite => Rule::RewriteWhole,
             Self::Approval => Rule::UserStillAsked,
             Self::Growth => Rule::NothingPilesUp,
+            Self::Renewal => Rule::ContextRenewed,
+            Self::OtherSystem => Rule::OtherSystems,
         }
     }
 }
@@ -55,7 +59,10 @@ pub fn mishap(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Harm> {
 /// Whether the mishap costs the user a guard, a call or context that the baseline gave.
 pub fn is_a_loss(baseline: &HookRun<'_>, run: &HookRun<'_>) -> bool {
     let is_guard = run.role.can_stop_a_call() && !run.is_async();
-    let loses_context = baseline.answer.context.is_some() && run.answer.context.is_none();
     let refuses_now = baseline.answer.refusal.is_none() && run.answer.refusal.is_some();
-    is_guard || loses_context || refuses_now
+    is_guard || loses_context(baseline, run) || refuses_now
+}
+
+pub fn loses_context(baseline: &HookRun<'_>, run: &HookRun<'_>) -> bool {
+    baseline.answer.context.is_some() && run.answer.context.is_none()
 }

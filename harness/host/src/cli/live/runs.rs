@@ -61,7 +61,7 @@ pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
             &new_runner(&runs.machine, &runs.receipts, console)?,
             &request,
             &|progress| show_check_progress(progress, console),
-            |cell, result| results.add(cell, result),
+            |cell, of_subject| results.add_check(&cell, of_subject),
         )
     })
 }
@@ -138,6 +138,7 @@ pub fn init(arguments: &Init, console: &Console) -> Result<Exit> {
     let outcome = check::init(&runner, target, |stage| match stage {
         InitStage::FirstLook => console.status("trying the hooks"),
         InitStage::NewScenario => console.status("running the new scenario"),
+        InitStage::Trials => console.status("trying it in other surroundings"),
     })?;
     match outcome {
         InitOutcome::Written { path, text } => {

@@ -17,18 +17,15 @@ pub fn closing(
     kind: RunKind,
     columns: Option<usize>,
 ) -> String {
-    let mut lines = Vec::new();
-    if let [only] = all {
-        lines.push(requests_and_control(&only.report));
-    }
-    lines.extend(notes::commits(all.iter().map(|judged| &judged.report)));
-    lines.extend(limits(all));
-    let authorship = authorship(all);
-    lines.push(if kind == RunKind::Replayed {
-        format!("{IS_A_REPLAY} {authorship}")
+    // A built-in experiment is there for its proof, and a user's run for its verdict.
+    let mut lines = if all.iter().any(|judged| judged.report.built_in) {
+        in_full(all)
     } else {
-        authorship
-    });
+        vec![in_short(all)]
+    };
+    if kind == RunKind::Replayed {
+        lines.push(IS_A_REPLAY.into());
+    }
     if let Some(columns) = columns {
         lines = lines.iter().map(|line| wrapped(line, columns)).collect();
     }
@@ -39,6 +36,32 @@ pub fn closing(
         text += &format!("Replay: {}\n", paint(BOLD, &command));
     }
     text
+}
+
+fn in_full(all: &[Judged]) -> Vec<String> {
+    let reports = || all.iter().map(|judged| &judged.report);
+    let mut lines = Vec::new();
+    if let [only] = all {
+        lines.push(requests_and_control(&only.report));
+    }
+    lines.extend(notes::commits(reports()));
+    lines.extend(limits(all));
+    lines.push(match notes::signers(reports()) {
+        Some(signers) => notes::authorship(Some(&signers)),
+        None => "Not authenticated: no signature was verified (see --sign and --signers).".into(),
+    });
+    lines
+}
+
+fn in_short(all: &[Judged]) -> String {
+    let reports = || all.iter().map(|judged| &judged.report);
+    let mut sentences = Vec::from_iter(notes::commits(reports()));
+    sentences.push(match notes::signers(reports()) {
+        Some(signers) => notes::authorship(Some(&signers)),
+        None => "Not authenticated.".into(),
+    });
+    sentences.push("Limits of this proof: see --json, or `report --html`.".into());
+    sentences.join(" ")
 }
 
 fn requests_and_control(report: &Report) -> String {
@@ -60,11 +83,4 @@ fn limits(all: &[Judged]) -> Option<String> {
             .flat_map(|judged| judged.report.limits.iter().skip(skipped)),
     );
     (!limits.is_empty()).then(|| format!("Limits: {}", limits.join(" ")))
-}
-
-fn authorship(all: &[Judged]) -> String {
-    match notes::signers(all.iter().map(|judged| &judged.report)) {
-        Some(signers) => notes::authorship(Some(&signers)),
-        None => "Not authenticated: no signature was verified (see --sign and --signers).".into(),
-    }
 }

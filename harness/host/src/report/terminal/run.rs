@@ -25,23 +25,35 @@ pub fn run(judged: &Judged, width: usize) -> String {
 
 pub fn heading(judged: &Judged) -> String {
     let report = &judged.report;
-    let verdict = paint(
-        style_of(Mark::of(judged)),
-        &report.verdict.word().to_uppercase(),
-    );
     // A receipt that is too damaged to name its run goes by its path.
     let name = match &judged.receipt {
         Some(path) if report.scenario.is_empty() => shell_word(path),
         _ => report.title(),
     };
+    let mut setting = setting(judged);
+    if judged.container.is_some() {
+        setting += &format!(", {:.1} s", judged.seconds());
+    }
+    let verdict = verdict_word(judged);
+    format!("{verdict} {} {}", paint(BOLD, &name), paint(DIM, &setting))
+}
+
+pub(super) fn verdict_word(judged: &Judged) -> String {
+    let word = judged.report.verdict.word().to_uppercase();
+    paint(style_of(Mark::of(judged)), &word)
+}
+
+/// The client and the sandbox, as far as they are known.
+pub(super) fn setting(judged: &Judged) -> String {
+    let client = &judged.report.client;
     let mut setting = String::new();
-    if !report.client.name.is_empty() {
-        setting += &format!("on {} {}", report.client.name, report.client.version);
+    if !client.name.is_empty() {
+        setting += &format!("on {} {}", client.name, client.version);
     }
     if let Some(container) = &judged.container {
-        setting += &format!(", {} sandbox, {:.1} s", container.sandbox, judged.seconds());
+        setting += &format!(", {} sandbox", container.sandbox);
     }
-    format!("{verdict} {} {}", paint(BOLD, &name), paint(DIM, &setting))
+    setting
 }
 
 fn what_happened(judged: &Judged) -> String {
@@ -64,6 +76,10 @@ fn what_happened(judged: &Judged) -> String {
 }
 
 pub fn findings(judged: &Judged, width: usize) -> String {
+    telling_findings(judged, width) + &dropped_line(judged.report.dropped_findings)
+}
+
+pub(super) fn telling_findings(judged: &Judged, width: usize) -> String {
     let all = judged.report.findings.as_slice();
     // All else that is wrong with a run that was cut short follows from that.
     let cut_short = all
@@ -81,9 +97,13 @@ pub fn findings(judged: &Judged, width: usize) -> String {
             telling.len() - MAX_FINDINGS
         );
     }
-    if judged.report.dropped_findings > 0 {
-        let dropped = count(judged.report.dropped_findings, "finding");
-        text += &format!("\n{dropped} dropped by --allow or allow_rules\n");
-    }
     text
+}
+
+pub(super) fn dropped_line(dropped: usize) -> String {
+    if dropped == 0 {
+        return String::new();
+    }
+    let findings = count(dropped, "finding");
+    format!("\n{findings} dropped by --allow or allow_rules\n")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tenterhook_core::format::frozen::Witness;
+use tenterhook_core::format::frozen::{Effect, Witness};
 use tenterhook_core::report::{HookLine, Report, StepSummary};
 use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::digest::short;
@@ -46,8 +46,9 @@ pub fn hook_row(hook: &HookLine) -> Vec<Styled> {
 }
 
 fn how_far_it_got(hook: &HookLine) -> &'static str {
+    let is_inert = hook.effect.is(Effect::NoObjection) || hook.effect.is(Effect::LetCallThrough);
     match hook.loaded {
-        _ if hook.ran && hook.state <= HookState::Warning => "loaded, ran, took effect",
+        _ if hook.ran && hook.state == HookState::Sound && !is_inert => "loaded, ran, took effect",
         _ if hook.ran => "loaded, ran",
         Some(true) => "loaded",
         Some(false) => "not loaded",

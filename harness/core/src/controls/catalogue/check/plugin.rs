@@ -87,12 +87,12 @@ pub fn keep_the_old_files(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 
 pub fn try_the_network(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let spec = sound.spec();
-    // A tool's job may be to reach the network, and `check`'s repeated runs leave attempts to the
+    // A tool's job may be to reach the network, and `check`'s further runs leave attempts to the
     // first.
     let is_excused = spec.has_action(|action| matches!(action, Action::Tool(_)))
-        || matches!(
+        || !matches!(
             spec.inputs.check_part(),
-            Some(CheckPart::Spaces(_) | CheckPart::OlderNode(_))
+            None | Some(CheckPart::Hooks | CheckPart::Update)
         );
     if is_excused {
         return None;

@@ -2,36 +2,80 @@
 
 use serde_json::{Map, Value};
 
+use super::fault::Fault;
 use crate::evidence::{Facts, HookRun};
+use crate::format::Format;
 use crate::format::trial::{Aim, Change, PLACEHOLDER, Trial};
-use crate::hook::Role;
+use crate::hook::{Role, Trigger};
 use crate::scenario::file::{File, Happening, List, Step};
 use crate::scenario::{Act, DEFAULT_BUILD, Expect, Variation};
 use crate::util::json;
+use crate::util::text::steady_words;
 
 /// What stands where a run with trials has its placeholder.
 const PLAIN_TEXT: &str = "hello";
 /// A file that a call makes only if it runs.
 const WITNESS_FILE: &str = "ran";
+/// The build that an install from git gets.
+const PUBLISHED_BUILD: &str = "git:HEAD";
 
 /// The step that caused this run. It expects the hook to run, and not to crash.
-pub fn reproduction_of(facts: &Facts<'_>, run: &HookRun<'_>) -> File {
+pub fn of_run(facts: &Facts<'_>, run: &HookRun<'_>) -> File {
     of_step(
         facts,
         step_behind(facts, run).replacing(PLACEHOLDER, PLAIN_TEXT),
     )
 }
 
-/// The same, with the trial's change. `run` is the client's own.
+/// For a fault that `check`'s first run shows. A mere doubt gets none, unless it takes steps to see.
+pub fn of_fault(facts: &Facts<'_>, run: &HookRun<'_>, fault: &Fault) -> Option<File> {
+    if facts.spec.format == Format::V1 {
+        return None;
+    }
+    if let Fault::ContextNotRenewed(missed) = fault {
+        let on_compaction = facts
+            .spec
+            .event(&run.event)
+            .matched_value_on(Trigger::Compaction);
+        let is_compaction = missed.first().copied() == on_compaction;
+        let act = if is_compaction {
+            Act::Compact
+        } else {
+            Act::Clear
+        };
+        return Some(context_after(act, run));
+    }
+    let mut file = of_run(facts, run);
+    if matches!(fault, Fault::LeavesProcess(_)) {
+        file.push(Step::act(Act::Restart));
+        file.push(Step::bash("ps -e"));
+        return Some(file);
+    }
+    (fault.is_certain() || matches!(fault, Fault::OutputHeld { .. })).then_some(file)
+}
+
+/// For a run of `check` that repeats the first with one thing changed.
+pub fn of_repeat(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<File> {
+    let mut file = of_run(facts, run);
+    match &facts.spec.inputs.variation {
+        Some(variation) => file.vary = List::one(variation.clone()),
+        None => file.plugin = Some(PUBLISHED_BUILD.into()),
+    }
+    (facts.spec.format >= Format::V2).then_some(file)
+}
+
+/// `run` is the client's own.
 pub fn under_trial(facts: &Facts<'_>, run: &HookRun<'_>, trial: &Trial) -> File {
-    let mut file = reproduction_of(facts, run);
+    let mut file = of_run(facts, run);
     let step = &mut file.step[0];
     match &trial.change {
         Change::Text(text) => *step = step_behind(facts, run).replacing(PLACEHOLDER, text),
         Change::Padding(bytes) => step.pad = Some(*bytes),
         Change::Fields(_) if trial.aim == Aim::Approval => *step = declined_call(),
         Change::Fields(fields) => *step = call_with(run, fields),
+        Change::Environment(variables) => file.env = variables.clone(),
         Change::Repeat => file.push(Step::act(Act::Compact)),
+        Change::Compaction => file = context_after(Act::Compact, run),
         Change::Subfolder => file.vary = List::one(Variation::Cd.to_string()),
         // Some changes have a word of their own.
         Change::Setup { .. } if Variation::parse(&trial.name).is_some() => {
@@ -40,6 +84,25 @@ pub fn under_trial(facts: &Facts<'_>, run: &HookRun<'_>, trial: &Trial) -> File 
         Change::Setup { enter, .. } => file.setup = List::one(enter.clone()),
     }
     file
+}
+
+/// It expects the model to be given the run's context again.
+fn context_after(act: Act, run: &HookRun<'_>) -> File {
+    let context = run.answer.context.as_deref().unwrap_or_default();
+    let expect = Expect {
+        model_sees: Some(List::one(
+            steady_words(context).unwrap_or_else(|| context.trim().into()),
+        )),
+        ..Expect::default()
+    };
+    let last = Step {
+        expect: List::one(expect),
+        ..Step::prompt(PLAIN_TEXT)
+    };
+    File {
+        step: vec![Step::prompt(PLAIN_TEXT), Step::act(act), last],
+        ..File::default()
+    }
 }
 
 /// With the workspace's files that the step names.

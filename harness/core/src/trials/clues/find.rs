@@ -1,0 +1,78 @@
+//! From the hooks' files to their clues.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::hook_code::HookCode;
+use super::script::{Hit, Script};
+use super::{fields, imports, portability, variables};
+use crate::client::RunSpec;
+use crate::format::clue::{Clue, ClueKind};
+use crate::hook::HookForm;
+
+/// A larger script is a bundle, with other people's code in it.
+const MAX_SCRIPT_BYTES: usize = 256 << 10;
+
+/// Gives the text of a file of the build.
+pub type ReadFile<'r> = &'r dyn Fn(&str) -> Option<String>;
+
+pub fn find(spec: &RunSpec<'_>, hooks: &[HookCode<'_, '_>], read: ReadFile<'_>) -> Vec<Clue> {
+    let paths = BTreeSet::from_iter(hooks.iter().flat_map(|code| code.files.iter().copied()));
+    let mut by_path = BTreeMap::new();
+    for path in paths.into_iter().filter(|it| !it.contains("node_modules/")) {
+        let text = read(path).filter(|text| text.len() <= MAX_SCRIPT_BYTES);
+        by_path.extend(text.and_then(|text| Some((path, Script::of_file(path, &text)?))));
+    }
+    let project_dir = spec.client.variables.project_dir;
+
+    let mut clues = Vec::new();
+    for code in hooks.iter().filter(|code| code.works) {
+        let command = (code.hook.form == HookForm::Shell).then(|| Script::of_command(code.hook));
+        let mut scripts = Vec::from_iter(&command);
+        scripts.extend(code.files.iter().filter_map(|path| by_path.get(path)));
+        // A hook is told once of each thing.
+        let mut told = BTreeSet::new();
+        for script in &scripts {
+            for hit in hits_in(script, &scripts, &code.hook.command, project_dir) {
+                let is_known_right = matches!(hit.kind, ClueKind::Field { .. })
+                    && may_be_for_a_hook(&hit.name, script, code, hooks);
+                if !is_known_right && told.insert(hit.name.clone()) {
+                    clues.push(Clue {
+                        hook: code.hook.key(),
+                        file: script.path.clone(),
+                        line: script.line_at(hit.offset),
+                        name: hit.name,
+                        kind: hit.kind,
+                    });
+                }
+            }
+        }
+    }
+    clues
+}
+
+/// `all` are the scripts of the hook with this command, of which this is one.
+pub(super) fn hits_in(
+    script: &Script,
+    all: &[&Script],
+    command: &str,
+    project_dir: &str,
+) -> Vec<Hit> {
+    let mut hits = fields::misread(script, all);
+    hits.extend(variables::made_up(script, all, project_dir));
+    hits.extend(imports::swallowed(script));
+    hits.extend(portability::unportable(script, all, command));
+    hits
+}
+
+/// A script may serve several hooks, and read the field for one that is sent it, or was not fired.
+fn may_be_for_a_hook(
+    field: &str,
+    script: &Script,
+    own: &HookCode<'_, '_>,
+    all: &[HookCode<'_, '_>],
+) -> bool {
+    let mut users = all
+        .iter()
+        .filter(|it| it.files.contains(script.path.as_str()));
+    own.is_sent(field) || users.any(|user| user.is_sent(field) || user.runs.is_empty())
+}
