@@ -1,6 +1,6 @@
 //! The catalogue on the stored receipts. The program's own tests add receipts of users' plugins.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
@@ -11,7 +11,7 @@ use crate::client::BadInputs;
 use crate::evidence::Breach;
 use crate::format::Format;
 use crate::format::frozen::Effect;
-use crate::format::inputs::{CheckPart, Purpose};
+use crate::format::inputs::{CheckPart, Publication, Purpose};
 use crate::format::journal::{Entry, Row};
 use crate::format::receipt::{INPUTS, REPORT, Receipt};
 use crate::gate::Judgement;
@@ -32,6 +32,7 @@ const COVERING_SET: &[&str] = &[
     "activation-claude-code",
     "check-codex",
     "check-spaces-claude-code",
+    "check-trials-claude-code",
     "update-delivered-codex",
     "unknown-event-claude-code-2.1.202",
 ];
@@ -92,8 +93,11 @@ fn no_name_is_used_twice() {
     }
 }
 
-/// A run of `try` has the plan of `check`'s run on an older node, so it can stand for one.
-fn on_an_older_node() -> Stored {
+/// A run of `try` has the plan of a run of `check` that repeats the first, so it can stand for one.
+fn as_repeat(
+    variation: Option<&str>,
+    part: fn(BTreeMap<String, String>) -> CheckPart,
+) -> Stored {
     let mut stored = in_format_2("try-refused-codex");
     let mut inputs = stored.inputs().clone();
     let before = inspect(&stored.name, |sound| {
@@ -102,9 +106,9 @@ fn on_an_older_node() -> Stored {
         let hook = guard.declaration().unwrap();
         [(hook.key(), Effect::RefusedCall.to_string())].into()
     });
-    inputs.variation = Some("node:20".into());
+    inputs.variation = variation.map(String::from);
     inputs.purpose = Purpose::Check {
-        part: CheckPart::OlderNode(before),
+        part: part(before),
         strict: false,
         allow: BTreeSet::new(),
     };
@@ -118,13 +122,26 @@ fn on_an_older_node() -> Stored {
     stored
 }
 
+fn without_an_ignored_file(effects: BTreeMap<String, String>) -> CheckPart {
+    CheckPart::Published(Publication {
+        effects,
+        lacking: "dist/guard.js".into(),
+        is_ignored: true,
+    })
+}
+
 #[test]
 fn every_control_is_caught_on_some_receipt() {
     let mut caught = BTreeSet::new();
     for name in [FORMAT_1_ORIGINAL, "every-step-codex", "check-codex"] {
         caught.extend(assert_none_is_missed(&in_format_2(name)));
     }
-    caught.extend(assert_none_is_missed(&on_an_older_node()));
+    for repeat in [
+        as_repeat(Some("node:20"), CheckPart::OlderNode),
+        as_repeat(None, without_an_ignored_file),
+    ] {
+        caught.extend(assert_none_is_missed(&repeat));
+    }
     for name in COVERING_SET {
         caught.extend(assert_none_is_missed(stored(name)));
     }

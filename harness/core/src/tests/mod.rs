@@ -4,10 +4,12 @@
 //! All assert typed values, and only `wording` looks at sentences. The tests of one client's frame
 //! reader are in that client's folder.
 
+mod afterwards;
 mod answers;
 mod attribution;
 mod blame;
 mod builds;
+mod clues;
 mod context;
 mod dead_hooks;
 mod diagnosis;

@@ -12,6 +12,7 @@ mod seal;
 mod steps;
 mod stored_report;
 mod trees;
+mod trials;
 mod witnesses;
 
 use super::control::Control;
@@ -40,6 +41,7 @@ static SHARED: &[&[Control]] = &[
     expectations::CONTROLS,
     check::CONTROLS,
     trees::CONTROLS,
+    trials::CONTROLS,
 ];
 
 /// What a client's folder adds to the controls.

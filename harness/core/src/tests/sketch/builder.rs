@@ -255,6 +255,7 @@ impl Sketch {
         };
         let tree = Observation {
             activity: run.activity.clone(),
+            left_running: run.left_running.clone(),
             ..Observation::of_recorded(end.run, end.run, self.phase(), &run.command)
         };
         self.record_start(run);

@@ -15,6 +15,7 @@ pub struct SketchedRun {
     pub end: HookEnd,
     /// Of its tree, in a sketch of format 2.
     pub activity: Activity,
+    pub left_running: Vec<Vec<String>>,
 }
 
 /// A hook of the subject that prints nothing, and exits 0.
@@ -28,6 +29,7 @@ pub fn ran(event: &str, command: &str) -> SketchedRun {
             ..HookEnd::default()
         },
         activity: Activity::default(),
+        left_running: Vec::new(),
     }
 }
 

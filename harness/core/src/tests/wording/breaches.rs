@@ -303,6 +303,7 @@ fn observed_trees_and_the_registry() {
         package: "left-pad@1.3.0".into(),
     });
     samples.push(Breach::RowOfLaterFormat);
+    samples.push(Breach::OtherLaunchCopied);
     assert_snapshot!(page(samples));
 }
 

@@ -182,6 +182,34 @@ fn hooks_that_work_and_may_not_do_what_was_meant() {
     assert_snapshot!(page(GUARD, samples));
 }
 
+#[test]
+fn what_a_hook_loses_or_leaves_and_what_its_code_gives_away() {
+    let mut samples = vec![
+        Fault::ContextNotRenewed(vec!["compact", "clear"]),
+        Fault::LeavesProcess("node watch.js".into()),
+        Fault::TimeoutInMilliseconds(5000),
+        Fault::UnsetVariable {
+            variable: "TOOL_NAME".into(),
+            meant: "tool_name".into(),
+        },
+        Fault::ImportSwallowed("yaml".into()),
+    ];
+    samples.extend([false, true].map(|is_answer_lost| Fault::OutputHeld {
+        waited_ms: 3000,
+        is_answer_lost,
+    }));
+    for sent in [&[][..], &["stdout"], &["stdout", "stderr"]] {
+        samples.push(Fault::UnsentField {
+            field: "output".into(),
+            sent: sent.iter().map(ToString::to_string).collect(),
+        });
+    }
+    for sign in ["flock", "mapfile", "source", "of a later release"] {
+        samples.push(Fault::Unportable(sign.into()));
+    }
+    assert_snapshot!(page(GUARD, samples));
+}
+
 fn never_matches(matcher: &str, mistake: MatcherMistake) -> Fault {
     Fault::MatcherNeverMatches {
         matcher: matcher.into(),
@@ -240,6 +268,7 @@ fn hooks_that_did_not_run() {
         Fault::MissesOwnServer {
             tool: "mcp__plugin_demo_db__query".into(),
         },
+        Fault::MissesOwnAgent("demo:reviewer".into()),
         Fault::NotFired,
     ];
     assert_snapshot!(page(GUARD, samples));

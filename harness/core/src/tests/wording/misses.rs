@@ -179,6 +179,8 @@ fn causes() {
         Cause::ScriptNewerThanDeclaration,
         Cause::HaltIsNoRefusal,
         Cause::InSubfolder,
+        Cause::NoRepository,
+        Cause::NoCommit,
         Cause::PathsHoldSpaces,
         Cause::ToolMissing("jq".into()),
         Cause::NoObjection,

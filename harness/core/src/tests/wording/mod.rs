@@ -9,3 +9,4 @@ mod findings;
 mod limits;
 mod misses;
 mod page;
+mod trials;

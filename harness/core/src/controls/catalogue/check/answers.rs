@@ -1,5 +1,7 @@
 //! Gives a sound hook a bad answer or a bad ending, in the recorder's rows and the client's alike.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::sound_hook::{RecordedHook, declared_hooks, sound_hooks, sound_hooks_with};
@@ -145,14 +147,31 @@ pub fn split_a_path(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let CheckPart::Spaces(sound_before) = sound.spec().inputs.check_part()? else {
         return None;
     };
-    if sound.breaks(Rule::PathWithSpace) {
+    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: /sandbox/my: not found\n");
+    break_what_was_sound(sound, sound_before, answer)
+}
+
+/// Such a hook crashes without a file that git ignores.
+pub fn crash_as_published(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let CheckPart::Published(publication) = sound.spec().inputs.check_part()? else {
+        return None;
+    };
+    let answer = ForgedAnswer::error(1, "it broke\n");
+    break_what_was_sound(sound, &publication.effects, answer).filter(|_| publication.is_ignored)
+}
+
+fn break_what_was_sound(
+    sound: &SoundReceipt<'_>,
+    sound_before: &BTreeMap<String, String>,
+    answer: ForgedAnswer<'_>,
+) -> Option<Receipt> {
+    if sound.breaks(Rule::PathWithSpace) || sound.breaks(Rule::AsPublished) {
         return None;
     }
     let hook = declared_hooks(sound)
         .iter()
         .filter(|hook| sound_before.contains_key(&hook.key()))
         .find_map(|hook| RecordedHook::of(sound, hook))?;
-    let answer = ForgedAnswer::error(NOT_FOUND, "sh: 1: /sandbox/my: not found\n");
     always_answering(sound, &hook, answer).finish()
 }
 

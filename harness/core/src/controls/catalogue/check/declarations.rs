@@ -35,6 +35,13 @@ pub fn make_a_guard_async(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     with_file(sound, &guard.file, &file)
 }
 
+pub fn time_in_milliseconds(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let hook = sound_hooks(sound).next()?.declaration;
+    let mut file = file_of(sound, hook)?;
+    put(handler_in(&mut file, hook)?, "timeout", 5000);
+    with_file(sound, &hook.file, &file)
+}
+
 fn guard_event(sound: &SoundReceipt<'_>) -> Option<&'static str> {
     let events = sound.spec().client.events;
     events.names_with(Role::GatesTool).next()
