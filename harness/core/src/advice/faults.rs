@@ -7,6 +7,7 @@ use super::start_failures::{
 use super::words::Diagnosis;
 use super::{answers, clues};
 use crate::client::Profile;
+use crate::hook::declarations::DEFAULT_HOOKS_FILE;
 use crate::hook::{HookForm, MatcherTarget, Role};
 use crate::util::text::excerpt;
 use crate::verdict::{CrashKind, Fault, MatcherMistake};
@@ -167,6 +168,15 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
                 "if milliseconds are meant, write {}",
                 written.div_ceil(1000)
             ),
+        ),
+        Fault::TimeoutCut(seconds) => Diagnosis::new(
+            format!("{name} cuts its timeout to {seconds} s, and warns of that at each launch"),
+            format!("give it {seconds} or less in the hooks that {name} reads"),
+        ),
+        Fault::OnlyInProject => Diagnosis::new(
+            "its script is the plugin's, and only this project's settings declare it, so those who \
+             install the plugin do not get it",
+            format!("declare it in {DEFAULT_HOOKS_FILE}"),
         ),
 
         Fault::UnsentField { field, sent } => clues::of_unsent_field(field, sent, name),

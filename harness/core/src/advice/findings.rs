@@ -355,6 +355,17 @@ fn of_unchecked(reason: &UncheckedReason, client: &str) -> Diagnosis {
             "this file is over 1 MiB, or a link to it leads nowhere that is copied",
             "keep a smaller file, or the file itself, in the folder",
         ),
+        UncheckedReason::Misplaced(meant) => Diagnosis::new(
+            format!("{client} does not read this file"),
+            format!("declare its hooks in {meant}"),
+        ),
+        UncheckedReason::ScriptNotDeclared(event) => Diagnosis::new(
+            format!(
+                "this script says that it is for {}, on which no hook is declared",
+                excerpt(event)
+            ),
+            format!("if it is meant to run, declare it in {DEFAULT_HOOKS_FILE}"),
+        ),
     }
 }
 

@@ -37,7 +37,7 @@ pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Launch, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{
     ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, McpFailure,
-    PackageInstaller, Places, Profile, Releases, TextFile,
+    PackageInstaller, Places, Profile, Releases, TextFile, WrongPlace,
 };
 pub use run_spec::{BadInputs, Plugin, RunSpec};
 pub use seam::Client;

@@ -10,7 +10,7 @@ use super::manifest::{OverridingManifest, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
 use crate::hook::answer::{Answer, HookOutput};
-use crate::hook::declarations::Declarations;
+use crate::hook::declarations::{DEFAULT_HOOKS_FILE, Declarations};
 use crate::hook::{Declaration, EventTable, HookForm, matcher};
 use crate::scenario::{Action, Install};
 
@@ -75,6 +75,33 @@ pub struct Conventions {
     pub project_extras: &'static [&'static str],
     /// A user's own files in a project, which are never read.
     pub private_files: &'static [&'static str],
+    pub wrong_places: &'static [WrongPlace],
+}
+
+/// A file in which authors declare hooks by mistake.
+pub struct WrongPlace {
+    pub file: &'static str,
+    pub kind: SubjectKind,
+    /// The file that the client does read.
+    pub meant: &'static str,
+}
+
+impl WrongPlace {
+    pub const fn in_plugin(file: &'static str) -> Self {
+        Self {
+            file,
+            kind: SubjectKind::Plugin,
+            meant: DEFAULT_HOOKS_FILE,
+        }
+    }
+
+    pub const fn in_project(file: &'static str, meant: &'static str) -> Self {
+        Self {
+            file,
+            kind: SubjectKind::Project,
+            meant,
+        }
+    }
 }
 
 /// The names of the variables by which a hook finds its folders.
@@ -129,6 +156,11 @@ pub trait Dialect: Sync {
     /// Whether it runs a hook of this form on the hook's event, given that it has both.
     fn runs_form_on_event(&self, _hook: &Declaration) -> bool {
         true
+    }
+
+    /// In seconds, where it cuts a longer timeout short on this hook's event.
+    fn longest_timeout(&self, _hook: &Declaration) -> Option<u64> {
+        None
     }
 
     /// The shell that it starts for this hook, where the hook names another than the usual one.

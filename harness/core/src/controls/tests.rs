@@ -94,10 +94,7 @@ fn no_name_is_used_twice() {
 }
 
 /// A run of `try` has the plan of a run of `check` that repeats the first, so it can stand for one.
-fn as_repeat(
-    variation: Option<&str>,
-    part: fn(BTreeMap<String, String>) -> CheckPart,
-) -> Stored {
+fn as_repeat(variation: Option<&str>, part: fn(BTreeMap<String, String>) -> CheckPart) -> Stored {
     let mut stored = in_format_2("try-refused-codex");
     let mut inputs = stored.inputs().clone();
     let before = inspect(&stored.name, |sound| {

@@ -15,7 +15,7 @@ pub struct Clue {
     /// In the build.
     pub file: String,
     pub line: usize,
-    /// The name of the field, variable, module or sign.
+    /// The name of the field, variable, module, sign or event.
     pub name: String,
     pub kind: ClueKind,
 }
@@ -32,4 +32,6 @@ pub enum ClueKind {
     Import,
     /// It uses something that another system or shell lacks, with no test or fallback.
     Unportable,
+    /// This file stands beside its script, and says that it is for an event that has no hook.
+    Undeclared,
 }

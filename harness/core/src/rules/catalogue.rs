@@ -562,7 +562,7 @@ rules! {
         id: "timeout-in-seconds",
         group: Group::Hook,
         since: Format::V2,
-        claim: "No hook's timeout looks like a number of milliseconds.",
+        claim: "No hook's timeout looks like milliseconds, or is more than the client grants.",
         note: "Clients read it in seconds, so a hook that hangs would hold the session for hours.",
     }
     OtherSystems {

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::sketch::{Sketch, SketchedRun, ran, shell, with};
+use super::sketch::{Sketch, SketchedRun, build, ran, shell, with};
 use crate::client::RunStatus;
 use crate::format::frozen::Effect;
 use crate::format::inputs::{CheckPart, Publication};
 use crate::format::journal::Entry;
-use crate::format::observation::{Activity, Aftermath};
+use crate::format::observation::{Activity, Aftermath, Program};
+use crate::hook::declarations::UncheckedReason;
 use crate::report::Cost;
 use crate::rules::{Rule, Verdict};
 use crate::verdict::{Fault, Problem, Weight};
@@ -37,25 +38,81 @@ fn not_renewed(matchers: &[&str], stdout: &str) -> Vec<Fault> {
     }
     let run = ran("SessionStart", matchers[0]).given("source", "startup");
     let mut sketch = checking(&handlers);
-    faults(sketch.run(run.prints(stdout)).model_sees(stdout), Rule::ContextRenewed)
+    faults(
+        sketch.run(run.prints(stdout)).model_sees(stdout),
+        Rule::ContextRenewed,
+    )
 }
 
 #[test]
 fn context_is_lost_on_each_occasion_that_no_hook_has() {
     let lost_on = |values: &[&'static str]| [Fault::ContextNotRenewed(values.into())];
-    assert_eq!(not_renewed(&["startup"], "Rules."), lost_on(&["compact", "clear"]));
-    assert_eq!(not_renewed(&["startup", "compact"], "Rules."), lost_on(&["clear"]));
+    assert_eq!(
+        not_renewed(&["startup"], "Rules."),
+        lost_on(&["compact", "clear"])
+    );
+    assert_eq!(
+        not_renewed(&["startup", "compact"], "Rules."),
+        lost_on(&["clear"])
+    );
     assert_eq!(not_renewed(&["startup|clear|compact"], "Rules."), []);
     assert_eq!(not_renewed(&["startup"], ""), []);
 }
 
 #[test]
 fn only_a_round_number_of_thousands_looks_like_milliseconds() {
-    for (timeout, is_told) in [(5000, true), (1500, true), (600, false), (3600, false), (432_000, false)] {
+    for (timeout, is_told) in [
+        (5000, true),
+        (1500, true),
+        (600, false),
+        (3600, false),
+        (432_000, false),
+    ] {
         let mut sketch = checking(&[with(shell("Stop", "hook"), "timeout", timeout)]);
         let told = faults(sketch.run(ran("Stop", "hook")), Rule::TimeoutInSeconds);
         assert_eq!(!told.is_empty(), is_told, "{timeout}");
     }
+}
+
+#[test]
+fn a_timeout_that_codex_cuts_is_told_of_there_alone() {
+    let mut sketch = checking(&[with(shell("SessionEnd", "hook"), "timeout", 30)]);
+    assert_eq!(faults(&sketch, Rule::TimeoutInSeconds), []);
+    assert_eq!(
+        faults(sketch.on_codex(), Rule::TimeoutInSeconds),
+        [Fault::TimeoutCut(3)]
+    );
+}
+
+#[test]
+fn a_hooks_file_that_the_client_does_not_read_is_named() {
+    let stray = [(".claude-plugin/hooks.json", "{}")];
+    let mut sketch = Sketch::of_builds(vec![build("plugin", &[shell("Stop", "hook")], &stray)]);
+    sketch
+        .in_format_2()
+        .checking(CheckPart::Hooks)
+        .run(ran("Stop", "hook"));
+    let misplaced = Problem::Unchecked(UncheckedReason::Misplaced("hooks/hooks.json"));
+    assert_eq!(sketch.judge().findings[0].problem, misplaced);
+}
+
+#[test]
+fn a_plugins_script_that_only_the_project_declares_is_told_of() {
+    let starting = |path: &str| {
+        let mut sketch = checking(&[shell("Stop", "hook")]);
+        let workspace = sketch.inspect(|facts| facts.spec.places.workspace.clone());
+        let activity = Activity {
+            programs: vec![Program {
+                path: format!("{workspace}/{path}"),
+                argv: Vec::new(),
+            }],
+            ..Activity::default()
+        };
+        let run = ran("Stop", "hook").without_root().doing(activity);
+        faults(sketch.in_project().run(run), Rule::AsPublished)
+    };
+    assert_eq!(starting(".claude-plugin/hook.sh"), [Fault::OnlyInProject]);
+    assert_eq!(starting("scripts/lint.sh"), []);
 }
 
 /// The hook ends with a process alive, and these are still so at the end.
@@ -74,7 +131,10 @@ fn only_a_process_that_outlives_the_session_is_told_of() {
     let left = |at_the_end: &[&str]| {
         let mut sketch = checking(&[shell("Stop", "hook")]);
         straggling(&mut sketch, ran("Stop", "hook"), at_the_end);
-        faults(sketch.announce(ran("Stop", "hook").frames()), Rule::NothingLeftRunning)
+        faults(
+            sketch.announce(ran("Stop", "hook").frames()),
+            Rule::NothingLeftRunning,
+        )
     };
     assert_eq!(left(&["watch"]), [Fault::LeavesProcess("watch".into())]);
     assert_eq!(left(&[]), []);
@@ -107,17 +167,34 @@ fn as_published(is_ignored: bool, run: SketchedRun) -> Vec<(Rule, Weight)> {
         lacking: "dist/guard.js".into(),
         is_ignored,
     });
-    let findings = sketch.in_format_2().checking(part).run(run).judge().findings;
-    findings.iter().map(|it| (it.problem.rule(), it.weight)).collect()
+    let findings = sketch
+        .in_format_2()
+        .checking(part)
+        .run(run)
+        .judge()
+        .findings;
+    findings
+        .iter()
+        .map(|it| (it.problem.rule(), it.weight))
+        .collect()
 }
 
 #[test]
 fn only_a_crash_for_want_of_an_ignored_file_fails() {
     let guard = || ran("PreToolUse", "hook");
     let weighed = |weight| [(Rule::AsPublished, weight)];
-    assert_eq!(as_published(true, guard().exits(1, "")), weighed(Weight::Failure));
-    assert_eq!(as_published(false, guard().exits(1, "")), weighed(Weight::Warning));
-    assert_eq!(as_published(true, guard().refuses("No.")), weighed(Weight::Warning));
+    assert_eq!(
+        as_published(true, guard().exits(1, "")),
+        weighed(Weight::Failure)
+    );
+    assert_eq!(
+        as_published(false, guard().exits(1, "")),
+        weighed(Weight::Warning)
+    );
+    assert_eq!(
+        as_published(true, guard().refuses("No.")),
+        weighed(Weight::Warning)
+    );
 }
 
 /// How many findings the report has, if hooks on two events crash with these words.

@@ -37,7 +37,10 @@ fn found(runs: &[SketchedRun], scripts: &[(&str, &str)]) -> Vec<String> {
 fn only_the_files_that_a_working_hook_used_are_read() {
     let scripts = [("used.sh", "flock 9"), ("unused.sh", "timeout 5 make")];
     let run = after_a_call().doing(reading(&format!("{ROOT}/used.sh")));
-    assert_eq!(found(std::slice::from_ref(&run), &scripts), ["used.sh flock"]);
+    assert_eq!(
+        found(std::slice::from_ref(&run), &scripts),
+        ["used.sh flock"]
+    );
     assert_eq!(found(&[run.exits(1, "")], &scripts), [""; 0]);
 }
 
@@ -46,8 +49,14 @@ fn a_shared_script_may_read_a_field_for_another_of_its_hooks() {
     let scripts = [("both.py", "json.load(sys.stdin)['tool_response']")];
     let uses = reading(&format!("{ROOT}/both.py"));
     let before = ran("PreToolUse", "hook").doing(uses.clone());
-    assert_eq!(found(std::slice::from_ref(&before), &scripts), ["both.py tool_response"]);
-    assert_eq!(found(&[before, after_a_call().doing(uses)], &scripts), [""; 0]);
+    assert_eq!(
+        found(std::slice::from_ref(&before), &scripts),
+        ["both.py tool_response"]
+    );
+    assert_eq!(
+        found(&[before, after_a_call().doing(uses)], &scripts),
+        [""; 0]
+    );
 }
 
 /// What the gate makes of one clue, for a hook with this run.
@@ -64,7 +73,13 @@ fn borne_out(name: &str, kind: ClueKind, run: SketchedRun) -> Option<Fault> {
         clues: vec![clue],
         ..TrialSet::default()
     });
-    let finding = sketch.in_format_2().checking(part).run(run).judge().findings.pop()?;
+    let finding = sketch
+        .in_format_2()
+        .checking(part)
+        .run(run)
+        .judge()
+        .findings
+        .pop()?;
     assert_eq!(finding.place.map(|place| place.line), Some(7));
     let Problem::HookFault { fault, .. } = finding.problem else {
         panic!("{:?}", finding.problem);
@@ -81,7 +96,10 @@ fn a_field_is_told_of_only_where_the_client_sends_the_other() {
         field: "tool_result".into(),
         sent: vec!["tool_response".into()],
     };
-    assert_eq!(borne_out("tool_result", slip(), after_a_call()), Some(expected));
+    assert_eq!(
+        borne_out("tool_result", slip(), after_a_call()),
+        Some(expected)
+    );
     let with_both = after_a_call().given("tool_result", "");
     assert_eq!(borne_out("tool_result", slip(), with_both), None);
     assert_eq!(borne_out("tool_result", slip(), ran("Stop", "hook")), None);
@@ -112,11 +130,27 @@ fn a_variable_is_told_of_only_if_the_recorder_saw_it_unset() {
 #[test]
 fn an_import_is_told_of_only_if_the_hook_was_idle_and_never_read_the_module() {
     let swallowed = Some(Fault::ImportSwallowed("yaml".into()));
-    assert_eq!(borne_out("yaml", ClueKind::Import, after_a_call()), swallowed);
+    assert_eq!(
+        borne_out("yaml", ClueKind::Import, after_a_call()),
+        swallowed
+    );
     for run in [
         after_a_call().prints("{}"),
         after_a_call().doing(reading("/lib/yaml/__init__.py")),
     ] {
         assert_eq!(borne_out("yaml", ClueKind::Import, run), None);
     }
+}
+
+#[test]
+fn a_script_for_an_event_with_no_hook_is_a_clue_unless_something_starts_it() {
+    let beside = |own: &str, head: &str| {
+        let scripts = [("hooks/own.sh", own), ("hooks/clock.sh", head)];
+        found(&[ran("Stop", "sh ${ROOT}/hooks/own.sh")], &scripts)
+    };
+    let head = "# Runs on UserPromptSubmit.";
+    assert_eq!(beside("", head), ["hooks/clock.sh UserPromptSubmit"]);
+    assert_eq!(beside("test -e later && ./clock.sh", head), [""; 0]);
+    assert_eq!(beside("", "# An older Stop hook."), [""; 0]);
+    assert_eq!(beside("", "# Setup for a new checkout."), [""; 0]);
 }

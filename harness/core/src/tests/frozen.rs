@@ -151,6 +151,8 @@ fn the_words_for_the_harnesss_own_phases_are_as_released() {
             (PhaseLabel::Start, "start"),
             (PhaseLabel::MoveToSubfolder, "cd sub"),
             (PhaseLabel::Finish, "finish"),
+            (PhaseLabel::Baseline, "baseline"),
+            (PhaseLabel::Trial, "trial"),
         ],
     );
 }

@@ -142,7 +142,7 @@ fn an_allowance_with_an_event_drops_and_counts_only_that_events_findings() {
     ] {
         let mut sketch = checking_with(&handlers, allowance);
         for event in ["UserPromptSubmit", "Stop"] {
-            sketch.run(ran(event, "hook").exits(1, ""));
+            sketch.run(ran(event, "hook").exits(1, event));
         }
         let report = sketch.report();
         assert_eq!(

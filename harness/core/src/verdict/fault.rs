@@ -85,6 +85,10 @@ pub enum Fault {
     /// This command line was still running once the last session had ended.
     LeavesProcess(String),
     TimeoutInMilliseconds(u64),
+    /// To this many seconds.
+    TimeoutCut(u64),
+    /// A project declares it, and its script is among the files of the folder's plugin.
+    OnlyInProject,
 
     // A line of its code.
     UnsentField {
@@ -274,9 +278,9 @@ impl Fault {
             Self::OutputHeld { .. } => Rule::OutputReleased,
             Self::ContextNotRenewed(_) => Rule::ContextRenewed,
             Self::LeavesProcess(_) => Rule::NothingLeftRunning,
-            Self::TimeoutInMilliseconds(_) => Rule::TimeoutInSeconds,
+            Self::TimeoutInMilliseconds(_) | Self::TimeoutCut(_) => Rule::TimeoutInSeconds,
             Self::UnsentField { .. } | Self::UnsetVariable { .. } => Rule::ReadsWhatIsSent,
-            Self::ImportSwallowed(_) => Rule::AsPublished,
+            Self::ImportSwallowed(_) | Self::OnlyInProject => Rule::AsPublished,
             Self::Unportable(_) => Rule::OtherSystems,
             Self::NeedsUnfetchedPackages
             | Self::ServerDidNotAnswer
@@ -352,6 +356,8 @@ impl Fault {
             | Self::ContextNotRenewed(_)
             | Self::LeavesProcess(_)
             | Self::TimeoutInMilliseconds(_)
+            | Self::TimeoutCut(_)
+            | Self::OnlyInProject
             | Self::UnsentField { .. }
             | Self::UnsetVariable { .. }
             | Self::ImportSwallowed(_)

@@ -48,10 +48,29 @@ pub fn of_fault(facts: &Facts<'_>, run: &HookRun<'_>, fault: &Fault) -> Option<F
     let mut file = of_run(facts, run);
     if matches!(fault, Fault::LeavesProcess(_)) {
         file.push(Step::act(Act::Restart));
-        file.push(Step::bash("ps -e"));
+        file.push(Step::bash("ps -eo args"));
+        return Some(file);
+    }
+    if let Fault::MissesOwnServer { tool } = fault {
+        file.step[0] = Step {
+            expect: file.step[0].expect.clone(),
+            ..Step::tool(tool, Map::new().into())
+        };
         return Some(file);
     }
     (fault.is_certain() || matches!(fault, Fault::OutputHeld { .. })).then_some(file)
+}
+
+/// A program that another system lacks can be taken away here too.
+pub fn of_clue(facts: &Facts<'_>, run: &HookRun<'_>, fault: &Fault) -> File {
+    let mut file = of_run(facts, run);
+    let mut started = run.activities().flat_map(|activity| &activity.programs);
+    if let Fault::Unportable(sign) = fault
+        && started.any(|program| program.name() == sign)
+    {
+        file.vary = List::one(format!("without:{sign}"));
+    }
+    file
 }
 
 /// For a run of `check` that repeats the first with one thing changed.

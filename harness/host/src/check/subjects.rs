@@ -1,6 +1,6 @@
 //! The subjects that `check`, `try` and `init` find in a folder, and what to do where none has hooks.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tenterhook_core::client::Client;
 use tenterhook_core::clients;
@@ -118,11 +118,8 @@ fn any_has_hooks(subjects: &[(Found, Subject)], client: &dyn Client) -> bool {
 }
 
 fn remedy_for_no_hooks(folder: &Path, subjects: &[(Found, Subject)]) -> String {
-    for path in wrong_places_for_hooks() {
-        if folder.join(&path).is_file() {
-            let path = path.display();
-            return format!("the client does not read {path}: move it to {DEFAULT_HOOKS_FILE}");
-        }
+    if let Some(remedy) = find::remedy_for_misplaced_hooks(folder) {
+        return remedy;
     }
     for other in clients::ALL {
         if any_has_hooks(subjects, other) {
@@ -138,15 +135,4 @@ fn remedy_for_no_hooks(folder: &Path, subjects: &[(Found, Subject)]) -> String {
         );
     }
     format!("name a folder whose {DEFAULT_HOOKS_FILE}, manifest or settings declare one")
-}
-
-/// Where authors put the hooks file by mistake: beside the manifest, or at the plugin's top.
-fn wrong_places_for_hooks() -> Vec<PathBuf> {
-    let mut places = Vec::new();
-    for manifest in clients::default().profile().conventions.manifests {
-        places.push(Path::new(manifest).with_file_name("hooks.json"));
-        places.push(Path::new(manifest).with_file_name(DEFAULT_HOOKS_FILE));
-    }
-    places.push("hooks.json".into());
-    places
 }

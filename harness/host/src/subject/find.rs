@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use ignore::WalkBuilder;
 use serde_json::Value;
+use tenterhook_core::client::WrongPlace;
 use tenterhook_core::clients;
 use tenterhook_core::format::build::{Listing, SubjectKind};
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
@@ -323,8 +324,23 @@ pub fn nothing_in(folder: &Path, conventions: &Conventions) -> Error {
     signs.extend(&conventions.project_files);
     Error::input(
         format!("{} holds no plugin and no project hooks", folder.display()),
-        format!("name a folder that has one of {}", signs.join(", ")),
+        remedy_for_misplaced_hooks(folder)
+            .unwrap_or_else(|| format!("name a folder that has one of {}", signs.join(", "))),
     )
+}
+
+/// For a folder that has no other hooks. Beside others, a `hooks.json` at a plugin's top may be for
+/// a client that is not known here.
+pub fn remedy_for_misplaced_hooks(folder: &Path) -> Option<String> {
+    let at_the_top = WrongPlace::in_plugin("hooks.json");
+    let profiles = clients::ALL.iter().map(|client| client.profile());
+    let places = profiles.flat_map(|profile| profile.conventions.wrong_places);
+    let WrongPlace { file, meant, .. } = places
+        .chain([&at_the_top])
+        .find(|place| folder.join(place.file).is_file())?;
+    Some(format!(
+        "the client does not read {file}: declare its hooks in {meant}"
+    ))
 }
 
 #[cfg(test)]

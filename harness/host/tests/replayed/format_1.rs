@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenterhook_core::format::frozen::Effect;
+use tenterhook_core::util::json;
 
 use crate::support::{repository, run_in_repository};
 
@@ -188,7 +189,10 @@ fn each_receipt_has_a_golden_and_each_golden_a_receipt() {
     for folder in RECEIPT_FOLDERS {
         for name in names_in(&repository(folder)) {
             let receipt = format!("{folder}/{name}");
-            if repository(&receipt).is_dir() && !OTHER_FOLDERS.contains(&name.as_str()) {
+            let inputs = fs::read_to_string(repository(&receipt).join("inputs.json"));
+            let is_of_later_format = inputs.is_ok_and(|text| json::parse(&text)["format"] == 2);
+            let is_receipt = repository(&receipt).is_dir() && !OTHER_FOLDERS.contains(&&*name);
+            if is_receipt && !is_of_later_format {
                 stored.insert(receipt);
             }
         }

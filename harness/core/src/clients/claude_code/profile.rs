@@ -10,7 +10,8 @@ use super::paths::{
     config_folder, inline_root,
 };
 use crate::client::{
-    ClientSetup, Conventions, Footprint, HookVariables, PackageInstaller, Places, Profile, Releases,
+    ClientSetup, Conventions, Footprint, HookVariables, PackageInstaller, Places, Profile,
+    Releases, WrongPlace,
 };
 use crate::format::layout::{HOOK_SIGN, PORT};
 use crate::hook::HookForm;
@@ -31,6 +32,12 @@ pub static PROFILE: Profile = Profile {
         project_files: &[SETTINGS],
         project_extras: &[PROJECT_SKILLS, PROJECT_COMMANDS, PROJECT_AGENTS],
         private_files: &[".claude/settings.local.json", ".claude/.credentials.json"],
+        wrong_places: &[
+            WrongPlace::in_plugin(".claude-plugin/hooks.json"),
+            WrongPlace::in_plugin(".claude-plugin/hooks/hooks.json"),
+            WrongPlace::in_project(".claude/hooks.json", SETTINGS),
+            WrongPlace::in_project(".claude/hooks/hooks.json", SETTINGS),
+        ],
     },
     events: &EVENTS,
     hook_forms: &[

@@ -12,7 +12,7 @@ use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
 use crate::hook::answer::{self, Answer, HookOutput, ReadingHabits};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, DeclarationReader, Declarations};
-use crate::hook::{Declaration, matcher};
+use crate::hook::{Declaration, Role, matcher};
 use crate::scenario::Action;
 
 const ROOT_VARIABLES: &[&str] = &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"];
@@ -21,6 +21,9 @@ const ROOT_VARIABLES: &[&str] = &["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"];
 pub const SHELL_NAMES: &[&str] = &["Bash"];
 pub const PATCH_NAMES: &[&str] = &["apply_patch", "Edit", "Write"];
 pub const SUBAGENT_NAMES: &[&str] = &["spawn_agent", "Agent"];
+
+/// It warns the user, at each launch, of a hook on the session's end that asks for more.
+const SECONDS_AT_THE_END: u64 = 3;
 
 const HABITS: ReadingHabits = ReadingHabits {
     reads_json_on_any_exit: false,
@@ -96,6 +99,10 @@ impl Dialect for CodexDialect {
     /// It does so on every event whose hooks it listens to at all.
     fn blocks_on_failure(&self, hook: &Declaration) -> bool {
         hook.asks_to_block_on_failure() && EVENTS.get(&hook.event).capabilities.message
+    }
+
+    fn longest_timeout(&self, hook: &Declaration) -> Option<u64> {
+        (EVENTS.get(&hook.event).role == Role::ClosesSession).then_some(SECONDS_AT_THE_END)
     }
 
     fn overriding_manifest(&self, build: &Build) -> Option<OverridingManifest> {

@@ -7,6 +7,7 @@ use super::events::EVENTS;
 use super::paths::{CONFIG, HOOKS_FILE, MANIFEST, MARKETPLACE};
 use crate::client::{
     ClientSetup, Conventions, Footprint, HookVariables, Places, Profile, Releases, TextFile,
+    WrongPlace,
 };
 use crate::format::layout::{HOOK_SIGN, MARKET, MARKET_NAME};
 use crate::hook::HookForm;
@@ -30,6 +31,7 @@ pub static PROFILE: Profile = Profile {
         project_files: &[HOOKS_FILE],
         project_extras: &[CONFIG],
         private_files: &[".codex/auth.json"],
+        wrong_places: &[WrongPlace::in_plugin(".codex-plugin/hooks.json")],
     },
     events: &EVENTS,
     hook_forms: &[HookForm::Shell],

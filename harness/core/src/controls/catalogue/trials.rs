@@ -18,7 +18,11 @@ use crate::verdict::might_be_excused;
 pub static CONTROLS: &[Control] = &[
     rejected("other-launch-copied", Rule::TrialsFit, |sound| {
         Forgery::of(sound)
-            .set_field(row_of(sound.facts.direct_runs.first()?), "end/run", u32::MAX)
+            .set_field(
+                row_of(sound.facts.direct_runs.first()?),
+                "end/run",
+                u32::MAX,
+            )
             .finish()
     }),
     rejected("direct-tree-deleted", Rule::TreesFit, |sound| {
@@ -28,9 +32,11 @@ pub static CONTROLS: &[Control] = &[
     warned("crash-on-an-input", Rule::AnyInput, |sound| {
         crash_under(sound, Aim::Input)
     }),
-    warned("crash-in-other-surroundings", Rule::AnySurroundings, |sound| {
-        crash_under(sound, Aim::Surroundings)
-    }),
+    warned(
+        "crash-in-other-surroundings",
+        Rule::AnySurroundings,
+        |sound| crash_under(sound, Aim::Surroundings),
+    ),
     warned("crash-after-a-compaction", Rule::ContextRenewed, |sound| {
         crash_under(sound, Aim::Renewal)
     }),

@@ -33,6 +33,10 @@ pub enum UncheckedReason {
     ListingNotUsed,
     /// The file is too large, or a link leads from it out of the build.
     FileUnread,
+    /// The client reads this other file.
+    Misplaced(&'static str),
+    /// The script says that it is for this event, on which no hook is declared.
+    ScriptNotDeclared(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -188,6 +188,8 @@ fn what_a_hook_loses_or_leaves_and_what_its_code_gives_away() {
         Fault::ContextNotRenewed(vec!["compact", "clear"]),
         Fault::LeavesProcess("node watch.js".into()),
         Fault::TimeoutInMilliseconds(5000),
+        Fault::TimeoutCut(3),
+        Fault::OnlyInProject,
         Fault::UnsetVariable {
             variable: "TOOL_NAME".into(),
             meant: "tool_name".into(),

@@ -179,6 +179,8 @@ fn the_plugin_as_a_whole() {
         Problem::Unchecked(UncheckedReason::ReplacedByListing("Stop".into())),
         Problem::Unchecked(UncheckedReason::ListingNotUsed),
         Problem::Unchecked(UncheckedReason::FileUnread),
+        Problem::Unchecked(UncheckedReason::Misplaced("hooks/hooks.json")),
+        Problem::Unchecked(UncheckedReason::ScriptNotDeclared("Stop".into())),
         Problem::StaleCopy {
             path: "~/data/note.sh".into(),
             original: "note.sh".into()

@@ -2,8 +2,8 @@
 
 use insta::assert_snapshot;
 
-use super::page::{Page, finding};
-use crate::advice::{self, Advice};
+use super::page::{Page, client, finding};
+use crate::advice;
 use crate::format::trial::Aim;
 use crate::rules::Rule;
 use crate::trials;
@@ -68,9 +68,17 @@ fn as_published() {
 #[test]
 fn several_hooks() {
     let (stop, guard, logger) = (on("Stop"), on("PreToolUse"), on("PostToolUse"));
+    let crash = finding(Problem::HookFault {
+        hook: stop.clone(),
+        fault: Fault::InnerProgramCrashed,
+    });
     let mut page = Page::default();
-    for hooks in [&[&stop, &stop][..], &[&stop, &guard], &[&stop, &guard, &logger]] {
-        let advice = advice::for_hooks(Advice::new("it crashed"), hooks);
+    for hooks in [
+        &[&stop, &stop][..],
+        &[&stop, &guard],
+        &[&stop, &guard, &logger],
+    ] {
+        let advice = advice::for_hooks(advice::of_cause(&crash, client()), hooks);
         page.add(hooks.len(), Rule::HookSurvives, advice);
     }
     assert_snapshot!(page.text);

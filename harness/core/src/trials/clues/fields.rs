@@ -87,9 +87,8 @@ const OF_SOME_EVENTS: [&str; 4] = [
 ];
 
 /// `.NAME`, `["NAME"]` or `.get("NAME")`, with the word before it.
-static ACCESS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?<holder>\w+|stdin\))?(?:\.get\(\s*["']|\[["']|\??\.)(?<name>\w+)"#)
-});
+static ACCESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?<holder>\w+)?(?:\.get\(\s*["']|\[["']|\??\.)(?<name>\w+)"#));
 /// A variable that is given the whole input, in Python, JavaScript or a shell.
 static HOLDER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -184,10 +183,11 @@ fn reads_in(script: &Script) -> Vec<Read<'_>> {
     for found in script.matches(&ACCESS) {
         let (name, offset) = group(&found, "name");
         let (holder, _) = group(&found, "holder");
+        let before = &script.text.as_bytes()[..found.get_match().start()];
         all.push(Read {
             name,
             offset,
-            is_of_input: holder == "stdin)" || holders.contains(&holder),
+            is_of_input: before.ends_with(b"stdin)") || holders.contains(&holder),
         });
     }
     all

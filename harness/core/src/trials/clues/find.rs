@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::hook_code::HookCode;
 use super::script::{Hit, Script};
-use super::{fields, imports, portability, variables};
+use super::{fields, imports, portability, undeclared, variables};
 use crate::client::RunSpec;
 use crate::format::clue::{Clue, ClueKind};
 use crate::hook::HookForm;
@@ -44,6 +44,36 @@ pub fn find(spec: &RunSpec<'_>, hooks: &[HookCode<'_, '_>], read: ReadFile<'_>) 
                         kind: hit.kind,
                     });
                 }
+            }
+        }
+    }
+    // A project may keep hooks for each of its members to choose from.
+    if !spec.is_project() {
+        clues.extend(undeclared_scripts(spec, hooks, &by_path, read));
+    }
+    clues
+}
+
+/// Looks in each folder that has a script which a working hook's command names.
+fn undeclared_scripts(
+    spec: &RunSpec<'_>,
+    hooks: &[HookCode<'_, '_>],
+    by_path: &BTreeMap<&str, Script>,
+    read: ReadFile<'_>,
+) -> Vec<Clue> {
+    let commands = Vec::from_iter(hooks.iter().map(|code| Script::of_command(code.hook)));
+    let in_use = Vec::from_iter(commands.iter().chain(by_path.values()));
+    let mut folders = BTreeSet::new();
+    let mut clues = Vec::new();
+    for code in hooks.iter().filter(|code| code.works) {
+        for path in code
+            .files
+            .iter()
+            .filter(|it| code.hook.command.contains(*it))
+        {
+            if folders.insert(undeclared::folder_and_stem(path).0) {
+                let key = code.hook.key();
+                clues.extend(undeclared::beside(spec, &key, path, &in_use, read));
             }
         }
     }

@@ -14,6 +14,7 @@ mod standard_modules;
 mod systems;
 #[cfg(test)]
 mod tests;
+mod undeclared;
 mod variables;
 
 pub use find::{ReadFile, find};

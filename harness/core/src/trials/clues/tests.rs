@@ -13,7 +13,8 @@ const PROJECT_DIR: &str = "ACME_PROJECT_DIR";
 fn clues_under(command: &str, path: &str, text: &str) -> Vec<(String, usize)> {
     let script = Script::of_file(path, text).unwrap();
     let hits = hits_in(&script, &[&script], command, PROJECT_DIR).into_iter();
-    hits.map(|hit| (hit.name, script.line_at(hit.offset))).collect()
+    hits.map(|hit| (hit.name, script.line_at(hit.offset)))
+        .collect()
 }
 
 fn names(path: &str, text: &str) -> Vec<String> {
@@ -46,7 +47,10 @@ fn a_field_by_a_wrong_name_is_found_in_each_language() {
 fn a_wrong_name_is_no_clue_beside_the_right_one_or_on_another_value() {
     let both = "data.get('tool_result') or data.get('tool_response')";
     assert_eq!(names("hook.py", both), NONE);
-    assert_eq!(names("hook.py", "print(error.message, reply['text'])"), NONE);
+    assert_eq!(
+        names("hook.py", "print(error.message, reply['text'])"),
+        NONE
+    );
     assert_eq!(in_bash("curl -s localhost | jq -r '.message'"), NONE);
     assert_eq!(in_bash("# jq -r '.tool_result'"), NONE);
 }
@@ -122,8 +126,15 @@ fn a_bashism_is_a_clue_only_under_sh_and_only_once() {
 #[test]
 fn a_line_is_counted_alike_however_the_file_is_saved() {
     let clean = "#!/bin/bash\n# café\n\ntimeout 5 make\n";
-    for text in [clean.into(), clean.replace('\n', "\r\n"), format!("\u{feff}{clean}")] {
-        assert_eq!(clues_under("hook.sh", "hook.sh", &text), [("timeout".into(), 4)]);
+    for text in [
+        clean.into(),
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+    ] {
+        assert_eq!(
+            clues_under("hook.sh", "hook.sh", &text),
+            [("timeout".into(), 4)]
+        );
     }
 }
 

@@ -1,4 +1,5 @@
-//! Warnings on what becomes of a working hook's doings later in a session, and after it.
+//! Warnings on what becomes of a working hook's doings later in a session, after it, and once
+//! the plugin is published.
 
 use super::runs::{RunsOfHook, ShownFault};
 use crate::evidence::HookRun;
@@ -7,7 +8,11 @@ use crate::scenario::{Act, Action};
 use crate::verdict::fault::Fault;
 
 pub fn doubts<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Vec<ShownFault<'f, 'a>> {
-    let all = [context_not_renewed(fired), process_left(fired)];
+    let all = [
+        context_not_renewed(fired),
+        process_left(fired),
+        only_in_project(fired),
+    ];
     all.into_iter().flatten().collect()
 }
 
@@ -58,4 +63,24 @@ fn process_left<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>
 fn had_its_whole_session(fired: &RunsOfHook<'_, '_>, run: &HookRun<'_>) -> bool {
     let mut earlier_steps = (0..=run.phase).filter_map(|phase| fired.facts.step(phase));
     !earlier_steps.any(|step| step.action == Action::Do(Act::Disable))
+}
+
+/// A script in the folder of a plugin's manifest is there for the plugin's users.
+fn only_in_project<'f, 'a>(fired: &RunsOfHook<'f, 'a>) -> Option<ShownFault<'f, 'a>> {
+    let spec = fired.facts.spec;
+    let (own_folder, _) = spec
+        .client
+        .conventions
+        .manifests
+        .first()?
+        .rsplit_once('/')?;
+    let folder = format!("{}/{own_folder}/", spec.places.workspace);
+    let run = fired.runs.first().filter(|_| spec.is_project())?;
+    let mut started = run.activities().flat_map(|activity| &activity.programs);
+    started
+        .any(|program| program.path.starts_with(&folder))
+        .then_some(ShownFault {
+            fault: Fault::OnlyInProject,
+            run,
+        })
 }

@@ -45,13 +45,15 @@ fn is_unshown(health: &HookHealth) -> bool {
 
 fn examine_timeout(fired: &RunsOfHook<'_, '_>, health: &mut HookHealth, findings: &mut Findings) {
     let hook = fired.hook;
-    let Some(FaultAtLine { fault, line }) = timeout::in_milliseconds(fired.facts.spec, hook) else {
+    let Some(FaultAtLine { fault, line }) = timeout::mistake(fired.facts.spec, hook) else {
         return;
     };
     health.note(&fault);
     let finding = report(hook, fault, findings).in_file(hook.folder, &hook.file, line);
     if let Some(run) = fired.runs.first() {
-        finding.at(run.rows.clone());
+        finding
+            .at(run.rows.clone())
+            .reproduced_by(reproduction::of_run(fired.facts, run));
     }
 }
 

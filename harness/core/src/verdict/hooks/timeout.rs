@@ -1,4 +1,4 @@
-//! A `timeout` that was meant in milliseconds.
+//! A `timeout` that was meant in milliseconds, or that the client does not grant.
 
 use crate::client::RunSpec;
 use crate::hook::Declaration;
@@ -10,15 +10,21 @@ const HALF_A_SECOND_MS: u64 = 500;
 /// A hook that waits for a person may well be given whole days.
 const DAY_SECONDS: u64 = 86_400;
 
-pub fn in_milliseconds(spec: &RunSpec<'_>, hook: &Declaration) -> Option<FaultAtLine> {
+pub fn mistake(spec: &RunSpec<'_>, hook: &Declaration) -> Option<FaultAtLine> {
     let written = hook.handler["timeout"].as_u64()?;
-    let looks_like_it = written > HALF_A_SECOND_MS
+    let fault = match spec.client.dialect.longest_timeout(hook) {
+        Some(longest) if written > longest => Fault::TimeoutCut(longest),
+        _ if looks_like_milliseconds(written) => Fault::TimeoutInMilliseconds(written),
+        _ => return None,
+    };
+    let line = line_of_timeout(spec, hook, written).unwrap_or(hook.line);
+    Some(FaultAtLine { fault, line })
+}
+
+fn looks_like_milliseconds(written: u64) -> bool {
+    written > HALF_A_SECOND_MS
         && written.is_multiple_of(HALF_A_SECOND_MS)
-        && !written.is_multiple_of(DAY_SECONDS);
-    looks_like_it.then(|| FaultAtLine {
-        fault: Fault::TimeoutInMilliseconds(written),
-        line: line_of_timeout(spec, hook, written).unwrap_or(hook.line),
-    })
+        && !written.is_multiple_of(DAY_SECONDS)
 }
 
 /// Of the lines with that timeout, the nearest to the hook's command.

@@ -7,7 +7,7 @@ use crate::format::Format;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::Entry;
 use crate::hook::Declaration;
-use crate::hook::declarations::Defect;
+use crate::hook::declarations::{Defect, UncheckedReason};
 use crate::rules::Rule;
 use crate::verdict::finding::{Findings, Problem};
 
@@ -61,6 +61,23 @@ pub fn note_unchecked(facts: &Facts<'_>, findings: &mut Findings) {
         findings
             .warn(Problem::Unchecked(place.reason.clone()))
             .in_file(facts.spec.subject.folder, &place.file, place.line);
+    }
+    if facts.spec.format >= Format::V2 {
+        note_misplaced(facts, findings);
+    }
+}
+
+fn note_misplaced(facts: &Facts<'_>, findings: &mut Findings) {
+    let spec = facts.spec;
+    let build = &spec.inputs.builds[0];
+    for place in spec.client.conventions.wrong_places {
+        // A receipt has the text of such a file if a manifest names it.
+        let is_unread = build.files.contains_key(place.file) && build.text(place.file).is_none();
+        if place.kind == spec.inputs.subject && is_unread {
+            findings
+                .warn(Problem::Unchecked(UncheckedReason::Misplaced(place.meant)))
+                .in_file(spec.subject.folder, place.file, 1);
+        }
     }
 }
 

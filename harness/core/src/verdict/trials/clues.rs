@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::evidence::{Facts, HookRun};
 use crate::format::clue::{Clue, ClueKind};
+use crate::hook::declarations::UncheckedReason;
 use crate::util::json::Lenient;
 use crate::verdict::fault::Fault;
 use crate::verdict::finding::{Findings, HookTitle, Problem};
@@ -23,16 +24,24 @@ pub fn follow_clues(facts: &Facts<'_>, clues: &[Clue], findings: &mut Findings) 
         let Some(hook) = facts.spec.hook_with_key(&clue.hook) else {
             continue;
         };
+        if clue.kind == ClueKind::Undeclared {
+            let reason = UncheckedReason::ScriptNotDeclared(clue.name.clone());
+            findings
+                .warn(Problem::Unchecked(reason))
+                .in_file(hook.folder, &clue.file, clue.line);
+            continue;
+        }
         let runs = facts.runs_of(hook);
         let (Some(run), Some(fault)) = (runs.first(), fault_shown(facts, clue, &runs)) else {
             continue;
         };
+        let scenario = reproduction::of_clue(facts, run, &fault);
         let title = HookTitle::of(hook);
         findings
             .warn(Problem::HookFault { hook: title, fault })
             .in_file(hook.folder, &clue.file, clue.line)
             .at(run.rows.clone())
-            .reproduced_by(reproduction::of_run(facts, run));
+            .reproduced_by(scenario);
     }
 }
 
@@ -63,6 +72,7 @@ fn fault_shown(facts: &Facts<'_>, clue: &Clue, runs: &[&HookRun<'_>]) -> Option<
             is_always_idle.then_some(Fault::ImportSwallowed(name))
         }
         ClueKind::Unportable => Some(Fault::Unportable(name)),
+        ClueKind::Undeclared => None,
     }
 }
 

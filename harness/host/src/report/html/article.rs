@@ -121,7 +121,7 @@ fn authorship(authorship: &Authorship) -> String {
     }
 }
 
-/// Where the receipt is, and the digests of all that ran.
+/// Where the receipt is, the digests of all that ran, and what the hooks cost.
 fn identity(judged: &Judged) -> Vec<Note> {
     let mut notes = Vec::new();
     if let Some(path) = &judged.receipt {
@@ -138,6 +138,9 @@ fn identity(judged: &Judged) -> Vec<Note> {
             &inputs.tenterhook.version,
             &inputs.tenterhook.sha256,
         ));
+    }
+    if let Some(cost) = judged.report.cost.as_ref().and_then(notes::cost_in_words) {
+        notes.push(Note::new("cost", cost));
     }
     for build in &judged.report.builds {
         notes.push(with_digest("build", &build.name, &build.sha256));

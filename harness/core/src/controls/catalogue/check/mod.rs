@@ -103,8 +103,24 @@ pub static CONTROLS: &[Control] = &[
         Rule::ToolsPresent,
         answers::crash_in_a_copied_program,
     ),
-    failed("crash-as-published", Rule::AsPublished, answers::crash_as_published),
-    warned("timeout-in-milliseconds", Rule::TimeoutInSeconds, declarations::time_in_milliseconds),
-    warned("process-left-running", Rule::NothingLeftRunning, stragglers::outlive_the_session),
-    warned("output-held-open", Rule::OutputReleased, stragglers::hold_the_output),
+    failed(
+        "crash-as-published",
+        Rule::AsPublished,
+        answers::crash_as_published,
+    ),
+    warned(
+        "timeout-in-milliseconds",
+        Rule::TimeoutInSeconds,
+        declarations::time_in_milliseconds,
+    ),
+    warned(
+        "process-left-running",
+        Rule::NothingLeftRunning,
+        stragglers::outlive_the_session,
+    ),
+    warned(
+        "output-held-open",
+        Rule::OutputReleased,
+        stragglers::hold_the_output,
+    ),
 ];

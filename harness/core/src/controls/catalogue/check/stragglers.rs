@@ -20,7 +20,9 @@ pub fn hold_the_output(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let frames = sound.frames_of(run)?;
     // Only a client that times its hooks can be seen to wait.
     let mut announced = sound.facts.frames.announced.iter();
-    announced.find(|it| it.started == frames.start)?.duration_ms?;
+    announced
+        .find(|it| it.started == frames.start)?
+        .duration_ms?;
     leaving_a_process(sound, run)?
         .set_field(sound.recorded_end(run)?.row, "partial", true)
         .change_json(frames.completion, |frame| {
@@ -32,10 +34,13 @@ pub fn hold_the_output(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 fn leaving_a_process<'a>(sound: &'a SoundReceipt<'a>, run: &HookRun<'_>) -> Option<Forgery<'a>> {
     let tree = run.tree?;
     let number = tree.observation.tree;
-    let is_its_aftermath = |entry: &Entry| matches!(entry, Entry::Aftermath(it) if it.tree == number);
+    let is_its_aftermath =
+        |entry: &Entry| matches!(entry, Entry::Aftermath(it) if it.tree == number);
     let aftermath = Aftermath {
         tree: number,
-        activity: tree.aftermath.map_or_else(Activity::default, |it| it.activity.clone()),
+        activity: tree
+            .aftermath
+            .map_or_else(Activity::default, |it| it.activity.clone()),
         still_running: vec![vec![PROCESS.into()]],
     };
     let mut forgery = Forgery::of(sound);
