@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::measure::{self, PeakMemory, Round};
-use crate::rig::{Cache, Job, Rig};
+use crate::rig::{Cache, Job, Release, Rig};
 use crate::table::Table;
 
 type Measure = fn(&Rig, usize, &mut Table) -> Result<()>;
@@ -29,12 +29,13 @@ const fn case(name: &'static str, rounds: usize, measure: Measure) -> Case {
     }
 }
 
-pub const CASES: [Case; 8] = [
+pub const CASES: [Case; 9] = [
     case("embedded", 7, embedded),
     case("docker", 5, docker),
     case("cold", 5, cold),
     case("guard", 7, guard),
     case("check", 5, check),
+    case("first-release", 7, first_release),
     case("packages", 3, packages),
     case("steps", 1, steps),
     case("cells", 2, cells),
@@ -145,7 +146,7 @@ fn one_hook(matcher: &str, command: &str) -> Value {
     json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }])
 }
 
-fn check(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
+fn write_five_hooks(rig: &Rig) -> Result<()> {
     let manifest = json!({ "name": "five", "version": "1.0.0" });
     let hooks = json!({ "hooks": {
         "SessionStart": one_hook("", "echo The house rules apply."),
@@ -155,15 +156,43 @@ fn check(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
         "Stop": one_hook("", "cat >/dev/null"),
     } });
     rig.write("five/.claude-plugin/plugin.json", &manifest.to_string())?;
-    rig.write("five/hooks/hooks.json", &hooks.to_string())?;
+    rig.write("five/hooks/hooks.json", &hooks.to_string())
+}
+
+fn check(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
+    write_five_hooks(rig)?;
     // One run after the other, as the floor takes them.
     let job = Job::new("check five --jobs 1");
     let compared = compare(rig, &job, &rig.path("five"), rounds)?;
     table.ratio(
-        "`check`, five hooks, both runs",
+        "`check`, five hooks, all three runs",
         &compared.rounds,
         Some(1.5),
     );
+    Ok(())
+}
+
+/// Here the floor is the first release, which made no trials and observed nothing.
+fn first_release(rig: &Rig, count: usize, table: &mut Table) -> Result<()> {
+    write_five_hooks(rig)?;
+    for (arguments, label) in [
+        ("check five", "`check`, five hooks, over release 0.1.0"),
+        ("check five --jobs 1", "The same, with `--jobs 1`"),
+    ] {
+        let now = Job::new(arguments);
+        let mut then = Job::new(arguments);
+        then.release = Release::First;
+        rig.warm_up(&now)?;
+        rig.warm_up(&then)?;
+        let mut rounds = Vec::new();
+        for _ in 0..count {
+            rounds.push(Round {
+                seconds: rig.time(&now)?.wall,
+                floor_seconds: rig.time(&then)?.wall,
+            });
+        }
+        table.ratio(label, &rounds, Some(2.5));
+    }
     Ok(())
 }
 

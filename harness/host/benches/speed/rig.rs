@@ -25,6 +25,13 @@ pub struct Job {
     /// The value of `--sandbox`.
     pub sandbox: &'static str,
     pub cache: Cache,
+    pub release: Release,
+}
+
+pub enum Release {
+    This,
+    /// `scripts/bench` builds it. It has a cache of its own.
+    First,
 }
 
 pub enum Cache {
@@ -39,6 +46,7 @@ impl Job {
             arguments,
             sandbox: "embedded",
             cache: Cache::Warm,
+            release: Release::This,
         }
     }
 }
@@ -76,9 +84,7 @@ impl Rig {
 
         // This fills the cache. It also refuses an archive that differs from its pin, before the
         // floor can run what is in it.
-        let mut first_run = rig.prepare(&Job::new("run lifecycle"))?;
-        measure::time(first_run.command.arg("--archive").arg(&rig.archive))?;
-        drop(first_run);
+        rig.warm_up(&Job::new("run lifecycle"))?;
 
         let mut unpack = Command::new("tar");
         measure::time(
@@ -109,14 +115,18 @@ impl Rig {
 
     pub fn prepare(&self, job: &Job) -> Result<PreparedJob> {
         let folder = tempfile::tempdir_in(&self.folder)?;
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tenterhook"));
+        let (executable, cache) = match job.release {
+            Release::This => (env!("CARGO_BIN_EXE_tenterhook").into(), "cache"),
+            Release::First => (env::var("TENTERHOOK_FIRST_RELEASE")?, "first-cache"),
+        };
+        let mut command = Command::new(executable);
         command.current_dir(&self.folder);
         command.args(job.arguments.split(' '));
         command.args(["--sandbox", job.sandbox]);
         command.arg("--out").arg(folder.path().join("out"));
         match job.cache {
             Cache::Warm => {
-                command.env("TENTERHOOK_CACHE", self.path("cache"));
+                command.env("TENTERHOOK_CACHE", self.path(cache));
             }
             Cache::Cold => {
                 command.env("TENTERHOOK_CACHE", folder.path().join("cache"));
@@ -124,6 +134,13 @@ impl Rig {
             }
         }
         Ok(PreparedJob { command, folder })
+    }
+
+    /// Runs a job once, with the client from its archive, so that its cache has all that it needs.
+    pub fn warm_up(&self, job: &Job) -> Result<()> {
+        let mut prepared = self.prepare(job)?;
+        measure::time(prepared.command.arg("--archive").arg(&self.archive))?;
+        Ok(())
     }
 
     pub fn time(&self, job: &Job) -> Result<Time> {

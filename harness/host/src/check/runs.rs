@@ -62,17 +62,19 @@ impl Further<'_> {
             return Ok(Vec::new());
         }
         let trials = self.trials()?;
-        thread::scope(|scope| {
-            let tried = trials
-                .as_ref()
-                .map(|cell| scope.spawn(|| self.run_trials(cell)));
-            let mut results = Vec::from_iter(self.repeat(trials.as_ref())?.into_iter().map(Ok));
-            if let Some(tried) = tried {
+        let run_trials = || trials.as_ref().map(|cell| self.run_trials(cell));
+        let (repeated, tried) = if self.context.has_spare_jobs {
+            thread::scope(|scope| {
+                let tried = scope.spawn(run_trials);
+                let repeated = self.repeat(trials.as_ref());
                 let panicked = |_| Error::internal("the trials panicked");
-                results.extend(tried.join().map_err(panicked)?);
-            }
-            Ok(results)
-        })
+                Ok::<_, Error>((repeated?, tried.join().map_err(panicked)?))
+            })?
+        } else {
+            (self.repeat(trials.as_ref())?, run_trials())
+        };
+        let repeated = repeated.into_iter().map(Ok);
+        Ok(repeated.chain(tried.unwrap_or_default()).collect())
     }
 
     /// The run from paths with spaces always leaves a receipt, so it lists the others, and `trials`

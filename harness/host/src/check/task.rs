@@ -59,6 +59,8 @@ pub struct Context<'a> {
     pub on_progress: OnProgress<'a>,
     /// The runs of every shard that are known before any is made.
     pub matrix: Matrix,
+    /// Whether `--jobs` leaves room for each task to make two runs at once.
+    pub has_spare_jobs: bool,
 }
 
 /// One subject on one client.

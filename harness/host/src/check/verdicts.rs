@@ -30,6 +30,7 @@ pub fn check(
         out: &out,
         on_progress,
         matrix: Matrix::default(),
+        has_spare_jobs: request.jobs >= 2 * all_tasks.len(),
     };
     // Bad input is refused, and a task that cannot run is known, before any client is fetched.
     // Every shard lists every task, so that any receipt can tell `report` which others are due.

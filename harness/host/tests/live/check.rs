@@ -140,7 +140,7 @@ fn healthy_hooks() -> Value {
 fn healthy_hooks_on_every_event_pass_in_silence_on_codex() {
     let Some(live) = Live::new() else { return };
     let ran = check(&live, &healthy_hooks(), "--client codex --strict");
-    assert_eq!(ran.passes_cleanly().reports().len(), 2);
+    assert_eq!(ran.passes_cleanly().reports().len(), 3);
 }
 
 #[test]
@@ -163,21 +163,19 @@ fn healthy_hooks_on_every_event_and_tool_pass_in_silence_on_claude_code() {
     let after_tools = events["PostToolUse"][0]["hooks"].as_array_mut().unwrap();
     after_tools.push(conditional);
     let ran = check(&live, &events, "--strict");
-    assert_eq!(ran.passes_cleanly().reports().len(), 2);
+    assert_eq!(ran.passes_cleanly().reports().len(), 3);
 }
 
-fn hooks_file_that_needs_git() -> String {
-    json!({ "hooks": { "SessionStart": always("git log --oneline -3") } }).to_string()
+fn hooks_file(command: &str) -> String {
+    json!({ "hooks": { "SessionStart": always(command) } }).to_string()
 }
 
 #[test]
 fn a_projects_hook_finds_a_git_repository_on_both_clients() {
     let Some(live) = Live::new() else { return };
-    live.write(
-        "project/.claude/settings.json",
-        &hooks_file_that_needs_git(),
-    );
-    live.write("project/.codex/hooks.json", &hooks_file_that_needs_git());
+    let needs_git = hooks_file("git log --oneline -3");
+    live.write("project/.claude/settings.json", &needs_git);
+    live.write("project/.codex/hooks.json", &needs_git);
     live.drive(&format!("check project {BOTH_CLIENTS} {ALLOW_SLOW_HOOKS}"))
         .passes_cleanly();
 }
@@ -187,7 +185,7 @@ fn a_plugin_with_no_manifest_is_healthy() {
     let Some(live) = Live::new() else { return };
     live.write(
         "mon greffon é/hooks/hooks.json",
-        &hooks_file_that_needs_git(),
+        &hooks_file("echo Bonjour."),
     );
     live.drive(&format!("check 'mon greffon é' {ALLOW_SLOW_HOOKS}"))
         .passes_cleanly();

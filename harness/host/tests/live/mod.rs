@@ -30,4 +30,5 @@ mod shipped_hooks;
 mod subjects;
 mod surroundings;
 mod toolbox;
+mod trials;
 mod versions;

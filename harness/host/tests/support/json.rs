@@ -76,6 +76,7 @@ pub struct Finding {
     pub cause: Option<String>,
     pub evidence: Option<String>,
     pub fix: Option<String>,
+    pub reproduction: Option<String>,
 }
 
 /// One declared hook, as `check` sums it up.
