@@ -159,15 +159,9 @@ pub fn of_fault(fault: &Fault, event: &str, client: &Profile) -> Diagnosis {
             ),
             "end it in a hook on the session's end, or have it exit when it is idle",
         ),
-        Fault::TimeoutInMilliseconds(written) => Diagnosis::new(
-            format!(
-                "its timeout of {written} is read in seconds, which makes {} minutes",
-                written / 60
-            ),
-            format!(
-                "if milliseconds are meant, write {}",
-                written.div_ceil(1000)
-            ),
+        Fault::TimeoutInMilliseconds => Diagnosis::new(
+            format!("its timeout looks like milliseconds, and {name} reads it in seconds"),
+            "divide it by 1000, or a hook that hangs may hold the session for hours",
         ),
         Fault::TimeoutCut(seconds) => Diagnosis::new(
             format!("{name} cuts its timeout to {seconds} s, and warns of that at each launch"),

@@ -8,7 +8,7 @@ use crate::format::inputs::Purpose;
 use crate::format::receipt::Receipt;
 use crate::gate::Judgement;
 use crate::rules::{Group, Rule, Verdict};
-use crate::verdict::{Allowance, Problem, Weight};
+use crate::verdict::{Allowance, Problem, Weight, is_told_already};
 
 /// Makes a corrupted copy, or gives `None` if the receipt holds nothing to corrupt in this way.
 pub type Corrupt = fn(&SoundReceipt<'_>) -> Option<Receipt>;
@@ -130,6 +130,9 @@ fn count(problems: &[&Problem], wanted: &Problem) -> usize {
 /// lacked a tool is not held against its hooks.
 fn is_in_force(rule: Rule, sound: &SoundReceipt<'_>) -> bool {
     if !rule.applies_to(sound.spec().format) {
+        return false;
+    }
+    if rule == Rule::PluginLoaded && is_told_already(sound.facts) {
         return false;
     }
     let is_about_hooks =

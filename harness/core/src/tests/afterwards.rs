@@ -217,6 +217,21 @@ fn one_cause_gives_one_finding_however_many_hooks_show_it() {
 }
 
 #[test]
+fn a_part_that_does_not_load_is_told_of_in_the_first_run_alone() {
+    for (part, verdict) in [
+        (CheckPart::Hooks, Verdict::Fail),
+        (CheckPart::Spaces([].into()), Verdict::Pass),
+    ] {
+        let mut sketch = checking(&[shell("Stop", "hook")]);
+        sketch
+            .checking(part)
+            .load_error("bad agent")
+            .run(ran("Stop", "hook"));
+        assert_eq!(sketch.judge().verdict(), verdict);
+    }
+}
+
+#[test]
 fn a_call_costs_the_slowest_hook_of_each_event_and_all_their_context() {
     let call = |event, command, ms| ran(event, command).given("tool_name", "Bash").takes_ms(ms);
     let runs = [

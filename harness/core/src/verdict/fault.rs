@@ -84,7 +84,7 @@ pub enum Fault {
     ContextNotRenewed(Vec<&'static str>),
     /// This command line was still running once the last session had ended.
     LeavesProcess(String),
-    TimeoutInMilliseconds(u64),
+    TimeoutInMilliseconds,
     /// To this many seconds.
     TimeoutCut(u64),
     /// A project declares it, and its script is among the files of the folder's plugin.
@@ -278,7 +278,7 @@ impl Fault {
             Self::OutputHeld { .. } => Rule::OutputReleased,
             Self::ContextNotRenewed(_) => Rule::ContextRenewed,
             Self::LeavesProcess(_) => Rule::NothingLeftRunning,
-            Self::TimeoutInMilliseconds(_) | Self::TimeoutCut(_) => Rule::TimeoutInSeconds,
+            Self::TimeoutInMilliseconds | Self::TimeoutCut(_) => Rule::TimeoutInSeconds,
             Self::UnsentField { .. } | Self::UnsetVariable { .. } => Rule::ReadsWhatIsSent,
             Self::ImportSwallowed(_) | Self::OnlyInProject => Rule::AsPublished,
             Self::Unportable(_) => Rule::OtherSystems,
@@ -355,7 +355,7 @@ impl Fault {
             | Self::MissesOwnAgent(_)
             | Self::ContextNotRenewed(_)
             | Self::LeavesProcess(_)
-            | Self::TimeoutInMilliseconds(_)
+            | Self::TimeoutInMilliseconds
             | Self::TimeoutCut(_)
             | Self::OnlyInProject
             | Self::UnsentField { .. }

@@ -38,4 +38,5 @@ pub use hooks::{HookHealth, HookState};
 pub use judge::{Assessment, assess};
 pub use miss::{BuildSplit, CallOutcome, Miss};
 pub use observed::{Observed, observed};
+pub use plugin::is_told_already;
 pub use trials::{Harm, TrialResult};

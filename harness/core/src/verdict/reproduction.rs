@@ -90,7 +90,7 @@ pub fn under_trial(facts: &Facts<'_>, run: &HookRun<'_>, trial: &Trial) -> File 
     match &trial.change {
         Change::Text(text) => *step = step_behind(facts, run).replacing(PLACEHOLDER, text),
         Change::Padding(bytes) => step.pad = Some(*bytes),
-        Change::Fields(_) if trial.aim == Aim::Approval => *step = declined_call(),
+        Change::Fields(fields) if trial.aim == Aim::Approval => *step = declined_call(fields),
         Change::Fields(fields) => *step = call_with(run, fields),
         Change::Environment(variables) => file.env = variables.clone(),
         Change::Repeat => file.push(Step::act(Act::Compact)),
@@ -153,14 +153,19 @@ fn step_behind(facts: &Facts<'_>, run: &HookRun<'_>) -> Step {
 }
 
 /// The user says no, so the call runs only if a hook has approved it first.
-fn declined_call() -> Step {
+fn declined_call(harmful: &Map<String, Value>) -> Step {
+    let call = if harmful.contains_key("command") {
+        Step::bash(format!("touch {WITNESS_FILE}"))
+    } else {
+        Step::write(WITNESS_FILE, PLAIN_TEXT)
+    };
     Step {
         approve: Some(false),
         expect: List::one(Expect {
             no_file: Some(List::one(WITNESS_FILE)),
             ..Expect::default()
         }),
-        ..Step::bash(format!("touch {WITNESS_FILE}"))
+        ..call
     }
 }
 

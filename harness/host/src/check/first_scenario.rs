@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use tenterhook_core::client::Client;
+use tenterhook_core::client::{Client, Profile};
 use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::format::frozen::{Effect, StepEffect};
 use tenterhook_core::report::{Report, RunSummary, StepSummary};
@@ -122,9 +122,10 @@ impl<'a> FirstLook<'a> {
 
 impl FirstScenario {
     /// With one more step, like the first that has free text, and a text that is hard on hooks.
-    pub fn with_hard_text(&self) -> Option<Self> {
+    pub fn with_hard_text(&self, client: &Profile) -> Option<Self> {
         let text = trials::hardest_text();
-        let mut steps = self.file.step.iter();
+        let all = self.file.step.iter();
+        let mut steps = all.filter(|step| fires_a_hook_each_time(step, client));
         let mut step = steps.find_map(|step| step.with_text(&text))?;
         let expect = step.expect.0.first_mut()?;
         // The hooks that opened the session do not run again, and give no context.
@@ -148,6 +149,12 @@ impl FirstScenario {
         }
         variations
     }
+}
+
+fn fires_a_hook_each_time(step: &Step, client: &Profile) -> bool {
+    let lists = step.expect.iter().filter_map(|expect| expect.ran.as_ref());
+    let mut events = lists.flat_map(|list| list.iter());
+    events.any(|event| !client.events.get(event).is_occasional())
 }
 
 /// The runs of the subject's hooks in a step.

@@ -101,7 +101,7 @@ struct Trier<'a> {
 impl Trier<'_> {
     /// The scenario with a hard text and in each variation, as far as it still passes.
     fn with_what_holds(&self, mut scenario: FirstScenario) -> Result<FirstScenario> {
-        if let Some(harder) = scenario.with_hard_text()
+        if let Some(harder) = scenario.with_hard_text(self.runner.clients[0].profile())
             && is_clean_pass(&self.run(&harder, None, "hard-text")?)
         {
             scenario = harder;

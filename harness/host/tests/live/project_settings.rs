@@ -53,7 +53,7 @@ fn check_gives_a_plugin_its_settings_its_options_and_the_plugins_that_it_needs()
     let Some(live) = marketplace() else { return };
     let ran = live.drive(&format!("check m/demo --strict {ALLOW_SLOW_HOOKS}"));
     let reports = ran.exits(Exit::Pass).reports();
-    assert_eq!(reports.len(), 2);
+    assert_eq!(reports.len(), 3);
     for report in reports {
         let mut runs = report.hook_runs().into_iter();
         assert!(runs.any(|run| !run.under_test && run.exit == Some(1)));

@@ -68,11 +68,11 @@ fn report_names_each_lost_receipt_and_shard_of_a_check() {
 
     assert_eq!(
         titles(&live.run("report out --json").exits(Exit::Pass)).len(),
-        4
+        6
     );
     assert_eq!(last_title("out/1"), "b: check demo");
     live.shell("mv out/2/b/*.spaces.* lost");
     assert_eq!(last_title("out"), "b: check demo [spaces]");
     live.shell("rm -r out/2");
-    assert_eq!(last_title("out lost"), "b: check demo");
+    assert_eq!(last_title("out lost"), "b: trials demo");
 }

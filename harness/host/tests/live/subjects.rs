@@ -191,9 +191,9 @@ fn check_fires_the_hooks_of_an_entry_a_linked_skill_and_the_project_beside_them(
     live.write("shop/.claude/agents/c.md", &front_matter("c", ": agent"));
 
     let reports = live.drive("check shop").passes_cleanly().reports();
-    // Each subject's second run repeats its first, and lists no hooks.
+    // Each subject's later runs repeat its first, and list no hooks.
     let hooks = Vec::from_iter(reports.iter().map(|report| report.hooks.len()));
-    assert_eq!(hooks, [2, 0, 2, 0]);
+    assert_eq!(hooks, [2, 0, 0, 2, 0, 0]);
 }
 
 #[test]

@@ -232,8 +232,12 @@ impl Reader<'_> {
                 self.answer.refusal = reason.or_else(|| Some(object["reason"].text().into()));
             }
         }
-        if self.role == Role::AnswersApproval && nested["decision"]["behavior"] == "deny" {
-            self.answer.refusal = Some(nested["decision"]["message"].text().into());
+        if self.role == Role::AnswersApproval {
+            let decision = &nested["decision"];
+            self.answer.approves = decision["behavior"] == "allow";
+            if decision["behavior"] == "deny" {
+                self.answer.refusal = Some(decision["message"].text().into());
+            }
         }
     }
 

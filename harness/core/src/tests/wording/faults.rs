@@ -187,7 +187,7 @@ fn what_a_hook_loses_or_leaves_and_what_its_code_gives_away() {
     let mut samples = vec![
         Fault::ContextNotRenewed(vec!["compact", "clear"]),
         Fault::LeavesProcess("node watch.js".into()),
-        Fault::TimeoutInMilliseconds(5000),
+        Fault::TimeoutInMilliseconds,
         Fault::TimeoutCut(3),
         Fault::OnlyInProject,
         Fault::UnsetVariable {

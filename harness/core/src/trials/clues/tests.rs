@@ -65,6 +65,7 @@ fn a_guessed_variable_is_a_clue_unless_the_script_sets_it_or_reads_the_field() {
         "echo ${ACME_SESSION_ID:-$(jq -r .session_id)}",
         "cd ${ACME_PROJECT_DIR:-.}",
         "echo $FILE_PATH",
+        r#"echo "Tell it \${ACME_SESSION_ID}""#,
     ] {
         assert_eq!(in_bash(sound), NONE, "{sound}");
     }

@@ -29,7 +29,7 @@ const GUESSES: [(&str, &str); 13] = [
 
 static USE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?:\$\{?|environ\[["']|environ\.get\(["']|getenv\(["']|process\.env\.)(?<name>[A-Z_]+)\b"#,
+        r#"(?:(?:^|[^\\])\$\{?|environ\[["']|environ\.get\(["']|getenv\(["']|process\.env\.)(?<name>[A-Z_]+)\b"#,
     )
 });
 

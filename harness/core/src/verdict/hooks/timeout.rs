@@ -14,7 +14,7 @@ pub fn mistake(spec: &RunSpec<'_>, hook: &Declaration) -> Option<FaultAtLine> {
     let written = hook.handler["timeout"].as_u64()?;
     let fault = match spec.client.dialect.longest_timeout(hook) {
         Some(longest) if written > longest => Fault::TimeoutCut(longest),
-        _ if looks_like_milliseconds(written) => Fault::TimeoutInMilliseconds(written),
+        _ if looks_like_milliseconds(written) => Fault::TimeoutInMilliseconds,
         _ => return None,
     };
     let line = line_of_timeout(spec, hook, written).unwrap_or(hook.line);

@@ -4,7 +4,7 @@
 use crate::client::{Cited, SETUP_PHASE};
 use crate::evidence::Facts;
 use crate::format::Format;
-use crate::format::inputs::FolderIndex;
+use crate::format::inputs::{CheckPart, FolderIndex};
 use crate::format::journal::Entry;
 use crate::hook::Declaration;
 use crate::hook::declarations::{Defect, UncheckedReason};
@@ -47,12 +47,22 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
         // Every later call of the installer fails for the same reason.
         findings.retain(|problem| !matches!(problem, Problem::CommandFailed { .. }));
     }
-    report(facts, client_error, lost_every_hook, findings);
+    if lost_every_hook || !is_told_already(facts) {
+        report(facts, client_error, lost_every_hook, findings);
+    }
     if lost_every_hook {
         Loading::Dropped
     } else {
         Loading::Loaded
     }
+}
+
+/// `check`'s first run has told of a part that does not load. A later one notices any hook that it
+/// loses besides.
+pub fn is_told_already(facts: &Facts<'_>) -> bool {
+    let part = facts.spec.inputs.check_part();
+    facts.spec.format >= Format::V2
+        && !matches!(part, None | Some(CheckPart::Hooks | CheckPart::Update))
 }
 
 /// `check` names each place whose hooks it cannot show, so that a pass does not seem to cover them.

@@ -6,7 +6,7 @@ mod network;
 mod removal;
 mod update;
 
-pub use loading::{Loading, check_loaded, note_unchecked};
+pub use loading::{Loading, check_loaded, is_told_already, note_unchecked};
 pub use network::check_network;
 pub use removal::{check_leftovers, check_stays_off};
 pub use update::check_update;

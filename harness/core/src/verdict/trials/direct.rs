@@ -18,6 +18,9 @@ const HANG_FACTOR: u64 = 10;
 /// Parts of the names of files that are meant to grow.
 const LOG_SIGNS: [&str; 5] = ["log", ".jsonl", ".ndjson", "history", "debug"];
 
+/// Stands for the session's id, which means nothing to the reader.
+const SESSION: &str = "SESSION";
+
 /// What came of one trial.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrialResult {
@@ -187,9 +190,11 @@ fn growth(facts: &Facts<'_>, first: &DirectFacts<'_>, second: &DirectFacts<'_>) 
             && !is_a_log(path)
             && comes_back_to(facts, &second.run, path)
         {
+            let session = second.run.input.session().unwrap_or(SESSION);
+            let path = path.replacen(&facts.spec.places.home, "~", 1);
             return Some(Harm::FileGrows {
-                path: path.replacen(&facts.spec.places.home, "~", 1),
-                text: text.trim().into(),
+                path: path.replace(session, SESSION),
+                text: text.trim().replace(session, SESSION),
             });
         }
     }
