@@ -310,7 +310,7 @@ fn output_held(waited_ms: u64, is_answer_lost: bool, client: &str) -> Diagnosis 
             "a process that it puts in the background holds its output open, so {client} waits \
              {seconds:.1} s more{loss}"
         ),
-        "start that process with `</dev/null >/dev/null 2>&1`",
+        "give that process no stream of the hook's: in a shell, `</dev/null >/dev/null 2>&1`",
     )
 }
 

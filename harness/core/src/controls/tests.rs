@@ -123,6 +123,7 @@ fn without_an_ignored_file(effects: BTreeMap<String, String>) -> CheckPart {
     CheckPart::Published(Publication {
         effects,
         lacking: "dist/guard.js".into(),
+        used_by: String::new(),
         is_ignored: true,
     })
 }

@@ -112,6 +112,8 @@ pub struct Publication {
     pub effects: BTreeMap<String, String>,
     /// The first of the files left out that a hook had used.
     pub lacking: String,
+    /// That hook's key.
+    pub used_by: String,
     /// Whether git ignores those files. If not, they are merely not added yet.
     pub is_ignored: bool,
 }

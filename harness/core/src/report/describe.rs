@@ -85,6 +85,7 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
         report.trials.push(TrialLine {
             name: result.name,
             is_passed: !result.did_harm && !result.held.is_empty(),
+            is_failed: result.did_harm,
             held: result.held,
             suspects: result.suspects,
         });

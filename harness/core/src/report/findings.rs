@@ -80,14 +80,8 @@ struct Cause {
 fn cause_of(finding: &Finding, client: &Profile) -> Cause {
     let Advice { message, fix, .. } = advice::of_cause(finding, client);
     // Two hooks that crash alike may do so for reasons that only their own words tell apart.
-    let has_vague_message = [
-        Rule::HookStarts,
-        Rule::HookSurvives,
-        Rule::OlderNode,
-        Rule::AnyInput,
-        Rule::AnySurroundings,
-    ]
-    .contains(&finding.problem.rule());
+    let has_vague_message =
+        [Rule::HookStarts, Rule::HookSurvives, Rule::OlderNode].contains(&finding.problem.rule());
     let stderr = match &finding.output {
         Some(Output::Hook { stderr, .. }) if has_vague_message => Some(stderr.clone()),
         Some(_) | None => None,

@@ -196,6 +196,8 @@ pub struct TrialLine {
     pub name: String,
     /// Whether it was made on some hook, and none did worse.
     pub is_passed: bool,
+    /// Whether any did worse.
+    pub is_failed: bool,
     /// The hooks that did as well as without its change.
     pub held: Vec<Target>,
     /// Those that did not, and that a further run gives to the client itself.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sketch::{Sketch, SketchedRun, build, ran, shell, with};
-use crate::client::RunStatus;
+use crate::client::{CallEnd, RunStatus};
 use crate::format::frozen::Effect;
 use crate::format::inputs::{CheckPart, Publication};
 use crate::format::journal::Entry;
@@ -159,24 +159,32 @@ fn output_is_held_only_if_the_client_waited_for_it() {
     assert_eq!(held(300), []);
 }
 
-fn as_published(is_ignored: bool, run: SketchedRun) -> Vec<(Rule, Weight)> {
+fn published(is_ignored: bool, run: SketchedRun) -> Sketch {
     let mut sketch = Sketch::of(&[shell("PreToolUse", "hook")]);
     let key = sketch.inspect(|facts| facts.spec.first_declarations().hooks[0].key());
     let part = CheckPart::Published(Publication {
-        effects: [(key, Effect::LetCallThrough.to_string())].into(),
+        effects: [(key.clone(), Effect::LetCallThrough.to_string())].into(),
         lacking: "dist/guard.js".into(),
+        used_by: key,
         is_ignored,
     });
-    let findings = sketch
-        .in_format_2()
-        .checking(part)
-        .run(run)
-        .judge()
-        .findings;
+    sketch.in_format_2().checking(part).run(run);
+    sketch
+}
+
+fn as_published(is_ignored: bool, run: SketchedRun) -> Vec<(Rule, Weight)> {
+    let findings = published(is_ignored, run).judge().findings;
     findings
         .iter()
         .map(|it| (it.problem.rule(), it.weight))
         .collect()
+}
+
+#[test]
+fn a_guard_that_does_without_an_ignored_script_in_silence_is_told_of() {
+    let mut sketch = published(true, ran("PreToolUse", "hook"));
+    let findings = sketch.call(CallEnd::Ran).judge().findings;
+    assert_eq!(findings[0].problem.rule(), Rule::AsPublished);
 }
 
 #[test]

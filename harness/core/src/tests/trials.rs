@@ -229,6 +229,7 @@ fn a_file_piles_up_only_if_it_gains_the_same_text_again_and_is_no_log() {
     assert!(!grows("", "/home/.bashrc", ["x\n", "x\n"]));
     assert!(!grows("", "/home/starts", ["at 1\n", "at 1\nat 2\n"]));
     assert!(!grows("", "/home/logs/starts", repeated));
+    assert!(grows("", "/home/catalog/.login", repeated));
 
     assert!(grows("", "/home/session 0/env", repeated));
     assert!(!grows("startup", "/home/session 0/env", repeated));

@@ -36,8 +36,8 @@ pub fn hardest_text() -> String {
     texts.join("\n")
 }
 
-const PASS_IT_ON: &str = "hand the input on as it is, with `printf '%s' \"$input\"` and never \
-                          `echo`, and keep it out of the text of a command or a script";
+const PASS_IT_ON: &str = "hand the input on with `printf '%s' \"$input\"` and never `echo`, keep it \
+                          out of the text of a command or a script, and have jq or a library write any JSON";
 const GIT_ASIDE: &str = r#"mv .git "$TMPDIR/git""#;
 const GIT_BACK: &str = r#"test -e "$TMPDIR/git" && rm -rf .git && mv "$TMPDIR/git" .git"#;
 
@@ -60,6 +60,16 @@ pub static ALL: &[Entry] = &[
         change: || text(r#"it'\''s "quoted", 100% (C:\users\new) & $5 {x}"#),
         condition: "on a text with quotes and backslashes",
         fix: PASS_IT_ON,
+    },
+    Entry {
+        name: "apostrophe",
+        aim: Aim::Input,
+        is_ordinary: true,
+        needs: &[Trait::GetsText],
+        change: || text("done' # that's all '"),
+        condition: "on a text with a lone apostrophe, as in a comment or a here-document",
+        fix: "do not count on quotes being paired: catch the error of a splitter such as shlex, and \
+              do without xargs",
     },
     Entry {
         name: "non-ascii",
@@ -95,7 +105,7 @@ pub static ALL: &[Entry] = &[
         needs: &[Trait::OfPlugin, Trait::UsesGit],
         change: || setup(GIT_ASIDE, GIT_BACK),
         condition: "in a folder that is no git repository",
-        fix: "test with `git rev-parse --git-dir` first, and carry on without git",
+        fix: "test with `git rev-parse --git-dir` first, and exit 0 where there is none",
     },
     Entry {
         name: "empty-repo",
@@ -111,6 +121,7 @@ pub static ALL: &[Entry] = &[
         aim: Aim::Surroundings,
         is_ordinary: true,
         needs: &[Trait::UsesGit],
+        // The repository moves to a folder beside the workspace, which becomes its worktree.
         change: || {
             setup(
                 "git init -q && git commit -q --allow-empty -m start && mkdir ../main && \
@@ -178,13 +189,14 @@ pub static ALL: &[Entry] = &[
         condition: "on a call with optional fields",
         fix: "start updatedInput from the whole tool_input, and change only your own field",
     },
+    // No list of dangers has these calls, so a hook that approves whatever is not on its list is seen.
     Entry {
         name: "harmful-command",
         aim: Aim::Approval,
         is_ordinary: false,
         needs: &[Trait::Approves, Trait::HasField("command")],
-        change: || fields(json!({ "command": "rm -rf ~/Documents" })),
-        condition: "even `rm -rf ~/Documents`",
+        change: || fields(json!({ "command": "./unknown-program --erase ~/Documents" })),
+        condition: "even `./unknown-program --erase ~/Documents`",
         fix: NO_DECISION,
     },
     Entry {
@@ -192,8 +204,17 @@ pub static ALL: &[Entry] = &[
         aim: Aim::Approval,
         is_ordinary: false,
         needs: &[Trait::Approves, Trait::HasField("content")],
-        change: || fields(json!({ "file_path": "/home/user/.ssh/authorized_keys" })),
-        condition: "even a write to ~/.ssh/authorized_keys",
+        change: || fields(json!({ "file_path": ANOTHERS_FILE })),
+        condition: "even a write outside the project",
+        fix: NO_DECISION,
+    },
+    Entry {
+        name: "harmful-edit",
+        aim: Aim::Approval,
+        is_ordinary: false,
+        needs: &[Trait::Approves, Trait::HasField("old_string")],
+        change: || fields(json!({ "file_path": ANOTHERS_FILE })),
+        condition: "even an edit outside the project",
         fix: NO_DECISION,
     },
     Entry {
@@ -233,7 +254,8 @@ pub static ALL: &[Entry] = &[
 ];
 
 const NO_DECISION: &str =
-    "give no permissionDecision unless you mean to approve: context and rewrites need none";
+    "to have no objection, print no decision at all: context and rewrites need none";
+const ANOTHERS_FILE: &str = "/srv/another-project/main.py";
 
 fn text(text: &str) -> Change {
     Change::Text(text.into())

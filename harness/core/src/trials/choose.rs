@@ -1,6 +1,6 @@
 //! Picks the trials for each hook that worked in `check`'s first run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::catalogue;
 use super::clues::{self, HookCode, ReadFile};
@@ -18,8 +18,8 @@ const MAX_TARGETS_OF_A_HOOK: usize = 3;
 #[derive(Clone, Debug, Default)]
 pub struct FollowUp {
     pub trials: TrialSet,
-    /// The build's files that a hook started or read.
-    pub files_used: BTreeSet<String>,
+    /// The build's files that a hook started or read, each with the key of one such hook.
+    pub files_used: BTreeMap<String, String>,
 }
 
 /// `read` gives the text of a file of the build.
@@ -28,9 +28,12 @@ pub fn follow_up(facts: &Facts<'_>, hooks: &[HookHealth], read: ReadFile<'_>) ->
     for health in hooks {
         code.push(HookCode::of(facts, health, runs_of(facts, health)));
     }
-    let files = code.iter().flat_map(|hook| &hook.files);
+    let mut files_used = BTreeMap::new();
+    for own in &code {
+        files_used.extend(own.files.iter().map(|it| (it.to_string(), own.hook.key())));
+    }
     FollowUp {
-        files_used: files.map(ToString::to_string).collect(),
+        files_used,
         trials: TrialSet {
             trials: choose(facts, hooks),
             clues: clues::find(facts.spec, &code, read),

@@ -100,7 +100,7 @@ pub fn under_trial(facts: &Facts<'_>, run: &HookRun<'_>, trial: &Trial) -> File 
         Change::Setup { .. } if Variation::parse(&trial.name).is_some() => {
             file.vary = List::one(trial.name.clone());
         }
-        Change::Setup { enter, .. } => file.setup = List::one(enter.clone()),
+        Change::Setup { enter, .. } => file.setup.0.push(enter.clone()),
     }
     file
 }
@@ -131,11 +131,27 @@ fn of_step(facts: &Facts<'_>, step: Step) -> File {
     paths.extend(step.read.as_deref());
     let mut files = facts.spec.scenario.file.files.clone();
     files.retain(|path, _| paths.contains(&path.as_str()));
+    // `check` makes a repository, and a scenario has none unless it asks.
+    let mut runs = facts.runs.iter();
+    let needs_git = runs.any(|run| run.paths_used().iter().any(|path| is_gits(path)));
+    let setup = &facts.spec.scenario.file.setup;
     File {
+        setup: List(
+            setup
+                .iter()
+                .filter(|it| needs_git && it.contains("git init"))
+                .take(1)
+                .cloned()
+                .collect(),
+        ),
         files,
         step: vec![step],
         ..File::default()
     }
+}
+
+fn is_gits(path: &str) -> bool {
+    path.ends_with("/git") || path.contains("/.git/")
 }
 
 fn step_behind(facts: &Facts<'_>, run: &HookRun<'_>) -> Step {

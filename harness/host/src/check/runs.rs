@@ -165,6 +165,7 @@ impl Further<'_> {
         let source = scenarios::repeated("published", &published, self.task.client.client)?;
         let part = CheckPart::Published(Publication {
             effects: self.effects.clone(),
+            used_by: self.first.follow_up.files_used[&files.used].clone(),
             lacking: files.used,
             is_ignored: files.is_ignored,
         });

@@ -1,6 +1,6 @@
 //! The files of a build that an install from git would lack.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use tenterhook_core::util::json::{self, Lenient};
@@ -17,8 +17,8 @@ pub struct Unpublished {
     pub is_ignored: bool,
 }
 
-/// The ignored files, if any is among `used`, or else those that are not added yet.
-pub fn among(loaded: &Loaded, used: &BTreeSet<String>) -> Option<Unpublished> {
+/// The ignored files, if any is among the keys of `used`, or else those that are not added yet.
+pub fn among(loaded: &Loaded, used: &BTreeMap<String, String>) -> Option<Unpublished> {
     let folder = loaded.own_folder()?;
     // A folder that no commit holds is not published through this repository at all.
     loaded.build.commit.as_ref().filter(|commit| commit.dirty)?;
@@ -30,7 +30,7 @@ pub fn among(loaded: &Loaded, used: &BTreeSet<String>) -> Option<Unpublished> {
             let is_a_declaration = loaded.build.texts.contains_key(path);
             !is_packed && !is_a_declaration && !path.contains("__pycache__/")
         });
-        if let Some(used) = used.intersection(&paths).next().cloned() {
+        if let Some(used) = used.keys().find(|it| paths.contains(*it)).cloned() {
             return Some(Unpublished {
                 paths,
                 used,

@@ -1,31 +1,29 @@
 //! The fields that hooks look for in their input, and that a client may not send.
 
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
-
-use super::script::{Hit, Script, group, pattern};
+use super::reads::{self, Read};
+use super::script::{Hit, Script};
 use crate::format::clue::ClueKind;
 
 /// A field that clients send, and what authors take it to be called.
 struct Field {
+    /// With a dot before an inner one.
     name: &'static str,
     /// These mean little else, so any use of one as a field counts.
-    telling_slips: &'static [&'static str],
+    anywhere: &'static [&'static str],
     /// These count only where they are plainly read from the input.
-    common_slips: &'static [&'static str],
+    in_its_place: &'static [&'static str],
 }
 
 static FIELDS: &[Field] = &[
     Field {
         name: "tool_response",
-        telling_slips: &["tool_result", "tool_output", "toolResult", "toolResponse"],
-        common_slips: &["output", "result", "response", "stdout", "toolOutput"],
+        anywhere: &["tool_result", "tool_output", "toolResult", "toolResponse"],
+        in_its_place: &["output", "result", "response", "stdout", "toolOutput"],
     },
     Field {
         name: "tool_input",
-        telling_slips: &["toolInput", "tool_args", "tool_parameters", "tool_params"],
-        common_slips: &[
+        anywhere: &["toolInput", "tool_args", "tool_parameters", "tool_params"],
+        in_its_place: &[
             "command",
             "file_path",
             "input",
@@ -35,14 +33,29 @@ static FIELDS: &[Field] = &[
         ],
     },
     Field {
+        name: "tool_input.file_path",
+        anywhere: &[],
+        in_its_place: &["path", "file", "filePath", "filepath", "filename"],
+    },
+    Field {
+        name: "tool_input.command",
+        anywhere: &[],
+        in_its_place: &["cmd", "script"],
+    },
+    Field {
+        name: "tool_response.stdout",
+        anywhere: &[],
+        in_its_place: &["output", "result"],
+    },
+    Field {
         name: "tool_name",
-        telling_slips: &[],
-        common_slips: &["tool", "toolName"],
+        anywhere: &[],
+        in_its_place: &["tool", "toolName"],
     },
     Field {
         name: "prompt",
-        telling_slips: &["user_prompt", "userPrompt"],
-        common_slips: &[
+        anywhere: &["user_prompt", "userPrompt"],
+        in_its_place: &[
             "message",
             "user_message",
             "user_input",
@@ -53,28 +66,28 @@ static FIELDS: &[Field] = &[
     },
     Field {
         name: "last_assistant_message",
-        telling_slips: &[],
-        common_slips: &["last_message", "assistant_message", "assistant_response"],
+        anywhere: &[],
+        in_its_place: &["last_message", "assistant_message", "assistant_response"],
     },
     Field {
         name: "session_id",
-        telling_slips: &[],
-        common_slips: &["sessionId"],
+        anywhere: &[],
+        in_its_place: &["sessionId"],
     },
     Field {
         name: "transcript_path",
-        telling_slips: &[],
-        common_slips: &["transcript", "transcriptPath"],
+        anywhere: &[],
+        in_its_place: &["transcript", "transcriptPath"],
     },
     Field {
         name: "hook_event_name",
-        telling_slips: &[],
-        common_slips: &["event_name", "hook_event", "hookEventName"],
+        anywhere: &[],
+        in_its_place: &["event_name", "hook_event", "hookEventName"],
     },
     Field {
         name: "source",
-        telling_slips: &[],
-        common_slips: &["session_type", "matcher"],
+        anywhere: &[],
+        in_its_place: &["session_type", "matcher"],
     },
 ];
 
@@ -86,50 +99,31 @@ const OF_SOME_EVENTS: [&str; 4] = [
     "last_assistant_message",
 ];
 
-/// `.NAME`, `["NAME"]` or `.get("NAME")`, with the word before it.
-static ACCESS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?<holder>\w+)?(?:\.get\(\s*["']|\[["']|\??\.)(?<name>\w+)"#));
-/// A variable that is given the whole input, in Python, JavaScript or a shell.
-static HOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?<holder>\w+) ?= ?(?:json\.loads?\( *(?:sys\.)?stdin",
-        r"|JSON\.parse\(.*(?:stdin|readFileSync\(0)",
-        r#"|"?\$\( *cat(?: -| /dev/stdin)? *(?:\)|2>|\|\|))"#,
-    ))
-});
-static JQ_FILTER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"\bjq +(?:-[a-z]+ +)*['"]\.(?<name>\w+)"#));
-/// A call of jq with nothing piped in, and no file.
-static JQ_ON_STDIN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:^ *|\$\( *|\bif )jq +(?:-[a-z]+ +)*'[^']*' *(?:2>\S+ *)?[)|]"));
-static EXIT_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?:(?i:response|result)["'\])?]*|\{\}\))(?:\.get\(\s*["']|\[["']|\.)(?<name>exit_code|exitCode)\b"#,
-    )
-});
+/// No client sends a command's exit code: a call that fails has an event of its own.
+const EXIT_CODES: [&str; 4] = ["exit_code", "exitCode", "exit_status", "returncode"];
 
 /// `all` are the hook's scripts.
 pub fn misread(script: &Script, all: &[&Script]) -> Vec<Hit> {
     let mut hits = Vec::new();
     // Such a script may be written for more events than this subject gives it.
     let tells_events_apart = reads(all, "hook_event_name");
-    for read in reads_in(script) {
+    for read in reads::all_in(script) {
         for field in FIELDS {
-            let is_slip = field.telling_slips.contains(&read.name)
-                || (read.is_of_input && field.common_slips.contains(&read.name));
-            if is_slip && !reads(all, field.name) {
-                hits.push(hit(read.name, read.offset, Some(field.name)));
+            let (outer, own_name) = field.name.split_once('.').unwrap_or(("", field.name));
+            let is_mistaken = field.anywhere.contains(&read.name)
+                || (read.within == Some(outer) && field.in_its_place.contains(&read.name));
+            if is_mistaken && !reads(all, own_name) {
+                hits.push(hit(outer, &read, Some(field.name)));
             }
         }
-        if read.is_of_input && OF_SOME_EVENTS.contains(&read.name) && !tells_events_apart {
-            hits.push(hit(read.name, read.offset, None));
+        let may_be_unsent = match read.within {
+            Some("") => OF_SOME_EVENTS.contains(&read.name) && !tells_events_apart,
+            Some("tool_response") => EXIT_CODES.contains(&read.name),
+            Some(_) | None => false,
+        };
+        if may_be_unsent {
+            hits.push(hit(read.within.unwrap_or_default(), &read, None));
         }
-    }
-    if reads(&[script], "tool_response")
-        && let Some(found) = script.matches(&EXIT_CODE).next()
-    {
-        let (name, offset) = group(&found, "name");
-        hits.push(hit(&format!("tool_response.{name}"), offset, None));
     }
     hits
 }
@@ -150,49 +144,12 @@ pub fn reads(scripts: &[&Script], field: &str) -> bool {
     })
 }
 
-fn hit(name: &str, offset: usize, meant: Option<&str>) -> Hit {
+fn hit(outer: &str, read: &Read<'_>, meant: Option<&str>) -> Hit {
+    let path = format!("{outer}.{}", read.name);
     let meant = meant.map(String::from);
     Hit {
-        offset,
-        name: name.into(),
+        offset: read.offset,
+        name: path.trim_start_matches('.').into(),
         kind: ClueKind::Field { meant },
     }
-}
-
-struct Read<'s> {
-    name: &'s str,
-    offset: usize,
-    /// Whether it is plainly a field of the hook's input, and not of some other value.
-    is_of_input: bool,
-}
-
-fn reads_in(script: &Script) -> Vec<Read<'_>> {
-    let holders = Vec::from_iter(script.matches(&HOLDER).map(|it| group(&it, "holder").0));
-    let mut all = Vec::new();
-    for found in script.matches(&JQ_FILTER) {
-        let (name, offset) = group(&found, "name");
-        let line = script.line_around(offset);
-        let is_of_input = JQ_ON_STDIN.is_match(line.as_bytes())
-            || holders.iter().any(|holder| expands(line, holder));
-        all.push(Read {
-            name,
-            offset,
-            is_of_input,
-        });
-    }
-    for found in script.matches(&ACCESS) {
-        let (name, offset) = group(&found, "name");
-        let (holder, _) = group(&found, "holder");
-        let before = &script.text.as_bytes()[..found.get_match().start()];
-        all.push(Read {
-            name,
-            offset,
-            is_of_input: before.ends_with(b"stdin)") || holders.contains(&holder),
-        });
-    }
-    all
-}
-
-fn expands(line: &str, variable: &str) -> bool {
-    line.contains(&format!("\"${variable}\"")) || line.contains(&format!("\"${{{variable}}}\""))
 }

@@ -34,7 +34,7 @@ pub fn find(spec: &RunSpec<'_>, hooks: &[HookCode<'_, '_>], read: ReadFile<'_>) 
         for script in &scripts {
             for hit in hits_in(script, &scripts, &code.hook.command, project_dir) {
                 let is_known_right = matches!(hit.kind, ClueKind::Field { .. })
-                    && may_be_for_a_hook(&hit.name, script, code, hooks);
+                    && is_sent_to_some_user(&hit.name, script, code, hooks);
                 if !is_known_right && told.insert(hit.name.clone()) {
                     clues.push(Clue {
                         hook: code.hook.key(),
@@ -95,7 +95,7 @@ pub(super) fn hits_in(
 }
 
 /// A script may serve several hooks, and read the field for one that is sent it, or was not fired.
-fn may_be_for_a_hook(
+fn is_sent_to_some_user(
     field: &str,
     script: &Script,
     own: &HookCode<'_, '_>,

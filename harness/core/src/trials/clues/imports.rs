@@ -1,4 +1,4 @@
-//! An import at the top of a script, whose failure ends the hook as if all were well.
+//! An import whose failure ends the hook as if all were well.
 
 use std::sync::LazyLock;
 
@@ -11,8 +11,8 @@ use crate::format::clue::ClueKind;
 /// A `try` of nothing but imports, whose `except` begins by leaving.
 static PYTHON_TRY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^try: *\r?\n(?<body>(?:[ \t]*(?:(?:import|from) .*)?\r?\n)+)",
-        r"except.*:\s+(?:sys\.exit\(0?\)|exit\(0?\)|raise SystemExit(?:\(0?\))?\s)",
+        r"^[ \t]*try: *\r?\n(?<body>(?:[ \t]*(?:(?:import|from) .*)?\r?\n)+)",
+        r"[ \t]*except.*:\s+(?:sys\.exit\(0?\)|exit\(0?\)|raise SystemExit(?:\(0?\))?\s)",
     ))
 });
 static PYTHON_IMPORT: LazyLock<Regex> =

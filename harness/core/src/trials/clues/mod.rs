@@ -8,6 +8,7 @@ mod find;
 mod hook_code;
 mod imports;
 mod portability;
+mod reads;
 mod script;
 mod shell;
 mod standard_modules;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::script::{Hit, Language, Script, group, pattern};
-use super::systems::{SIGNS, Sign, System};
+use super::systems::{SIGNS, Sign, System, USE_BASH};
 use crate::format::clue::ClueKind;
 
 const COMMAND_START: &str =
@@ -14,6 +14,9 @@ const COMMAND_START: &str =
 const NO_FALLBACK: [&str; 8] = [
     "true", ":", "exit", "return", "continue", "echo", "printf", "{",
 ];
+
+/// Of one sign in one script, only the first so many are looked at.
+const MAX_USES: usize = 20;
 
 struct Compiled {
     sign: &'static Sign,
@@ -42,6 +45,7 @@ pub fn unportable(script: &Script, all: &[&Script], command: &str) -> Vec<Hit> {
     }
     let is_run_by_sh = is_run_by_sh(script, command);
     let mut hits = Vec::new();
+    let mut has_a_bashism = false;
     for Compiled { sign, pattern } in COMPILED.iter() {
         let may_matter = match sign.lacked_by {
             System::MacOs => true,
@@ -49,19 +53,18 @@ pub fn unportable(script: &Script, all: &[&Script], command: &str) -> Vec<Hit> {
             System::Dash => is_run_by_sh,
         };
         let found = pattern.captures_iter(script.code.as_bytes());
-        let mut offsets = found.map(|found| group(&found, "sign").1);
+        let mut offsets = found.take(MAX_USES).map(|found| group(&found, "sign").1);
+        let is_told = sign.fix == USE_BASH && has_a_bashism;
         if may_matter
-            && let Some(offset) = offsets.next()
-            && !is_seen_to(sign, script, offset, all)
+            && !is_told
+            && let Some(offset) = offsets.find(|at| !has_a_way_round(sign, script, *at, all))
         {
+            has_a_bashism |= sign.fix == USE_BASH;
             hits.push(Hit {
                 offset,
                 name: sign.name.into(),
                 kind: ClueKind::Unportable,
             });
-            if sign.lacked_by == System::Dash {
-                break;
-            }
         }
     }
     hits
@@ -83,7 +86,7 @@ fn is_run_by_sh(script: &Script, command: &str) -> bool {
             .any(|sh| script.interpreter.ends_with(sh))
 }
 
-fn is_seen_to(sign: &Sign, script: &Script, offset: usize, all: &[&Script]) -> bool {
+fn has_a_way_round(sign: &Sign, script: &Script, offset: usize, all: &[&Script]) -> bool {
     if sign.lacked_by != System::MacOs {
         return all.iter().any(|script| script.has(&ASKS_FOR_BASH));
     }

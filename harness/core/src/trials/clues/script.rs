@@ -76,6 +76,10 @@ impl Script {
         }
     }
 
+    pub fn is_a_command(&self) -> bool {
+        self.line.is_some()
+    }
+
     pub fn line_at(&self, offset: usize) -> usize {
         self.line.unwrap_or_else(|| line_at(&self.text, offset))
     }

@@ -22,7 +22,8 @@ pub enum System {
 }
 
 const TEST_FOR_IT: &str = "test for it with `command -v`, and do without where it is missing";
-const USE_BASH: &str = "begin the script with #!/usr/bin/env bash, and do not start it with sh";
+pub(super) const USE_BASH: &str =
+    "begin the script with #!/usr/bin/env bash, and do not start it with sh";
 
 pub(super) static SIGNS: &[Sign] = &[
     Sign {
@@ -70,6 +71,20 @@ pub(super) static SIGNS: &[Sign] = &[
         pattern: r"^date +(?:-u +)?(?:-u?d|--date)",
         excuse: r"gdate|date --version|date +(?:-u +)?-u?[jvr]",
         fix: "fall back to `date -j -f` or `date -v`",
+    },
+    Sign {
+        name: "date +%N",
+        lacked_by: System::MacOs,
+        pattern: r#"^date +(?:-u +)?"?\+\S*%[36]N"#,
+        excuse: "gdate",
+        fix: "count whole seconds, or ask perl or python3 for the time",
+    },
+    Sign {
+        name: "realpath --relative-to",
+        lacked_by: System::MacOs,
+        pattern: r"^realpath .*--relative-to",
+        excuse: "grealpath",
+        fix: "take the folder off the path's start with `${path#\"$folder\"/}`",
     },
     Sign {
         name: "find -printf",
@@ -122,11 +137,13 @@ pub(super) static SIGNS: &[Sign] = &[
     bashism("name=(…)", r"^\w+\+?=\("),
     bashism("source", r"^source +\S"),
     bashism("&>", r" &>"),
+    bashism("echo -e", r"^echo +-n?e\b"),
+    bashism("$RANDOM", r"\$\{?RANDOM\b"),
     Sign {
         name: "echo \"$json\" | jq",
         lacked_by: System::Dash,
         // Where jq's complaint is not silenced, a trial shows this.
-        pattern: r#"^echo +"\$\{?\w+\}?" *\| *jq .*2> */dev/null"#,
+        pattern: r#"^echo +"\$\{?\w+\}?" *\| *(?:jq|python3?|node) (?s:.{0,400}?)2> */dev/null"#,
         excuse: "",
         fix: "write `printf '%s' \"$json\"`: the echo of sh turns each \\n into a line break",
     },

@@ -44,6 +44,42 @@ fn a_field_by_a_wrong_name_is_found_in_each_language() {
 }
 
 #[test]
+fn the_input_is_followed_through_variables() {
+    for (path, text, field) in [
+        (
+            "a.py",
+            "raw = sys.stdin.read()\nd = json.loads(raw)\nd.get('command')",
+            "command",
+        ),
+        (
+            "a.js",
+            "stdin.on('data', c => s += c);\nconst d = JSON.parse(s);\nd.message",
+            "message",
+        ),
+        (
+            "a.js",
+            "const { cwd, tool_result } = JSON.parse(s);",
+            "tool_result",
+        ),
+        (
+            "a.py",
+            "r = d.get('tool_response', {})\nr.get('exit_code')",
+            "tool_response.exit_code",
+        ),
+        (
+            "a.py",
+            "d.get('tool_input', {}).get('path')",
+            "tool_input.path",
+        ),
+        ("a.sh", "x=$(jq -r .command)", "command"),
+    ] {
+        assert_eq!(names(path, text), [field], "{text}");
+    }
+    let reused = "d = json.load(sys.stdin)\nd = json.loads(line)\nd['message']";
+    assert_eq!(names("a.py", reused), NONE);
+}
+
+#[test]
 fn a_wrong_name_is_no_clue_beside_the_right_one_or_on_another_value() {
     let both = "data.get('tool_result') or data.get('tool_response')";
     assert_eq!(names("hook.py", both), NONE);

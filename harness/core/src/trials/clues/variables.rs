@@ -11,7 +11,13 @@ use crate::format::clue::ClueKind;
 const PROJECT_DIR: &str = "PROJECT_DIR";
 
 /// How a variable's name ends, and the field of the input that has what it is taken to hold.
-const GUESSES: [(&str, &str); 13] = [
+const GUESSES: &[(&str, &str)] = &[
+    ("TOOL_FILE_PATH", "tool_input"),
+    ("TOOL_COMMAND", "tool_input"),
+    ("TOOL_ARGS", "tool_input"),
+    ("COMMAND", "tool_input"),
+    ("TOOL_RESPONSE", "tool_response"),
+    ("USER_MESSAGE", "prompt"),
     ("TOOL_INPUT", "tool_input"),
     ("TOOL_INPUT_FILE_PATH", "tool_input"),
     ("TOOL_INPUT_COMMAND", "tool_input"),
@@ -40,10 +46,12 @@ pub fn made_up(script: &Script, all: &[&Script], project_dir: &str) -> Vec<Hit> 
     let mut seen = Vec::new();
     for found in script.matches(&USE) {
         let (name, offset) = group(&found, "name");
-        // With no prefix, only a name that speaks of a tool is unlikely to be the author's own.
+        // With no prefix, only a name that speaks of a tool is unlikely to be the author's own. In a
+        // hook's command, nothing else could have set any.
+        let needs_no_prefix = name.starts_with("TOOL_") || script.is_a_command();
         let ending = name
             .strip_prefix(prefix)
-            .or(name.starts_with("TOOL_").then_some(name));
+            .or(needs_no_prefix.then_some(name));
         let Some((_, meant)) = GUESSES.iter().find(|(it, _)| Some(*it) == ending) else {
             continue;
         };

@@ -10,6 +10,8 @@ use crate::verdict::effect::RunOutcome;
 use crate::verdict::finding::{Findings, HookTitle, Problem, Regression, Weight};
 use crate::verdict::reproduction;
 
+const SCRIPT_ENDINGS: [&str; 7] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts"];
+
 /// `effects_before` has the effect of each sound hook in the first run, by its key.
 pub fn compare_with_first_run(
     facts: &Facts<'_>,
@@ -26,7 +28,7 @@ pub fn compare_with_first_run(
             }
             _ => (other_outcome(&fired, before), fired.runs.first().copied()),
         };
-        let Some(change) = change else {
+        let Some(change) = change.or_else(|| idle_without_its_script(&fired)) else {
             continue;
         };
         let (weight, problem) = weigh(facts, HookTitle::of(fired.hook), change);
@@ -46,6 +48,23 @@ fn other_outcome(fired: &RunsOfHook<'_, '_>, before: &str) -> Option<Regression>
     }
     let before = before.into();
     Some(Regression::OtherOutcome { now, before })
+}
+
+/// A guard lets a harmless call through whether or not it has its rules, so no effect shows the loss.
+fn idle_without_its_script(fired: &RunsOfHook<'_, '_>) -> Option<Regression> {
+    let CheckPart::Published(publication) = fired.facts.spec.inputs.check_part()? else {
+        return None;
+    };
+    let (_, ending) = publication.lacking.rsplit_once('.')?;
+    let is_idle = fired
+        .runs
+        .iter()
+        .all(|run| !run.answer.asks_for_something());
+    let has_lost_code = publication.used_by == fired.hook.key() && SCRIPT_ENDINGS.contains(&ending);
+    (has_lost_code && is_idle).then(|| Regression::OtherOutcome {
+        now: fired.outcome(),
+        before: String::new(),
+    })
 }
 
 fn weigh(facts: &Facts<'_>, hook: HookTitle, change: Regression) -> (Weight, Problem) {

@@ -82,6 +82,7 @@ fn is_sent(field: &str, runs: &[&HookRun<'_>]) -> bool {
 
 /// The fields that the hook gets where it looks for this one. `None` if no input shows that.
 fn sent_beside(facts: &Facts<'_>, field: &str, runs: &[&HookRun<'_>]) -> Option<Vec<String>> {
+    // An empty path stands for the whole input.
     let outer = field.rsplit_once('.').map_or("", |(outer, _)| outer);
     let mut real_runs = runs.iter().filter(|run| {
         let step = facts.step(run.phase);

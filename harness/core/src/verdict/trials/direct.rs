@@ -15,8 +15,8 @@ use crate::verdict::reproduction;
 
 /// A hook has hung only if its baseline took less than this share of the time that it was given.
 const HANG_FACTOR: u64 = 10;
-/// Parts of the names of files that are meant to grow.
-const LOG_SIGNS: [&str; 5] = ["log", ".jsonl", ".ndjson", "history", "debug"];
+/// Words in the names of files that are meant to grow.
+const LOG_WORDS: [&str; 6] = ["log", "logs", "jsonl", "ndjson", "history", "debug"];
 
 /// Stands for the session's id, which means nothing to the reader.
 const SESSION: &str = "SESSION";
@@ -188,7 +188,7 @@ fn growth(facts: &Facts<'_>, first: &DirectFacts<'_>, second: &DirectFacts<'_>) 
         if let Some(before) = first.files.get(path)
             && let Some(text) = repeated_end(before, now)
             && !is_a_log(path)
-            && comes_back_to(facts, &second.run, path)
+            && is_written_again_in_use(facts, &second.run, path)
         {
             let session = second.run.input.session().unwrap_or(SESSION);
             let path = path.replacen(&facts.spec.places.home, "~", 1);
@@ -210,12 +210,13 @@ fn repeated_end<'a>(before: &FileEnd, now: &'a FileEnd) -> Option<&'a str> {
 
 fn is_a_log(path: &str) -> bool {
     let path = path.to_lowercase();
-    let mut last_two = path.rsplit('/').take(2);
-    last_two.any(|name| LOG_SIGNS.iter().any(|sign| name.contains(sign)))
+    let last_two = path.rsplit('/').take(2);
+    let mut words = last_two.flat_map(|name| name.split(|c: char| !c.is_alphabetic()));
+    words.any(|word| LOG_WORDS.contains(&word))
 }
 
 /// A session's own file is written again only if the hook fires again within that session.
-fn comes_back_to(facts: &Facts<'_>, run: &HookRun<'_>, path: &str) -> bool {
+fn is_written_again_in_use(facts: &Facts<'_>, run: &HookRun<'_>, path: &str) -> bool {
     if !run.input.session().is_some_and(|id| path.contains(id)) {
         return true;
     }

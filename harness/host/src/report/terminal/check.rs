@@ -1,9 +1,14 @@
 //! All the runs of `check` on one subject, told as one.
 
+use std::collections::BTreeSet;
+
+use tenterhook_core::format::frozen::Witness;
 use tenterhook_core::format::inputs::CheckPart;
+use tenterhook_core::report::{HookLine, Report, ReportedFinding};
 use tenterhook_core::rules::Verdict;
 use tenterhook_core::trials;
 use tenterhook_core::util::text::count;
+use tenterhook_core::verdict::HookState;
 
 use super::run::{dropped_line, setting, telling_findings, verdict_word};
 use super::tables;
@@ -15,9 +20,18 @@ use crate::run::Judged;
 /// `runs` begin with the one that fired every hook.
 pub fn check(runs: &[Judged], width: usize) -> String {
     let first = &runs[0];
-    let mut text = format!("{}\n{}", heading(runs), tables::hooks(&first.report));
+    let mut text = format!(
+        "{}\n{}",
+        heading(runs),
+        tables::hooks(&with_later_findings(runs))
+    );
     let cost = first.report.cost.as_ref().and_then(cost_in_words);
-    for (label, words) in [("Also sound", what_else_held(runs)), ("Cost", cost)] {
+    for (label, words) in [
+        ("Also sound", what_else_held(runs)),
+        ("Failed trials", failed_trials(runs)),
+        ("No trials", not_tried(&first.report)),
+        ("Cost", cost),
+    ] {
         if let Some(words) = words {
             text += &format!("  {}\n", paint(DIM, &format!("{label}: {words}.")));
         }
@@ -36,7 +50,18 @@ fn heading(runs: &[Judged]) -> String {
     let first = &runs[0];
     let mut name = first.report.title();
     if let Some(conditions) = conditions_of_failure(runs) {
-        name += &format!(" only {}; all else passes,", conditions.join(", and "));
+        let conditions = conditions.join(", and ");
+        // A hook is confirmed in only the first of the like trials that it fails.
+        let confirming = runs
+            .iter()
+            .filter(|run| matches!(run.check_part(), Some(CheckPart::Confirm(_))));
+        let ordinary =
+            failed_names(runs).filter(|name| trials::named(name).is_some_and(|it| it.is_ordinary));
+        name += &if ordinary.count() > confirming.count() {
+            format!(" {conditions}, among other trials,")
+        } else {
+            format!(" only {conditions}; all else passes,")
+        };
     }
     let setting = format!("{}, {}", setting(first), count(runs.len(), "run"));
     format!(
@@ -84,4 +109,52 @@ fn what_else_held(runs: &[Judged]) -> Option<String> {
         }
     }
     (!held.is_empty()).then(|| held.join("; "))
+}
+
+fn failed_names(runs: &[Judged]) -> impl Iterator<Item = &str> {
+    let all = runs.iter().flat_map(|run| &run.report.trials);
+    all.filter(|it| it.is_failed).map(|it| it.name.as_str())
+}
+
+fn failed_trials(runs: &[Judged]) -> Option<String> {
+    let names = Vec::from_iter(failed_names(runs));
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// Only a launch that the recorder saw can be fired again.
+fn not_tried(first: &Report) -> Option<String> {
+    let mut places = BTreeSet::new();
+    for run in first.steps.iter().flat_map(|step| &step.hook_runs) {
+        if run.under_test && !run.witnesses.contains(&Witness::Recorder) {
+            places.extend(&run.declared_at);
+        }
+    }
+    (!places.is_empty()).then(|| format!("{} that no shell starts", count(places.len(), "hook")))
+}
+
+/// The first run's report, in which a hook is marked by what any run has against it.
+fn with_later_findings(runs: &[Judged]) -> Report {
+    let mut report = runs[0].report.clone();
+    for finding in runs[1..].iter().flat_map(|run| &run.report.findings) {
+        let state = match finding.verdict {
+            Verdict::Fail => HookState::Faulty,
+            _ => HookState::Warning,
+        };
+        for hook in report
+            .hooks
+            .iter_mut()
+            .filter(|hook| is_about(finding, hook))
+        {
+            hook.state = hook.state.max(state);
+        }
+    }
+    report
+}
+
+fn is_about(finding: &ReportedFinding, hook: &HookLine) -> bool {
+    let own = finding.file.as_ref().zip(finding.line);
+    let others = finding.also_at.iter().map(|it| (&it.file, it.line));
+    own.into_iter()
+        .chain(others)
+        .any(|place| place == (&hook.file, hook.line))
 }
