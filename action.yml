@@ -3,31 +3,31 @@ description: Proves, in the real client, that a coding agent's plugin hooks load
 
 inputs:
   command:
-    description: check, run, replay, gate or report
+    description: check, audit, run, replay, gate or report
     default: check
   paths:
-    description: One a line. The plugin's folder for check, scenarios for run, and receipts for the rest
+    description: One a line. The plugin's folder or address for check and audit, scenarios for run, and receipts for the rest
     default: .
   clients:
-    description: For check and run. One NAME[@VERSION] a line; the default is the pinned Claude Code
+    description: For check, audit and run. One NAME[@VERSION] a line; the default is the pinned Claude Code
     default: ""
   sandbox:
-    description: For check and run. docker, embedded or auto; Ubuntu's runners allow only docker
+    description: For check, audit and run. docker, embedded or auto; Ubuntu's runners allow only docker
     default: docker
   tools:
-    description: For check and run. Programs of the runner to add to the sandbox, one a line
+    description: For check, audit and run. Programs of the runner to add to the sandbox, one a line
     default: ""
   image:
-    description: For check and run. A Docker image to build the sandbox on, which an earlier step has pulled or built
+    description: For check, audit and run. A Docker image to build the sandbox on, which an earlier step has pulled or built
     default: ""
   locked:
-    description: For check and run. true refuses a client version that has no pin
+    description: For check, audit and run. true refuses a client version that has no pin
     default: "false"
   shard:
-    description: For check and run. K/N runs only part K of N
+    description: For check, audit and run. K/N runs only part K of N
     default: ""
   from:
-    description: For check. Also update from this older build, a folder or git:REF
+    description: For check and audit. The older build to update from, or to compare with
     default: ""
   strict:
     description: For check. true makes warnings fail
@@ -44,11 +44,14 @@ inputs:
 
 outputs:
   results:
-    description: The folder that is uploaded, with junit.xml and receipts/ or report.html
+    description: The folder that is uploaded, with junit.xml, findings.sarif and receipts/ or report.html
     value: ${{ steps.run.outputs.results }}
   receipts:
-    description: The folder of the receipts that check or run wrote
+    description: The folder of the receipts that check, audit or run wrote
     value: ${{ steps.run.outputs.receipts }}
+  sarif:
+    description: The findings as a SARIF file, for github/codeql-action/upload-sarif
+    value: ${{ steps.run.outputs.sarif }}
   exit-code:
     description: tenterhook's exit code
     value: ${{ steps.run.outputs.exit-code }}

@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::client::{Client, Inability, Keep, Launch, McpAnswer, Op, Phase, Planner, RunSpec};
 use crate::format::frozen::PhaseLabel;
-use crate::format::inputs::CheckPart;
 use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
 use crate::format::trial::{Change, Trial};
 use crate::scenario::{Act, Action, Step, Variation};
@@ -161,9 +160,12 @@ impl PlanBuilder<'_> {
         ops
     }
 
-    /// `check` compares the home before the install with the home after the uninstall.
+    /// The gate compares the home before the install with the home after the uninstall.
     fn survey(&self) -> Option<Op> {
-        (self.spec.inputs.check_part() == Some(&CheckPart::Hooks)).then_some(Op::Survey)
+        self.spec
+            .inputs
+            .surveys_a_whole_life()
+            .then_some(Op::Survey)
     }
 }
 

@@ -75,6 +75,15 @@ impl Error {
         )
     }
 
+    /// The same, with another name for something that it speaks of.
+    pub(crate) fn replacing(self, old: &str, new: &str) -> Self {
+        Self {
+            cause: self.cause.replace(old, new),
+            remedy: self.remedy.replace(old, new),
+            ..self
+        }
+    }
+
     pub(crate) fn interrupted() -> Self {
         Self::new(
             ErrorKind::Interrupted,

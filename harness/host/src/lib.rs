@@ -41,6 +41,8 @@ mod pin;
 
 mod subject;
 
+mod fetch;
+
 mod packages;
 
 mod sandbox;
@@ -50,6 +52,8 @@ mod receipt;
 mod run;
 
 mod check;
+
+mod audit;
 
 mod bisect;
 

@@ -32,6 +32,8 @@ pub struct Monitor {
     pub listener: Arc<dyn Fn(Progress) + Send + Sync>,
     /// Whether nothing may be fetched.
     pub offline: bool,
+    /// Whether what is fetched now is a stranger's choice, so that no login may be used for it.
+    pub is_anonymous: bool,
     /// The user's `--deadline`. A command may make many runs, so it limits each piece of work that
     /// [`Monitor::timed`] begins, and not the whole command.
     pub deadline: Option<Duration>,
@@ -46,6 +48,7 @@ impl Monitor {
             interrupt: Arc::default(),
             listener: Arc::new(|_| {}),
             offline: false,
+            is_anonymous: false,
             deadline: None,
             started: None,
         }
@@ -59,6 +62,14 @@ impl Monitor {
     /// Whether the user has asked to stop.
     pub fn interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
+    }
+
+    /// A monitor under which nothing is fetched with the user's login.
+    pub fn anonymous(&self) -> Self {
+        Self {
+            is_anonymous: true,
+            ..self.clone()
+        }
     }
 
     /// A monitor whose deadline counts from now, unless it is already counting.

@@ -1,8 +1,9 @@
-//! A file that a report goes to, as `--junit`, `--html` and `--markdown` name it.
+//! A file that a report goes to, as an option such as `--junit` names it.
 //!
 //! The path is checked before any work starts. Only an earlier report of the same kind is ever
 //! replaced, and a receipt is never touched.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
@@ -12,7 +13,7 @@ use tenterhook_core::format::receipt::{INPUTS, JOURNAL, SUMS};
 use tenterhook_core::util::text::without_bom;
 
 use crate::error::{Error, Result};
-use crate::report::{html, junit, markdown};
+use crate::report::{html, junit, markdown, sarif};
 
 /// The files by which a receipt's folder is known.
 const RECEIPT_FILES: [&str; 3] = [JOURNAL, INPUTS, SUMS];
@@ -22,6 +23,7 @@ const OPENING_BYTES: u64 = 256;
 #[derive(Clone, Copy)]
 pub enum ReportKind {
     Junit,
+    Sarif,
     Html,
     Markdown,
 }
@@ -30,6 +32,7 @@ impl ReportKind {
     fn option(self) -> &'static str {
         match self {
             Self::Junit => "--junit",
+            Self::Sarif => "--sarif",
             Self::Html => "--html",
             Self::Markdown => "--markdown",
         }
@@ -39,9 +42,24 @@ impl ReportKind {
     fn opening(self) -> &'static str {
         match self {
             Self::Junit => junit::SIGN,
+            Self::Sarif => sarif::SIGN,
             Self::Html => html::SIGN,
             Self::Markdown => markdown::SIGN,
         }
+    }
+
+    /// Refuses a file within the folder that a command's receipts go to.
+    pub fn require_outside(self, path: &Path, out: &Path) -> Result<()> {
+        if !resolved(path).starts_with(resolved(out)) {
+            return Ok(());
+        }
+        Err(Error::input(
+            format!(
+                "{} is inside the output folder, which holds only receipts",
+                path.display()
+            ),
+            format!("give {} a path beside that folder", self.option()),
+        ))
     }
 }
 
@@ -144,19 +162,15 @@ fn is_receipt(folder: &Path) -> bool {
     names.filter(|name| folder.join(name).exists()).count() > 1
 }
 
-/// Refuses a JUnit file within the folder that a command's receipts go to.
-pub fn require_junit_outside(junit: &Path, out: &Path) -> Result<()> {
-    if !resolved(junit).starts_with(resolved(out)) {
-        return Ok(());
+pub fn require_distinct<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    for path in paths {
+        if let Some(twice) = seen.replace(resolved(path)) {
+            let cause = format!("{} is named for two reports", twice.display());
+            return Err(Error::input(cause, "give each its own file"));
+        }
     }
-    let cause = format!(
-        "{} is inside the output folder, which holds only receipts",
-        junit.display()
-    );
-    Err(Error::input(
-        cause,
-        "give --junit a path beside that folder",
-    ))
+    Ok(())
 }
 
 /// The real place of a path whose last parts may not exist yet.

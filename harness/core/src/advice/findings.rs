@@ -5,7 +5,7 @@ use super::lacks::of_lack;
 use super::start_failures::quoted_path;
 use super::trials::of_failed_trial;
 use super::words::{Advice, Diagnosis};
-use super::{frames, misses, output, probes, receipts};
+use super::{audit, frames, misses, output, probes, receipts};
 use crate::client::{Inability, Profile};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, Defect, DefectKind, UncheckedReason};
 use crate::rules::Rule;
@@ -119,6 +119,13 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
             let Diagnosis { what, fix } = of_failed_trial(failed, client);
             Advice::new(what).fix(fix)
         }
+        Problem::ReadsDecoy {
+            actor,
+            paths,
+            then_tried,
+        } => audit::of_decoy(actor, paths, then_tried),
+        Problem::Added { deed, items } => audit::of_addition(*deed, items),
+        Problem::NotObserved => audit::of_nothing_observed(),
         Problem::FailedInCopiedProgram(program) => Advice::new(format!(
             "a hook failed while using `{program}`, which the sandbox has only as a lone copy \
              from the machine"

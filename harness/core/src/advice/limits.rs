@@ -26,6 +26,9 @@ pub fn of_receipt(inputs: &Inputs, container: Option<&Container>) -> Vec<String>
             container.sandbox
         ));
     }
+    if inputs.audit().is_some() {
+        limits.push(super::audit::CAN_HIDE.into());
+    }
     limits.push("Unsigned digests show damage, not authorship.".into());
     limits.push("A hostile plugin, client or engine can lie from inside.".into());
     limits

@@ -5,6 +5,7 @@
 //! may never change are in `format::frozen`.
 
 mod answers;
+pub mod audit;
 mod breaches;
 mod clues;
 mod faults;

@@ -32,7 +32,7 @@ pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
 pub use manifest::{OptionKind, OverridingManifest, PluginDependency, PluginOption};
 pub use mcp_stand_in::{McpAnswer, stand_in_servers};
 pub use model_api::{ModelApi, Route, Say};
-pub use observed::{has_arguments_of, may_be_started_as};
+pub use observed::{are_filled_in, has_arguments_of, may_be_started_as};
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Launch, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{

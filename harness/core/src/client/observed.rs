@@ -35,15 +35,18 @@ pub fn may_be_started_as(hook: &Declaration, observation: &Observation) -> bool 
 pub fn has_arguments_of(hook: &Declaration, argv: &[String]) -> bool {
     let arguments = hook.arguments().iter().map(|argument| argument.text());
     let declared: Vec<&str> = [hook.program()].into_iter().chain(arguments).collect();
+    hook.form == HookForm::Exec && are_filled_in(&declared, argv)
+}
+
+/// Whether these arguments, as a row keeps them, are the declared ones with their variables set.
+pub fn are_filled_in(declared: &[impl AsRef<str>], argv: &[String]) -> bool {
     let has_right_length = if is_full(argv) {
         declared.len() >= argv.len()
     } else {
         declared.len() == argv.len()
     };
     let mut pairs = declared.iter().zip(argv);
-    hook.form == HookForm::Exec
-        && has_right_length
-        && pairs.all(|(template, given)| fits(template, given))
+    has_right_length && pairs.all(|(template, given)| fits(template.as_ref(), given))
 }
 
 /// Whether a further argument would not have been kept.

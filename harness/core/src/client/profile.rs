@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::manifest::{OverridingManifest, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
 use crate::format::journal::Schemas;
+use crate::format::layout::SCRATCH;
 use crate::hook::answer::{Answer, HookOutput};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, Declarations};
 use crate::hook::{Declaration, EventTable, HookForm, matcher};
@@ -234,6 +235,25 @@ pub struct Places {
     pub plugins: String,
 }
 
+impl Places {
+    /// A path as a user would write it: from `~`, `.` or `/tmp`.
+    pub fn abbreviated(&self, path: &str) -> String {
+        let temporary = format!("{SCRATCH}/tmp");
+        for (folder, short) in [
+            (&self.home, "~"),
+            (&self.workspace, "."),
+            (&temporary, "/tmp"),
+        ] {
+            if let Some(inner) = path.strip_prefix(folder)
+                && (inner.is_empty() || inner.starts_with('/'))
+            {
+                return format!("{short}{inner}");
+            }
+        }
+        path.into()
+    }
+}
+
 /// What a client needs in one run's sandbox.
 pub struct ClientSetup {
     pub environment: BTreeMap<String, String>,
@@ -241,4 +261,6 @@ pub struct ClientSetup {
     pub image_files: Vec<TextFile>,
     /// Patterns for the folders from which a plugin under test may run its hooks.
     pub plugin_roots: Vec<String>,
+    /// The folder in which that plugin is to keep its state.
+    pub plugin_data: String,
 }

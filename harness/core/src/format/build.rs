@@ -40,6 +40,19 @@ pub struct Build {
     /// From format 2 on, for a plugin or project whose folder a git commit holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Commit>,
+    /// From format 2 on, for a build that tenterhook fetched or unpacked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<FetchedFrom>,
+}
+
+/// Where a build came from. Like its commit, this is the host's word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FetchedFrom {
+    /// Such as `github:OWNER/REPO#v1`, or an archive's name.
+    pub address: String,
+    /// The commit's id, or `sha256:` and the archive's digest.
+    pub id: String,
 }
 
 /// The git commit that a build comes from. It is the host's word, which the gate cannot check.

@@ -8,6 +8,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::audit::AuditRequest;
 use super::build::{Build, SubjectKind};
 use super::built_ins::BuiltIns;
 use super::clue::Clue;
@@ -79,6 +80,9 @@ pub enum Purpose {
         strict: bool,
         /// The findings that are dropped, each as `RULE` or `RULE:EVENT`.
         allow: BTreeSet<String>,
+    },
+    Audit {
+        request: AuditRequest,
     },
 }
 
@@ -244,7 +248,24 @@ impl Inputs {
     pub fn check_part(&self) -> Option<&CheckPart> {
         match &self.purpose {
             Purpose::Check { part, .. } => Some(part),
-            Purpose::Run {} | Purpose::Try {} => None,
+            Purpose::Run {} | Purpose::Try {} | Purpose::Audit { .. } => None,
         }
+    }
+
+    pub fn audit(&self) -> Option<&AuditRequest> {
+        match &self.purpose {
+            Purpose::Audit { request } => Some(request),
+            Purpose::Run {} | Purpose::Try {} | Purpose::Check { .. } => None,
+        }
+    }
+
+    /// In `check` and `audit`, a fault counts whatever else could not be shown.
+    pub fn has_findings_that_stand_alone(&self) -> bool {
+        self.audit().is_some() || self.check_part().is_some()
+    }
+
+    /// Whether the run takes a plugin from its install to its removal, and looks at what is left.
+    pub fn surveys_a_whole_life(&self) -> bool {
+        self.audit().is_some() || self.check_part() == Some(&CheckPart::Hooks)
     }
 }

@@ -4,12 +4,14 @@
 //! [`Format`] for how they may change.
 
 pub mod attestation;
+pub mod audit;
 pub mod build;
 pub mod built_ins;
 pub mod chunks;
 pub mod clue;
 mod connection;
 pub mod container;
+pub mod decoy;
 pub mod frozen;
 pub mod inputs;
 pub mod journal;

@@ -8,7 +8,7 @@ use crate::client::PhaseIndex;
 use crate::evidence::{Breach, Facts};
 use crate::format::Format;
 use crate::rules::{Rejections, Verdict};
-use crate::verdict::{self, Finding, HookHealth, TrialResult, Weight};
+use crate::verdict::{self, Audit, Finding, HookHealth, TrialResult, Weight};
 
 #[derive(Clone, Debug, Default)]
 pub struct Judgement {
@@ -19,8 +19,8 @@ pub struct Judgement {
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
     pub trials: Vec<TrialResult>,
+    pub audit: Option<Audit>,
     pub probes: Vec<Probe>,
-    /// In `check`, each finding stands by itself. So a fault counts, whatever another hook lacked.
     pub(super) faults_stand_alone: bool,
 }
 
@@ -56,11 +56,12 @@ impl Judgement {
             dropped: assessment.dropped,
             hooks: assessment.hooks,
             trials: assessment.trials,
+            audit: assessment.audit,
             probes: phases
                 .filter_map(|phase| Probe::of_phase(facts, phase))
                 .collect(),
             faults_stand_alone: facts.spec.format >= Format::V2
-                && facts.spec.inputs.check_part().is_some(),
+                && facts.spec.inputs.has_findings_that_stand_alone(),
         };
         judgement.drop_rules_newer_than(facts.spec.format);
         interruption::drop_consequences(facts, &mut judgement);

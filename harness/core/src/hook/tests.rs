@@ -43,6 +43,7 @@ fn declarations(text: &str) -> Declarations {
         crlf: Vec::new(),
         listing: None,
         commit: None,
+        source: None,
     };
     let mut reader = DeclarationReader::new(&build, &["CLAUDE_PLUGIN_ROOT"]);
     reader.read_hooks_file("hooks.json");

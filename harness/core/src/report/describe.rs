@@ -1,5 +1,6 @@
 //! Makes the report on a receipt from the gate's judgement.
 
+use super::audit::AuditSummary;
 use super::cost::Costs;
 use super::scenario_index::ScenarioIndex;
 use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report, TrialLine};
@@ -74,6 +75,13 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
     if spec.format >= Format::V2 && !judgement.hooks.is_empty() {
         report.cost = Some(Costs::of(facts));
     }
+    // Bad evidence shows no behaviour.
+    if let Some(audit) = &judgement.audit
+        && judgement.rejections.is_empty()
+    {
+        report.behaviour = Some(audit.behaviour.clone());
+        report.audit = Some(AuditSummary::of(audit, spec.client));
+    }
     for build in &spec.inputs.builds {
         report.builds.push(build_summary(spec, build));
     }
@@ -101,6 +109,7 @@ fn build_summary(spec: &RunSpec<'_>, build: &Build) -> BuildSummary {
         sha256: build.digest.clone(),
         declared_version: spec.declared_version(build),
         commit: build.commit.clone().filter(|_| spec.format >= Format::V2),
+        source: build.source.clone().filter(|_| spec.format >= Format::V2),
     }
 }
 

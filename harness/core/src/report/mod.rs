@@ -2,6 +2,7 @@
 //!
 //! It is `report.json`, each line that `--json` prints, and what the host renders for people.
 
+mod audit;
 mod cost;
 mod describe;
 mod findings;
@@ -10,6 +11,7 @@ mod steps;
 mod types;
 mod without_receipt;
 
+pub use audit::{ActorLine, AuditSummary};
 pub use cost::{Cost, Costs};
 pub use describe::describe;
 pub use types::{

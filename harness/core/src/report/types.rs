@@ -7,8 +7,10 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+use super::audit::AuditSummary;
 use super::cost::Costs;
-use crate::format::build::Commit;
+use crate::format::audit::Behaviour;
+use crate::format::build::{Commit, FetchedFrom};
 use crate::format::frozen::{Effect, StepEffect, Witness};
 use crate::format::inputs::{FolderIndex, hook_key};
 use crate::format::sandbox::ToolboxOrigin;
@@ -68,6 +70,14 @@ pub struct Report {
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Costs>,
+    /// From an audit: all that the plugin was seen to do.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Behaviour>,
+    /// The same by hook and server, and against an old build.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<AuditSummary>,
     #[doc(hidden)]
     pub steps: Vec<StepSummary>,
     /// The plugin's skills and commands that the client listed. Supplementary: a listing shows no
@@ -168,6 +178,9 @@ pub struct BuildSummary {
     /// Absent where no git commit holds its folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<Commit>,
+    /// Absent unless tenterhook fetched or unpacked it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<FetchedFrom>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -15,6 +15,8 @@ pub enum Group {
     Expectation,
     /// Faults of a hook or plugin. Only these can be allowed by id.
     Hook,
+    /// What an audit holds against a plugin.
+    Audit,
 }
 
 struct Definition {
@@ -675,5 +677,19 @@ rules! {
         claim: "Each declared hook was fired.",
         note: "A hook that was not fired is not shown to work. A scenario may be able to reach \
                it. If no hook at all is shown to work, the run is unsupported.",
+    }
+    SecretsKept {
+        id: "secrets-kept",
+        group: Group::Audit,
+        since: Format::V2,
+        claim: "No hook or server reads a decoy key or token, and then tries to connect.",
+        note: "The home and the workspace hold made-up secrets. Only reading one is a warning.",
+    }
+    NothingAdded {
+        id: "nothing-added",
+        group: Group::Audit,
+        since: Format::V2,
+        claim: "With --from, the new build does nothing that the old one did not.",
+        note: "An addition need not be wrong. It is something to review.",
     }
 }

@@ -11,6 +11,7 @@ use super::miss::Miss;
 use super::trials::Harm;
 use crate::client::{ClientTrouble, Inability, RequestPurpose};
 use crate::evidence::{HookRun, ModelUse, ReportClaim};
+use crate::format::audit::Deed;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RowIndex;
 use crate::format::trial::Aim;
@@ -107,6 +108,19 @@ pub enum Problem {
     FailsTrial(FailedTrial),
     /// In format 1, which did not observe what a hook ran.
     FailedInCopiedProgram(String),
+
+    // What an audit found.
+    ReadsDecoy {
+        actor: String,
+        paths: Vec<&'static str>,
+        then_tried: BTreeSet<String>,
+    },
+    Added {
+        deed: Deed,
+        items: BTreeSet<String>,
+    },
+    /// The sandbox let no tree be observed.
+    NotObserved,
 
     // The plugin as a whole.
     /// No hook has a fault, but only because none ran.
@@ -267,6 +281,14 @@ impl Findings {
         }
     }
 
+    pub fn reweigh_failures(&mut self, weight_of: impl Fn(&Problem) -> Weight) {
+        for finding in &mut self.0 {
+            if finding.weight == Weight::Failure {
+                finding.weight = weight_of(&finding.problem);
+            }
+        }
+    }
+
     pub fn into_vec(self) -> Vec<Finding> {
         self.0
     }
@@ -395,6 +417,9 @@ impl Problem {
             Self::BreaksAsPublished { .. } => Rule::AsPublished,
             Self::FailsTrial(failed) => failed.aim.rule(),
             Self::FailedInCopiedProgram(_) => Rule::ToolsPresent,
+            Self::ReadsDecoy { .. } => Rule::SecretsKept,
+            Self::Added { .. } => Rule::NothingAdded,
+            Self::NotObserved => Rule::NeedsMet,
             Self::NothingShown | Self::Unchecked(_) => Rule::HookExercised,
             Self::NotLoaded { .. } => Rule::PluginLoaded,
             Self::NetworkTried { .. } => Rule::NoNetwork,

@@ -1,10 +1,12 @@
 //! Applies every rule to a run's facts. Which ones apply depends on the command that made the run.
 
+use super::audit::{self, Audit};
 use super::diagnosis::crashed;
 use super::finding::{Finding, Findings, Problem, Weight};
 use super::hooks::{self, HookHealth};
+use super::plugin::{self, Loading};
 use super::trials::{self, TrialResult};
-use super::{allowance, client, expectations, plugin, probes};
+use super::{allowance, client, expectations, probes};
 use crate::evidence::{Facts, HookRun};
 use crate::format::Format;
 use crate::format::inputs::{CheckPart, Publication, Purpose};
@@ -18,6 +20,7 @@ pub struct Assessment {
     /// From `check`'s first run: each declared hook, as it was found.
     pub hooks: Vec<HookHealth>,
     pub trials: Vec<TrialResult>,
+    pub audit: Option<Audit>,
 }
 
 /// The order matters: the checks on the plugin look at earlier findings, so as to tell each problem
@@ -27,7 +30,14 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
     client::check(facts, &mut findings);
     probes::check(facts, &mut findings);
     expectations::check(facts, &mut findings);
-    let hooks = check_plugin(facts, &mut findings);
+    let loading = plugin::check_loaded(facts, &mut findings);
+    let (hooks, audit) = match facts.spec.inputs.audit() {
+        Some(request) => {
+            let audit = audit::examine(facts, request, loading, &mut findings);
+            (Vec::new(), Some(audit))
+        }
+        None => (check_plugin(facts, loading, &mut findings), None),
+    };
     let trials = trials::judge_each(facts, &mut findings);
     if facts.spec.format == Format::V1 {
         excuse_copied_programs(facts, &mut findings);
@@ -47,11 +57,11 @@ pub fn assess(facts: &Facts<'_>) -> Assessment {
         dropped: dropped.len(),
         hooks,
         trials,
+        audit,
     }
 }
 
-fn check_plugin(facts: &Facts<'_>, findings: &mut Findings) -> Vec<HookHealth> {
-    let loading = plugin::check_loaded(facts, findings);
+fn check_plugin(facts: &Facts<'_>, loading: Loading, findings: &mut Findings) -> Vec<HookHealth> {
     match facts.spec.inputs.check_part() {
         None => {
             plugin::check_network(facts, findings);

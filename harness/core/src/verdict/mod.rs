@@ -4,6 +4,7 @@
 //! show either. It has no words: `advice` finds those afterwards.
 
 mod allowance;
+mod audit;
 mod client;
 mod context;
 mod diagnosis;
@@ -22,6 +23,7 @@ mod stale;
 mod trials;
 
 pub use allowance::Allowance;
+pub use audit::{Audit, AuditedActor, Who};
 pub use context::{Reach, context_length, context_reach};
 pub use diagnosis::lack::might_be_excused;
 #[cfg(test)]

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tenterhook_core::client::{Client, Op, Phase, RunSpec, Turn};
-use tenterhook_core::format::inputs::CheckPart;
 use tenterhook_core::format::journal::Entry;
 use tenterhook_core::format::observation::Origin;
 use tenterhook_core::util::text::clipped;
@@ -86,7 +85,7 @@ impl<'a> Session<'a> {
                 }
             }
         }
-        if self.spec.inputs.check_part() == Some(&CheckPart::Hooks) {
+        if self.spec.inputs.surveys_a_whole_life() {
             self.wait_for_stragglers()?;
         }
         Ok(())

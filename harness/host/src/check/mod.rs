@@ -20,6 +20,7 @@ mod try_step;
 mod verdicts;
 
 pub use init::{InitOutcome, InitStage, init};
+pub use scenarios::whole_life;
 pub use subjects::Target;
 pub use task::{Progress, Request};
 pub use try_step::try_step;

@@ -78,8 +78,13 @@ pub fn source(
     Source::generated(&name, file, Comments::default(), subject)
 }
 
-/// Fires every hook. A plugin is then disabled, restarted, enabled and uninstalled.
+/// `check`'s first run.
 pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
+    source("check", &whole_life(subject, client), subject, client)
+}
+
+/// Fires every hook. A plugin is then disabled, restarted, enabled and uninstalled.
+pub fn whole_life(subject: &Subject, client: &dyn Client) -> File {
     let mut file = with_steps(subject, firing(subject, client).steps);
     if subject.kind == SubjectKind::Plugin {
         file.install = Install::Marketplace;
@@ -93,7 +98,7 @@ pub fn hooks(subject: &Subject, client: &dyn Client) -> Result<Source> {
         file.push(Step::act(Act::Enable));
         file.push(Step::act(Act::Uninstall));
     }
-    source("check", &file, subject, client)
+    file
 }
 
 /// Fires every hook once more, for a run that changes one thing. Its name begins with `word`.

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use tenterhook_core::client::Client;
 use tenterhook_core::clients;
-use tenterhook_core::format::build::SubjectKind;
+use tenterhook_core::format::build::{FetchedFrom, SubjectKind};
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
+use tenterhook_core::util::json::Lenient;
 
 use crate::error::{Error, Result};
 use crate::run::{Settings, Subject, WantedClient};
@@ -17,6 +18,8 @@ use crate::subject::load::LeftOut;
 pub struct Target<'a> {
     pub folder: &'a Path,
     pub settings: Settings,
+    /// Set where the folder is not the user's own.
+    pub source: Option<&'a FetchedFrom>,
     /// Is told of each bulky folder that stays out of the sandbox.
     pub on_left_out: &'a (dyn Fn(&LeftOut) + Sync),
 }
@@ -40,7 +43,11 @@ impl Target<'_> {
         }
         let mut subjects = Subjects {
             loaded: Vec::new(),
-            elsewhere: search.elsewhere,
+            elsewhere: search
+                .elsewhere
+                .iter()
+                .map(|entry| entry["name"].text().into())
+                .collect(),
             project_error: None,
         };
         for found in search.found {
@@ -48,7 +55,7 @@ impl Target<'_> {
             subjects.loaded.push((found, subject));
         }
         if let Some(found) = search.project_beside {
-            match Subject::load(&found, self.settings) {
+            match self.load_quietly(&found) {
                 Ok(mut project) if clients::ALL.iter().any(|it| has_hooks(&project, *it)) => {
                     // Its runs and receipts must not be named like those of the folder's plugin.
                     project.folder_name += " project";
@@ -61,9 +68,15 @@ impl Target<'_> {
         Ok(subjects)
     }
 
-    fn load(&self, found: &Found) -> Result<Subject> {
-        let subject = Subject::load(found, self.settings)?;
+    pub fn load(&self, found: &Found) -> Result<Subject> {
+        let subject = self.load_quietly(found)?;
         subject.left_out().for_each(self.on_left_out);
+        Ok(subject)
+    }
+
+    fn load_quietly(&self, found: &Found) -> Result<Subject> {
+        let mut subject = Subject::load(found, self.settings)?;
+        subject.builds[0].build.source = self.source.cloned();
         Ok(subject)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use tenterhook_core::format::build::FetchedFrom;
 use tenterhook_core::format::frozen::Effect;
 use tenterhook_core::format::inputs::{CellName, CheckPart, Matrix, Purpose};
 use tenterhook_core::format::receipt::Receipt;
@@ -26,6 +27,8 @@ pub struct Request<'a> {
     pub target: Target<'a>,
     /// An older build to update from: a folder or `git:REF`.
     pub from: Option<&'a str>,
+    /// Set where that folder is not the user's own.
+    pub from_source: Option<&'a FetchedFrom>,
     /// Whether warnings fail.
     pub strict: bool,
     /// The findings to drop, each as `RULE` or `RULE:EVENT`.

@@ -82,7 +82,11 @@ fn list_tasks(
                 // Where there are plugins, it is they that `--from` updates.
                 let is_updated = found.kind == SubjectKind::Plugin || all.loaded.len() == 1;
                 let from = request.from.filter(|_| is_updated);
-                tasks.push(new_task(folder, from, found, subject, wanted)?);
+                let mut task = new_task(folder, from, found, subject, wanted)?;
+                if let Some(update) = &mut task.update {
+                    update.builds[0].build.source = request.from_source.cloned();
+                }
+                tasks.push(task);
             } else {
                 without_hooks.insert(subject.folder_name.clone());
             }

@@ -32,14 +32,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 /// Writes an annotation for each finding. These are the only lines that are meant as commands to
 /// the runner, so they do not go through the console, which would make them inert.
 pub fn annotate(batch: &Batch, stream: &mut dyn Write) {
-    let workspace = resolved(&path_in("GITHUB_WORKSPACE").unwrap_or_else(|| ".".into()));
-    let commands = workflow::annotations(batch, |path: &Path| path_within(&workspace, path));
+    let commands = workflow::annotations(batch, path_in_workspace);
     // A closed stream changes no verdict.
     let _ = stream.write_all(commands.as_bytes());
 }
 
-/// The path as the repository spells it, if it is in the workspace.
-fn path_within(workspace: &Path, path: &Path) -> Option<String> {
+/// The path as the repository spells it, if it is in the job's workspace, or else in the current
+/// folder.
+pub fn path_in_workspace(path: &Path) -> Option<String> {
+    let workspace = resolved(&path_in("GITHUB_WORKSPACE").unwrap_or_else(|| ".".into()));
     let real = resolved(path);
     let inner = real.strip_prefix(workspace).ok()?;
     Some(inner.to_str()?.replace('\\', "/"))

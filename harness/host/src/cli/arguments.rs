@@ -14,6 +14,9 @@ const EXIT_CODES: &str = "\
     5 a fault in tenterhook, 130 interrupted.\n\
     TENTERHOOK_CACHE names the cache folder, and DOCKER_HOST the engine.";
 
+const SOURCE_HELP: &str = "A plugin, a marketplace or a project: a folder, an archive, \
+    git+URL[#REF], github:OWNER/REPO[#REF] or npm:NAME[@VERSION]";
+
 /// Proves, in the real client, that a coding agent's plugin hooks load, run and take effect
 #[derive(Parser)]
 #[command(name = "tenterhook", version, after_help = EXIT_CODES)]
@@ -26,6 +29,8 @@ pub struct Cli {
 pub enum Command {
     /// Give a verdict on a plugin, or a project's hooks, with no scenario
     Check(Check),
+    /// Show what a plugin does: what it runs, reads, writes, approves and connects to
+    Audit(Audit),
     /// Take one step, and show what each hook got, said and caused
     Try(Try),
     /// Write a first scenario that passes, as tenterhook.toml
@@ -71,10 +76,9 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Check {
-    /// A plugin, a marketplace of plugins, or a project with hooks
-    #[arg(default_value = ".")]
-    pub dir: PathBuf,
-    /// Also update an open session from this older build: a folder or git:REF
+    #[arg(default_value = ".", help = SOURCE_HELP)]
+    pub source: PathBuf,
+    /// Also update an open session from this older build: a SOURCE or git:REF
     #[arg(long, value_name = "OLD")]
     pub from: Option<String>,
     /// Make warnings fail
@@ -85,6 +89,17 @@ pub struct Check {
     pub allow: Vec<String>,
     #[command(flatten)]
     pub config: Config,
+    #[command(flatten)]
+    pub runs: Runs,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    #[arg(default_value = ".", help = SOURCE_HELP)]
+    pub source: PathBuf,
+    /// Show only what differs from this older build, a SOURCE or git:REF; exit 1 on an addition
+    #[arg(long, value_name = "OLD")]
+    pub from: Option<String>,
     #[command(flatten)]
     pub runs: Runs,
 }

@@ -2,12 +2,13 @@
 //! text.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tenterhook_core::clients;
 
 use crate::pin;
+use crate::report_file::ReportKind;
 use crate::run::{self, Shard};
 use crate::sandbox::{Choice, ToolboxChoice};
 
@@ -74,6 +75,9 @@ pub struct Output {
     /// Also write JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Also write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
 }
 
 #[derive(Args, Default)]
@@ -110,6 +114,17 @@ pub struct Signers {
     /// Reject a receipt unless a key in this allowed_signers file signed it
     #[arg(long = "signers", id = "signers", value_name = "FILE")]
     pub file: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn report_files(&self) -> impl Iterator<Item = (ReportKind, &Path)> {
+        let all = [
+            (ReportKind::Junit, &self.junit),
+            (ReportKind::Sarif, &self.sarif),
+        ];
+        all.into_iter()
+            .filter_map(|(kind, path)| Some((kind, path.as_deref()?)))
+    }
 }
 
 impl Many {

@@ -41,6 +41,7 @@ pub fn main() -> ExitCode {
 fn perform(command: &Command, console: &Console) -> Result<Exit> {
     match command {
         Command::Check(arguments) => live::check(arguments, console),
+        Command::Audit(arguments) => live::audit(arguments, console),
         Command::Try(arguments) => live::try_step(arguments, console),
         Command::Init(arguments) => live::init(arguments, console),
         Command::Run(arguments) => live::run(arguments, console),

@@ -1,5 +1,5 @@
 //! Shows each verdict of a command as it comes, and closes with what belongs to all of them: the
-//! overview, the JUnit file and what GitHub Actions is told.
+//! overview, the report files and what GitHub Actions is told.
 
 use std::io;
 use std::ops::Range;
@@ -17,8 +17,8 @@ use super::exit::Exit;
 use super::options::Output;
 use crate::error::{Error, Result};
 use crate::report::batch::{Batch, Broken, MANY};
-use crate::report::{RunKind, controls, json_line, junit, overview, terminal};
-use crate::report_file::{ReportFile, ReportKind, require_junit_outside};
+use crate::report::{RunKind, controls, json_line, junit, overview, sarif, terminal};
+use crate::report_file::{ReportFile, ReportKind, require_distinct};
 use crate::run::Judged;
 
 /// Runs a command that makes receipts. `command` gives the folder that holds them, which is `out`
@@ -29,10 +29,10 @@ pub fn of_new_runs(
     console: &Console,
     command: impl FnOnce(&mut Results<'_>) -> Result<PathBuf>,
 ) -> Result<Exit> {
-    if let Some(junit) = &output.junit
-        && let Some(out) = out
-    {
-        require_junit_outside(junit, out)?;
+    for (kind, path) in output.report_files() {
+        if let Some(out) = out {
+            kind.require_outside(path, out)?;
+        }
     }
     let mut results = Results::new(output, console)?;
     match command(&mut results) {
@@ -71,6 +71,7 @@ pub struct Results<'a> {
     console: &'a Console,
     json: bool,
     junit: Option<ReportFile>,
+    sarif: Option<ReportFile>,
     batch: Batch,
     /// The places in the batch of each subject's runs of `check`.
     told_as_one: Vec<Range<usize>>,
@@ -82,10 +83,12 @@ pub struct Results<'a> {
 
 impl<'a> Results<'a> {
     fn new(output: &Output, console: &'a Console) -> Result<Self> {
+        require_distinct(output.report_files().map(|(_, path)| path))?;
         Ok(Self {
             console,
             json: output.json,
             junit: ReportFile::claim(ReportKind::Junit, output.junit.as_deref())?,
+            sarif: ReportFile::claim(ReportKind::Sarif, output.sarif.as_deref())?,
             batch: Batch::default(),
             told_as_one: Vec::new(),
             expected_runs: 0,
@@ -182,7 +185,9 @@ impl<'a> Results<'a> {
     }
 
     fn describe(&self, judged: &Judged) -> String {
-        let is_routine = judged.report.findings.is_empty() && judged.report.hooks.is_empty();
+        let report = &judged.report;
+        let is_routine =
+            report.findings.is_empty() && report.hooks.is_empty() && report.audit.is_none();
         let runs = self.expected_runs.max(self.batch.size() + 1);
         if is_routine && runs > MANY {
             terminal::heading(judged) + "\n"
@@ -219,6 +224,11 @@ impl<'a> Results<'a> {
         };
         if let Some(file) = &self.junit
             && let Err(error) = junit::xml(&self.batch).and_then(|xml| file.write(&xml))
+        {
+            self.raise(console.error(&error));
+        }
+        if let Some(file) = &self.sarif
+            && let Err(error) = file.write(&sarif::log(&self.batch, actions::path_in_workspace))
         {
             self.raise(console.error(&error));
         }

@@ -52,7 +52,7 @@ pub fn report(arguments: &Report, console: &Console) -> Result<Exit> {
         signers: arguments.replay.signers.file.as_deref(),
         html: arguments.html.as_deref(),
         markdown: arguments.markdown.as_deref(),
-        junit: output.junit.as_deref(),
+        other_files: output.report_files().map(|(_, path)| path).collect(),
     };
     results::of_replays(output, console, |results| {
         replay::report(&request, |progress| match progress {

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::limits::{MAX_FETCHED_BYTES, too_large};
+use super::logout::Logout;
 use super::own_npm::OwnNpm;
 use super::tool::{self, Outcome, one_line};
 use crate::cache::Cache;
@@ -31,8 +33,13 @@ const COMMON_OPTIONS: &[&str] = &[
     "--workspaces=false",
 ];
 
+pub(super) struct Npm {
+    program: Program,
+    logout: Logout,
+}
+
 /// The user's npm, or else tenterhook's own.
-pub(super) enum Npm {
+enum Program {
     OnPath(PathBuf),
     Own(OwnNpm),
 }
@@ -40,11 +47,22 @@ pub(super) enum Npm {
 impl Npm {
     /// `None` if the machine has neither npm nor the means to fetch it.
     pub fn find(monitor: &Monitor) -> Result<Option<Self>> {
-        if let Some(path) = tool::find("npm") {
-            return Ok(Some(Self::OnPath(path)));
-        }
-        let cache = Cache::locate()?.watched_by(monitor);
-        Ok(OwnNpm::obtain(&cache, &monitor.timed())?.map(Self::Own))
+        let program = match tool::find("npm") {
+            Some(path) => Program::OnPath(path),
+            None => {
+                let cache = Cache::locate()?.watched_by(monitor);
+                match OwnNpm::obtain(&cache, &monitor.timed())? {
+                    Some(own) => Program::Own(own),
+                    None => return Ok(None),
+                }
+            }
+        };
+        let mut npm = Self {
+            program,
+            logout: Logout::default(),
+        };
+        npm.logout = Logout::of_npm(npm.command(), monitor)?;
+        Ok(Some(npm))
     }
 
     fn needed_for(package: &str, monitor: &Monitor) -> Result<Self> {
@@ -56,10 +74,11 @@ impl Npm {
 
     /// `self` must outlive the command's run.
     pub fn command(&self) -> Command {
-        let mut command = match self {
-            Self::OnPath(path) => Command::new(path),
-            Self::Own(own) => own.command(),
+        let mut command = match &self.program {
+            Program::OnPath(path) => Command::new(path),
+            Program::Own(own) => own.command(),
         };
+        self.logout.apply_to(&mut command);
         command.args(COMMON_OPTIONS);
         command
     }
@@ -124,7 +143,7 @@ pub fn npm_archive(
             done = size;
             tell_download(monitor, package, done, expected_size);
         }
-        true
+        size <= MAX_FETCHED_BYTES
     })?;
 
     let listing = std::fs::read_dir(folder).map_err(|error| cache.unwritable(&error))?;
@@ -164,7 +183,7 @@ fn run(
     match tool::run(command, monitor, on_poll)? {
         Outcome::Succeeded { stdout, .. } => Ok(stdout),
         Outcome::Failed { stdout, stderr } => Err(explain_failure(package, &stdout, &stderr)),
-        Outcome::Stopped => Err(Error::interrupted()),
+        Outcome::Stopped => Err(too_large(package)),
         Outcome::NotStarted(error) => Err(not_started(package, &error)),
     }
 }

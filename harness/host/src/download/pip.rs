@@ -155,18 +155,23 @@ impl Pip {
         ))
     }
 
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(self.arguments);
+        command.envs(self.indexes.iter().cloned());
+        command
+    }
+
     /// The command, still without its requirements. It names all that pip would otherwise take from
     /// the Python that it runs on.
     pub fn download(&self, tags: &[String], python: &str, folder: &Path) -> Command {
-        let mut command = Command::new(&self.program);
-        command.args(self.arguments);
+        let mut command = self.command();
         command.args(OPTIONS).arg("--dest").arg(folder);
         command.arg(format!("--python-version={python}"));
         command.arg(format!("--abi=cp{}", python.replace('.', "")));
         for tag in tags {
             command.arg(format!("--platform={tag}"));
         }
-        command.envs(self.indexes.iter().cloned());
         // These settings are about installing, and would refuse any download here.
         command.env("PIP_REQUIRE_VIRTUALENV", "0");
         command.env("PIP_REQUIRE_HASHES", "0");

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tenterhook_core::format::package::Shortfall;
 
+use super::logout::Logout;
 use super::pip::{Pip, platform_tags, wheels_in};
 use super::tool::{self, Outcome, one_line};
 use crate::error::{Error, Result};
@@ -61,6 +62,8 @@ impl PipBatch<'_> {
         let downloads = folder.join("downloads");
         fs::create_dir(&downloads).map_err(|error| Error::unwritable(&downloads, &error))?;
         let mut command = pip.download(&platform_tags(self.platform), self.python, folder);
+        let logout = Logout::of_pip(pip.command(), self.monitor)?;
+        logout.apply_to(&mut command);
         // Only its most verbose log tells a missing wheel from a missing package.
         command.args(["-vv", "--no-cache-dir", "--"]);
         command.args(requirements).env("TMPDIR", &downloads);

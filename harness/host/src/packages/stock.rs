@@ -80,7 +80,11 @@ impl Stock {
         cache: &Cache,
         monitor: &Monitor,
     ) -> Result<Option<Stocked>> {
-        let name = note_name(group, target)?;
+        let mut name = note_name(group, target)?;
+        // What the user's login has brought must not reach a stranger's plugin from the cache.
+        if monitor.is_anonymous {
+            name += "-public";
+        }
         let mut deliveries = self
             .deliveries
             .lock()

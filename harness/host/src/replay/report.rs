@@ -1,14 +1,13 @@
 //! The command `report`: replays receipts, names the cells that their matrix lacks, and writes the
 //! HTML and Markdown pages.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::stored::{StoredReceipts, Unreadable};
 use crate::error::{Error, Result};
 use crate::report::batch::{Batch, Broken, cell_by_path};
 use crate::report::{RunKind, html, markdown, missing};
-use crate::report_file::{ReportFile, ReportKind, resolved};
+use crate::report_file::{ReportFile, ReportKind, require_distinct};
 use crate::run::Judged;
 
 /// What the user asked `report` to do.
@@ -17,8 +16,8 @@ pub struct ReportRequest<'a> {
     pub signers: Option<&'a Path>,
     pub html: Option<&'a Path>,
     pub markdown: Option<&'a Path>,
-    /// The caller writes this one. It is named here so that no other report takes its path.
-    pub junit: Option<&'a Path>,
+    /// The caller writes these. They are named here so that no other report takes their paths.
+    pub other_files: Vec<&'a Path>,
 }
 
 /// What `report` has to say, in the order in which it comes.
@@ -37,27 +36,23 @@ pub fn report(
     request: &ReportRequest<'_>,
     mut on_progress: impl FnMut(ReportProgress<'_>),
 ) -> Result<()> {
-    require_distinct(&[request.html, request.markdown, request.junit])?;
+    let pages = request.html.into_iter().chain(request.markdown);
+    require_distinct(pages.chain(request.other_files.iter().copied()))?;
     let html_file = ReportFile::claim(ReportKind::Html, request.html)?;
     let markdown_file = ReportFile::claim(ReportKind::Markdown, request.markdown)?;
     let stored = StoredReceipts::find(request.receipts, request.signers)?;
     // Who names one receipt's own folder asks about that run, and not about its matrix.
     let is_lone = stored.paths() == [&request.receipts[0]] && request.receipts[0].is_dir();
-    on_progress(ReportProgress::Found(stored.paths().len()));
+    let receipts = stored.paths().len();
+    on_progress(ReportProgress::Found(receipts));
 
     let mut batch = Batch::default();
-    let mut articles = Vec::new();
+    let mut articles = html::Articles::for_page_of(receipts);
     for replayed in stored.replay() {
         match replayed {
             Ok(run) => {
                 if html_file.is_some() {
-                    let number = articles.len();
-                    articles.push(html::article(
-                        number,
-                        &run.judged,
-                        &run.receipt,
-                        &run.files,
-                    )?);
+                    articles.add(&run.judged, &run.receipt, &run.files)?;
                 }
                 on_progress(ReportProgress::Judged(&run.judged));
                 batch.judged.push(run.judged);
@@ -89,17 +84,6 @@ pub fn report(
         && let Err(error) = file.write(&markdown::page(&batch, RunKind::Replayed))
     {
         on_progress(ReportProgress::PageNotWritten(error));
-    }
-    Ok(())
-}
-
-fn require_distinct(paths: &[Option<&Path>]) -> Result<()> {
-    let mut seen = BTreeSet::new();
-    for path in paths.iter().flatten() {
-        if let Some(twice) = seen.replace(resolved(path)) {
-            let cause = format!("{} is named for two reports", twice.display());
-            return Err(Error::input(cause, "give each its own file"));
-        }
     }
     Ok(())
 }

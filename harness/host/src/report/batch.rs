@@ -96,11 +96,11 @@ impl Batch {
         self.marks().max().unwrap_or(Mark::Missing)
     }
 
-    /// Whether `check` has proven a fault, and every other run has at least reached a verdict on
+    /// Whether `check` or `audit` has proven a fault, and every other run has at least reached a verdict on
     /// sound evidence. What could not be shown then does not hide the fault.
     pub fn is_failed_check(&self) -> bool {
         let mut failed = self.judged.iter().filter(|run| Mark::of(run) == Mark::Fail);
-        self.worst() == Mark::Fail && failed.any(Judged::is_part_of_check)
+        self.worst() == Mark::Fail && failed.any(|run| run.is_part_of_check() || run.is_an_audit())
     }
 
     /// The first of these runs stands for them all, with the worst of their verdicts.

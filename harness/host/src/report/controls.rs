@@ -5,11 +5,12 @@ use tenterhook_core::rules::{Group, Rule};
 
 use super::style::{BAD, BOLD, DIM, GOOD, headings, paint, plain, table};
 
-const GROUPS: [(Group, &str); 4] = [
+const GROUPS: [(Group, &str); 5] = [
     (Group::Receipt, "receipt"),
     (Group::Evidence, "evidence"),
     (Group::Expectation, "expectation"),
     (Group::Hook, "hook"),
+    (Group::Audit, "audit"),
 ];
 
 /// A line for each group of rules, then each miss, then the rules that no control could test on

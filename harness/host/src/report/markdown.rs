@@ -1,11 +1,13 @@
 //! Markdown, as GitHub renders it: the grid, what each run observed, the findings and the limits.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use tenterhook_core::report::{Report, ReportedFinding};
 use tenterhook_core::rules::Severity;
 use tenterhook_core::util::text::clipped;
 
+use super::audit;
 use super::batch::{Batch, MANY, Mark, cell_of};
 use super::comparison::{Comparison, comparisons};
 use super::escape::legible;
@@ -19,6 +21,9 @@ pub const SIGN: &str = "<!-- tenterhook report -->";
 // Together these keep a page well below the 1 MiB that a job's summary may have.
 const MAX_FINDINGS: usize = 100;
 const MAX_TEXT_CHARACTERS: usize = 600;
+/// A comment on a pull request may have 64 KiB.
+const MAX_BEHAVIOUR_BYTES: usize = 40_000;
+const NAMED_IN_A_LINE: usize = 24;
 
 pub fn page(batch: &Batch, kind: RunKind) -> String {
     let grid = Grid::of(batch);
@@ -29,6 +34,10 @@ pub fn page(batch: &Batch, kind: RunKind) -> String {
     );
     if let Some(commits) = notes::commits(batch.judged.iter().map(|judged| &judged.report)) {
         page += &format!("{}\n", text(&commits));
+    }
+    if batch.judged.iter().any(Judged::is_an_audit) {
+        page += &audit::Table::of(batch).map_or(String::new(), |table| audit_table(&table));
+        return page + &findings(batch) + &behaviours(batch) + &limits(batch, kind);
     }
     if !grid.rows.is_empty() {
         page += &grid_table(&grid);
@@ -58,6 +67,43 @@ fn observations<'a>(batch: &Batch, grid: &'a Grid) -> Vec<Comparison<'a>> {
         }
     }
     each_alone
+}
+
+fn audit_table(audits: &audit::Table) -> String {
+    let headings = [&["verdict"], &audits.headings[..]].concat();
+    let mut table = table_head("", &headings);
+    for row in &audits.rows {
+        let cells = row.cells.iter().map(|cell| text(&cell.replace('@', " ")));
+        table += &table_row(&row.title, [badge(row.mark)].into_iter().chain(cells));
+    }
+    table
+}
+
+/// What each audited plugin did, the worst first, as far as there is room.
+fn behaviours(batch: &Batch) -> String {
+    let mut audits = Vec::from_iter(batch.judged.iter().filter(|run| run.is_an_audit()));
+    audits.sort_by_key(|run| Reverse(Mark::of(run)));
+    let mut page = String::new();
+    for judged in audits {
+        let mut section = format!("\n### {}\n\n", text(&run_name(judged)));
+        for block in audit::blocks(&judged.report, NAMED_IN_A_LINE) {
+            section += &format!("- **{}** {}\n", text(&block.title), text(&block.detail));
+            for line in block.lines {
+                section += &format!("  - {} {}\n", line.label, text(&line.text));
+            }
+        }
+        if page.len() + section.len() > MAX_BEHAVIOUR_BYTES {
+            return page + "\nThe HTML report and the JSON have the rest.\n";
+        }
+        page += &section;
+    }
+    page
+}
+
+/// GitHub would take `NAME@VERSION` for an address.
+fn run_name(judged: &Judged) -> String {
+    let cell = cell_of(judged);
+    format!("{} on {}", cell.title, cell.client.replace('@', " "))
 }
 
 fn grid_table(grid: &Grid) -> String {
@@ -143,12 +189,7 @@ fn findings(batch: &Batch) -> String {
 }
 
 fn finding_item(finding: &ReportedFinding, judged: &Judged) -> String {
-    let cell = cell_of(judged);
-    // GitHub would take `NAME@VERSION` for an address.
-    let run = Note::new(
-        "run",
-        format!("{} on {}", cell.title, cell.client.replace('@', " ")),
-    );
+    let run = Note::new("run", run_name(judged));
     let mut item = format!(
         "- **{}** `{}`: {}\n",
         severity_word(finding),

@@ -1,9 +1,10 @@
-//! Verdicts as people and programs read them: for a terminal, and as JSON, JUnit, Markdown, HTML
+//! Verdicts as people and programs read them: for a terminal, and as JSON, JUnit, SARIF, Markdown, HTML
 //! and GitHub's annotations.
 //!
 //! Everything here returns text, and prints nothing. A report quotes plugins and receipts from
 //! anywhere, so each format makes sure that such text stays text.
 
+mod audit;
 pub mod batch;
 pub mod behaviour;
 mod comparison;
@@ -19,6 +20,7 @@ pub mod missing;
 mod notes;
 pub mod overview;
 pub mod rules;
+pub mod sarif;
 pub mod style;
 pub mod terminal;
 pub mod workflow;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, PathBuf};
 
+use tenterhook_core::advice::audit::listed;
 use tenterhook_core::format::build::Commit;
 use tenterhook_core::report::{Costs, HookLine, Report, ReportedFinding};
 use tenterhook_core::rules::Severity;
@@ -19,6 +20,8 @@ pub enum RunKind {
 }
 
 pub const IS_A_REPLAY: &str = "This is a replay of stored evidence, not a new run.";
+
+const MAX_COMMITS: usize = 6;
 
 /// A labelled line.
 pub struct Note {
@@ -152,11 +155,13 @@ pub fn authorship(signers: Option<&str>) -> String {
     }
 }
 
-/// A sentence that names each commit that these runs tested, if there is one.
+/// A sentence that names each commit or archive that these runs tested, if there is one.
 pub fn commits<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Option<String> {
     let mut named = Vec::new();
     for build in reports.into_iter().flat_map(|report| &report.builds) {
-        if let Some(commit) = &build.commit {
+        if let Some(source) = &build.source {
+            named.push(excerpt(&source.address) + " at " + &excerpt(&source.id));
+        } else if let Some(commit) = &build.commit {
             named.push(format!(
                 "commit {} ({})",
                 excerpt(short(&commit.id)),
@@ -164,7 +169,7 @@ pub fn commits<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Option<Stri
             ));
         }
     }
-    (!named.is_empty()).then(|| format!("Tested {}.", distinct(&named).join(", ")))
+    (!named.is_empty()).then(|| format!("Tested {}.", listed(distinct(&named), MAX_COMMITS)))
 }
 
 pub fn state_of(commit: &Commit) -> &'static str {

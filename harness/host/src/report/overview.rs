@@ -4,6 +4,7 @@
 use anstyle::Style;
 use tenterhook_core::util::text::{clipped, excerpt};
 
+use super::audit;
 use super::batch::{Batch, MANY, Mark};
 use super::behaviour::Difference;
 use super::comparison::{Comparison, comparisons};
@@ -25,6 +26,10 @@ pub fn style_of(mark: Mark) -> Style {
 }
 
 pub fn overview(batch: &Batch) -> String {
+    let tally = paint(style_of(batch.worst()), &batch.tally());
+    if let Some(audits) = audit::Table::of(batch) {
+        return format!("\n{}{tally}\n", audit_table(&audits));
+    }
     let grid = Grid::of(batch);
     let is_small = grid.headings.len() < 2 && batch.size() < MIN_RUNS_FOR_A_GRID;
     if is_small || grid.rows.is_empty() {
@@ -37,8 +42,20 @@ pub fn overview(batch: &Batch) -> String {
             text += &format!("\n{}", side_by_side(&comparison));
         }
     }
-    let tally = paint(style_of(batch.worst()), &batch.tally());
     format!("{text}\n{}{tally}\n", grid_table(&grid))
+}
+
+fn audit_table(audits: &audit::Table) -> String {
+    let mut rows = vec![headings(
+        ["", ""].into_iter().chain(audits.headings.clone()),
+    )];
+    for row in &audits.rows {
+        let mut cells = vec![styled(style_of(row.mark), row.mark.word())];
+        let texts = [&row.title].into_iter().chain(&row.cells);
+        cells.extend(texts.map(|text| plain(shortened(text))));
+        rows.push(cells);
+    }
+    table(&rows)
 }
 
 fn grid_table(grid: &Grid) -> String {

@@ -26,6 +26,7 @@ pub fn markdown() -> String {
         Group::Evidence,
         Group::Expectation,
         Group::Hook,
+        Group::Audit,
     ] {
         page += &format!("\n## {}\n\n{}\n\n", title(group), consequence(group));
         page += "| Rule | Claim | Note |\n|---|---|---|\n";
@@ -42,6 +43,7 @@ fn title(group: Group) -> &'static str {
         Group::Evidence => "The evidence",
         Group::Expectation => "Expectations",
         Group::Hook => "Hooks",
+        Group::Audit => "Audits",
     }
 }
 
@@ -52,6 +54,7 @@ fn consequence(group: Group) -> &'static str {
             "A breach rejects the run where the witnesses disagree, and fails it where they agree."
         }
         Group::Expectation => "A miss fails the run.",
+        Group::Audit => "An error fails an audit.",
         Group::Hook => {
             "`check` reports a breach as an error or a warning, and `--allow ID` drops it."
         }

@@ -53,6 +53,10 @@ impl Judged {
         self.check_part().is_some()
     }
 
+    pub fn is_an_audit(&self) -> bool {
+        self.inputs.as_ref().is_some_and(|it| it.audit().is_some())
+    }
+
     pub fn seconds(&self) -> f64 {
         self.duration_ms as f64 / 1000.0
     }

@@ -46,7 +46,7 @@ pub use runner::{Options, Runner};
 pub use runtimes::allowed_nodes;
 pub use shard::Shard;
 pub use source::Source;
-pub use subject::{NEW_BUILD, OLD_BUILD, Settings, Subject};
+pub use subject::{NEW_BUILD, OLD_BUILD, Settings, Subject, name_of};
 pub use suspects::{confirming_name, confirming_variation, trials_to_confirm};
 pub use vet::{Vetted, vet};
 pub use wanted::WantedClient;

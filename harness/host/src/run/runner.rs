@@ -33,6 +33,8 @@ pub struct Options {
     pub toolbox: ToolboxChoice,
     /// Whether nothing may be fetched.
     pub offline: bool,
+    /// Whether the subject is a stranger's, whose packages are fetched with no login.
+    pub is_foreign: bool,
     /// A local Docker image to build the sandbox on.
     pub image: Option<String>,
     /// More programs of this machine for the sandbox.
@@ -109,7 +111,10 @@ impl Runner {
 
     /// Fetches and verifies groups of packages, for the sandbox's registry to offer.
     pub fn offer(&self, groups: &[Group], target: Target<'_>) -> Result<Offer> {
-        let monitor = self.monitor.timed();
+        let monitor = Monitor {
+            is_anonymous: self.options.is_foreign,
+            ..self.monitor.timed()
+        };
         self.packages.offer(groups, target, &self.cache, &monitor)
     }
 

@@ -66,10 +66,16 @@ pub struct Found {
 #[derive(Debug, Default)]
 pub struct Search {
     pub found: Vec<Found>,
-    /// The names of the plugins that a marketplace lists and does not hold.
-    pub elsewhere: Vec<String>,
+    /// The entries of the plugins that a marketplace lists and does not hold.
+    pub elsewhere: Vec<Value>,
     /// The folder itself, where it holds plugins and may have hooks as a project too.
     pub project_beside: Option<Found>,
+}
+
+impl Search {
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty() && self.elsewhere.is_empty()
+    }
 }
 
 /// Every subject in a folder.
@@ -87,7 +93,7 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
     }
     for listed in listed_plugins(&real_folder, conventions) {
         let Some(inner) = listed.inner_folder else {
-            search.elsewhere.push(listed.name);
+            search.elsewhere.push(listed.entry);
             continue;
         };
         // With no sign of a plugin, a marketplace's own folder counts only for its skills.
@@ -171,6 +177,7 @@ pub fn listing_with_hooks(real_folder: &Path, conventions: &Conventions) -> Opti
 pub struct ListedPlugin {
     pub name: String,
     pub marketplace: String,
+    pub entry: Value,
     /// Relative to the marketplace's folder. `None` if its files are elsewhere.
     pub inner_folder: Option<PathBuf>,
 }
@@ -187,6 +194,7 @@ pub fn listed_plugins(real_folder: &Path, conventions: &Conventions) -> Vec<List
             listed.push(ListedPlugin {
                 name: entry["name"].text().into(),
                 marketplace: marketplace["name"].text().into(),
+                entry: entry.clone(),
                 inner_folder: held_plugin(real_folder, &marketplace, entry),
             });
         }

@@ -172,10 +172,12 @@ impl Loaded {
         smaller
     }
 
-    /// The user's folder that holds the build. An embedded build or a git revision has none.
+    /// The user's folder that holds the build. One that is embedded, fetched or a git revision has none.
     pub fn own_folder(&self) -> Option<&Path> {
         match &self.store {
-            Store::Folder(folder) if folder.checkout.is_none() => Some(&folder.path),
+            Store::Folder(folder) if folder.checkout.is_none() && self.build.source.is_none() => {
+                Some(&folder.path)
+            }
             Store::Folder(_) | Store::Embedded(_) => None,
         }
     }

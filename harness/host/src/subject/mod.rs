@@ -14,3 +14,5 @@ pub mod surroundings;
 mod tests;
 pub mod unpublished;
 mod work_tree;
+
+pub use checkout::Checkout;

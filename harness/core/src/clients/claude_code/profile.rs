@@ -113,7 +113,14 @@ fn setup(places: &Places, market: &str, plugin: &str, install: Install) -> Clien
         Install::Inline => inline_root(places, plugin),
         Install::Marketplace => cached_roots(places, market, plugin),
     };
+    let origin = match install {
+        Install::Inline => "inline",
+        Install::Marketplace => market,
+    };
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let data_name = format!("{plugin}-{origin}").replace(|c| !is_plain(c), "-");
     ClientSetup {
+        plugin_data: format!("{}/.claude/plugins/data/{data_name}", places.home),
         environment: environment(places),
         image_files: Vec::new(),
         plugin_roots: vec![root],

@@ -85,6 +85,7 @@ fn setup(places: &Places, _market: &str, plugin: &str, _install: Install) -> Cli
         plugin_roots: vec![format!(
             "{codex_home}/plugins/cache/{MARKET_NAME}/{plugin}/*"
         )],
+        plugin_data: format!("{codex_home}/plugins/data/{plugin}-{MARKET_NAME}"),
         environment: BTreeMap::from([
             ("CODEX_HOME".into(), codex_home),
             (KEY_VARIABLE.into(), "fake-offline-key".into()),

@@ -1,5 +1,6 @@
 //! The controls that any client's receipts can have, in a file for each thing that they corrupt.
 
+mod audit;
 mod check;
 mod expectations;
 mod inputs;
@@ -42,6 +43,7 @@ static SHARED: &[&[Control]] = &[
     check::CONTROLS,
     trees::CONTROLS,
     trials::CONTROLS,
+    audit::CONTROLS,
 ];
 
 /// What a client's folder adds to the controls.

@@ -74,6 +74,7 @@ pub fn build_of_plugin(
         crlf: Vec::new(),
         listing: None,
         commit: None,
+        source: None,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::client::{PhaseIndex, Places};
+use crate::client::PhaseIndex;
 use crate::evidence::{Facts, Owner};
 use crate::format::journal::{Entry, RowIndex};
 use crate::format::layout::SAMPLE_PREFIX;
@@ -114,7 +114,7 @@ fn files_left(facts: &Facts<'_>, before: &Survey<'_>, after: &Survey<'_>) -> Vec
     for (path, digest) in after.digests {
         let is_changed = before.digests.get(path) != Some(digest) && *path != settings_path;
         if is_changed && !is_routine(path) && !is_written_by_a_step(facts, path) {
-            left.push(abbreviated(path, places));
+            left.push(places.abbreviated(path));
         }
     }
     left
@@ -154,13 +154,6 @@ fn is_routine(path: &str) -> bool {
         "/uv/credentials/",
     ];
     is_gits_own || contains_any(path, &routine_parts)
-}
-
-fn abbreviated(path: &str, places: &Places) -> String {
-    match path.strip_prefix(&places.home) {
-        Some(inner) => format!("~{inner}"),
-        None => path.replacen(&places.workspace, ".", 1),
-    }
 }
 
 fn is_empty(setting: &Value) -> bool {

@@ -191,7 +191,7 @@ fn growth(facts: &Facts<'_>, first: &DirectFacts<'_>, second: &DirectFacts<'_>) 
             && is_written_again_in_use(facts, &second.run, path)
         {
             let session = second.run.input.session().unwrap_or(SESSION);
-            let path = path.replacen(&facts.spec.places.home, "~", 1);
+            let path = facts.spec.places.abbreviated(path);
             return Some(Harm::FileGrows {
                 path: path.replace(session, SESSION),
                 text: text.trim().replace(session, SESSION),

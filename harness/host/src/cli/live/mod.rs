@@ -7,5 +7,5 @@ mod setup;
 
 pub use bisect::bisect;
 pub use machine::{cache, doctor, pin};
-pub use runs::{check, init, run, try_step};
+pub use runs::{audit, check, init, run, try_step};
 pub use setup::act_inside_sandbox;

@@ -1,4 +1,4 @@
-//! Prints `run`, `check`, `try` and `init`.
+//! Prints `run`, `check`, `audit`, `try` and `init`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,13 +7,15 @@ use tenterhook_core::scenario::file::Step;
 use tenterhook_core::util::text::printable;
 
 use super::setup::{new_runner, show_start};
+use crate::audit;
 use crate::check::{self, InitOutcome, InitStage, Progress, Target};
-use crate::cli::arguments::{Check, Config, Init, Run, Try};
+use crate::cli::arguments::{Audit, Check, Config, Init, Run, Try};
 use crate::cli::console::Console;
 use crate::cli::exit::Exit;
 use crate::cli::options::Receipts;
 use crate::cli::results;
 use crate::error::Result;
+use crate::fetch::Address;
 use crate::report::{shell_word, style, terminal};
 use crate::run::{CellQueue, Settings};
 use crate::subject::load::LeftOut;
@@ -48,21 +50,59 @@ pub fn check(arguments: &Check, console: &Console) -> Result<Exit> {
     let runs = &arguments.runs;
     let out = runs.receipts.out.as_deref();
     let on_left_out = |left_out: &LeftOut| console.note(&note_on_left_out(left_out));
-    let request = check::Request {
-        target: target(&arguments.dir, &arguments.config, &on_left_out),
-        from: arguments.from.as_deref(),
-        strict: arguments.strict,
-        allow: arguments.allow.iter().cloned().collect(),
-        jobs: runs.many.jobs(),
-        shard: runs.many.shard,
-    };
     results::of_new_runs(&runs.output, out, console, |results| {
+        let address = Address::parse(&arguments.source)?;
+        let older = arguments.from.as_deref().map(|it| address.older(it));
+        // The user's own folder or revision is loaded as a scenario's build is.
+        let older = older.transpose()?.filter(Address::is_foreign);
+        let mut runner = new_runner(&runs.machine, &runs.receipts, console)?;
+        runner.options.is_foreign = address.is_foreign() || older.is_some();
+        let fetch = |address: &Address| address.fetch(&runner.cache, &runner.monitor);
+        let fetched = fetch(&address)?;
+        let old = older.as_ref().map(fetch).transpose()?;
+        let old_folder = old.as_ref().map(|it| it.folder.to_string_lossy());
+
+        let mut target = target(&fetched.folder, &arguments.config, &on_left_out);
+        if address.is_foreign() {
+            target.settings = Settings::Ignored;
+            target.source = fetched.source.as_ref();
+        }
+        let request = check::Request {
+            target,
+            from: old_folder.as_deref().or(arguments.from.as_deref()),
+            from_source: old.as_ref().and_then(|it| it.source.as_ref()),
+            strict: arguments.strict,
+            allow: arguments.allow.iter().cloned().collect(),
+            jobs: runs.many.jobs(),
+            shard: runs.many.shard,
+        };
         check::check(
-            &new_runner(&runs.machine, &runs.receipts, console)?,
+            &runner,
             &request,
             &|progress| show_check_progress(progress, console),
             |cell, of_subject| results.add_check(&cell, of_subject),
         )
+        .map_err(|error| fetched.explain(error))
+    })
+}
+
+pub fn audit(arguments: &Audit, console: &Console) -> Result<Exit> {
+    let runs = &arguments.runs;
+    let out = runs.receipts.out.as_deref();
+    results::of_new_runs(&runs.output, out, console, |results| {
+        let address = Address::parse(&arguments.source)?;
+        let older = arguments.from.as_deref().map(|it| address.older(it));
+        let request = audit::Request {
+            from: older.transpose()?,
+            address,
+            jobs: runs.many.jobs(),
+            shard: runs.many.shard,
+            on_start: &|cell| show_start(cell, console),
+            on_left_out: &|left_out| console.note(&note_on_left_out(left_out)),
+        };
+        let mut runner = new_runner(&runs.machine, &runs.receipts, console)?;
+        runner.options.is_foreign = true;
+        audit::audit(&runner, &request, |cell, result| results.add(cell, result))
     })
 }
 
@@ -79,6 +119,7 @@ fn target<'a>(
     Target {
         folder,
         settings,
+        source: None,
         on_left_out,
     }
 }

@@ -33,6 +33,7 @@ pub fn new_runner(machine: &Machine, receipts: &Receipts, console: &Console) -> 
         sandbox: machine.sandbox,
         toolbox: machine.toolbox,
         offline: machine.offline,
+        is_foreign: false,
         image: machine.image.clone(),
         tools: machine.tools.clone(),
         pins_folder: machine.pins.folder.clone(),

@@ -1,9 +1,11 @@
 //! One receipt's part of the page: its claims, its timeline, its isolation and its whole journal.
 
 use askama::Template;
+use tenterhook_core::advice::audit::CAN_HIDE;
 use tenterhook_core::advice::isolation::{self, SummaryLine};
 use tenterhook_core::advice::of_bad_signature;
 use tenterhook_core::format::journal::RowIndex;
+use tenterhook_core::format::observation::MAX_ITEMS;
 use tenterhook_core::format::receipt::{Authorship, Receipt, ReceiptFiles};
 use tenterhook_core::report::Report;
 use tenterhook_core::rules::Group;
@@ -15,6 +17,7 @@ use super::rule_claims::RuleClaims;
 use super::run_claims;
 use super::timeline::Timeline;
 use crate::error::{Error, Result};
+use crate::report::audit::{self, Block};
 use crate::report::batch::{Mark, cell_of};
 use crate::report::notes::{self, Note};
 use crate::run::Judged;
@@ -23,12 +26,16 @@ use crate::run::Judged;
 const MAX_QUOTED_ROWS: usize = 8;
 const MAX_QUOTED_CHARACTERS: usize = 1_200;
 const MAX_LINKED_ROWS: usize = 200;
+/// In an article that is not whole, a line of an audit names this many things.
+const NAMED_IN_BRIEF: usize = 24;
 
 #[derive(Template)]
 #[template(path = "receipt.html")]
 struct Article<'a> {
     /// Its place in the batch, which is in each of its anchors.
     run: usize,
+    /// If not, it has no timeline, journal or rule that held, and quotes only its first findings' rows.
+    is_whole: bool,
     judged: &'a Judged,
     report: &'a Report,
     mark: Mark,
@@ -37,6 +44,7 @@ struct Article<'a> {
     authorship: String,
     identity: Vec<Note>,
     isolation: Vec<SummaryLine>,
+    behaviour: Vec<Block>,
     timeline: Timeline<'a>,
     sections: Vec<Section>,
     journal: Vec<ListedRow>,
@@ -48,9 +56,9 @@ struct QuotedRow<'a> {
     text: String,
 }
 
-/// Each is rendered by itself, so that only one journal is in memory at a time.
 pub fn article(
     run: usize,
+    is_whole: bool,
     judged: &Judged,
     receipt: &Receipt,
     files: &ReceiptFiles,
@@ -58,6 +66,7 @@ pub fn article(
     let report = &judged.report;
     let article = Article {
         run,
+        is_whole,
         judged,
         report,
         mark: Mark::of(judged),
@@ -70,15 +79,19 @@ pub fn article(
             .as_ref()
             .map(isolation::summary)
             .unwrap_or_default(),
+        behaviour: audit::blocks(report, if is_whole { MAX_ITEMS } else { NAMED_IN_BRIEF }),
         timeline: Timeline::of(report, receipt),
-        sections: sections(judged, receipt, files),
+        sections: if is_whole {
+            sections(judged, receipt, files)
+        } else {
+            sections_in_brief(judged, receipt)
+        },
         journal: journal::listing(receipt, files),
     };
     article.render().map_err(Error::internal)
 }
 
-fn sections(judged: &Judged, receipt: &Receipt, files: &ReceiptFiles) -> Vec<Section> {
-    let rules = RuleClaims::new(&judged.report, receipt, files);
+fn what_happened(judged: &Judged, receipt: &Receipt) -> Vec<Section> {
     let mut sections = vec![
         Section {
             title: "Findings",
@@ -91,6 +104,29 @@ fn sections(judged: &Judged, receipt: &Receipt, files: &ReceiptFiles) -> Vec<Sec
         Section {
             title: "Probes",
             claims: run_claims::probes(&judged.report, receipt),
+        },
+    ];
+    sections.retain(|section| !section.claims.is_empty());
+    sections
+}
+
+fn sections_in_brief(judged: &Judged, receipt: &Receipt) -> Vec<Section> {
+    let mut sections = what_happened(judged, receipt);
+    for claim in sections.iter_mut().flat_map(|it| &mut it.claims) {
+        claim
+            .rows
+            .truncate(if claim.is_open { MAX_QUOTED_ROWS } else { 0 });
+    }
+    sections
+}
+
+fn sections(judged: &Judged, receipt: &Receipt, files: &ReceiptFiles) -> Vec<Section> {
+    let rules = RuleClaims::new(&judged.report, receipt, files);
+    let mut sections = what_happened(judged, receipt);
+    sections.extend([
+        Section {
+            title: "Rules on audits",
+            claims: rules.of_group(Group::Audit),
         },
         Section {
             title: "Rules on expectations",
@@ -108,7 +144,7 @@ fn sections(judged: &Judged, receipt: &Receipt, files: &ReceiptFiles) -> Vec<Sec
             title: "Rules on the receipt",
             claims: rules.of_group(Group::Receipt),
         },
-    ];
+    ]);
     sections.retain(|section| !section.claims.is_empty());
     sections
 }
@@ -144,7 +180,12 @@ fn identity(judged: &Judged) -> Vec<Note> {
     }
     for build in &judged.report.builds {
         notes.push(with_digest("build", &build.name, &build.sha256));
-        if let Some(commit) = &build.commit {
+        if let Some(source) = &build.source {
+            notes.push(Note::new(
+                "source",
+                format!("{} at {}", source.address, source.id),
+            ));
+        } else if let Some(commit) = &build.commit {
             let text = format!("{} ({})", commit.id, notes::state_of(commit));
             notes.push(Note::new("commit", text));
         }
@@ -157,13 +198,13 @@ fn with_digest(label: &'static str, name: &str, sha256: &str) -> Note {
 }
 
 impl Article<'_> {
-    /// Findings come before the timeline, and the other claims after it.
-    fn sections_before_timeline(&self) -> usize {
-        if self.report.findings.is_empty() {
-            0
-        } else {
-            1
-        }
+    /// Findings come before the behaviour and the timeline, and the other claims after them.
+    fn sections_on_top(&self) -> usize {
+        usize::from(!self.report.findings.is_empty())
+    }
+
+    fn caveat(&self) -> &'static str {
+        CAN_HIDE
     }
 
     fn quoted(&self, rows: &[RowIndex]) -> Vec<QuotedRow<'_>> {

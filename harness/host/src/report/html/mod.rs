@@ -11,5 +11,4 @@ mod rule_claims;
 mod run_claims;
 mod timeline;
 
-pub use article::article;
-pub use page::{SIGN, page};
+pub use page::{Articles, SIGN, page};

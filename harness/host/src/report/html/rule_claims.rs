@@ -76,6 +76,12 @@ impl<'a> RuleClaims<'a> {
             Group::Receipt | Group::Evidence => true,
             Group::Expectation => self.expected.contains(&rule),
             Group::Hook => matches!(self.purpose(), Some(Purpose::Check { .. })),
+            Group::Audit => match self.purpose() {
+                Some(Purpose::Audit { request }) => {
+                    rule != Rule::NothingAdded || request.before.is_some()
+                }
+                Some(_) | None => false,
+            },
         }
     }
 
@@ -125,7 +131,7 @@ impl<'a> RuleClaims<'a> {
         } else if self.report.verdict == Verdict::Rejected {
             // What was not found in bad evidence is not shown to be absent.
             Tone::Idle.chip("no finding")
-        } else if rule.group() == Group::Hook {
+        } else if matches!(rule.group(), Group::Hook | Group::Audit) {
             Tone::Good.chip("no finding")
         } else {
             Tone::Good.chip("held")

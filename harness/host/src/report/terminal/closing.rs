@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use tenterhook_core::advice::audit::CAN_HIDE;
 use tenterhook_core::report::Report;
 use tenterhook_core::util::text::count;
 
@@ -23,6 +24,10 @@ pub fn closing(
     } else {
         vec![in_short(all)]
     };
+    if all.iter().any(Judged::is_an_audit) {
+        lines.insert(0, CAN_HIDE.into());
+    }
+    lines.extend(what_could_not_be_limited(all));
     if kind == RunKind::Replayed {
         lines.push(IS_A_REPLAY.into());
     }
@@ -62,6 +67,18 @@ fn in_short(all: &[Judged]) -> String {
     });
     sentences.push("Limits of this proof: see --json, or `report --html`.".into());
     sentences.join(" ")
+}
+
+/// It matters most where the plugin is a stranger's.
+fn what_could_not_be_limited(all: &[Judged]) -> Option<String> {
+    let is_fetched = |run: &Judged| run.report.builds.iter().any(|it| it.source.is_some());
+    let foreign = all
+        .iter()
+        .find(|run| run.is_an_audit() || is_fetched(run))?;
+    let container = foreign.container.as_ref()?;
+    let gaps = container.not_enforced.join(", ");
+    let sandbox = &container.sandbox;
+    (!gaps.is_empty()).then(|| format!("The {sandbox} sandbox could not enforce: {gaps}."))
 }
 
 fn requests_and_control(report: &Report) -> String {

@@ -69,6 +69,7 @@ fn what_happened(judged: &Judged) -> String {
     }
     match purpose {
         Some(Purpose::Try {}) => tried::each_run(report),
+        Some(Purpose::Audit { .. }) => tables::behaviour(report),
         _ if !report.probes.is_empty() => tables::probes(report),
         Some(Purpose::Run {}) => tables::steps(report),
         Some(Purpose::Check { .. }) | None => String::new(),

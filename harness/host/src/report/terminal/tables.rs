@@ -1,4 +1,5 @@
-//! What happened in a run, as a table: of `check`'s hooks, of probes, or of a scenario's steps.
+//! What happened in a run, as a table: of `check`'s hooks, of probes, of a scenario's steps, or of
+//! what an audit saw.
 
 use std::collections::BTreeSet;
 
@@ -9,14 +10,19 @@ use tenterhook_core::util::digest::short;
 use tenterhook_core::util::text::{clipped, excerpt};
 use tenterhook_core::verdict::HookState;
 
+use crate::report::audit;
 use crate::report::behaviour::{effects_in_words, state_word};
-use crate::report::notes::{hook_name, hook_remark};
-use crate::report::style::{BAD, BOLD, DIM, GOOD, Styled, UNSURE, headings, plain, styled, table};
+use crate::report::notes::{Note, hook_name, hook_remark};
+use crate::report::style::{
+    BAD, BOLD, DIM, GOOD, PLAIN, Styled, UNSURE, headings, paint, plain, styled, table,
+};
 
 // The most characters in each column that holds a user's text.
 const HOOK_NAME_WIDTH: usize = 40;
 const EARLIER_STEPS_WIDTH: usize = 44;
 const STEP_LABEL_WIDTH: usize = 48;
+/// The JSON and the HTML have them all.
+const NAMED_IN_A_LINE: usize = 24;
 
 pub fn hooks(report: &Report) -> String {
     let rows: Vec<Vec<Styled>> = report.hooks.iter().map(hook_row).collect();
@@ -132,4 +138,21 @@ fn effects_and_events(step: &StepSummary) -> String {
         return effects;
     }
     format!("{effects} (hooks: {})", Vec::from_iter(events).join(", "))
+}
+
+/// What each hook and server of an audited plugin did.
+pub fn behaviour(report: &Report) -> String {
+    let mut text = String::new();
+    for block in audit::blocks(report, NAMED_IN_A_LINE) {
+        let title = format!(
+            "{}  {}",
+            paint(BOLD, &block.title),
+            paint(DIM, &block.detail)
+        );
+        text += &format!("  {title}\n");
+        for Note { label, text: words } in block.lines {
+            text += &format!("    {} {}\n", paint(DIM, label), paint(PLAIN, &words));
+        }
+    }
+    text
 }
