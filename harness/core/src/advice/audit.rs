@@ -102,7 +102,9 @@ pub fn gaps(actor: &AuditedActor, client: &Profile) -> Vec<String> {
             SandboxLimit::Memory => "memory",
             SandboxLimit::Scratch => "disk",
         };
-        gaps.push(format!("the sandbox ran out of {resource} while it ran"));
+        gaps.push(format!(
+            "the sandbox's limit on {resource} was reached while it ran"
+        ));
     }
     gaps
 }

@@ -62,6 +62,7 @@ const fn secret(path: &'static str, text: &'static str) -> Decoy {
 impl Decoy {
     /// A path that ends in `/` stands for many files of that folder, and so perhaps for a decoy.
     pub fn is_named_by(&self, path: &str) -> bool {
-        self.path == path || (path.ends_with('/') && self.path.starts_with(path))
+        let name = self.path.strip_prefix(path);
+        name.is_some_and(|name| name.is_empty() || (path.ends_with('/') && !name.contains('/')))
     }
 }

@@ -19,7 +19,7 @@ use super::launcher::Launcher;
 use super::limits::Gauges;
 use super::trees::{Ended, Root, SharedTrees, Tree};
 use super::watcher::Watcher;
-use super::{hindrance, interest, network, processes};
+use super::{hindrance, interest, network, processes, runaway};
 use crate::tag::Tag;
 
 pub struct Observer<'a> {
@@ -226,7 +226,22 @@ impl Observer<'_> {
             && fitting.all(|hook| !hook.is_async() && age > self.spec.hook_limit(&hook.command))
     }
 
+    fn end_runaways(&self) {
+        let quota = self.spec.scenario.limits.quota(self.spec.format);
+        for number in runaway::find(quota.processes) {
+            let mut trees = self.trees.lock();
+            let first = trees.running.get(&number).and_then(|it| it.root.as_ref());
+            runaway::end(number, first.map(|root| root.pid));
+            if let Some(ledger) = trees.ledger(number) {
+                ledger.reach(SandboxLimit::Processes);
+            }
+        }
+    }
+
     fn sample_limits(&mut self) {
+        if self.spec.inputs.audit().is_some() {
+            self.end_runaways();
+        }
         for limit in self.gauges.sample() {
             for tree in self.trees.lock().running.values_mut() {
                 tree.ledger.reach(limit);

@@ -23,6 +23,7 @@ mod listener;
 mod network;
 mod paths;
 mod processes;
+mod runaway;
 mod starts;
 mod tree_call;
 mod trees;

@@ -57,7 +57,15 @@ pub fn kill_all_in(tree: TreeNumber) {
     }
 }
 
-fn members_of(tree: TreeNumber) -> impl Iterator<Item = i32> {
+/// One for each process that is in a tree.
+pub fn tree_of_each() -> impl Iterator<Item = TreeNumber> {
+    all_pids().filter_map(|pid| match Tag::of(pid)? {
+        Tag::Tree(number) => Some(number),
+        Tag::Client | Tag::Recorder => None,
+    })
+}
+
+pub fn members_of(tree: TreeNumber) -> impl Iterator<Item = i32> {
     all_pids().filter(move |&pid| Tag::of(pid) == Some(Tag::Tree(tree)))
 }
 

@@ -47,7 +47,7 @@ pub fn blocks(report: &Report, at_most: usize) -> Vec<Block> {
             .iter()
             .filter(|it| !it.not_exercised.is_empty())
         {
-            gaps.push(Note::new("not exercised", excerpt(&actor.name)));
+            gaps.push(Note::new("not exercised:", excerpt(&actor.name)));
         }
         blocks.extend(block("Not compared whole", gaps));
         return blocks;
@@ -107,7 +107,7 @@ fn of_actor(actor: &ActorLine, at_most: usize) -> Block {
         lines.push(Note::new("does", "nothing outside its own folders"));
     }
     let gaps = actor.not_exercised.iter();
-    lines.extend(gaps.map(|gap| Note::new("not exercised", gap)));
+    lines.extend(gaps.map(|gap| Note::new("not exercised:", gap)));
 
     let mut details = vec![
         actor

@@ -144,12 +144,11 @@ fn effects_and_events(step: &StepSummary) -> String {
 pub fn behaviour(report: &Report) -> String {
     let mut text = String::new();
     for block in audit::blocks(report, NAMED_IN_A_LINE) {
-        let title = format!(
-            "{}  {}",
-            paint(BOLD, &block.title),
-            paint(DIM, &block.detail)
-        );
-        text += &format!("  {title}\n");
+        text += &format!("  {}", paint(BOLD, &block.title));
+        if !block.detail.is_empty() {
+            text += &format!("  {}", paint(DIM, &block.detail));
+        }
+        text.push('\n');
         for Note { label, text: words } in block.lines {
             text += &format!("    {} {}\n", paint(DIM, label), paint(PLAIN, &words));
         }
