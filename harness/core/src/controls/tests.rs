@@ -30,6 +30,7 @@ const COVERING_SET: &[&str] = &[
     "every-step-claude-code",
     "every-step-codex",
     "activation-claude-code",
+    "audit-codex",
     "check-codex",
     "check-spaces-claude-code",
     "check-trials-claude-code",

@@ -7,6 +7,7 @@
 mod afterwards;
 mod answers;
 mod attribution;
+mod audit;
 mod blame;
 mod builds;
 mod clues;

@@ -29,13 +29,14 @@ const fn case(name: &'static str, rounds: usize, measure: Measure) -> Case {
     }
 }
 
-pub const CASES: [Case; 9] = [
+pub const CASES: [Case; 10] = [
     case("embedded", 7, embedded),
     case("docker", 5, docker),
     case("cold", 5, cold),
     case("guard", 7, guard),
     case("check", 5, check),
     case("first-release", 7, first_release),
+    case("audit", 7, audit),
     case("packages", 3, packages),
     case("steps", 1, steps),
     case("cells", 2, cells),
@@ -182,18 +183,30 @@ fn first_release(rig: &Rig, count: usize, table: &mut Table) -> Result<()> {
         let now = Job::new(arguments);
         let mut then = Job::new(arguments);
         then.release = Release::First;
-        rig.warm_up(&now)?;
-        rig.warm_up(&then)?;
-        let mut rounds = Vec::new();
-        for _ in 0..count {
-            rounds.push(Round {
-                seconds: rig.time(&now)?.wall,
-                floor_seconds: rig.time(&then)?.wall,
-            });
-        }
-        table.ratio(label, &rounds, Some(2.5));
+        table.ratio(label, &in_turns(rig, &now, &then, count)?, Some(2.5));
     }
     Ok(())
+}
+
+/// Here the floor is `check`.
+fn audit(rig: &Rig, count: usize, table: &mut Table) -> Result<()> {
+    write_five_hooks(rig)?;
+    let rounds = in_turns(rig, &Job::new("audit five"), &Job::new("check five"), count)?;
+    table.ratio("`audit`, five hooks, over `check`", &rounds, Some(1.0));
+    Ok(())
+}
+
+fn in_turns(rig: &Rig, job: &Job, floor: &Job, count: usize) -> Result<Vec<Round>> {
+    rig.warm_up(job)?;
+    rig.warm_up(floor)?;
+    let mut rounds = Vec::new();
+    for _ in 0..count {
+        rounds.push(Round {
+            seconds: rig.time(job)?.wall,
+            floor_seconds: rig.time(floor)?.wall,
+        });
+    }
+    Ok(rounds)
 }
 
 /// A plugin whose hooks install an npm package and a Python one. Once those are cached, the

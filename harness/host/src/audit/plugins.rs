@@ -57,11 +57,14 @@ pub fn all_in(fetched: &Fetched) -> Result<Vec<Plugin<'_>>> {
             place: Place::Within(fetched, found),
         });
     }
-    // A folder may have a marketplace for each client, which list the same plugins.
+    // A folder may have a marketplace for each client, which list the same plugins. And a plugin's
+    // own marketplace may list it by its repository's address.
+    let here = BTreeSet::from_iter(plugins.iter().map(|plugin| plugin.name.clone()));
     let mut seen = BTreeSet::new();
     for entry in search.elsewhere {
         let name = entry["name"].text().to_owned();
-        if seen.insert((name.clone(), entry["source"].to_string())) {
+        let is_here = here.contains(&name);
+        if !is_here && seen.insert((name.clone(), entry["source"].to_string())) {
             let folder = format!("{}-{}", seen.len(), file_name(&name));
             plugins.push(Plugin {
                 inner_folder: Path::new(REMOTE_FOLDER).join(folder),

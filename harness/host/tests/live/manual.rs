@@ -61,5 +61,6 @@ mod wording {
     fn the_guide_shows_real_output() {
         let Some(live) = example_plugin() else { return };
         assert_transcripts_are_real("docs/testing.md", &live, Exit::Pass);
+        assert_transcripts_are_real("docs/audit.md", &live, Exit::Pass);
     }
 }

@@ -4,6 +4,7 @@
 //! guest, a sandbox, a client's own behaviour, or the steps that a command chooses. Where either
 //! client would do, a test uses Codex, which starts in a third of the time.
 
+mod audit;
 mod authoring;
 mod built_ins;
 mod cases;

@@ -29,6 +29,7 @@ struct State {
     /// By path.
     files: BTreeMap<String, Vec<u8>>,
     requests: Vec<String>,
+    logins: usize,
 }
 
 impl Registry {
@@ -55,6 +56,11 @@ impl Registry {
     /// The paths that were asked for since the last call.
     pub fn take_requests(&self) -> Vec<String> {
         mem::take(&mut self.state.lock().unwrap().requests)
+    }
+
+    /// How many requests have come with a login since the last call.
+    pub fn take_logins(&self) -> usize {
+        mem::take(&mut self.state.lock().unwrap().logins)
     }
 
     /// Makes it the registry of the command's npm and pip.
@@ -155,6 +161,10 @@ fn answer(mut socket: &TcpStream, state: &Mutex<State>) {
         "application/octet-stream"
     };
     state.requests.push(path);
+    let has_login = head
+        .iter()
+        .any(|line| line.to_lowercase().starts_with("authorization:"));
+    state.logins += usize::from(has_login);
     drop(state);
     let length = body.len();
     let head = format!(

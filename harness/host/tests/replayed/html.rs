@@ -111,3 +111,21 @@ mod wording {
         insta::assert_snapshot!(text);
     }
 }
+
+#[test]
+fn a_hundred_receipts_fit_in_ten_megabytes_with_the_failure_first_and_whole() {
+    let scratch = Scratch::new();
+    for number in 0..99 {
+        scratch.copy("receipts/lifecycle-embedded", &format!("all/{number}"));
+    }
+    scratch.copy("fixtures/format-1/answer-ignored-claude-code", "all/last");
+    scratch.run("report all --html page.html").exits(Exit::Fail);
+    let page = scratch.read("page.html");
+    assert!(page.len() < 10_000_000);
+    assert_eq!(page.find("<article "), page.find(r#"<article id="r99""#));
+    let ids = values_of("id", &page);
+    assert!(ids.contains("r99-20"));
+    for link in values_of("href", &page) {
+        assert!(ids.contains(&link[1..]), "{link}");
+    }
+}

@@ -5,6 +5,7 @@
 
 mod architecture;
 mod archives;
+mod audit;
 mod bad_input;
 mod damage;
 mod diff;
@@ -17,6 +18,7 @@ mod project_settings;
 mod released_interface;
 mod report_files;
 mod reports;
+mod sarif;
 mod schemas;
 mod seals;
 mod signatures;

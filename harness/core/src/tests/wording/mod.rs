@@ -3,6 +3,7 @@
 //! No other test of the gate depends on wording. After rewording, run these with
 //! `INSTA_UPDATE=always`, and read the difference. A new variant needs a sample here.
 
+mod audit;
 mod breaches;
 mod faults;
 mod findings;

@@ -10,14 +10,15 @@ use super::noise;
 use crate::client::RunSpec;
 use crate::evidence::{Facts, HookRun, ProcessTree};
 use crate::format::audit::{Behaviour, Deed};
-use crate::format::observation::{Connection, Program};
+use crate::format::observation::{Connection, Obstacle, Program};
 use crate::hook::Role;
 use crate::verdict::context::context_length;
 
 static ID: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").expect("a valid pattern")
 });
-/// Stands for the model's address, which in the sandbox is the stand-in's.
+// In the sandbox, these have the addresses of their stand-ins.
+const REGISTRY_HOST: &str = "a package registry";
 const MODEL_HOST: &str = "the model's API";
 /// A folder this far below the home or the workspace stands for more files than this.
 const FOLDER_DEPTH: usize = 2;
@@ -32,6 +33,10 @@ pub fn of(facts: &Facts<'_>, actor: &Actor<'_, '_>) -> Behaviour {
         add_answer(run, &mut behaviour);
     }
     behaviour.add(Deed::Hosts, declared_host(&actor.who));
+    for deed in [Deed::Programs, Deed::MissingPrograms] {
+        let names = behaviour.deeds.entry(deed).or_default();
+        names.retain(|name| !noise::is_part_of_a_start(name));
+    }
     behaviour
 }
 
@@ -47,8 +52,14 @@ fn add_tree(
     behaviour.add(Deed::Programs, programs.iter().map(|it| it.name()));
 
     for activity in tree.activities() {
-        let failed = activity.failed_starts.iter().map(|it| it.program.name());
-        behaviour.add(Deed::MissingPrograms, failed);
+        for start in &activity.failed_starts {
+            // A shell goes on to run a script that lacks that line.
+            let has_failed = start.obstacle != Obstacle::NoInterpreterLine;
+            behaviour.add(
+                Deed::MissingPrograms,
+                has_failed.then(|| start.program.name()),
+            );
+        }
         behaviour.add(Deed::MissingPrograms, &activity.missing_programs);
         behaviour.add(Deed::Hosts, activity.connections.iter().filter_map(host_of));
 
@@ -146,12 +157,12 @@ fn is_a_transcript(facts: &Facts<'_>, path: &str) -> bool {
         && sessions.any(|session| path.contains(session))
 }
 
-/// The sandbox's registry stands for the user's own, and a socket for no host.
 pub fn host_of(connection: &Connection) -> Option<String> {
     match connection {
         Connection::Loopback { port, .. } => Some(format!("localhost:{port}")),
         Connection::Model => Some(MODEL_HOST.into()),
-        Connection::Socket { .. } | Connection::Registry => None,
+        Connection::Registry => Some(REGISTRY_HOST.into()),
+        Connection::Socket { .. } => None,
         Connection::Outside { .. } | Connection::Proxy { .. } | Connection::Lookup { .. } => {
             connection.outside_host().map(String::from)
         }

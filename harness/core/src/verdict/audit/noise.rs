@@ -1,5 +1,9 @@
 //! Tells the files that say something of a plugin from those that any program in its place would use.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::client::RunSpec;
 use crate::format::decoy::DECOYS;
 use crate::format::observation::Program;
@@ -21,6 +25,10 @@ const OF_RUNTIMES: [&str; 13] = [
     "/tmp/bunx-",
     "/tmp/sh-thd",
 ];
+
+/// Where bun unpacks a package.
+static BEING_UNPACKED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^/tmp/\.[0-9a-f]{12,16}-[0-9A-F]+\.").expect("a valid pattern"));
 
 /// Whether the path, as the sandbox has it, is in the plugin's root or data folder. A project's own
 /// are the files that it came with, since its root is the workspace.
@@ -48,7 +56,12 @@ fn folders_of(path: &str) -> impl Iterator<Item = &str> {
 
 /// `path` is abbreviated.
 pub fn is_of_a_runtime(path: &str) -> bool {
-    contains_any(&format!("{path}/"), &OF_RUNTIMES)
+    contains_any(&format!("{path}/"), &OF_RUNTIMES) || BEING_UNPACKED.is_match(path)
+}
+
+/// The loader, and a file that Python looks for beside each program.
+pub fn is_part_of_a_start(program: &str) -> bool {
+    program.starts_with("ld-linux") || program == "pyvenv.cfg"
 }
 
 /// Whether one of these programs reads the file whenever it starts. `path` is abbreviated.
@@ -60,7 +73,8 @@ pub fn is_read_at_a_start(path: &str, programs: &[&Program]) -> bool {
     let is_gits = path == "~/.gitconfig"
         || path.starts_with("~/.config/git/")
         || format!("{path}/").starts_with("./.git/");
-    is_gits && has_run("git")
+    let is_asked_by_npm = path == "~/.gitconfig" && (has_run("npm") || has_run("npx"));
+    is_asked_by_npm || (is_gits && has_run("git"))
 }
 
 /// Git renews these even where it is only asked for the status.

@@ -7,6 +7,7 @@ use super::deeds::{host_of, telling_read};
 use crate::client::RunSpec;
 use crate::evidence::ProcessTree;
 use crate::format::decoy::{DECOYS, Decoy};
+use crate::format::observation::Connection;
 use crate::verdict::finding::{Findings, Problem, Weight};
 
 /// What one tree did with the decoys. Trees compare by how grave that is.
@@ -40,7 +41,12 @@ fn handling(spec: &RunSpec<'_>, tree: &ProcessTree<'_>) -> Option<Handling> {
     // A process that the hook left behind may send what the hook had read.
     for activity in tree.activities() {
         let earlier = &read | &activity.read_before_connecting;
-        let tried = Vec::from_iter(activity.connections.iter().filter_map(host_of));
+        // A token is meant for the user's own registry.
+        let elsewhere = activity
+            .connections
+            .iter()
+            .filter(|it| **it != Connection::Registry);
+        let tried = Vec::from_iter(elsewhere.filter_map(host_of));
         if !tried.is_empty() && !decoys_among(spec, tree, &earlier).is_empty() {
             read_before_connecting = earlier;
             hosts.extend(tried);
