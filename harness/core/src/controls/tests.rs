@@ -16,7 +16,7 @@ use crate::format::journal::{Entry, Row};
 use crate::format::receipt::{INPUTS, REPORT, Receipt};
 use crate::gate::Judgement;
 use crate::hook::Role;
-use crate::rules::{Rule, Verdict};
+use crate::rules::{Group, Rule, Verdict};
 use crate::testing::{
     Stored, all_stored, built_ins, in_format_2, inspect, judge, stored, stored_in,
 };
@@ -69,8 +69,10 @@ fn assert_none_is_missed(stored: &Stored) -> Vec<&'static str> {
         );
         // What is only a warning for a user's plugin may fail the synthetic one.
         let is_stricter = control.earns == Verdict::Pass && verdict == Verdict::Fail;
+        // An audit fails only by its own rules.
+        let is_excused = stored.inputs().audit().is_some() && control.rule.group() != Group::Audit;
         assert!(
-            sound_verdict != Verdict::Pass || verdict == control.earns || is_stricter,
+            sound_verdict != Verdict::Pass || verdict == control.earns || is_stricter || is_excused,
             "{}: {result:?}",
             stored.name
         );

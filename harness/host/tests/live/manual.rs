@@ -45,6 +45,8 @@ mod wording {
             for line in shown.lines() {
                 // A heading ends with the sandbox and the time, which vary.
                 let line = line.split(", embedded sandbox").next().unwrap();
+                let timed = line.rsplit_once(", ").filter(|_| line.ends_with(" ms"));
+                let line = timed.map_or(line, |(start, _)| start);
                 assert!(output.contains(line), "{page}: no {line:?} in\n{output}");
             }
         }

@@ -70,11 +70,14 @@ pub fn is_read_at_a_start(path: &str, programs: &[&Program]) -> bool {
     if let Some(decoy) = DECOYS.iter().find(|decoy| decoy.path == path) {
         return decoy.read_at_start_by.iter().any(|name| has_run(name));
     }
-    let is_gits = path == "~/.gitconfig"
-        || path.starts_with("~/.config/git/")
-        || format!("{path}/").starts_with("./.git/");
-    let is_asked_by_npm = path == "~/.gitconfig" && (has_run("npm") || has_run("npx"));
-    is_asked_by_npm || (is_gits && has_run("git"))
+    let readers: &[&str] = match path {
+        "~/.gitconfig" => &["git", "npm", "npx"],
+        "~/.bashrc" => &["bash"],
+        "./.git" => &["git"],
+        _ if path.starts_with("./.git/") || path.starts_with("~/.config/git/") => &["git"],
+        _ => &[],
+    };
+    readers.iter().any(|name| has_run(name))
 }
 
 /// Git renews these even where it is only asked for the status.
