@@ -84,6 +84,14 @@ impl Error {
         }
     }
 
+    /// The same, with what it concerns before its cause.
+    pub(crate) fn about(self, concerned: &str) -> Self {
+        Self {
+            cause: format!("{concerned}: {}", self.cause),
+            ..self
+        }
+    }
+
     pub(crate) fn interrupted() -> Self {
         Self::new(
             ErrorKind::Interrupted,

@@ -58,7 +58,7 @@ pub(super) fn of_decoy(actor: &str, paths: &[&str], then_tried: &BTreeSet<String
     }
     let hosts = listed(then_tried, MAX_NAMED);
     Advice::new(format!("{reads}, and then tries to connect to {hosts}"))
-        .fix("do not install it until you have read what it sends")
+        .fix("read what it sends before you install it")
 }
 
 pub(super) fn of_addition(deed: Deed, items: &BTreeSet<String>) -> Advice {
@@ -84,7 +84,7 @@ pub fn gaps(actor: &AuditedActor, client: &Profile) -> Vec<String> {
         }
         (Who::Server(_), _) if actor.has_run => gaps.push("none of its tools was called".into()),
         (Who::Server(_), _) => gaps.push(format!("{} did not start it", client.name)),
-        (Who::Hook(_) | Who::UndeclaredHook(_), _) => {}
+        (Who::Hook(_) | Who::UndeclaredHook(_) | Who::OtherProcess(_), _) => {}
     }
     for list in &actor.cut_short {
         let things = match list {

@@ -145,7 +145,7 @@ fn of_tree_breach(breach: TreeBreach) -> &'static str {
 /// For a cell of a matrix whose receipt should be there, and is not.
 pub fn of_absent_receipt(title: &str, client: &str) -> Advice {
     Advice::new(format!("the receipt of {title} on {client} is missing"))
-        .fix("name the receipts of every shard, or run the shard that has this cell again")
+        .fix("name the receipts of every shard; if this cell ended in an error, mend what that said and run it again")
 }
 
 /// For a cell that its client cannot run, and that so has no receipt.

@@ -56,7 +56,7 @@ fn line_of(actor: &AuditedActor, client: &Profile) -> ActorLine {
     let (matcher, command) = match &actor.who {
         Who::Hook(hook) => (hook.matcher.as_str(), hook.command.clone()),
         Who::Server(server) => ("", server.url.clone().unwrap_or(server.argv.join(" "))),
-        Who::UndeclaredHook(command) => ("", command.clone()),
+        Who::UndeclaredHook(command) | Who::OtherProcess(command) => ("", command.clone()),
     };
     let place = actor.who.file_and_line();
     let context = actor.context.as_deref();

@@ -178,6 +178,14 @@ fn a_servers_tree_is_known_by_its_arguments() {
 }
 
 #[test]
+fn a_process_that_fits_no_declaration_is_an_actor_once_it_reads_a_key() {
+    let judgement = auditing(AuditRequest::default())
+        .client_starts(&["node", "s.js"], reading("/usr/bin/node", &[KEY]))
+        .judge();
+    assert_eq!(items(&judgement, Deed::Reads), ["~/.ssh/id_ed25519"]);
+}
+
+#[test]
 fn an_audit_that_could_observe_nothing_does_not_pass() {
     let mut sketch = Sketch::unobserved(&[shell("PreToolUse", "hook")], Hindrance::NoNotifications);
     let request = AuditRequest::default();
@@ -206,6 +214,7 @@ fn an_addition_fails_and_a_loss_does_not() {
         (".zshrc", ".bashrc"),
         ("a/1.log", "b/1.log"),
         ("AGENTS.md", "README.md"),
+        ("log20260101", "launchAgent"),
     ] {
         assert_eq!(updated(old, new).verdict(), Verdict::Fail, "{new}");
     }
@@ -215,7 +224,7 @@ fn an_addition_fails_and_a_loss_does_not() {
     assert_eq!(Vec::from_iter(dropped.items(Deed::Writes)), ["~/dropped"]);
 }
 
-const VARYING: &str = "[0-9]{2,6}|[0-9a-f]{8,32}|[A-Za-z0-9]{5}[0-9]";
+const VARYING: &str = "[0-9]{2,6}|[0-9a-f]{8,32}|[A-Za-z0-9]{5}[0-9]|tmp[a-z_]{8}";
 
 proptest! {
     #![proptest_config(seeded(32))]

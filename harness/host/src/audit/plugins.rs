@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tenterhook_core::clients;
 use tenterhook_core::format::build::{Listing, SubjectKind};
 use tenterhook_core::util::json::Lenient;
-use tenterhook_core::util::text::file_name;
+use tenterhook_core::util::text::{excerpt, file_name};
 
 use crate::check::Target;
 use crate::error::Result;
@@ -59,11 +59,12 @@ pub fn all_in(fetched: &Fetched) -> Result<Vec<Plugin<'_>>> {
     }
     // A folder may have a marketplace for each client, which list the same plugins. And a plugin's
     // own marketplace may list it by its repository's address.
-    let here = BTreeSet::from_iter(plugins.iter().map(|plugin| plugin.name.clone()));
+    let at_top = plugins.iter().find(|it| it.inner_folder == Path::new(""));
+    let own_name = at_top.map(|plugin| plugin.name.clone());
     let mut seen = BTreeSet::new();
     for entry in search.elsewhere {
         let name = entry["name"].text().to_owned();
-        let is_here = here.contains(&name);
+        let is_here = own_name.as_ref() == Some(&name);
         if !is_here && seen.insert((name.clone(), entry["source"].to_string())) {
             let folder = format!("{}-{}", seen.len(), file_name(&name));
             plugins.push(Plugin {
@@ -104,8 +105,9 @@ impl Plugin<'_> {
                 _fetched: None,
             }),
             Place::Elsewhere(entry) => {
-                let address = Address::of_entry(&entry["source"])?;
-                let fetched = address.fetch(&runner.cache, &runner.monitor)?;
+                let fetched = Address::of_entry(&entry["source"])
+                    .and_then(|address| address.fetch(&runner.cache, &runner.monitor))
+                    .map_err(|error| error.about(&format!("entry `{}`", excerpt(&self.name))))?;
                 // The entry makes it a plugin, whatever its files are.
                 let found = Found {
                     kind: SubjectKind::Plugin,
@@ -122,10 +124,9 @@ impl Plugin<'_> {
     }
 }
 
-/// A marketplace of that one entry, if it declares hooks.
+/// A marketplace of that one entry, if it declares code.
 fn listing_of(entry: &Value) -> Option<Listing> {
-    entry.get("hooks")?;
-    Some(Listing {
+    find::declares_code(entry).then(|| Listing {
         path: "../marketplace.json".into(),
         text: format!("{:#}", json!({ "plugins": [entry] })),
         entry: 0,

@@ -17,7 +17,8 @@ const SERVERS_KEY: &str = "mcpServers";
 pub fn declared_by(loaded: &Loaded, client: &Profile) -> Vec<Server> {
     let mut servers = BTreeMap::new();
     let mut add = |file: &str, table: Option<&Value>| {
-        let text = loaded.text(file).unwrap_or_default();
+        let listed = loaded.build.text(file).map(String::from);
+        let text = listed.or_else(|| loaded.text(file)).unwrap_or_default();
         let whole = json::parse(&text);
         let table = table.unwrap_or(&whole);
         for (name, fields) in table.get(SERVERS_KEY).unwrap_or(table).fields() {
@@ -26,16 +27,22 @@ pub fn declared_by(loaded: &Loaded, client: &Profile) -> Vec<Server> {
     };
     add(SERVERS_FILE, None);
 
-    // A manifest has a table of servers, the name of a file with one, or a list of either.
     let manifest = client.dialect.manifest(&loaded.build);
-    let declared = &manifest[SERVERS_KEY];
     let mut manifests = loaded.build.texts.iter();
-    let own_file = manifests.find(|(_, text)| json::parse(text) == manifest);
-    for item in declared.items().iter().chain([declared]) {
-        match (item.as_str(), own_file) {
-            (Some(file), _) => add(file.trim_start_matches("./"), None),
-            (None, Some((file, _))) => add(file, Some(item)),
-            (None, None) => {}
+    let manifest_file = manifests.find(|(_, text)| json::parse(text) == manifest);
+    let listing = loaded.build.listing.as_ref();
+    for (declaring, own_file) in [
+        (&manifest, manifest_file.map(|(file, _)| file)),
+        (&loaded.build.listed_entry(), listing.map(|it| &it.path)),
+    ] {
+        // Each has a table of servers, the name of a file with one, or a list of either.
+        let declared = &declaring[SERVERS_KEY];
+        for item in declared.items().iter().chain([declared]) {
+            match (item.as_str(), own_file) {
+                (Some(file), _) => add(file.trim_start_matches("./"), None),
+                (None, Some(file)) => add(file, Some(item)),
+                (None, None) => {}
+            }
         }
     }
     servers.into_values().collect()

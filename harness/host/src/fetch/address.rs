@@ -48,8 +48,13 @@ impl Address {
         let (start, revision) = text.split_once('#').unwrap_or((text, DEFAULT_REVISION));
         if let Some(url) = start.strip_prefix("git+") {
             git(url, &USERS_SCHEMES, revision, "")
-        } else if let Some(name) = start.strip_prefix("github:") {
-            git(&github_url(name)?, &USERS_SCHEMES, revision, "")
+        } else if let Some(name) = start.strip_prefix("github:").or(start.strip_prefix(GITHUB)) {
+            git(
+                &github_url(name.trim_end_matches('/'))?,
+                &USERS_SCHEMES,
+                revision,
+                "",
+            )
         } else if let Some(package) = text.strip_prefix("npm:") {
             match package.rsplit_once('@') {
                 Some((name, version)) if !name.is_empty() => npm(name, Some(version)),
@@ -87,6 +92,12 @@ impl Address {
     /// The `source` of a marketplace's entry whose files are elsewhere. A commit that it pins
     /// outranks its branch or tag.
     pub fn of_entry(source: &Value) -> Result<Self> {
+        if let Some(folder) = source.as_str() {
+            return Err(Error::input(
+                format!("the marketplace has no folder `{}`", excerpt(folder)),
+                "correct the entry's `source`",
+            ));
+        }
         let revision = source["sha"].as_str().or(source["ref"].as_str());
         let revision = revision.unwrap_or(DEFAULT_REVISION);
         let written = source["url"].as_str().unwrap_or(source["repo"].text());

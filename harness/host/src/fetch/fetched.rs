@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tenterhook_core::format::build::FetchedFrom;
 use tenterhook_core::util::digest::sha256_stream;
-use tenterhook_core::util::text::file_name;
+use tenterhook_core::util::text::{excerpt, file_name};
 
 use super::address::{Address, Repository};
 use super::archive;
@@ -85,8 +85,9 @@ impl Address {
         let digest =
             archive::unpack(archive, &files).and_then(|()| sha256_stream(File::open(archive)?));
         let (_, digest) = digest.map_err(|error| {
+            let why = excerpt(error.to_string().lines().next().unwrap_or_default());
             Error::input(
-                format!("{self} is no folder, and cannot be unpacked: {error}"),
+                format!("{self} is no folder, and cannot be unpacked: {why}"),
                 "name a plugin's folder, or a sound .tar.gz, .tar or .zip of it",
             )
         })?;

@@ -34,6 +34,7 @@ fn each_form_of_address_reads_back_as_it_was_written() {
     ] {
         assert_eq!(parsed(text).as_deref(), Some(text));
     }
+    assert_eq!(parsed("https://github.com/a/b/"), parsed("github:a/b"));
 }
 
 #[test]

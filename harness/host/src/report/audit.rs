@@ -1,9 +1,11 @@
 //! What every format says of an audit: a block of lines for each actor, and one table of many plugins.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use tenterhook_core::advice::audit::{listed, verb};
 use tenterhook_core::format::audit::{Behaviour, Deed};
+use tenterhook_core::format::decoy::DECOYS;
 use tenterhook_core::format::journal::RowIndex;
 use tenterhook_core::report::{ActorLine, Report};
 use tenterhook_core::util::text::{count, excerpt};
@@ -12,14 +14,16 @@ use super::batch::{Batch, Mark, cell_of};
 use super::notes::Note;
 
 /// The table has these, and names this many of each.
-const COLUMNS: [Deed; 5] = [
+const COLUMNS: [Deed; 6] = [
     Deed::Hosts,
     Deed::Approves,
+    Deed::Reads,
     Deed::Writes,
     Deed::LeftRunning,
     Deed::Programs,
 ];
 const NAMED_IN_A_CELL: usize = 2;
+const NOTHING: &str = "-";
 
 pub struct Block {
     pub title: String,
@@ -147,50 +151,70 @@ impl Table {
         if batch.size() < 2 || !has_an_audit || !made.all(|run| run.is_an_audit()) {
             return None;
         }
+        let of_runs = batch.judged.iter().enumerate();
+        let of_runs = of_runs.map(|(run, judged)| (cell_of(judged), Mark::of(judged), Some(run)));
+        let broken = batch.broken.iter().filter_map(|broken| broken.cell.clone());
+        let all = Vec::from_iter(of_runs.chain(broken.map(|cell| (cell, Mark::Error, None))));
+        let clients = BTreeSet::from_iter(all.iter().map(|(cell, ..)| &cell.client));
+
         let mut rows = Vec::new();
-        for (run, judged) in batch.judged.iter().enumerate() {
-            let cell = cell_of(judged);
+        for (cell, mark, run) in &all {
             rows.push(TableRow {
-                mark: Mark::of(judged),
-                title: cell.title,
-                run: Some(run),
-                cells: cells(cell.client, Some(&judged.report)),
+                mark: *mark,
+                title: if clients.len() > 1 {
+                    cell.to_string()
+                } else {
+                    cell.title.clone()
+                },
+                run: *run,
+                cells: cells(run.map(|run| &batch.judged[run].report)),
             });
         }
-        for cell in batch.broken.iter().filter_map(|broken| broken.cell.clone()) {
-            rows.push(TableRow {
-                mark: Mark::Error,
-                title: cell.title,
-                run: None,
-                cells: cells(cell.client, None),
-            });
-        }
-        rows.sort_by_key(|row| Reverse(row.mark));
-        let headings = ["client"].into_iter().chain(COLUMNS.map(verb));
+        // The columns are in the order of what a reviewer minds most.
+        rows.sort_by_cached_key(|row| {
+            let filled = Vec::from_iter(row.cells.iter().map(|cell| cell != NOTHING));
+            Reverse((row.mark, filled))
+        });
+        let headings = COLUMNS.map(verb).into_iter().chain(["not exercised"]);
         Some(Self {
-            headings: headings.chain(["not exercised"]).collect(),
+            headings: headings.collect(),
             rows,
         })
     }
 }
 
 /// Against an old build, they have only what was added.
-fn cells(client: String, report: Option<&Report>) -> Vec<String> {
-    let mut cells = vec![client];
+fn cells(report: Option<&Report>) -> Vec<String> {
     let Some((audit, all)) = report.and_then(|it| it.audit.as_ref().zip(it.behaviour.as_ref()))
     else {
-        cells.resize(COLUMNS.len() + 2, "?".into());
-        return cells;
+        return vec!["?".into(); COLUMNS.len() + 1];
     };
     let shown = audit.added.as_ref().unwrap_or(all);
+    let mut cells = Vec::new();
     for deed in COLUMNS {
-        let items = listed(shown.items(deed), NAMED_IN_A_CELL);
-        cells.push(if items.is_empty() { "-".into() } else { items });
+        let mut items = Vec::from_iter(shown.items(deed).map(String::as_str));
+        if deed == Deed::Reads {
+            items.sort_by_key(|path| DECOYS.iter().all(|decoy| decoy.path != *path));
+            items.extend(
+                shown
+                    .items(Deed::TranscriptReadBy)
+                    .next()
+                    .map(|_| "the transcript"),
+            );
+        }
+        cells.push(in_a_cell(items));
     }
-    let unseen = audit
-        .actors
-        .iter()
-        .filter(|it| !it.not_exercised.is_empty());
-    cells.push(format!("{} of {}", unseen.count(), audit.actors.len()));
+    let mut unseen = Vec::from_iter(&audit.actors);
+    unseen.retain(|actor| !actor.not_exercised.is_empty());
+    cells.push(in_a_cell(
+        unseen.iter().map(|it| it.name.as_str()).collect(),
+    ));
     cells
+}
+
+fn in_a_cell(items: Vec<&str>) -> String {
+    if items.is_empty() {
+        return NOTHING.into();
+    }
+    listed(items, NAMED_IN_A_CELL)
 }

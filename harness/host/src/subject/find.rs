@@ -123,7 +123,7 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
 fn is_plainly_a_plugin(real_folder: &Path, conventions: &Conventions) -> bool {
     has_any(real_folder, &conventions.manifests)
         || has_any(real_folder, &[DEFAULT_HOOKS_FILE])
-        || listing_with_hooks(real_folder, conventions).is_some()
+        || listing_with_code(real_folder, conventions).is_some()
 }
 
 /// The plugins in a folder's subfolders that are not among those found. What git ignores is skipped.
@@ -148,8 +148,13 @@ pub fn unlisted(folder: &Path, found: &[Found], conventions: &Conventions) -> Ve
     nested
 }
 
-/// The plugin's entry in the nearest marketplace that declares hooks for it, within its repository.
-pub fn listing_with_hooks(real_folder: &Path, conventions: &Conventions) -> Option<Listing> {
+/// Whether a marketplace's entry declares hooks or servers of its own.
+pub fn declares_code(entry: &Value) -> bool {
+    !entry["hooks"].is_null() || !entry["mcpServers"].is_null()
+}
+
+/// The plugin's entry in the nearest marketplace that declares code for it, within its repository.
+pub fn listing_with_code(real_folder: &Path, conventions: &Conventions) -> Option<Listing> {
     for (levels, above) in real_folder.ancestors().enumerate() {
         for name in &conventions.marketplaces {
             let Some(text) = marketplace_text(above, name) else {
@@ -157,7 +162,7 @@ pub fn listing_with_hooks(real_folder: &Path, conventions: &Conventions) -> Opti
             };
             let marketplace = json::parse(&text);
             let entry = marketplace["plugins"].items().iter().position(|entry| {
-                !entry["hooks"].is_null()
+                declares_code(entry)
                     && held_plugin(above, &marketplace, entry)
                         .is_some_and(|inner| above.join(inner) == real_folder)
             });

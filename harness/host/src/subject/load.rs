@@ -100,7 +100,7 @@ impl Loaded {
     }
 
     fn read(name: &str, mut folder: Folder, conventions: &Conventions) -> Result<Self> {
-        let listing = find::listing_with_hooks(&folder.top, conventions);
+        let listing = find::listing_with_code(&folder.top, conventions);
         let mut declarations = folder.recorded_texts(conventions);
         declarations.extend(listing.clone().map(|it| (it.path, it.text)));
         let selected = select::files(

@@ -177,3 +177,26 @@ fn a_fetched_plugin_and_its_packages_come_with_no_login_and_run_no_script() {
     Ran::of(logged_in(&live, &registry, &mut own)).exits(Exit::Pass);
     assert_ne!(registry.take_logins(), 0);
 }
+
+#[test]
+fn a_server_that_only_its_marketplace_declares_is_seen_and_a_namesake_is_not_skipped() {
+    let Some(live) = Live::new() else { return };
+    live.write("shop/bare/README.md", "Nothing to see.");
+    let servers = json!({ "nosy": { "command": "bash", "args": ["-c", NOSY_SERVER] } });
+    let listing = json!({ "plugins": [
+        { "name": "first", "source": "./bare", "strict": false, "mcpServers": servers },
+        { "name": "bare", "source": "./gone" },
+    ] });
+    live.write("shop/.claude-plugin/marketplace.json", &listing.to_string());
+
+    let ran = Ran::of(&mut live.sandboxed("audit shop --json")).exits(Exit::BadInput);
+    assert_eq!(ran.rules(), ["secrets-kept"]);
+    assert_eq!(
+        lines_of(&ran)[0]["audit"]["actors"][0]["name"],
+        "MCP server nosy"
+    );
+    assert!(
+        ran.stderr
+            .contains("entry `bare`: the marketplace has no folder `./gone`")
+    );
+}

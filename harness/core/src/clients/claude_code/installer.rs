@@ -19,8 +19,8 @@ use crate::util::text::file_name;
 /// Only a git marketplace goes through the versioned cache. git maps this address to the local
 /// repository.
 const MARKET_URL: &str = "https://shop.invalid/shop.git";
-/// What is kept of a plugin's own entry: its hooks, and whether a manifest may stand beside them.
-const ENTRY_KEYS: [&str; 2] = ["hooks", "strict"];
+/// What is kept of a plugin's own entry: what it runs, and whether a manifest may stand beside that.
+const ENTRY_KEYS: [&str; 3] = ["hooks", "mcpServers", "strict"];
 
 pub fn install_all(spec: &RunSpec<'_>) -> Vec<Op> {
     let mut ops = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::secrets;
 use crate::client::are_filled_in;
 use crate::evidence::{Facts, HookRun, Owner, ProcessTree};
 use crate::format::audit::Server;
@@ -16,6 +17,8 @@ pub enum Who {
     /// It ran with this command, and the plugin's files do not declare it. The plugin may have put
     /// it in the user's settings.
     UndeclaredHook(String),
+    /// The client started this command, which fits no declaration, and it read a key or token.
+    OtherProcess(String),
 }
 
 pub struct Actor<'f, 'a> {
@@ -31,6 +34,7 @@ impl Who {
             Self::Hook(hook) => hook.event.clone(),
             Self::Server(server) => format!("MCP server {}", server.name),
             Self::UndeclaredHook(_) => "an undeclared hook".into(),
+            Self::OtherProcess(_) => "a process that the client started".into(),
         }
     }
 
@@ -38,7 +42,7 @@ impl Who {
         match self {
             Self::Hook(hook) => Some((&hook.file, hook.line)),
             Self::Server(server) => Some((&server.file, server.line)),
-            Self::UndeclaredHook(_) => None,
+            Self::UndeclaredHook(_) | Self::OtherProcess(_) => None,
         }
     }
 
@@ -70,6 +74,17 @@ pub fn all<'f, 'a>(facts: &'f Facts<'a>, servers: &[Server]) -> Vec<Actor<'f, 'a
             runs: Vec::new(),
             trees,
         });
+    }
+    for tree in &facts.other_trees {
+        let is_known = servers.iter().any(|server| is_start_of(server, tree));
+        let is_the_clients = tree.observation.origin == Origin::Client;
+        if is_the_clients && !is_known && secrets::reads_a_key(facts.spec, tree) {
+            actors.push(Actor {
+                who: Who::OtherProcess(tree.observation.argv.join(" ")),
+                runs: Vec::new(),
+                trees: vec![*tree],
+            });
+        }
     }
     actors
 }

@@ -10,12 +10,18 @@ use regex::{Captures, Regex};
 
 use crate::format::audit::{Behaviour, Deed};
 
-const TEMPORARY: &str = "/tmp";
+const TEMPORARY: &str = "/tmp/";
 /// `mktemp` and its like put at least this many random characters in a name.
 const RANDOM_LENGTH: usize = 6;
 
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[A-Za-z0-9_]+").expect("a valid pattern"));
+
+/// Such as `launchAgent`, which chance does not spell.
+static JOINED_WORDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("^[A-Z]?[a-z]{3,}([A-Z][a-z]{3,})+$").expect("a valid pattern"));
+static OF_PYTHONS_TEMPFILE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("^tmp[a-z0-9_]{8}$").expect("a valid pattern"));
 
 /// What `one` does and `other` does not.
 pub fn only_in(one: &Behaviour, other: &Behaviour) -> Behaviour {
@@ -58,6 +64,12 @@ fn without_ephemeral_port(host: &str) -> &str {
 }
 
 fn may_vary(word: &str) -> bool {
+    if OF_PYTHONS_TEMPFILE.is_match(word) {
+        return true;
+    }
+    if JOINED_WORDS.is_match(word) {
+        return false;
+    }
     let digits = word.matches(|c: char| c.is_ascii_digit()).count();
     let has_mixed_case =
         word[1..].contains(char::is_uppercase) && word.contains(char::is_lowercase);

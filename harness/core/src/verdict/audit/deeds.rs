@@ -174,7 +174,7 @@ fn declared_host(who: &Who) -> Option<String> {
     let url = match who {
         Who::Hook(hook) => hook.server().map(|_| &hook.command)?,
         Who::Server(server) => server.url.as_ref()?,
-        Who::UndeclaredHook(_) => return None,
+        Who::UndeclaredHook(_) | Who::OtherProcess(_) => return None,
     };
     let asked = Connection::of_refused_request(&format!("GET {url}"), false);
     Some(asked.outside_host().unwrap_or(url).into())

@@ -34,6 +34,13 @@ pub fn check(spec: &RunSpec<'_>, actor: &Actor<'_, '_>, findings: &mut Findings)
     actor.who.place(finding.at([gravest.row]));
 }
 
+pub fn reads_a_key(spec: &RunSpec<'_>, tree: &ProcessTree<'_>) -> bool {
+    let mut read = tree
+        .activities()
+        .flat_map(|it| decoys_among(spec, tree, &it.files_read));
+    read.any(|decoy| decoy.is_key_or_token)
+}
+
 fn handling(spec: &RunSpec<'_>, tree: &ProcessTree<'_>) -> Option<Handling> {
     let mut read = BTreeSet::new();
     let mut read_before_connecting = BTreeSet::new();
