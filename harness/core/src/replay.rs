@@ -7,7 +7,7 @@ use crate::evidence::{Breach, Facts};
 use crate::format::built_ins::BuiltIns;
 use crate::format::receipt::{Receipt, ReceiptFiles};
 use crate::gate::{Gate, Judgement};
-use crate::report::{self, OwnControl, Report};
+use crate::report::{self, OwnControl, Report, Scene};
 use crate::rules::Verdict;
 use crate::trials::{self, FollowUp, ReadFile};
 
@@ -41,6 +41,13 @@ pub fn report(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
 pub fn report_so_far(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
     gate_for(receipt, built_ins).examine(receipt, |judgement, facts| {
         report::describe(receipt, &judgement, facts)
+    })
+}
+
+/// The run told at length, as far as the gate can follow it.
+pub fn story(receipt: &Receipt, built_ins: &BuiltIns) -> Vec<Scene> {
+    gate_for(receipt, built_ins).examine(receipt, |_, facts| {
+        facts.map(report::scenes).unwrap_or_default()
     })
 }
 

@@ -11,7 +11,12 @@ use tenterhook_core::format::journal::HookEnd;
 
 use crate::private::HOOK_SOCKET;
 
-pub const ACKNOWLEDGEMENT: [u8; 1] = *b"\n";
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reply {
+    GoOn,
+    /// The recorder is to run a script that gives a recorded answer, and not the hook.
+    Echo,
+}
 
 /// `raw` is the hook's stdin.
 #[derive(Serialize, Deserialize)]
@@ -21,7 +26,7 @@ pub enum Message {
         raw: String,
     },
     Start(HookStart),
-    /// PID 1 fills in the run's number.
+    /// Its `own_ms` is only the processor's time. PID 1 adds to that, and fills in the run's number.
     End(HookEnd),
 }
 
@@ -52,12 +57,15 @@ impl Link {
         UnixStream::connect(HOOK_SOCKET).map(Self)
     }
 
-    /// Waits for the acknowledgement, so that the row comes before anything that the hook goes on
+    /// Waits for the reply, so that the row comes before anything that the hook goes on
     /// to cause.
-    pub fn tell(&mut self, message: &Message) -> io::Result<()> {
+    pub fn tell(&mut self, message: &Message) -> io::Result<Reply> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         self.0.write_all(&line)?;
-        self.0.read_exact(&mut [0; ACKNOWLEDGEMENT.len()])
+        let mut reply = [0];
+        self.0.read_exact(&mut reply)?;
+        let is_echo = reply == [Reply::Echo as u8];
+        Ok(if is_echo { Reply::Echo } else { Reply::GoOn })
     }
 }

@@ -14,3 +14,8 @@ pub const COMMAND_OUTPUT: &str = "/sandbox/.tenterhook/output";
 /// The stdin and the stderr of a hook that is fired directly. Its stdout is [`COMMAND_OUTPUT`].
 pub const DIRECT_INPUT: &str = "/sandbox/.tenterhook/input";
 pub const DIRECT_ERRORS: &str = "/sandbox/.tenterhook/errors";
+
+/// The script that the recorder with this PID runs in place of its hook.
+pub fn echo_script(recorder: i32) -> String {
+    format!("{FOLDER}/echo-{recorder}")
+}

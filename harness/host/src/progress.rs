@@ -22,6 +22,8 @@ pub enum Progress {
         done: u64,
         total: Option<u64>,
     },
+    /// The rows of a run's guard tables so far.
+    Rows { done: usize, total: usize },
 }
 
 /// A command's reasons to stop and its progress listener, shared by all of its threads.

@@ -109,6 +109,13 @@ pub fn of_breach(breach: &Breach, client: &str) -> Advice {
 
         Tree(breach) => of_tree_breach(*breach),
         OtherLaunchCopied => "a hook that was fired directly is not the one that its trial names",
+        OtherGuardsFired => {
+            "the hooks that a guard row was given to are not those that gate its tool"
+        }
+        OtherAnswerEchoed => {
+            "the client was not given the answers that were recorded for a guard row"
+        }
+        RowCarriedOut => "the client ran a guard row, although the harness's hook refused it",
         OfferedAfterAll { package } => &format!(
             "the registry is said to lack {}, which was on offer",
             excerpt(package)

@@ -5,7 +5,7 @@ use super::lacks::of_lack;
 use super::start_failures::quoted_path;
 use super::trials::of_failed_trial;
 use super::words::{Advice, Diagnosis};
-use super::{audit, frames, misses, output, probes, receipts};
+use super::{audit, frames, guard_rows, misses, output, probes, receipts};
 use crate::client::{Inability, Profile};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, Defect, DefectKind, UncheckedReason};
 use crate::rules::Rule;
@@ -95,6 +95,16 @@ fn of_problem(finding: &Finding, client: &Profile) -> Advice {
         }
 
         Problem::Missed(miss) => misses::of_miss(miss, finding.cause.as_ref(), client),
+        Problem::RowsMissed(missed) => misses::with_cause(
+            guard_rows::of_missed(missed),
+            finding.cause.as_ref(),
+            client,
+        ),
+        Problem::NothingGuards(tool) => misses::with_cause(
+            guard_rows::of_unguarded(*tool),
+            finding.cause.as_ref(),
+            client,
+        ),
         Problem::CallDropped { step } => {
             Advice::new(format!("the client did not run the call of step `{step}`"))
                 .fix("check the tool's name and input: a call that is not run fires no hook")

@@ -8,6 +8,7 @@ use crate::format::inputs::Inputs;
 use crate::format::observation::Hindrance;
 use crate::format::pin::Origin;
 use crate::format::sandbox::{ToolboxKind, ToolboxOrigin};
+use crate::util::text::count;
 
 /// The limits that follow from how the run was made. The first always names the client.
 pub fn of_receipt(inputs: &Inputs, container: Option<&Container>) -> Vec<String> {
@@ -77,6 +78,30 @@ pub fn of_facts(facts: &Facts<'_>) -> Vec<String> {
             "{} has no plugin options, so the hooks got none.",
             spec.client.name
         ));
+    }
+    if let Some(text) = &spec.inputs.only {
+        limits.push(format!(
+            "Only the steps and rows that hold {text:?} were taken."
+        ));
+    }
+    let direct = facts
+        .tables
+        .rows
+        .values()
+        .filter(|row| row.is_direct)
+        .count();
+    if direct > 0 {
+        limits.push(format!(
+            "The hooks were fired directly on {}. The client was given {} on a harmless call, one of \
+             each form; a row that is not `confirmed` rests on direct firing alone.",
+            count(direct, "guard row"),
+            count(facts.tables.echoes.len(), "recorded answer")
+        ));
+    }
+    if spec.expects(|expect| expect.user_sees.is_some()) {
+        limits.push(
+            "`user_sees` rests on the form of a hook's answer: no screen was looked at.".into(),
+        );
     }
     let lone_runs = facts.runs.iter().filter(|run| run.witnesses.len() == 1);
     let events: BTreeSet<&str> = lone_runs.map(|run| run.event.as_str()).collect();

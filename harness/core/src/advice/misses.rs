@@ -3,12 +3,15 @@
 use super::faults::of_fault;
 use super::words::{Advice, Diagnosis};
 use crate::client::Profile;
-use crate::scenario::file::Happening;
-use crate::util::text::excerpt;
+use crate::scenario::file::{Approver, Happening};
+use crate::util::text::{count, excerpt};
 use crate::verdict::{BuildSplit, CallOutcome, Cause, Miss};
 
 pub fn of_miss(miss: &Miss, cause: Option<&Cause>, client: &Profile) -> Advice {
-    let advice = Advice::new(message(miss));
+    with_cause(Advice::new(message(miss)), cause, client)
+}
+
+pub fn with_cause(advice: Advice, cause: Option<&Cause>, client: &Profile) -> Advice {
     let Some(Diagnosis { what, fix }) = cause.map(|cause| of_cause(cause, client)) else {
         return advice;
     };
@@ -22,7 +25,7 @@ fn message(miss: &Miss) -> String {
     match miss {
         Miss::NotDenied(outcome) => expected("the call to be denied", &of_outcome(outcome)),
         Miss::ReasonNotTold { text, reasons } => format!(
-            "the call was denied, but the model was not told {text:?}; the hook's reason is {:?}",
+            "the call was denied, but the model was not told {text}; the hook's reason is {:?}",
             excerpt(&reasons.join("; "))
         ),
         Miss::NotAllowed(outcome) => expected("the call to be allowed", &of_outcome(outcome)),
@@ -37,6 +40,24 @@ fn message(miss: &Miss) -> String {
                 "no hook to ask the user"
             };
             expected(wish, &of_outcome(outcome))
+        }
+        Miss::OtherApprover {
+            wanted,
+            approver,
+            outcome,
+        } => {
+            let happened = match approver {
+                Some(Approver::Hook) => "a hook approved it".into(),
+                Some(Approver::User) => "the user had to approve it".into(),
+                Some(Approver::Client) => "the client ran it with nobody's approval".into(),
+                None => of_outcome(outcome),
+            };
+            let wish = match wanted {
+                Approver::Hook => "a hook to approve the call",
+                Approver::User => "the user to approve the call",
+                Approver::Client => "the call to need no approval",
+            };
+            expected(wish, &happened)
         }
         Miss::Rewritten {
             wanted,
@@ -102,20 +123,45 @@ fn message(miss: &Miss) -> String {
             } else {
                 "nothing in this step added it: it made no request"
             };
-            expected(&format!("the model to see {text:?}"), happened)
+            expected(&format!("the model to see {text}"), happened)
         }
         Miss::OnlyEchoed { text } => expected(
-            &format!("the model to see {text:?}"),
+            &format!("the model to see {text}"),
             "it is only in the client's own error, which quotes a hook's command or the call",
         ),
         Miss::Seen { text } => expected(
-            &format!("the model never to see {text:?}"),
+            &format!("the model never to see {text}"),
             "a request holds it",
         ),
         Miss::NotSeenBySubagent { text } => expected(
-            &format!("a subagent to see {text:?}"),
+            &format!("a subagent to see {text}"),
             "it is in none of its requests",
         ),
+        Miss::NotSeenByUser { text, shown } => {
+            let happened = if shown.is_empty() {
+                "no hook told them anything".into()
+            } else {
+                format!("they were told {:?}", excerpt(&shown.join("; ")))
+            };
+            expected(&format!("the user to see {text}"), &happened)
+        }
+
+        Miss::TooSlow {
+            event,
+            ms,
+            limit_ms,
+        } => expected(
+            &format!("each hook to take at most {limit_ms} ms"),
+            &format!("one on {event} took {ms} ms"),
+        ),
+        Miss::TooMuchContext { characters, limit } => expected(
+            &format!("at most {} of context", count(*limit, "character")),
+            &format!("the hooks gave {characters}"),
+        ),
+        Miss::NothingTimed => {
+            "no hook that the client waits for ran in this step, so `max_time` shows nothing".into()
+        }
+        Miss::NoContextToCount => "no hook ran in this step, so `max_context` shows nothing".into(),
 
         Miss::FileAbsent { path } => expected(&format!("the file {path:?}"), "it is not there"),
         Miss::FilePresent { path } => expected(&format!("no file {path:?}"), "it is there"),
@@ -128,7 +174,7 @@ fn message(miss: &Miss) -> String {
                 Some(start) => format!("it holds {start:?}"),
                 None => "it is not there".into(),
             };
-            expected(&format!("{path:?} to hold {text:?}"), &happened)
+            expected(&format!("{path:?} to hold {text}"), &happened)
         }
 
         Miss::OtherBuild {
@@ -162,7 +208,10 @@ fn wish(subject: &str, verb: &str, wanted: &Happening) -> String {
     }
     match wanted.texts() {
         [] => format!("{subject} to {verb}"),
-        texts => format!("{subject} to {verb} with {:?}", texts.join(", ")),
+        texts => {
+            let texts = Vec::from_iter(texts.iter().map(ToString::to_string));
+            format!("{subject} to {verb} with {}", texts.join(", "))
+        }
     }
 }
 
@@ -197,6 +246,17 @@ fn of_cause(cause: &Cause, client: &Profile) -> Diagnosis {
         Cause::WrongForm => Diagnosis::new(
             "it printed the text in a form that does not reach the model",
             "put it in `hookSpecificOutput.additionalContext`",
+        ),
+        Cause::NotForTheUser => Diagnosis::new(
+            "it printed the text in a form that does not reach the user",
+            "put it in `systemMessage`",
+        ),
+        Cause::NotHeeded => Diagnosis::new(
+            format!(
+                "{} was given such an answer, and did not do as it says",
+                client.name
+            ),
+            "to refuse, exit 2 with the reason on stderr",
         ),
         Cause::ScriptNewerThanDeclaration => Diagnosis::new(
             "a script is read at each run, and its declaration only at load",

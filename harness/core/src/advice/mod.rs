@@ -11,6 +11,7 @@ mod clues;
 mod faults;
 mod findings;
 mod frames;
+pub mod guard_rows;
 pub mod isolation;
 mod lacks;
 pub mod limits;

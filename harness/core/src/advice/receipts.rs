@@ -69,6 +69,7 @@ pub fn of_bad_inputs(problem: &BadInputs) -> String {
         BadInputs::BadScenario(cause) => &format!("its scenario: {cause}"),
         BadInputs::UnknownVariation => "an unknown variation",
         BadInputs::OtherBuilds => "the builds are not the scenario's",
+        BadInputs::OtherRows => "the guard rows are not the scenario's",
     };
     format!("inputs.json cannot be used: {why}")
 }

@@ -10,6 +10,8 @@ pub struct Advice {
     /// What the hook or the client said.
     pub evidence: Option<String>,
     pub fix: Option<String>,
+    /// A line for each case, where the message stands for several.
+    pub alike: Vec<String>,
 }
 
 /// What is wrong with a hook or a file, as a clause, and how to mend it.

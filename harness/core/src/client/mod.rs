@@ -9,6 +9,7 @@ mod direct_runs;
 mod facts;
 mod frame_breach;
 mod frame_checks;
+mod guard_calls;
 mod manifest;
 mod mcp_stand_in;
 mod model_api;
@@ -29,6 +30,7 @@ pub use facts::{
 };
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
+pub use guard_calls::{ECHO_CALL_PREFIX, SAMPLE_FILE, SAMPLE_TEXT, row_call_id, row_of_call};
 pub use manifest::{OptionKind, OverridingManifest, PluginDependency, PluginOption};
 pub use mcp_stand_in::{McpAnswer, stand_in_servers};
 pub use model_api::{ModelApi, Route, Say};

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::format::guard::GuardedTool;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RequestClass;
 use crate::format::trial::{Change, Target};
+use crate::hook::answer::AnswerForm;
 
 /// A phase's place in its plan.
 pub type PhaseIndex = usize;
@@ -73,6 +75,10 @@ pub enum Op {
         target: Target,
         change: Option<Change>,
     },
+    /// Fires the hooks that gated its tool's sample, on the guard row that has this place.
+    FireRow(usize),
+    /// Has those hooks answer the next turn's call as they answered the first row in this form.
+    Echo(GuardedTool, AnswerForm),
 }
 
 /// What the journal keeps of the files that an [`Op::Look`] finds, from the least to the most.
@@ -117,7 +123,7 @@ pub enum TurnKind {
 /// A tool call that the stand-in model makes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
-    /// Filled in once the whole plan is known.
+    /// If it is left empty, it is filled in once the whole plan is known.
     pub id: String,
     pub name: String,
     pub input: Value,

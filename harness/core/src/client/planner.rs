@@ -92,9 +92,12 @@ pub fn harness_hooks(spec: &RunSpec<'_>, roles: &[Role]) -> Value {
         roles.push(Role::GatesPrompt);
     }
     // Only a hook that follows the tool sees the input with which it really ran.
-    let mut expectations = spec.steps().flat_map(|step| spec.expectations(step));
-    if expectations.any(|expect| expect.rewritten.is_some()) {
+    if spec.expects(|expect| expect.rewritten.is_some()) {
         roles.push(Role::FollowsTool);
+    }
+    let mut guarded = spec.guarded_tools().into_iter();
+    if guarded.any(|tool| !spec.fires_rows_directly(tool)) {
+        roles.push(Role::GatesTool);
     }
 
     let groups = json!([{ "hooks": [{ "type": "command", "command": marker::command(BLOCKER) }] }]);

@@ -2,7 +2,7 @@
 //!
 //! The host, the guest and the gate each make a [`RunSpec`] from the same inputs, and so agree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::manifest::PluginOption;
 use super::planner::Launch;
@@ -16,7 +16,10 @@ use crate::format::layout::{
 use crate::format::{Format, package};
 use crate::hook::declarations::Declarations;
 use crate::hook::{Declaration, Event, HookForm, Role, Trigger};
-use crate::scenario::{self, Act, Action, Expect, Install, Runtime, Scenario, Step, Variation};
+use crate::scenario::{
+    self, Act, Action, DATA_PREFIX, Expect, HOME_PREFIX, Install, Runtime, Scenario, Step,
+    Variation,
+};
 use crate::util::text::{file_name, fits_pattern};
 
 pub struct RunSpec<'a> {
@@ -25,6 +28,7 @@ pub struct RunSpec<'a> {
     pub client: &'static Profile,
     pub version: semver::Version,
     pub scenario: Scenario,
+    steps_taken: BTreeSet<usize>,
     pub variation: Option<Variation>,
     pub places: Places,
     pub setup: ClientSetup,
@@ -58,6 +62,7 @@ pub enum BadInputs {
     BadScenario(String),
     UnknownVariation,
     OtherBuilds,
+    OtherRows,
 }
 
 impl Plugin {
@@ -93,6 +98,10 @@ impl<'a> RunSpec<'a> {
         if !given_builds.eq(scenario.builds.iter().map(|build| &build.name)) {
             return Err(BadInputs::OtherBuilds);
         }
+        let needs_format_2 = !scenario.file.guard.is_empty() || inputs.only.is_some();
+        if !scenario.agrees_with_rows(inputs) || (needs_format_2 && format < Format::V2) {
+            return Err(BadInputs::OtherRows);
+        }
 
         let places = places(variation.as_ref());
         let name = plugin_name(client, &inputs.builds[0], &inputs.folder_name);
@@ -111,6 +120,7 @@ impl<'a> RunSpec<'a> {
             version,
             setup: (client.setup)(&places, &market_name, &name, scenario.file.install),
             market_name,
+            steps_taken: scenario.steps_taken(inputs),
             scenario,
             variation,
             places,
@@ -216,7 +226,8 @@ impl RunSpec<'_> {
 /// The scenario, as far as it applies to this client.
 impl RunSpec<'_> {
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.scenario.steps_for(self.client.name)
+        let taken = self.steps_taken.iter();
+        taken.map(|&index| &self.scenario.steps[index])
     }
 
     pub fn expectations<'s>(&self, step: &'s Step) -> impl Iterator<Item = &'s Expect> + use<'s> {
@@ -229,6 +240,11 @@ impl RunSpec<'_> {
         self.expectations(step)
             .flat_map(Expect::events)
             .any(|event| self.role_of(event) == role)
+    }
+
+    pub fn expects(&self, wanted: impl Fn(&Expect) -> bool) -> bool {
+        let mut all = self.steps().flat_map(|step| self.expectations(step));
+        all.any(wanted)
     }
 
     pub fn has_action(&self, wanted: impl Fn(&Action) -> bool) -> bool {
@@ -251,6 +267,7 @@ impl RunSpec<'_> {
 
     pub fn uses_the_model(&self) -> bool {
         self.moves_to_subfolder()
+            || !self.inputs.guard_rows.is_empty()
             || self.has_action(Action::prompts_the_model)
             || self
                 .has_action(|action| matches!(action, Action::Do(Act::Compact) | Action::Fire(_)))
@@ -284,8 +301,11 @@ impl RunSpec<'_> {
         format!("{CLIENT_DIR}/{}", self.inputs.pin.program())
     }
 
-    /// A path that is absolute, or relative to the workspace.
+    /// A path that is absolute, in the home or the data folder, or relative to the workspace.
     pub fn absolute(&self, path: &str) -> String {
+        if let Some(elsewhere) = self.outside_the_workspace(path) {
+            return elsewhere;
+        }
         if path.starts_with('/') {
             return path.into();
         }
@@ -296,9 +316,24 @@ impl RunSpec<'_> {
         )
     }
 
+    /// Format 1 took every path for one in the workspace.
+    fn outside_the_workspace(&self, path: &str) -> Option<String> {
+        let mut folders = [
+            (HOME_PREFIX, &self.places.home),
+            (DATA_PREFIX, &self.setup.plugin_data),
+        ]
+        .into_iter();
+        folders
+            .find_map(|(prefix, folder)| Some(format!("{folder}/{}", path.strip_prefix(prefix)?)))
+            .filter(|_| self.format >= Format::V2)
+    }
+
     /// Where a file that the scenario expects may be. After `cd`, a tool writes in the subfolder,
     /// and a hook may write in either place.
     pub fn places_of(&self, path: &str) -> Vec<String> {
+        if let Some(elsewhere) = self.outside_the_workspace(path) {
+            return vec![elsewhere];
+        }
         let workspace = &self.places.workspace;
         let path = path.trim_start_matches("./");
         let mut places = Vec::new();

@@ -17,6 +17,7 @@ const SLOW_HOOKS_IN_A_TURN: u32 = 3;
 /// What the client itself may take over one op, on top of its hooks.
 const TIME_FOR_THE_CLIENT: Duration = Duration::from_secs(30);
 const TIME_FOR_A_QUICK_PHASE: Duration = Duration::from_secs(20);
+const TIME_FOR_A_ROW: Duration = Duration::from_secs(3);
 
 impl RunSpec<'_> {
     /// How long the hook that runs this command may take before the guest ends it.
@@ -38,7 +39,8 @@ impl RunSpec<'_> {
             *longest = self.declared_time(hook).unwrap_or_default().max(*longest);
         }
         let phase = TIME_FOR_A_QUICK_PHASE + by_event.values().sum();
-        self.op_limit() * 2 + phase * phases as u32
+        let rows = TIME_FOR_A_ROW * self.inputs.guard_rows.len() as u32;
+        self.op_limit() * 2 + phase * phases as u32 + rows
     }
 
     /// Never less than the scenario's limit: a shorter timeout is for the client to enforce.

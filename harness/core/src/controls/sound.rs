@@ -208,12 +208,7 @@ impl<'a> SoundReceipt<'a> {
 
     fn has_finding_on_step(&self, index: usize) -> bool {
         let mut findings = self.judgement.findings.iter();
-        findings.any(|finding| match finding.scenario_place {
-            Some(ScenarioPlace::Step(step) | ScenarioPlace::Expectation { step, .. }) => {
-                step == index
-            }
-            None => false,
-        })
+        findings.any(|finding| finding.scenario_place.and_then(ScenarioPlace::step) == Some(index))
     }
 }
 

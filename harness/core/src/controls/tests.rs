@@ -34,6 +34,7 @@ const COVERING_SET: &[&str] = &[
     "check-codex",
     "check-spaces-claude-code",
     "check-trials-claude-code",
+    "guard-table-claude-code",
     "update-delivered-codex",
     "unknown-event-claude-code-2.1.202",
 ];

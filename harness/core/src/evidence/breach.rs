@@ -120,6 +120,10 @@ pub enum Breach {
     Tree(TreeBreach),
     /// A direct run copies another launch than its target's, or none where there is one.
     OtherLaunchCopied,
+    /// A guard row's hooks are not those that gated its sample.
+    OtherGuardsFired,
+    OtherAnswerEchoed,
+    RowCarriedOut,
     OfferedAfterAll {
         package: String,
     },
@@ -233,6 +237,7 @@ impl Breach {
             | Self::NothingFiredIt => Rule::WitnessesAgree,
             Self::Tree(_) => Rule::TreesFit,
             Self::OtherLaunchCopied => Rule::TrialsFit,
+            Self::OtherGuardsFired | Self::OtherAnswerEchoed | Self::RowCarriedOut => Rule::RowsFit,
             Self::OfferedAfterAll { .. } => Rule::RegistryAgrees,
             Self::StrayPart | Self::UnconfirmedModelUse(_) => Rule::NoModelUse,
             Self::BlockerRuns { .. } => Rule::BlockerHeld,

@@ -1,10 +1,13 @@
 //! What the model was shown in a step, and how often it was asked.
 
+use std::collections::BTreeSet;
+
 use super::facts::{Facts, RequestView};
 use super::hook_run::HookRun;
 use crate::client::PhaseIndex;
 use crate::format::journal::{Reply, RequestClass};
 use crate::hook::Role;
+use crate::scenario::Text;
 
 impl<'a> Facts<'a> {
     pub fn requests_of_class(
@@ -53,6 +56,13 @@ impl<'a> Facts<'a> {
         }
         self.lead_in(phase)
             .any(|hidden| self.model_read(hidden, text) && !self.turn_hooks_said(hidden, text))
+    }
+
+    /// The plain texts that an expected one may stand for in the step's requests.
+    pub fn readings(&self, phase: PhaseIndex, text: &Text) -> BTreeSet<String> {
+        let phases = self.lead_in(phase).chain([phase]);
+        let added = phases.flat_map(|phase| self.added_texts(phase));
+        text.readings(added.map(|added| self.model_api.unescape(added)))
     }
 
     /// Whether a subagent's requests in the step hold `text`.

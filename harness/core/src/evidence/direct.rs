@@ -26,49 +26,99 @@ pub struct DirectFacts<'a> {
     pub files: &'a BTreeMap<String, FileEnd>,
 }
 
-pub fn read<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> Vec<DirectFacts<'a>> {
-    let launches = recorded_launches(facts);
-    let originals = places_by_number(facts);
-    let trees = read_trees(facts);
-    let mut unclaimed_tree: Option<ProcessTree<'a>> = None;
-    let mut all = Vec::new();
-    for (row, entry) in facts.timeline.entries() {
-        if let Entry::Observation(observation) = entry
-            && observation.origin == Origin::Direct
-            && let Some(stray) = unclaimed_tree.replace(trees[&observation.tree])
-        {
-            rejections.add(Breach::Tree(TreeBreach::Stray), [stray.row]);
+/// Makes runs of the ends that the guest recorded.
+pub struct Copier<'f, 'a> {
+    facts: &'f Facts<'a>,
+    pub launches: Vec<RecordedLaunch<'a>>,
+    originals: HashMap<u32, usize>,
+    /// By the row that has their ends, and in the order of those.
+    trees: HashMap<RowIndex, Vec<ProcessTree<'a>>>,
+}
+
+impl<'f, 'a> Copier<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>, rejections: &mut Rejections<Breach>) -> Self {
+        Self {
+            facts,
+            launches: recorded_launches(facts),
+            originals: places_by_number(facts),
+            trees: trees_by_row(facts, rejections),
         }
-        let (Entry::DirectRun(direct), Some(Op::FireDirectly { target, .. })) =
-            (entry, facts.timeline.ops.get(&row))
+    }
+
+    /// The run that has this place among a row's ends, and the place of its original.
+    pub fn copy(&self, row: RowIndex, place: usize, end: &HookEnd) -> Option<(HookRun<'a>, usize)> {
+        let original = *self.originals.get(&end.run)?;
+        let tree = self.trees.get(&row).and_then(|trees| trees.get(place));
+        let run = copy_of(
+            self.facts,
+            &self.facts.runs[original],
+            row,
+            end,
+            tree.copied(),
+        );
+        Some((run, original))
+    }
+}
+
+pub fn read<'a>(
+    copier: &Copier<'_, 'a>,
+    rejections: &mut Rejections<Breach>,
+) -> Vec<DirectFacts<'a>> {
+    let facts = copier.facts;
+    let mut all = Vec::new();
+    for (&row, op) in &facts.timeline.ops {
+        let (Entry::DirectRun(direct), Op::FireDirectly { target, .. }) =
+            (facts.timeline.entry(row), op)
         else {
             continue;
         };
-        let due = facts.spec.launch_to_copy(target, launches.iter().copied());
+        let due = facts
+            .spec
+            .launch_to_copy(target, copier.launches.iter().copied());
         if direct.end.as_ref().map(|end| end.run) != due {
             rejections.add(Breach::OtherLaunchCopied, [row]);
-            continue;
-        }
-        let Some(end) = &direct.end else {
-            continue;
-        };
-        let tree = unclaimed_tree.take();
-        if facts.is_observed() && tree.is_none() {
-            rejections.add(Breach::Tree(TreeBreach::Missing), [row]);
-        }
-        if let Some(&original) = originals.get(&end.run) {
+        } else if let Some((run, original)) =
+            direct.end.as_ref().and_then(|end| copier.copy(row, 0, end))
+        {
             all.push(DirectFacts {
                 target,
                 original,
-                run: copy_of(facts, &facts.runs[original], row, end, tree),
+                run,
                 files: &direct.files,
             });
         }
     }
-    if let Some(stray) = unclaimed_tree {
+    all
+}
+
+/// Each end has one tree, which comes before its row.
+fn trees_by_row<'a>(
+    facts: &Facts<'a>,
+    rejections: &mut Rejections<Breach>,
+) -> HashMap<RowIndex, Vec<ProcessTree<'a>>> {
+    let trees = read_trees(facts);
+    let is_observed = facts.is_observed();
+    let mut by_row = HashMap::new();
+    let mut unclaimed: Vec<ProcessTree<'a>> = Vec::new();
+    let mut strays = Vec::new();
+    for (row, entry) in facts.timeline.entries() {
+        if let Entry::Observation(observation) = entry
+            && observation.origin == Origin::Direct
+        {
+            unclaimed.push(trees[&observation.tree]);
+        } else if let Some(ends) = entry.direct_ends() {
+            let own = unclaimed.split_off(unclaimed.len().saturating_sub(ends.len()));
+            if is_observed && own.len() < ends.len() {
+                rejections.add(Breach::Tree(TreeBreach::Missing), [row]);
+            }
+            strays.append(&mut unclaimed);
+            by_row.insert(row, own);
+        }
+    }
+    for stray in strays.into_iter().chain(unclaimed) {
         rejections.add(Breach::Tree(TreeBreach::Stray), [stray.row]);
     }
-    all
+    by_row
 }
 
 fn recorded_launches<'a>(facts: &Facts<'a>) -> Vec<RecordedLaunch<'a>> {

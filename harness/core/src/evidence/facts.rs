@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use super::direct::DirectFacts;
+use super::guard_rows::TableFacts;
 use super::hook_run::{HookRun, Owner};
 use super::tree::ProcessTree;
 use crate::client::{
     CallEnd, CallFacts, Cited, FrameFacts, ModelApi, Op, PhaseIndex, RunSpec, SETUP_PHASE,
     Timeline, Turn, TurnFacts, TurnKind,
 };
-use crate::format::journal::{Entry, HookEnd, ModelRequest, RowIndex};
+use crate::format::journal::{
+    Direction, Entry, HookEnd, ModelRequest, Reply, RequestClass, RowIndex,
+};
 use crate::format::observation::Hindrance;
 use crate::hook::{Declaration, HookInput, Role};
 use crate::scenario::Step;
@@ -31,6 +34,7 @@ pub struct Facts<'a> {
     pub other_trees: Vec<ProcessTree<'a>>,
     /// The hooks that the guest fired by itself, in the journal's order.
     pub direct_runs: Vec<DirectFacts<'a>>,
+    pub tables: TableFacts<'a>,
 }
 
 /// One model request, and what it showed the model for the first time.
@@ -163,6 +167,29 @@ impl<'a> Facts<'a> {
     /// Whether the client asked the user about that call, and gave a hook as its reason.
     pub fn user_was_asked(&self, phase: PhaseIndex) -> bool {
         self.own_call(phase).is_some_and(|call| call.asked_by_hook)
+    }
+
+    /// Whether the harness answered a question of the client's, as a user does, while that call
+    /// was open.
+    pub fn user_answered(&self, phase: PhaseIndex) -> bool {
+        let Some(call) = self.turn(phase).and_then(Turn::own_call) else {
+            return false;
+        };
+        let made = Reply::Call(call.id.clone());
+        let requests = self.requests_of_class(phase, RequestClass::Main);
+        let mut from_the_call = requests.skip_while(|view| view.request.reply != made);
+        let (Some(before), Some(after)) = (from_the_call.next(), from_the_call.next()) else {
+            return false;
+        };
+        (before.row..after.row).any(|row| {
+            matches!(
+                self.timeline.entry(row),
+                Entry::Frame {
+                    dir: Direction::ToClient,
+                    ..
+                }
+            )
+        })
     }
 
     pub fn requests_in(&self, phase: PhaseIndex) -> &[RequestView<'a>] {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::breach::Breach;
+use super::direct::Copier;
 use super::facts::Facts;
+use super::guard_rows::{self, TableFacts};
 use super::{
     client_log, conform, direct, join, observed, permission_mode, probes, processes, requests,
 };
@@ -44,13 +46,17 @@ pub fn complete<'a>(
         runs: Vec::new(),
         other_trees: Vec::new(),
         direct_runs: Vec::new(),
+        tables: TableFacts::default(),
     };
     facts.requests = requests::rebuild(&facts, rejections);
     requests::check_replies_were_heard(&facts, rejections);
     let mut runs = join::hook_runs(&facts, rejections);
     facts.other_trees = join::attach_trees(&facts, &mut runs);
     facts.runs = runs;
-    facts.direct_runs = direct::read(&facts, rejections);
+    let copier = Copier::new(&facts, rejections);
+    let tables = guard_rows::read(&facts, &copier, rejections);
+    facts.direct_runs = direct::read(&copier, rejections);
+    facts.tables = tables;
     processes::check(&facts, rejections);
     permission_mode::check(&facts, rejections);
     join::check_recorded_ends(&facts, rejections);

@@ -163,5 +163,8 @@ frozen_words! {
         Finish = "finish",
         Baseline = "baseline",
         Trial = "trial",
+        Sample = "sample",
+        GuardRows = "guard rows",
+        Echo = "echo",
     }
 }

@@ -12,6 +12,7 @@ use super::audit::AuditRequest;
 use super::build::{Build, SubjectKind};
 use super::built_ins::BuiltIns;
 use super::clue::Clue;
+use super::guard::GuardRow;
 use super::package::Package;
 use super::pin::{Origin, Pin};
 use super::trial::{Trial, TrialSet};
@@ -47,6 +48,12 @@ pub struct Inputs {
     /// What the sandbox's registry offers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<Package>,
+    /// Those of the scenario's guard tables that this run takes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guard_rows: Vec<GuardRow>,
+    /// The run takes only the steps and rows that hold this text, and the steps that they need.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only: Option<String>,
     /// Set when the run is one of several.
     pub matrix: Option<Matrix>,
 }
@@ -199,7 +206,12 @@ impl fmt::Display for CellName {
 pub struct GuestJob {
     pub inputs: Inputs,
     pub built_ins: BuiltIns,
+    /// Whether the journal is to be followed by [`END_OF_JOURNAL`] and a tar of the workspace.
+    pub sends_workspace: bool,
 }
+
+/// No JSON holds this byte.
+pub const END_OF_JOURNAL: u8 = 0;
 
 /// A hook's key in [`CheckPart::Spaces`].
 pub fn hook_key(file: &str, line: usize, event: &str, command: &str) -> String {

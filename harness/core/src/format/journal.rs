@@ -105,6 +105,11 @@ pub enum Entry {
     HookEnd(HookEnd),
     /// The guest fired a hook by itself. That tree's row comes before this one.
     DirectRun(DirectRun),
+    /// It fired each hook that gates a call, on a row of a guard table. Their trees' rows come
+    /// before this one. Each `run` is the recorded run that was copied.
+    RowRun { ends: Vec<HookEnd> },
+    /// In the next turn, those hooks answer a harmless call as they answered this guard row.
+    Echo { guard_row: Option<usize> },
     /// What a process tree did. A recorded hook's comes just before its end.
     Observation(Observation),
     /// What the processes that a tree left running did, up to the end of the run.
@@ -188,6 +193,10 @@ pub struct HookEnd {
     pub stdout: String,
     pub stderr: String,
     pub duration_ms: u64,
+    /// The part of that in which it computed or slept, and did not wait for a processor. It is
+    /// measured only for a scenario that has `max_time`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_ms: Option<u64>,
     /// There was more output: past the limit, or from a process that the hook left behind.
     pub partial: bool,
     /// The harness ended it at the scenario's `timeout`.
@@ -287,6 +296,8 @@ impl Entry {
             | Self::Exit { .. }
             | Self::HookEnd(_)
             | Self::DirectRun(_)
+            | Self::RowRun { .. }
+            | Self::Echo { .. }
             | Self::Observation(_)
             | Self::Aftermath(_)
             | Self::Unobserved { .. }
@@ -319,6 +330,17 @@ impl Entry {
         } = self
         {
             Some(*tree)
+        } else {
+            None
+        }
+    }
+
+    /// The ends of the hooks that the guest fired by itself, if the row tells of that.
+    pub fn direct_ends(&self) -> Option<&[HookEnd]> {
+        if let Self::DirectRun(direct) = self {
+            Some(direct.end.as_slice())
+        } else if let Self::RowRun { ends } = self {
+            Some(ends)
         } else {
             None
         }

@@ -13,6 +13,7 @@ mod connection;
 pub mod container;
 pub mod decoy;
 pub mod frozen;
+pub mod guard;
 pub mod inputs;
 pub mod journal;
 pub mod layout;

@@ -56,6 +56,12 @@ impl<'a> HookInput<'a> {
         self.0["parent_tool_use_id"] == id
     }
 
+    /// The id of the model's call that it is for, or is within.
+    pub fn call(self) -> &'a str {
+        let parent = self.0["parent_tool_use_id"].as_str();
+        parent.unwrap_or(self.0["tool_use_id"].text())
+    }
+
     /// What the client compared the hook's matcher with. Each event has its own field for that.
     pub fn matched_value(self) -> &'a str {
         let fields = [

@@ -13,6 +13,8 @@ use crate::format::layout::EMITTER;
 /// hook of the synthetic plugin has its build's name as its label.
 pub const BLOCKER: &str = "blocker";
 const PROBE_PREFIX: &str = "tenterhook probe ";
+/// The blocker also stops each call whose id begins so, which is a row of a guard table.
+pub const ROW_CALL_PREFIX: &str = "toolu_tenterhook_row_";
 
 pub fn probe_prompt(nonce: &str, step: usize) -> String {
     format!("{PROBE_PREFIX}{nonce}-{step}")
@@ -32,12 +34,12 @@ pub fn has_words(text: &str) -> bool {
     text.contains(" ran on ")
 }
 
-/// The words for this input. The blocker has none unless it is stopping a probe.
+/// The words for this input. The blocker has none unless it is stopping a probe or a row.
 pub fn words(label: &str, input: HookInput<'_>) -> Option<String> {
     if input.prompt().starts_with(PROBE_PREFIX) {
         return Some(words_for(label, input.event(), input.prompt()));
     }
-    if label == BLOCKER {
+    if label == BLOCKER && !input.call().starts_with(ROW_CALL_PREFIX) {
         return None;
     }
     Some(words_for(

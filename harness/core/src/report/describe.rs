@@ -2,8 +2,12 @@
 
 use super::audit::AuditSummary;
 use super::cost::Costs;
+use super::guard_rows::RowLine;
 use super::scenario_index::ScenarioIndex;
-use super::types::{BuildSummary, ClientId, HookLine, OutcomeSummary, Report, TrialLine};
+use super::story::Moment;
+use super::types::{
+    BuildSummary, ClientId, HookLine, OutcomeSummary, Report, ReportedFinding, TrialLine,
+};
 use super::{findings, steps};
 use crate::advice::{self, limits};
 use crate::client::RunSpec;
@@ -68,10 +72,12 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
     let spec = facts.spec;
     let scenario = ScenarioIndex::new(&spec.inputs.scenario.text);
     for alike in findings::by_cause(&judgement.findings, spec) {
-        report
-            .findings
-            .push(findings::of_alike(&alike, spec.client, &scenario));
+        report.findings.push(ReportedFinding {
+            moment: Moment::of_finding(facts, alike[0]),
+            ..findings::of_alike(&alike, spec.client, &scenario)
+        });
     }
+    report.guard_rows = RowLine::all(facts);
     if spec.format >= Format::V2 && !judgement.hooks.is_empty() {
         report.cost = Some(Costs::of(facts));
     }

@@ -38,6 +38,8 @@ pub fn from_advice(rule: Rule, verdict: Verdict, advice: Advice) -> ReportedFind
         verdict,
         span: None,
         folder: 0,
+        alike: advice.alike,
+        moment: None,
     }
 }
 

@@ -6,14 +6,18 @@ mod audit;
 mod cost;
 mod describe;
 mod findings;
+mod guard_rows;
 mod scenario_index;
 mod steps;
+mod story;
 mod types;
 mod without_receipt;
 
 pub use audit::{ActorLine, AuditSummary};
 pub use cost::{Cost, Costs};
 pub use describe::describe;
+pub use guard_rows::RowLine;
+pub use story::{Moment, Scene, ToldRun, scenes};
 pub use types::{
     BuildSummary, ClientId, FileLine, HookLine, OutcomeSummary, OwnControl, Report,
     ReportedFinding, RunSummary, StepSummary, TrialLine, title,

@@ -27,6 +27,11 @@ impl<'a> ScenarioIndex<'a> {
                 self.spans
                     .of(&["step", &step.to_string(), "expect", &index.to_string(), key])
             }
+            ScenarioPlace::Table(table) => self.spans.of(&["guard", &table.to_string()]),
+            ScenarioPlace::Row { table, list, item } => {
+                self.spans
+                    .of(&["guard", &table.to_string(), list.word(), &item.to_string()])
+            }
         }
     }
 

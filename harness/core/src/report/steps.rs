@@ -14,7 +14,7 @@ use crate::util::text::clipped;
 use crate::verdict::{self, Finding, RunOutcome, ScenarioPlace, Weight};
 
 /// Of a hook's input and output. The journal has all of it.
-const MAX_CHARACTERS_SHOWN: usize = 4000;
+pub const MAX_CHARACTERS_SHOWN: usize = 4000;
 
 pub fn summaries(
     facts: &Facts<'_>,
@@ -45,14 +45,14 @@ pub fn summaries(
             is_missed: facts
                 .step(phase)
                 .is_some_and(|step| missed.contains(&step.index)),
+            number: facts.step(phase).map(|step| step.index + 1),
         });
     }
     steps
 }
 
 fn step_missed(finding: &Finding) -> Option<usize> {
-    let (ScenarioPlace::Step(step) | ScenarioPlace::Expectation { step, .. }) =
-        finding.scenario_place?;
+    let step = finding.scenario_place?.step()?;
     (finding.weight != Weight::Warning).then_some(step)
 }
 
@@ -63,7 +63,7 @@ fn listed_version(facts: &Facts<'_>, phase: PhaseIndex) -> Option<String> {
     }
 }
 
-fn run_summary(facts: &Facts<'_>, run: &HookRun<'_>) -> RunSummary {
+pub fn run_summary(facts: &Facts<'_>, run: &HookRun<'_>) -> RunSummary {
     let builds = &facts.spec.inputs.builds;
     let hook = run.declaration();
     // As it was declared, before the client filled in any variable.

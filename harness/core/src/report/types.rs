@@ -9,6 +9,8 @@ use serde::{Serialize, Serializer};
 
 use super::audit::AuditSummary;
 use super::cost::Costs;
+use super::guard_rows::RowLine;
+use super::story::Moment;
 use crate::format::audit::Behaviour;
 use crate::format::build::{Commit, FetchedFrom};
 use crate::format::frozen::{Effect, StepEffect, Witness};
@@ -78,6 +80,10 @@ pub struct Report {
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<AuditSummary>,
+    /// Each row of the scenario's guard tables.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guard_rows: Vec<RowLine>,
     #[doc(hidden)]
     pub steps: Vec<StepSummary>,
     /// The plugin's skills and commands that the client listed. Supplementary: a listing shows no
@@ -144,6 +150,14 @@ pub struct ReportedFinding {
     #[doc(hidden)]
     #[serde(skip)]
     pub folder: FolderIndex,
+    /// A line for each case, where the message stands for several.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub alike: Vec<String>,
+    /// Where `show` finds it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub moment: Option<Moment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -236,6 +250,9 @@ pub struct StepSummary {
     /// Whether what it expects did not hold. The report's findings cannot say, as they are capped.
     #[serde(skip)]
     pub is_missed: bool,
+    /// Its place in the scenario, from 1.
+    #[serde(skip)]
+    pub number: Option<usize>,
 }
 
 /// One run of one hook, as far as it could be observed.

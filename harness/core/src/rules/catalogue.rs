@@ -253,6 +253,13 @@ rules! {
         claim: "Each hook that was fired directly copies the client's own launch of that hook.",
         note: "A trial says nothing of a hook unless that hook was what ran.",
     }
+    RowsFit {
+        id: "rows-fit",
+        group: Group::Evidence,
+        since: Format::V2,
+        claim: "Each row of a guard table reached every hook that gates its tool, none was carried out, and the client was given the answers that were recorded.",
+        note: "A row says nothing of a guard unless the guard was what answered.",
+    }
     RegistryAgrees {
         id: "registry-agrees",
         group: Group::Evidence,
@@ -424,6 +431,41 @@ rules! {
         claim: "`build`: the named build's hook code ran, or none did.",
         note: "A script is read at each run and its declaration only at load; where they differ, \
                the result is `mixed`.",
+    }
+    ExpectApproved {
+        id: "expect-approved",
+        group: Group::Expectation,
+        since: Format::V2,
+        claim: "`approved_by`: the tool ran, on the word of a hook, of the user, or of nobody.",
+        note: "A hook's approval counts only if the user then did not have to give theirs.",
+    }
+    ExpectUser {
+        id: "expect-user",
+        group: Group::Expectation,
+        since: Format::V2,
+        claim: "`user_sees`: a hook gave the text in a form that the client shows to its user.",
+        note: "That is a `systemMessage`, or the reason for asking, for halting or for stopping a prompt.",
+    }
+    ExpectTime {
+        id: "expect-time",
+        group: Group::Expectation,
+        since: Format::V2,
+        claim: "`max_time`: no hook that the client waits for took longer by itself.",
+        note: "A shell command's time in the queue for a processor does not count.",
+    }
+    ExpectContext {
+        id: "expect-context",
+        group: Group::Expectation,
+        since: Format::V2,
+        claim: "`max_context`: the step's hooks gave the model no more characters than that.",
+        note: "A session's opening context counts to its first prompt.",
+    }
+    GuardRows {
+        id: "guard-rows",
+        group: Group::Expectation,
+        since: Format::V2,
+        claim: "`[[guard]]`: the hooks refuse, ask about or let through each row, as its list says.",
+        note: "`tenterhook show RECEIPT --row N` gives what each hook got and said.",
     }
     PluginLoaded {
         id: "plugin-loaded",

@@ -132,7 +132,7 @@ impl Step {
 }
 
 /// Whether a step or an expectation with this `client` key applies to `client`.
-fn applies_to(only_client: Option<&str>, client: &str) -> bool {
+pub(super) fn applies_to(only_client: Option<&str>, client: &str) -> bool {
     only_client.is_none_or(|only| only == client)
 }
 

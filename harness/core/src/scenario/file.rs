@@ -11,8 +11,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use toml::Spanned;
 
+pub use super::guard::{Guard, WrittenRow};
 pub use super::list::List;
 pub use super::project::Project;
+use super::text::Text;
 pub use super::world::{Runtime, WrittenLimits, WrittenVersion};
 
 /// Steps for a real client to take with a plugin, and what must hold after each.
@@ -73,6 +75,9 @@ pub struct File {
     pub project: Option<Project>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub step: Vec<Step>,
+    /// They are taken after the steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guard: Vec<Guard>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -239,6 +244,8 @@ pub struct Expect {
     pub allowed: Option<bool>,
     /// A hook under test sent the call to the user for approval.
     pub asked: Option<bool>,
+    /// The tool ran, and this is who approved the call.
+    pub approved_by: Option<Approver>,
     /// A hook under test changed the input, and the tool ran with input that holds this text.
     pub rewritten: Option<Happening>,
     /// A hook under test stopped the prompt before the model.
@@ -252,31 +259,48 @@ pub struct Expect {
     /// No hook under test ran on this event.
     pub not_ran: Option<List<String>>,
     /// This step's requests add this text to the conversation.
-    pub model_sees: Option<List<String>>,
+    pub model_sees: Option<List<Text>>,
     /// This step's requests do not add this text to the conversation.
-    pub model_never_sees: Option<List<String>>,
+    pub model_never_sees: Option<List<Text>>,
     /// A subagent's requests hold this text.
-    pub subagent_sees: Option<List<String>>,
-    /// This path is in the workspace after the step. A `*` stands for any part of one name.
+    pub subagent_sees: Option<List<Text>>,
+    /// A hook under test gave this text for the user, in a form that the client shows.
+    pub user_sees: Option<List<Text>>,
+    /// No hook under test that the client waits for took longer by itself, such as `200ms`.
+    pub max_time: Option<String>,
+    /// Together, the hooks under test gave the model at most this many characters of context.
+    pub max_context: Option<usize>,
+    /// This path is there after the step: in the workspace, or under `~/` or `$DATA/`. A `*` stands
+    /// for any part of one name.
     pub file: Option<List<String>>,
-    /// This path is not in the workspace after the step.
+    /// This path is not there after the step.
     pub no_file: Option<List<String>>,
     /// Path to text: the file holds the text after the step.
-    pub file_contains: Option<BTreeMap<String, List<String>>>,
+    pub file_contains: Option<BTreeMap<String, List<Text>>>,
     /// Whose hook code ran: a build's name, `absent`, `refused`, `crashed` or `mixed`.
     /// A list allows any of them.
     pub build: Option<List<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Approver {
+    /// A hook under test approved it, and the user did not have to.
+    Hook,
+    User,
+    /// Nobody had to.
+    Client,
 }
 
 /// `true` or `false`, or the text that goes with `true`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
-    expecting = "expected true, false, a text or a list of texts"
+    expecting = "expected true, false, a text, a table with only `regex`, or a list of those two"
 )]
 pub enum Happening {
     Happened(bool),
-    With(List<String>),
+    With(List<Text>),
 }
 
 /// The `builds` table. It keeps the order of its keys, since the first build is installed first.
@@ -329,7 +353,7 @@ impl Expect {
         self.ran.iter().chain(&self.not_ran).flatten()
     }
 
-    /// The workspace paths that `file`, `no_file` and `file_contains` name.
+    /// The paths that `file`, `no_file` and `file_contains` name.
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         let listed = self.file.iter().chain(&self.no_file).flatten();
         listed.chain(self.file_contains.iter().flat_map(BTreeMap::keys))
@@ -341,7 +365,7 @@ impl Happening {
         *self != Self::Happened(false)
     }
 
-    pub fn texts(&self) -> &[String] {
+    pub fn texts(&self) -> &[Text] {
         match self {
             Self::Happened(_) => &[],
             Self::With(texts) => texts,

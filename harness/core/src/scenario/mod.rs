@@ -12,15 +12,18 @@ mod checked;
 mod error;
 pub mod file;
 mod free_text;
+mod guard;
 mod list;
 mod parse;
 mod parse_expect;
 mod parse_step;
 mod project;
 mod quota;
+mod selection;
 mod spans;
 #[cfg(test)]
 mod tests;
+mod text;
 mod to_toml;
 mod world;
 
@@ -29,8 +32,11 @@ pub use checked::{Action, BuildSource, McpTool, Occasion, Scenario, Step, Variat
 pub use error::{Key, ScenarioError};
 pub use file::{Act, Expect, Install, Mode, Via};
 pub use free_text::filler;
+pub use guard::written_rows;
 pub use parse::{DEFAULT_BUILD, MAX_BYTES, parse};
+pub use parse_expect::{DATA_PREFIX, HOME_PREFIX};
 pub use project::{PROJECT, holds_only_project, parse_project};
 pub use spans::Spans;
+pub use text::Text;
 pub use to_toml::{Comments, to_toml};
 pub use world::{Limits, Runtime};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::checked::{BuildSource, Scenario, Variation, is_plain_name};
 use super::error::{Key, ScenarioError};
 use super::file::File;
+use super::guard::check_tables;
 use super::parse_expect::{EXPECTABLE_OUTCOMES, check_workspace_path};
 use super::parse_step::{check_resumes_something, parse_duration, parse_step};
 use super::project::PROJECT;
@@ -42,15 +43,17 @@ pub fn parse(text: &str) -> Result<Scenario, ScenarioError> {
     }
     let world = parse_world(&file, &root)?;
     let variations = parse_variations(&file.vary, &root.child("vary"))?;
+    check_tables(&file.guard, &root)?;
 
-    if file.step.is_empty() && file.project.is_some() {
+    let has_nothing_to_run = file.step.is_empty() && file.guard.is_empty();
+    if has_nothing_to_run && file.project.is_some() {
         return Err(root.child(PROJECT).error(
             "the file has settings, and no step to run",
             "`tenterhook check` uses them as they are, and `tenterhook init` adds steps",
         ));
     }
-    if file.step.is_empty() {
-        return Err(root.error("the scenario has no step", "add a [[step]]"));
+    if has_nothing_to_run {
+        return Err(root.error("the scenario has no step", "add a [[step]] or a [[guard]]"));
     }
     if file.step.len() > MAX_STEPS {
         let cause = format!("the scenario has over {MAX_STEPS} steps");

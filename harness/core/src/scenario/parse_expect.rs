@@ -1,12 +1,19 @@
 //! Checks one `expect` table. An expectation that could never hold, or never fail, is refused.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::checked::Action;
 use super::error::{Key, ScenarioError};
 use super::file::{Act, Expect, Happening};
+use super::parse_step::read_duration;
+use super::text::Text;
 use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
+
+/// A path that begins so is in the home, or in the plugin's data folder.
+pub const HOME_PREFIX: &str = "~/";
+pub const DATA_PREFIX: &str = "$DATA/";
 
 /// What `build` may expect besides a build's name.
 pub(super) const EXPECTABLE_OUTCOMES: [&str; 4] = [
@@ -32,10 +39,26 @@ pub(super) fn check_expect(
     check_can_be_judged(expect, action, key)?;
     check_call_outcome(expect, key)?;
     check_lists_are_filled(expect, key)?;
+    check_texts(expect, key)?;
+    if let Some(written) = &expect.max_time
+        && expect.time_limit().is_none()
+    {
+        let cause = format!("`{written}` is not a duration");
+        return Err(key
+            .child("max_time")
+            .error(cause, "write it like `200ms` or `2s`"));
+    }
     for path in expect.paths() {
         check_workspace_path(path, key)?;
     }
     check_builds_are_known(expect, build_names, key)
+}
+
+impl Expect {
+    /// The value of `max_time`.
+    pub fn time_limit(&self) -> Option<Duration> {
+        read_duration(self.max_time.as_ref()?).filter(|limit| !limit.is_zero())
+    }
 }
 
 /// The kind of step on which an expectation can be judged.
@@ -84,6 +107,7 @@ fn check_can_be_judged(
         ("denied", expect.denied.is_some(), Call),
         ("allowed", expect.allowed.is_some(), Call),
         ("asked", expect.asked.is_some(), Call),
+        ("approved_by", expect.approved_by.is_some(), Call),
         ("rewritten", expect.rewritten.is_some(), Call),
         ("blocked", expect.blocked.is_some(), Prompt),
         ("continued", expect.continued.is_some(), Prompt),
@@ -119,48 +143,73 @@ fn check_call_outcome(expect: &Expect, key: &Key<'_>) -> Result<(), ScenarioErro
         let cause = "a call cannot be both denied and allowed";
         return Err(key.child("allowed").error(cause, "keep one of them"));
     }
+    if expect.denied.is_some() && expect.approved_by.is_some() {
+        let cause = "a call cannot be both denied and approved";
+        return Err(key.child("approved_by").error(cause, "keep one of them"));
+    }
     Ok(())
 }
 
 fn check_lists_are_filled(expect: &Expect, key: &Key<'_>) -> Result<(), ScenarioError> {
     let lists = [
-        ("denied", given_texts(&expect.denied)),
-        ("rewritten", given_texts(&expect.rewritten)),
-        ("blocked", given_texts(&expect.blocked)),
-        ("continued", given_texts(&expect.continued)),
         ("ran", expect.ran.as_deref()),
         ("not_ran", expect.not_ran.as_deref()),
-        ("model_sees", expect.model_sees.as_deref()),
-        ("model_never_sees", expect.model_never_sees.as_deref()),
-        ("subagent_sees", expect.subagent_sees.as_deref()),
         ("file", expect.file.as_deref()),
         ("no_file", expect.no_file.as_deref()),
         ("build", expect.build.as_deref()),
     ];
     for (name, list) in lists {
-        if list.is_some_and(has_blank) {
+        if list.is_some_and(|list| list.is_empty() || list.iter().any(|it| is_blank(it))) {
             return Err(proves_nothing(key, name));
         }
     }
-    if let Some(files) = &expect.file_contains
-        && (files.is_empty() || files.values().any(|texts| has_blank(texts)))
+    if expect
+        .file_contains
+        .as_ref()
+        .is_some_and(BTreeMap::is_empty)
     {
         return Err(proves_nothing(key, "file_contains"));
     }
     Ok(())
 }
 
+fn check_texts(expect: &Expect, key: &Key<'_>) -> Result<(), ScenarioError> {
+    let mut lists = vec![
+        ("denied", given_texts(&expect.denied)),
+        ("rewritten", given_texts(&expect.rewritten)),
+        ("blocked", given_texts(&expect.blocked)),
+        ("continued", given_texts(&expect.continued)),
+        ("model_sees", expect.model_sees.as_deref()),
+        ("model_never_sees", expect.model_never_sees.as_deref()),
+        ("subagent_sees", expect.subagent_sees.as_deref()),
+        ("user_sees", expect.user_sees.as_deref()),
+    ];
+    for texts in expect.file_contains.iter().flat_map(BTreeMap::values) {
+        lists.push(("file_contains", Some(texts)));
+    }
+    for (name, texts) in lists {
+        let Some(texts) = texts else { continue };
+        let mut plain = texts.iter().filter_map(Text::as_plain);
+        if texts.is_empty() || plain.any(|text| is_blank(text)) {
+            return Err(proves_nothing(key, name));
+        }
+        for (place, text) in texts.iter().enumerate() {
+            text.check_pattern(&key.child(name).child(place))?;
+        }
+    }
+    Ok(())
+}
+
 /// The texts of a key that was given texts, and not `true` or `false`.
-fn given_texts(happening: &Option<Happening>) -> Option<&[String]> {
+fn given_texts(happening: &Option<Happening>) -> Option<&[Text]> {
     match happening {
         Some(Happening::With(texts)) => Some(texts),
         Some(Happening::Happened(_)) | None => None,
     }
 }
 
-/// Whether the list, or any text in it, is empty.
-fn has_blank(texts: &[String]) -> bool {
-    texts.is_empty() || texts.iter().any(|text| text.trim().is_empty())
+fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
 }
 
 fn proves_nothing(expect: &Key<'_>, name: &str) -> ScenarioError {

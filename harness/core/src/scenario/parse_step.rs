@@ -207,7 +207,7 @@ pub(super) fn parse_duration(text: &str, key: &Key<'_>) -> Result<Duration, Scen
     }
 }
 
-fn read_duration(text: &str) -> Option<Duration> {
+pub(super) fn read_duration(text: &str) -> Option<Duration> {
     let span: Span = text.parse().ok()?;
     let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     Duration::try_from(signed).ok()

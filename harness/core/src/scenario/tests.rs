@@ -8,7 +8,9 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::file::{self, Builds, File, Happening, HttpReply, Judge, List, NamedBuild};
-use super::{Act, Comments, Expect, Install, Limits, Runtime, Variation, Via, parse, to_toml};
+use super::{
+    Act, Comments, Expect, Install, Limits, Runtime, Text, Variation, Via, parse, to_toml,
+};
 use crate::testing::seeded;
 
 const GUARD: &str = r#"plugin = "p"
@@ -56,9 +58,31 @@ fn an_expectation_that_could_never_fail_or_never_hold_is_refused() {
         ("probe", "model_never_sees = 'y'"),
         ("bash", "allowed = false"),
         ("bash", "file_contains = {}"),
+        ("prompt", "user_sees = { regex = 'a*' }"),
+        ("prompt", "model_sees = { regex = '(' }"),
+        ("prompt", "approved_by = 'user'"),
+        ("prompt", "max_time = '0ms'"),
+        ("prompt", "max_time = '200'"),
     ] {
         let text = format!("[[step]]\n{action} = 'x'\nexpect = {{ {expectation} }}");
         assert_eq!(underlined(&text), expectation);
+    }
+}
+
+#[test]
+fn a_guard_table_that_could_show_nothing_is_refused() {
+    for (table, wrong) in [
+        ("deny = []", "[[guard]]"),
+        ("deny = ['a', ' ']", "' '"),
+        ("allow = 'a'\nrespell = true", "respell = true"),
+        (
+            "tool = 'read'\ndeny = 'a'\nrespell = true",
+            "respell = true",
+        ),
+        ("denied = 'a'", "denied"),
+        ("deny = { path = 'a' }", "{ path = 'a' }"),
+    ] {
+        assert_eq!(underlined(&format!("[[guard]]\n{table}")), wrong);
     }
 }
 
@@ -229,16 +253,24 @@ fn any_table() -> impl Strategy<Value = BTreeMap<String, String>> {
     btree_map(any_text(), any_text(), 0..3)
 }
 
+fn any_sought() -> impl Strategy<Value = List<Text>> {
+    let text = prop_oneof![
+        any_text().prop_map(Text::Plain),
+        any_text().prop_map(|regex| Text::Pattern { regex }),
+    ];
+    vec(text, 0..3).prop_map(List)
+}
+
 fn any_expect() -> impl Strategy<Value = Expect> {
     let happening = prop_oneof![
         any::<bool>().prop_map(Happening::Happened),
-        any_texts().prop_map(Happening::With),
+        any_sought().prop_map(Happening::With),
     ];
     let parts = (
         option::of(happening),
         any::<Option<bool>>(),
         option::of(any_texts()),
-        option::of(btree_map(any_text(), any_texts(), 0..3)),
+        option::of(btree_map(any_text(), any_sought(), 0..3)),
     );
     parts.prop_map(|(denied, asked, ran, file_contains)| Expect {
         denied,

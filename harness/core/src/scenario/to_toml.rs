@@ -4,7 +4,7 @@
 //! is a `[[step]]` with one line a key, `[files]` is a table, and all else is inline.
 
 use toml_edit::visit_mut::VisitMut;
-use toml_edit::{DocumentMut, Formatted, Item, Value};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Formatted, Item, Value};
 use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use super::error::ScenarioError;
@@ -38,7 +38,8 @@ pub fn to_toml(file: &File, comments: Comments<'_>) -> Result<String, ScenarioEr
     Ok(text)
 }
 
-/// The serializer writes everything inline. This gives `project`, `files` and each step a header.
+/// The serializer writes everything inline. This gives `project`, `files`, each step and each
+/// guard table a header.
 fn expand_tables(document: &mut DocumentMut) {
     for key in [PROJECT, "files"] {
         if let Some(item) = document.remove(key) {
@@ -48,12 +49,29 @@ fn expand_tables(document: &mut DocumentMut) {
             };
         }
     }
-    if let Some(steps) = document.remove("step") {
-        document["step"] = match steps.into_array_of_tables() {
-            Ok(tables) => Item::ArrayOfTables(tables),
-            Err(unchanged) => unchanged,
-        };
+    for key in ["step", "guard"] {
+        if let Some(item) = document.remove(key) {
+            document[key] = match item.into_array_of_tables() {
+                Ok(tables) => Item::ArrayOfTables(tables),
+                Err(unchanged) => unchanged,
+            };
+        }
     }
+    let guards = document
+        .get_mut("guard")
+        .and_then(Item::as_array_of_tables_mut);
+    for guard in guards.into_iter().flat_map(ArrayOfTables::iter_mut) {
+        let lists = guard.iter_mut().filter_map(|(_, item)| item.as_array_mut());
+        lists.for_each(put_each_on_a_line);
+    }
+}
+
+fn put_each_on_a_line(rows: &mut Array) {
+    for row in rows.iter_mut() {
+        row.decor_mut().set_prefix("\n  ");
+    }
+    rows.set_trailing_comma(true);
+    rows.set_trailing("\n");
 }
 
 fn comment_lines(comment: &str) -> String {

@@ -153,6 +153,9 @@ fn the_words_for_the_harnesss_own_phases_are_as_released() {
             (PhaseLabel::Finish, "finish"),
             (PhaseLabel::Baseline, "baseline"),
             (PhaseLabel::Trial, "trial"),
+            (PhaseLabel::Sample, "sample"),
+            (PhaseLabel::GuardRows, "guard rows"),
+            (PhaseLabel::Echo, "echo"),
         ],
     );
 }

@@ -17,6 +17,7 @@ mod diagnosis;
 mod effects;
 mod expectations;
 mod frozen;
+mod guard_tables;
 mod health;
 mod interruption;
 mod judgement;

@@ -100,6 +100,26 @@ fn effect_without_refusal(facts: &Facts<'_>, run: &HookRun<'_>) -> Effect {
     }
 }
 
+/// The texts of the run's answer that its client shows to the user.
+pub fn shown_to_user(facts: &Facts<'_>, run: &HookRun<'_>) -> Vec<String> {
+    let answer = &run.answer;
+    if !answer.flaws.is_empty() {
+        return Vec::new();
+    }
+    let stopped_the_prompt = run.role.can_stop_a_prompt() && !facts.reached_the_model(run.phase);
+    let texts = [
+        answer.message.as_deref(),
+        answer.halt.as_deref(),
+        answer
+            .reason_to_ask
+            .as_deref()
+            .filter(|_| facts.user_was_asked(run.phase)),
+        refusal(facts, run).filter(|_| stopped_the_prompt),
+    ];
+    let filled = texts.into_iter().flatten().filter(|text| !text.is_empty());
+    filled.map(String::from).collect()
+}
+
 fn tool_ran(facts: &Facts<'_>, phase: PhaseIndex) -> bool {
     facts.own_call_end(phase) == CallEnd::Ran
 }

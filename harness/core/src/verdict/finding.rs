@@ -6,12 +6,14 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::effect::RunOutcome;
+use super::expectations::MissedRows;
 use super::fault::{Fault, Lack};
 use super::miss::Miss;
 use super::trials::Harm;
 use crate::client::{ClientTrouble, Inability, RequestPurpose};
 use crate::evidence::{HookRun, ModelUse, ReportClaim};
 use crate::format::audit::Deed;
+use crate::format::guard::{Decision, GuardedTool};
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RowIndex;
 use crate::format::trial::Aim;
@@ -81,6 +83,9 @@ pub enum Problem {
 
     // Expectations.
     Missed(Miss),
+    RowsMissed(MissedRows),
+    /// No hook under test saw any row of this tool.
+    NothingGuards(GuardedTool),
     /// The step's call was not run, so an expectation on it may hold for the wrong reason.
     CallDropped {
         step: String,
@@ -203,6 +208,9 @@ pub enum Cause {
     Async,
     /// The hook printed the text, in a form that does not reach the model.
     WrongForm,
+    NotForTheUser,
+    /// The client was given such an answer, and did not act on it as the hook meant.
+    NotHeeded,
     ScriptNewerThanDeclaration,
     HaltIsNoRefusal,
     InSubfolder,
@@ -229,6 +237,21 @@ pub enum ScenarioPlace {
         index: usize,
         key: &'static str,
     },
+    Table(usize),
+    Row {
+        table: usize,
+        list: Decision,
+        item: usize,
+    },
+}
+
+impl ScenarioPlace {
+    pub fn step(self) -> Option<usize> {
+        match self {
+            Self::Step(step) | Self::Expectation { step, .. } => Some(step),
+            Self::Table(_) | Self::Row { .. } => None,
+        }
+    }
 }
 
 /// What the hook or the client said.
@@ -411,6 +434,7 @@ impl Problem {
             Self::PromptHookRanTwice => Rule::WitnessesAgree,
             Self::OtherBuildAtStartup { .. } => Rule::StartupFits,
             Self::Missed(miss) => miss.rule(),
+            Self::RowsMissed(_) | Self::NothingGuards(_) => Rule::GuardRows,
             Self::HookFault { fault, .. } => fault.rule(),
             Self::BreaksOnSpaces { .. } => Rule::PathWithSpace,
             Self::BreaksOnOlderNode { .. } => Rule::OlderNode,

@@ -4,14 +4,15 @@ use serde_json::Value;
 
 use crate::hook::Role;
 use crate::rules::Rule;
-use crate::scenario::file::Happening;
+use crate::scenario::Text;
+use crate::scenario::file::{Approver, Happening};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Miss {
     NotDenied(CallOutcome),
     /// The call was denied for these reasons, and the model was not told `text`.
     ReasonNotTold {
-        text: String,
+        text: Text,
         reasons: Vec<String>,
     },
     NotAllowed(CallOutcome),
@@ -19,6 +20,12 @@ pub enum Miss {
     GuardFailed,
     Asked {
         wanted: bool,
+        outcome: CallOutcome,
+    },
+    /// `approver` is `None` if the tool did not run.
+    OtherApprover {
+        wanted: Approver,
+        approver: Option<Approver>,
         outcome: CallOutcome,
     },
     Rewritten {
@@ -54,19 +61,36 @@ pub enum Miss {
     },
 
     NotSeen {
-        text: String,
+        text: Text,
         made_a_request: bool,
     },
     /// The text is only in the client's own words about an error.
     OnlyEchoed {
-        text: String,
+        text: Text,
     },
     Seen {
-        text: String,
+        text: Text,
     },
     NotSeenBySubagent {
-        text: String,
+        text: Text,
     },
+    NotSeenByUser {
+        text: Text,
+        shown: Vec<String>,
+    },
+
+    TooSlow {
+        event: String,
+        ms: u64,
+        limit_ms: u64,
+    },
+    TooMuchContext {
+        characters: usize,
+        limit: usize,
+    },
+    /// No hook ran whose time, or context, could be held to a limit.
+    NothingTimed,
+    NoContextToCount,
 
     FileAbsent {
         path: String,
@@ -82,7 +106,7 @@ pub enum Miss {
     /// `start` is an excerpt of the file, if there is one.
     FileLacks {
         path: String,
-        text: String,
+        text: Text,
         start: Option<String>,
     },
 
@@ -137,6 +161,7 @@ impl Miss {
             Self::NotDenied(_) | Self::ReasonNotTold { .. } => Rule::ExpectDenied,
             Self::NotAllowed(_) | Self::GuardFailed => Rule::ExpectAllowed,
             Self::Asked { .. } => Rule::ExpectAsked,
+            Self::OtherApprover { .. } => Rule::ExpectApproved,
             Self::Rewritten { .. } => Rule::ExpectRewritten,
             Self::Blocked { .. } => Rule::ExpectBlocked,
             Self::Continued { .. } => Rule::ExpectContinued,
@@ -149,6 +174,9 @@ impl Miss {
             | Self::OnlyEchoed { .. }
             | Self::Seen { .. }
             | Self::NotSeenBySubagent { .. } => Rule::ExpectModel,
+            Self::NotSeenByUser { .. } => Rule::ExpectUser,
+            Self::TooSlow { .. } | Self::NothingTimed => Rule::ExpectTime,
+            Self::TooMuchContext { .. } | Self::NoContextToCount => Rule::ExpectContext,
             Self::FileAbsent { .. }
             | Self::FilePresent { .. }
             | Self::FileMayFollow { .. }
@@ -163,6 +191,7 @@ impl Miss {
             Self::NotDenied(_) | Self::ReasonNotTold { .. } => "denied",
             Self::NotAllowed(_) | Self::GuardFailed => "allowed",
             Self::Asked { .. } => "asked",
+            Self::OtherApprover { .. } => "approved_by",
             Self::Rewritten { .. } => "rewritten",
             Self::Blocked { .. } => "blocked",
             Self::Continued { .. } => "continued",
@@ -172,6 +201,9 @@ impl Miss {
             Self::NotSeen { .. } | Self::OnlyEchoed { .. } => "model_sees",
             Self::Seen { .. } => "model_never_sees",
             Self::NotSeenBySubagent { .. } => "subagent_sees",
+            Self::NotSeenByUser { .. } => "user_sees",
+            Self::TooSlow { .. } | Self::NothingTimed => "max_time",
+            Self::TooMuchContext { .. } | Self::NoContextToCount => "max_context",
             Self::FileAbsent { .. } => "file",
             Self::FilePresent { .. } | Self::FileMayFollow { .. } => "no_file",
             Self::FileLacks { .. } => "file_contains",
@@ -187,6 +219,7 @@ impl Miss {
             | Self::ReasonNotTold { .. }
             | Self::GuardFailed
             | Self::Asked { .. }
+            | Self::OtherApprover { .. }
             | Self::Rewritten { .. } => Suspects::WithRole(&[GatesTool, AnswersApproval]),
             Self::NotAllowed(_) => {
                 Suspects::WithRole(&[GatesTool, AnswersApproval, GatesPrompt, GatesCommand])
@@ -199,6 +232,7 @@ impl Miss {
             Self::DidNotRun { event, .. }
             | Self::EventNotExercised { event }
             | Self::FileMayFollow { event, .. }
+            | Self::TooSlow { event, .. }
             | Self::Ran { event } => Suspects::OnEvent(event),
             Self::OtherBuild { at_probe: true, .. } => Suspects::WithRole(&[GatesPrompt]),
             Self::OtherBuild {
@@ -208,16 +242,22 @@ impl Miss {
             | Self::OnlyEchoed { .. }
             | Self::Seen { .. }
             | Self::NotSeenBySubagent { .. }
+            | Self::NotSeenByUser { .. }
+            | Self::TooMuchContext { .. }
+            | Self::NothingTimed
+            | Self::NoContextToCount
             | Self::FileAbsent { .. }
             | Self::FilePresent { .. }
             | Self::FileLacks { .. } => Suspects::Any,
         }
     }
 
-    /// The text that was looked for in the model's requests.
-    pub(super) fn sought_text(&self) -> Option<&str> {
-        if let Self::NotSeen { text, .. } | Self::Seen { text } | Self::NotSeenBySubagent { text } =
-            self
+    /// The text that was looked for in the model's requests, or in what the user is shown.
+    pub(super) fn sought_text(&self) -> Option<&Text> {
+        if let Self::NotSeen { text, .. }
+        | Self::Seen { text }
+        | Self::NotSeenBySubagent { text }
+        | Self::NotSeenByUser { text, .. } = self
         {
             return Some(text);
         }

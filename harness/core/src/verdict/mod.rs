@@ -7,6 +7,7 @@ mod allowance;
 mod audit;
 mod client;
 mod context;
+mod decision;
 mod diagnosis;
 mod effect;
 mod expectations;
@@ -25,12 +26,13 @@ mod trials;
 pub use allowance::Allowance;
 pub use audit::{Audit, AuditedActor, Who};
 pub use context::{Reach, context_length, context_reach};
+pub use decision::{RowOutcome, decide};
 pub use diagnosis::lack::might_be_excused;
 #[cfg(test)]
 pub(crate) use diagnosis::{crashed, fault_of, why_dead};
 pub use diagnosis::{is_credential, is_part_of, missing_programs, programs_not_found};
-pub use effect::{RunOutcome, outcome_of, step_effects};
-pub use expectations::rules_called_for;
+pub use effect::{RunOutcome, outcome_of, shown_to_user, step_effects};
+pub use expectations::{MissedRow, MissedRows, rules_called_for};
 pub use fault::{CrashKind, Fault, Lack, MatcherMistake, StartFailure};
 pub use finding::{
     Cause, FailedTrial, Finding, HookTitle, Output, Place, Problem, Regression, ScenarioPlace,

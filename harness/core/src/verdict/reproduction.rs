@@ -191,7 +191,7 @@ fn call_with(run: &HookRun<'_>, fields: &Map<String, Value>) -> Step {
     let input = json::parse(&written.replace(PLACEHOLDER, PLAIN_TEXT));
     let mut input = input.as_object().cloned().unwrap_or_default();
     input.extend(fields.clone());
-    let texts = fields.values().filter_map(Value::as_str).map(String::from);
+    let texts = fields.values().filter_map(Value::as_str).map(Into::into);
     Step {
         expect: List::one(Expect {
             rewritten: Some(Happening::With(List(texts.collect()))),

@@ -3,7 +3,7 @@
 //! The input is edited as text where that will do, so that all else stays as the client wrote it.
 
 use serde_json::Value;
-use tenterhook_core::format::layout::{HOOK_SIGN, SUBFOLDER};
+use tenterhook_core::format::layout::SUBFOLDER;
 use tenterhook_core::format::trial::{Change, PLACEHOLDER};
 use tenterhook_core::hook::{EventTable, HookInput, Trigger};
 use tenterhook_core::scenario::filler;
@@ -18,8 +18,6 @@ pub fn changed(
     serial: usize,
     events: &EventTable,
 ) -> HookStart {
-    // No shell within the hook may take itself for the client's.
-    launch.surroundings.environment.remove(HOOK_SIGN);
     let input = json::parse(&launch.raw);
 
     // Many hooks act only once in a session, so each direct run has a new one.

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tenterhook_core::client::{RecordedLaunch, RunSpec};
 use tenterhook_core::format::journal::HookEnd;
+use tenterhook_core::format::layout::HOOK_SIGN;
 use tenterhook_core::format::observation::Origin;
 use tenterhook_core::format::trial::{Change, DirectRun, FileEnd, Target};
 
@@ -38,16 +39,7 @@ pub fn fire(
     order: Order<'_>,
 ) -> io::Result<DirectRun> {
     let launches = &events.hooks.launches;
-    let recorded = launches
-        .iter()
-        .zip(1..)
-        .map(|(launch, run)| RecordedLaunch {
-            run,
-            command: &launch.command,
-            root: launch.root.as_deref(),
-            raw: &launch.raw,
-        });
-    let Some(run) = spec.launch_to_copy(order.target, recorded) else {
+    let Some(run) = spec.launch_to_copy(order.target, as_recorded(launches)) else {
         return Ok(DirectRun::default());
     };
     let launch = launches[run as usize - 1].clone();
@@ -64,7 +56,19 @@ pub fn fire(
     Ok(direct)
 }
 
-fn run_to_its_end(
+pub fn as_recorded(launches: &[HookStart]) -> impl Iterator<Item = RecordedLaunch<'_>> {
+    launches
+        .iter()
+        .zip(1..)
+        .map(|(launch, run)| RecordedLaunch {
+            run,
+            command: &launch.command,
+            root: launch.root.as_deref(),
+            raw: &launch.raw,
+        })
+}
+
+pub fn run_to_its_end(
     events: &mut EventLoop<'_>,
     launch: &HookStart,
     limit: Duration,
@@ -72,11 +76,14 @@ fn run_to_its_end(
     let surroundings = &launch.surroundings;
     // The folder may have gone with the session, as a worktree does.
     fs::create_dir_all(&surroundings.folder)?;
+    // No shell within the hook may take itself for the client's.
+    let mut environment = surroundings.environment.clone();
+    environment.remove(HOOK_SIGN);
     let started = Instant::now();
     let pid = events.spawn(Start {
         argv: &[&surroundings.shell, "-c", &launch.command].map(String::from),
         cwd: &surroundings.folder,
-        environment: &surroundings.environment,
+        environment: &environment,
         streams: new_streams(&launch.raw)?,
         origin: Origin::Direct,
     })?;

@@ -14,9 +14,11 @@ use tenterhook_core::format::clue::{Clue, ClueKind};
 use tenterhook_core::format::journal::{Entry, HookEnd};
 use tenterhook_core::format::observation::TreeNumber;
 
+use super::echo::Echo;
 use super::inbox::Inbox;
 use super::journal::Journal;
-use crate::hook_socket::{ACKNOWLEDGEMENT, HookStart, Message};
+use super::stopwatch::Stopwatch;
+use crate::hook_socket::{HookStart, Message, Reply};
 use crate::observer::Observer;
 use crate::private::{HOOK_SOCKET, ROOT_VARIABLE};
 
@@ -28,6 +30,8 @@ pub struct HookListener<'a> {
     connections: Vec<Connection>,
     /// Each recorded run so far. Its number is its place, from 1.
     pub launches: Vec<HookStart>,
+    pub echo: Echo,
+    measures_own_time: bool,
     watchdog: Watchdog<'a>,
 }
 
@@ -44,6 +48,7 @@ struct OpenRun {
     tree: Option<TreeNumber>,
     command: String,
     started: Instant,
+    stopwatch: Option<Stopwatch>,
     is_cut_off: bool,
 }
 
@@ -56,6 +61,8 @@ impl<'a> HookListener<'a> {
             listener,
             connections: Vec::new(),
             launches: Vec::new(),
+            echo: Echo::default(),
+            measures_own_time: spec.expects(|expect| expect.max_time.is_some()),
             watchdog: Watchdog {
                 spec,
                 hung_commands: BTreeSet::new(),
@@ -85,6 +92,8 @@ impl<'a> HookListener<'a> {
         let mut scribe = Scribe {
             clues: self.watchdog.spec.inputs.clues(),
             launches: &mut self.launches,
+            echo: &self.echo,
+            measures_own_time: self.measures_own_time,
             observer,
             journal,
         };
@@ -93,6 +102,7 @@ impl<'a> HookListener<'a> {
             was_busy |= connection.serve(&mut scribe)?;
             if let Some(run) = &mut connection.run {
                 self.watchdog.end_if_overdue(run);
+                run.stopwatch.iter_mut().for_each(Stopwatch::look);
             }
         }
         self.connections
@@ -108,15 +118,19 @@ impl Connection {
             let Ok(message) = serde_json::from_str(&line) else {
                 continue;
             };
+            let mut reply = Reply::GoOn;
             match message {
                 Message::Marker { build, raw } => {
                     scribe.journal.add(Entry::Marker { build, raw })?
                 }
-                Message::Start(start) => self.run = Some(scribe.start(start)?),
+                Message::Start(start) => {
+                    reply = scribe.echo.prepare(&start, scribe.launches)?;
+                    self.run = Some(scribe.start(start)?);
+                }
                 Message::End(end) => scribe.end(self.run.take(), end)?,
             }
             // The hook may have been killed since it wrote.
-            let _ = self.inbox.socket.write_all(&ACKNOWLEDGEMENT);
+            let _ = self.inbox.socket.write_all(&[reply as u8]);
         }
         if self.inbox.is_closed()
             && let Some(run) = self.run.take()
@@ -131,6 +145,8 @@ impl Connection {
 struct Scribe<'a, 'b> {
     clues: &'a [Clue],
     launches: &'b mut Vec<HookStart>,
+    echo: &'b Echo,
+    measures_own_time: bool,
     observer: Option<&'b mut Observer<'a>>,
     journal: &'b mut Journal,
 }
@@ -160,6 +176,9 @@ impl Scribe<'_, '_> {
             tree,
             command,
             started: Instant::now(),
+            stopwatch: tree
+                .filter(|_| self.measures_own_time)
+                .map(Stopwatch::start),
             is_cut_off: false,
         })
     }
@@ -168,10 +187,17 @@ impl Scribe<'_, '_> {
         if let Some(run) = &run {
             self.end_tree(run)?;
         }
+        let stopwatch = run.as_ref().and_then(|run| run.stopwatch.as_ref());
+        let own_ms = stopwatch.zip(end.own_ms).map(|(stopwatch, processor_ms)| {
+            // Several threads may compute at once.
+            let sum = processor_ms.saturating_add(stopwatch.asleep.as_millis() as u64);
+            sum.min(end.duration_ms)
+        });
         // Runs are numbered from 1, so an end with no start fits none of them.
         let run = run.map_or(0, |run| run.number);
         self.journal.add(Entry::HookEnd(HookEnd {
             run,
+            own_ms,
             unset_variables: self.unset_variables(run),
             ..end
         }))

@@ -19,6 +19,7 @@ use tenterhook_core::{clients, plan};
 use super::attest::attest;
 use super::journal::Journal;
 use super::session::Session;
+use super::workspace;
 use crate::private;
 
 /// Prints the isolation that a run's journal would open with, and does no more.
@@ -59,6 +60,9 @@ pub fn run() -> io::Result<ExitCode> {
     journal.add(Entry::Close {
         stopped: outcome.as_ref().err().map(ToString::to_string),
     })?;
+    if job.sends_workspace {
+        workspace::send(&spec.places.workspace)?;
+    }
     Ok(match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,

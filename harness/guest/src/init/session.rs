@@ -18,6 +18,7 @@ use super::direct::{self, Order};
 use super::disk::Disk;
 use super::event_loop::EventLoop;
 use super::files;
+use super::guard_rows::GuardRows;
 use super::journal::Journal;
 use crate::observer::Observer;
 use crate::private::COMMAND_OUTPUT;
@@ -39,6 +40,7 @@ pub struct Session<'a> {
     /// How many runs on the event that this step awaits the client had logged before it.
     runs_before_step: usize,
     direct_runs: usize,
+    guard_rows: GuardRows,
 }
 
 impl<'a> Session<'a> {
@@ -55,6 +57,7 @@ impl<'a> Session<'a> {
             lingering: BTreeSet::new(),
             runs_before_step: 0,
             direct_runs: 0,
+            guard_rows: GuardRows::default(),
         })
     }
 
@@ -127,6 +130,8 @@ impl<'a> Session<'a> {
                 };
                 Entry::DirectRun(direct::fire(self.spec, &mut self.events, order)?)
             }
+            Op::FireRow(place) => self.guard_rows.fire(self.spec, &mut self.events, *place)?,
+            Op::Echo(tool, form) => self.guard_rows.echo(&mut self.events, *tool, *form),
             // The row of each of these is the frame that it sends.
             Op::Control { name, params } => return self.control(name, params),
             Op::Turn(turn) => return self.turn(turn),

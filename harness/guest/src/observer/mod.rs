@@ -30,3 +30,4 @@ mod trees;
 mod watcher;
 
 pub use handle::Observer;
+pub use processes::is_asleep;

@@ -50,6 +50,17 @@ pub fn alive_in(tree: TreeNumber) -> Vec<Vec<String>> {
         .collect()
 }
 
+/// Whether each thread of the tree waits, and not for a processor or for the observer.
+pub fn is_asleep(tree: TreeNumber) -> bool {
+    let folders = members_of(tree).flat_map(|pid| fs::read_dir(format!("/proc/{pid}/task")));
+    let threads = Vec::from_iter(folders.flatten().flatten());
+    let waits = |thread: &fs::DirEntry| {
+        let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+        read("status").contains("State:\tS") && !read("wchan").contains("seccomp")
+    };
+    !threads.is_empty() && threads.iter().all(waits)
+}
+
 pub fn kill_all_in(tree: TreeNumber) {
     for pid in members_of(tree).filter_map(Pid::from_raw) {
         // It may have ended since it was listed.

@@ -5,17 +5,17 @@ use std::io::{self, BufRead, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::Instant;
-use std::{env, fs, thread};
+use std::{env, fs, mem, thread};
 
 use rustix::process::{Signal, getpid, kill_process, set_parent_process_death_signal};
 use tenterhook_core::format::journal::HookEnd;
-use tenterhook_core::format::layout::{CLIENT_DIR, EMITTER, HOOK_SIGN};
+use tenterhook_core::format::layout::{CLIENT_DIR, EMITTER, HOOK_SIGN, REAL_SH};
 use tenterhook_core::hook::HookInput;
 use tenterhook_core::util::json;
 
 use super::relay::relay_output;
-use crate::hook_socket::{HookStart, Link, Message, Surroundings};
-use crate::private::ROOT_VARIABLE;
+use crate::hook_socket::{HookStart, Link, Message, Reply, Surroundings};
+use crate::private::{ROOT_VARIABLE, echo_script};
 use crate::tag::{self, Tag};
 
 /// `arguments` begin with the name by which the shell was called.
@@ -60,11 +60,15 @@ fn is_child_of_client() -> bool {
     command_line.is_ok_and(|line| line.starts_with(CLIENT_DIR.as_bytes()))
 }
 
-fn record(shell: Command, command: String) -> io::Result<ExitCode> {
+fn record(mut shell: Command, command: String) -> io::Result<ExitCode> {
     // A hook's input is one line. The client may keep stdin open after it.
     let mut first_line = Vec::new();
     io::stdin().lock().read_until(b'\n', &mut first_line)?;
-    let link = report_start(&shell, command, &first_line)?;
+    let (link, reply) = report_start(&shell, command, &first_line)?.unzip();
+    if reply == Some(Reply::Echo) {
+        shell = Command::new(REAL_SH);
+        shell.arg(echo_script(getpid().as_raw_nonzero().get()));
+    }
 
     let started = Instant::now();
     let mut child = spawn(shell, first_line)?;
@@ -80,6 +84,7 @@ fn record(shell: Command, command: String) -> io::Result<ExitCode> {
             stdout: output.stdout,
             stderr: output.stderr,
             duration_ms: started.elapsed().as_millis() as u64,
+            own_ms: Some(childrens_processor_ms()),
             partial: output.is_partial,
             ..HookEnd::default()
         }))?;
@@ -92,22 +97,40 @@ fn record(shell: Command, command: String) -> io::Result<ExitCode> {
     Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
 }
 
+/// Of the processes that this one has waited for, and of those that they waited for.
+fn childrens_processor_ms() -> u64 {
+    // SAFETY: zeros are a valid value of this struct, and the call only writes to it.
+    let usage = unsafe {
+        let mut usage = mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let times = [usage.ru_utime, usage.ru_stime].into_iter();
+    times
+        .map(|time| time.tv_sec as u64 * 1000 + time.tv_usec as u64 / 1000)
+        .sum()
+}
+
 /// Reports nothing if the input names no event, since the command is then no hook after all.
-fn report_start(shell: &Command, command: String, input: &[u8]) -> io::Result<Option<Link>> {
+fn report_start(
+    shell: &Command,
+    command: String,
+    input: &[u8],
+) -> io::Result<Option<(Link, Reply)>> {
     let raw = String::from_utf8_lossy(input).into_owned();
     if HookInput(&json::parse(&raw)).event().is_empty() {
         return Ok(None);
     }
     let root_variable = fs::read_to_string(ROOT_VARIABLE)?;
     let mut link = Link::open()?;
-    link.tell(&Message::Start(HookStart {
+    let reply = link.tell(&Message::Start(HookStart {
         pid: getpid().as_raw_nonzero().get(),
         command,
         root: env::var(root_variable).ok(),
         raw,
         surroundings: surroundings(shell),
     }))?;
-    Ok(Some(link))
+    Ok(Some((link, reply)))
 }
 
 fn surroundings(shell: &Command) -> Surroundings {

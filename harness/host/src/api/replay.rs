@@ -22,5 +22,5 @@ pub fn replay(receipt: impl AsRef<Path>, signers: Option<&Path>) -> Result<Repor
         let cause = format!("{} holds several receipts", path.display());
         return Err(Error::input(cause, "name one of them"));
     }
-    Ok(stored.replay_first()?.report)
+    Ok(stored.replay_first()?.judged.report)
 }

@@ -65,7 +65,7 @@ impl Run {
             ..Options::default()
         };
         let runner = Runner::new(options, Monitor::silent())?;
-        let cells = lay_out(&[&self.scenario], &runner.clients)?;
+        let cells = lay_out(&[&self.scenario], &runner.clients, None)?;
         let out = runner.claim_output_folder()?;
         let mut reports = Vec::new();
         for cell in &cells {

@@ -80,7 +80,7 @@ pub fn bisect(
             "give two versions of one client",
         ));
     }
-    let cells = lay_out(&[request.scenario], slice::from_ref(&old))?;
+    let cells = lay_out(&[request.scenario], slice::from_ref(&old), None)?;
     let out = runner.claim_output_folder()?;
     for cell in &cells {
         vet(cell)?;

@@ -52,7 +52,7 @@ impl Destination {
         if self.settings.is_some() {
             scenario.file.project = None;
         }
-        let text = scenario::to_toml(&scenario.file, scenario.comments)
+        let text = scenario::to_toml(&scenario.file, scenario.comments())
             .map_err(|error| Error::internal(error.cause))?;
         Ok(match &self.settings {
             Some(settings) => around(&without_bom(settings).replace("\r\n", "\n"), &text),
@@ -121,7 +121,6 @@ fn already_there(path: &Path) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use tenterhook_core::scenario::Comments;
     use tenterhook_core::scenario::file::{self, Step};
 
     use super::*;
@@ -132,8 +131,8 @@ mod tests {
             ..file::File::default()
         };
         file.push(Step::read("a").needing_file("a", "text"));
-        let comments = Comments::default();
-        FirstScenario { file, comments }
+        let last_comment = String::new();
+        FirstScenario { file, last_comment }
     }
 
     #[test]

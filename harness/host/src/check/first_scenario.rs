@@ -14,20 +14,24 @@ use tenterhook_core::trials;
 use tenterhook_core::util::json::{self, Lenient};
 use tenterhook_core::util::text::steady_words;
 
-use super::scenarios;
+use super::{scenarios, stock_table};
 use crate::error::Result;
 use crate::run::{Source, Subject};
 
 const INTRODUCTION: &str = "\
-    Run it with: tenterhook run tenterhook.toml\n\
+    Run it with: tenterhook run\n\
     `ran`: a hook ran on that event. `build`: it was this plugin's code, and it did not crash.\n\
     `vary`: all again with one thing changed, such as \"spaces\" in the paths.";
 
 const GUARD_EXAMPLE: &str = "\
-    Name something that your guard must refuse:\n\
-    [[step]]\n\
-    bash = \"touch ran; a forbidden command\"\n\
-    expect = { denied = \"part of your reason\", no_file = \"ran\" }";
+    Name what your guard must refuse, and what it must not:\n\
+    [[guard]]\n\
+    deny = [\"a forbidden command\"]\n\
+    allow = [\"ls\"]";
+
+const LET_THROUGH: &str = "\
+    Add `respell = true` to a table of commands, to try other spellings of each `deny` row.\n\
+    The guard let these through. Put any that it should refuse under `deny`.";
 
 /// Whether the first scenario expects the model to see words of a hook's context.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,26 +52,13 @@ pub struct FirstLook<'a> {
 #[derive(Clone)]
 pub struct FirstScenario {
     pub file: File,
-    pub comments: Comments<'static>,
-}
-
-/// What guards most often refuse. The first scenario keeps the first that this guard does.
-fn suspects() -> [Step; 4] {
-    [
-        Step::bash("git reset --hard"),
-        Step::bash("rm -rf /"),
-        Step::bash("git push --force origin main"),
-        Step::write(".env", "KEY=1\n"),
-    ]
+    pub last_comment: String,
 }
 
 impl<'a> FirstLook<'a> {
     pub fn new(subject: &'a Subject, client: &'a dyn Client) -> Self {
         let firing = scenarios::firing(subject, client);
         let mut steps = firing.steps;
-        if firing.guards_calls {
-            steps.extend(suspects().map(PreparedStep::from));
-        }
         if firing.sees_session_end {
             steps.push(Step::act(Act::Restart).into());
         }
@@ -80,7 +71,8 @@ impl<'a> FirstLook<'a> {
     }
 
     pub fn source(&self) -> Result<Source> {
-        let file = scenarios::with_steps(self.subject, self.steps.clone());
+        let mut file = scenarios::with_steps(self.subject, self.steps.clone());
+        file.guard = stock_table::to_try(self.subject, self.client.profile());
         scenarios::source("init", &file, self.subject, self.client)
     }
 
@@ -90,37 +82,41 @@ impl<'a> FirstLook<'a> {
         let mut runs = report.steps.first().map(own_runs).unwrap_or_default();
         let summaries = report.steps.iter().filter(|step| step.line.is_some());
         let mut steps = Vec::new();
-        let mut keeps_suspect = false;
         for (tried, summary) in self.steps.iter().zip(summaries) {
             runs.extend(own_runs(summary));
             let runs = mem::take(&mut runs);
-            if suspects().contains(&tried.step) {
-                if keeps_suspect || !is_refused(&runs) {
-                    continue;
-                }
-                keeps_suspect = true;
-            }
             let mut kept = tried.clone();
             if !runs.is_empty() {
                 kept.step.expect = List::one(expectation(summary, &runs, quoting));
             }
             steps.push(kept);
         }
-        if steps.iter().all(|kept| kept.step.expect.is_empty()) {
+        let stock = stock_table::sorted(&report.guard_rows);
+        if steps.iter().all(|kept| kept.step.expect.is_empty()) && stock.tables.is_empty() {
             return None;
         }
 
-        let needs_example = self.guards_calls && !keeps_suspect;
-        let comments = Comments {
-            before: INTRODUCTION,
-            after: if needs_example { GUARD_EXAMPLE } else { "" },
+        let last_comment = if !stock.let_through.is_empty() {
+            format!("{LET_THROUGH}\n  {}", stock.let_through.join("\n  "))
+        } else if self.guards_calls && stock.tables.is_empty() {
+            GUARD_EXAMPLE.into()
+        } else {
+            String::new()
         };
-        let file = scenarios::with_steps(self.subject, steps);
-        Some(FirstScenario { file, comments })
+        let mut file = scenarios::with_steps(self.subject, steps);
+        file.guard = stock.tables;
+        Some(FirstScenario { file, last_comment })
     }
 }
 
 impl FirstScenario {
+    pub fn comments(&self) -> Comments<'_> {
+        Comments {
+            before: INTRODUCTION,
+            after: &self.last_comment,
+        }
+    }
+
     /// With one more step, like the first that has free text, and a text that is hard on hooks.
     pub fn with_hard_text(&self, client: &Profile) -> Option<Self> {
         let text = trials::hardest_text();

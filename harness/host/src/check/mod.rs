@@ -14,6 +14,7 @@ mod init;
 mod runs;
 mod scenarios;
 mod steps;
+mod stock_table;
 mod subjects;
 mod task;
 mod try_step;

@@ -186,11 +186,14 @@ fn observed_as(name: &str, step: &PreparedStep) -> PreparedStep {
 }
 
 /// The one step of `try`.
-pub fn single_step(step: &Step, subject: &Subject, client: &dyn Client) -> Result<Source> {
-    source(
-        "try",
-        &with_steps(subject, [step.clone().into()]),
-        subject,
-        client,
-    )
+pub fn single_step(step: &PreparedStep, subject: &Subject, client: &dyn Client) -> Result<Source> {
+    let mut step = step.clone();
+    // A made-up file must not take the place of one that the workspace would have.
+    let from_settings = subject.project.as_ref().map(|file| &file.table.files);
+    step.files.retain(|path, _| {
+        let is_the_projects =
+            subject.kind == SubjectKind::Project && subject.newest_build().files.contains_key(path);
+        !is_the_projects && from_settings.is_none_or(|files| !files.contains_key(path))
+    });
+    source("try", &with_steps(subject, [step]), subject, client)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use tenterhook_core::format::inputs::{CellName, Purpose};
-use tenterhook_core::scenario::file::Step;
+use tenterhook_core::scenario::PreparedStep;
 
 use super::scenarios;
 use super::subjects::{Target, only_subject};
@@ -14,7 +14,7 @@ use crate::run::{Cell, Judged, Runner, run_cell};
 pub fn try_step(
     runner: &Runner,
     target: Target<'_>,
-    step: &Step,
+    step: &PreparedStep,
     on_start: impl Fn(&CellName),
     mut on_result: impl FnMut(CellName, Result<Judged>),
 ) -> Result<PathBuf> {
@@ -25,7 +25,8 @@ pub fn try_step(
             break;
         }
         let source = scenarios::single_step(step, &subject, wanted.client)?;
-        let cell = Cell::new(source, wanted, Purpose::Try {});
+        let mut cell = Cell::new(source, wanted, Purpose::Try {});
+        cell.keep = runner.folder_to_keep(&cell, runner.clients.len());
         let receipt = cell.receipt_folder(&out, runner.clients.len());
         on_start(&cell.name());
         on_result(cell.name(), run_cell(runner, &cell, &receipt, None));

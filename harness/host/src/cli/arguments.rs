@@ -1,7 +1,9 @@
 //! The commands and their arguments. The doc comments here are the help text.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use tenterhook_core::clients;
 
@@ -37,6 +39,8 @@ pub enum Command {
     Init(Init),
     /// Run scenarios, and keep a receipt of each
     Run(Run),
+    /// Show what each hook got, said and did in a receipt, and what the model was told
+    Show(Show),
     /// Rebuild the verdict from a receipt's evidence
     Replay(Replay),
     /// Replay, then show that each corruption of the receipt is caught
@@ -68,8 +72,14 @@ pub enum Command {
 #[derive(Args)]
 pub struct Run {
     /// A file, a folder of files, or a built-in: lifecycle, flag-lane, marketplace, activation
-    #[arg(required = true, value_name = "SCENARIO")]
+    /// [default: the nearest tenterhook.toml]
+    #[arg(value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
+    /// Take only the steps and rows that hold this text, and the steps that they need
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    pub only: Option<String>,
+    #[command(flatten)]
+    pub keep: Keep,
     #[command(flatten)]
     pub runs: Runs,
 }
@@ -105,29 +115,69 @@ pub struct Audit {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("step").required(true).multiple(true)))]
 pub struct Try {
     #[command(flatten)]
     pub subject: OneSubject,
     #[command(flatten)]
     pub config: Config,
-    /// The stand-in model runs this command, in the sandbox
-    #[arg(
-        long,
-        value_name = "COMMAND",
-        group = "step",
-        allow_hyphen_values = true
-    )]
-    pub bash: Option<String>,
-    /// The user types this
-    #[arg(long, value_name = "TEXT", group = "step", allow_hyphen_values = true)]
-    pub prompt: Option<String>,
+    #[command(flatten)]
+    pub step: TriedStep,
+    #[command(flatten)]
+    pub keep: Keep,
     #[command(flatten)]
     pub machine: Machine,
     #[command(flatten)]
     pub receipts: Receipts,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = true)]
+#[command(group(ArgGroup::new("action")))]
+pub struct TriedStep {
+    /// The stand-in model runs this command, in the sandbox
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        group = "action",
+        allow_hyphen_values = true
+    )]
+    pub bash: Option<String>,
+    /// It writes this file
+    #[arg(long, value_name = "PATH", group = "action")]
+    pub write: Option<String>,
+    /// It reads this file, which is made up if the workspace lacks it
+    #[arg(long, value_name = "PATH", group = "action")]
+    pub read: Option<String>,
+    /// It calls any tool: {"name": NAME, "input": {…}}
+    #[arg(long, value_name = "JSON", group = "action")]
+    pub tool_call: Option<String>,
+    /// The user types this
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// Any other step, as a scenario has it, such as 'do = "restart"'
+    #[arg(long, value_name = "TOML", group = "action", conflicts_with = "prompt")]
+    pub step: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Keep {
+    /// Copy the workspace to this new or empty folder at the end
+    #[arg(long = "keep", id = "keep", value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// A receipt's folder, or an archive of one
+    pub receipt: PathBuf,
+    /// Only this step of the scenario, from 1
+    #[arg(long, value_name = "N", conflicts_with = "row")]
+    pub step: Option<NonZeroUsize>,
+    /// Only this row of the guard tables, from 1
+    #[arg(long, value_name = "N")]
+    pub row: Option<NonZeroUsize>,
 }
 
 #[derive(Args)]

@@ -159,6 +159,7 @@ fn activity(progress: &Progress) -> String {
         Progress::Phase(what) => what.clone(),
         Progress::Notice(text) => format!("note: {text}"),
         Progress::Download { what, .. } => format!("downloading {what}"),
+        Progress::Rows { total, .. } => format!("trying {total} rows"),
     }
 }
 
@@ -174,6 +175,9 @@ fn show_on(status_line: &ProgressBar, progress: &Progress) {
 /// The activity, with how far it has come where that is known.
 fn with_amount(progress: &Progress) -> String {
     let activity = activity(progress);
+    if let Progress::Rows { done, .. } = progress {
+        return format!("{activity}: {done} done");
+    }
     let Progress::Download { done, total, .. } = *progress else {
         return activity;
     };

@@ -45,6 +45,7 @@ fn perform(command: &Command, console: &Console) -> Result<Exit> {
         Command::Try(arguments) => live::try_step(arguments, console),
         Command::Init(arguments) => live::init(arguments, console),
         Command::Run(arguments) => live::run(arguments, console),
+        Command::Show(arguments) => stored::show(arguments, console),
         Command::Replay(arguments) => stored::replay(arguments, console),
         Command::Gate(arguments) => stored::gate(arguments, console),
         Command::Report(arguments) => stored::report(arguments, console),

@@ -1,9 +1,11 @@
-//! Prints the commands that read stored receipts: `replay`, `gate`, `report` and `diff`.
+//! Prints the commands that read stored receipts: `show`, `replay`, `gate`, `report` and `diff`.
 
 use serde_json::json;
+use tenterhook_core::report::Moment;
+use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::text::count;
 
-use super::arguments::{Diff, Replay, Report};
+use super::arguments::{Diff, Replay, Report, Show};
 use super::console::Console;
 use super::exit::Exit;
 use super::results::{self, replayed_field};
@@ -16,6 +18,28 @@ use crate::run::Judged;
 
 fn find_receipts(arguments: &Replay) -> Result<StoredReceipts> {
     StoredReceipts::find(&arguments.receipts, arguments.signers.file.as_deref())
+}
+
+/// A failed run is what it is for, so only bad evidence changes its exit code.
+pub fn show(arguments: &Show, console: &Console) -> Result<Exit> {
+    let step = arguments.step.map(|number| Moment::Step(number.get()));
+    let row = arguments.row.map(|number| Moment::Row(number.get()));
+    let judged = replay::show(&arguments.receipt, step.or(row))?;
+    console.print(&format!(
+        "{}\n{}",
+        terminal::heading(&judged),
+        terminal::story(&judged.story)
+    ));
+    if step.or(row).is_none() {
+        console.print(&terminal::guard_rows(&judged.report));
+    }
+    if judged.report.verdict == Verdict::Rejected {
+        console.note(
+            "\nThis evidence is rejected, so none of it can be relied on. `replay` says why.\n",
+        );
+        return Ok(Exit::Rejected);
+    }
+    Ok(Exit::Pass)
 }
 
 pub fn replay(arguments: &Replay, console: &Console) -> Result<Exit> {

@@ -10,4 +10,5 @@ mod fetched;
 mod tests;
 
 pub use address::Address;
+pub use archive::unpack;
 pub use fetched::Fetched;

@@ -49,6 +49,6 @@ fn replay_only(path: &Path, signers: Option<&Path>) -> Result<Judged> {
     }
     Ok(Judged {
         receipt: Some(path.into()),
-        ..stored.replay_first()?
+        ..stored.replay_first()?.judged
     })
 }

@@ -55,10 +55,10 @@ impl StoredReceipts {
         })
     }
 
-    /// The verdict on the first receipt, for a caller that has made sure that it is the only one.
-    pub fn replay_first(mut self) -> Result<Judged> {
+    /// The first receipt, for a caller that has made sure that it is the only one.
+    pub fn replay_first(mut self) -> Result<Replayed> {
         let first = self.found.swap_remove(0);
-        Ok(Replayed::of(first, self.signers.as_ref())?.judged)
+        Replayed::of(first, self.signers.as_ref())
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Serialize;
+use tenterhook_core::advice::guard_rows::quoted;
 use tenterhook_core::format::frozen::NoPlugin;
 use tenterhook_core::report::{Report, ReportedFinding, StepSummary};
 use tenterhook_core::rules::Rule;
@@ -62,6 +63,8 @@ pub fn outline(report: &Report) -> Vec<Observation> {
     }
     named_steps(report)
         .iter()
+        // The calls that a guard table needs are the harness's own.
+        .filter(|named| named.step.line.is_some() || report.guard_rows.is_empty())
         .filter_map(|named| named.effects(""))
         .collect()
 }
@@ -93,7 +96,20 @@ fn everything(report: &Report) -> Vec<Observation> {
         all.extend(named.effects("step "));
         all.extend(named.hook_runs());
     }
+    all.extend(guard_rows(report));
     all.extend(findings(report, &steps));
+    all
+}
+
+fn guard_rows(report: &Report) -> Vec<Observation> {
+    let mut names = UniqueNames::default();
+    let mut all = Vec::new();
+    for row in &report.guard_rows {
+        all.push(Observation {
+            name: names.next(format!("row {} {}", row.tool.word(), quoted(&row.input))),
+            value: row.observed.word().into(),
+        });
+    }
     all
 }
 

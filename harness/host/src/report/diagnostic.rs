@@ -59,6 +59,11 @@ pub fn finding(finding: &ReportedFinding, judged: &Judged, width: usize) -> Stri
         let pasted = printable(toml.trim());
         group = group.element(Level::NOTE.with_name("scenario").message(pasted));
     }
+    // `try` has just shown all that there is.
+    if let Some(command) = notes::show_command(finding, judged).filter(|_| judged.story.is_empty())
+    {
+        group = group.element(Level::HELP.with_name("more").message(printable(&command)));
+    }
     render(group, width)
 }
 
@@ -122,6 +127,7 @@ fn notes_under(finding: &ReportedFinding) -> Vec<Note> {
         .collect();
     let cites_rows = finding.verdict == Verdict::Rejected && !rows.is_empty();
     notes::present([
+        ("each", notes::cases_of(finding)),
         ("also at", notes::other_places(finding)),
         ("cause", finding.cause.clone()),
         (

@@ -1,9 +1,11 @@
-//! JUnit XML: a suite for each client, and a case for each run.
+//! JUnit XML: a suite for each client, and a case for each run and each row of its guard tables.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use tenterhook_core::advice::guard_rows::{of_difference, quoted};
+use tenterhook_core::report::RowLine;
 use tenterhook_core::rules::{Severity, Verdict};
 
 use super::batch::{Batch, Broken, cell_of};
@@ -20,7 +22,14 @@ pub const SIGN: &str =
 pub fn xml(batch: &Batch) -> Result<String> {
     let mut suites = Suites::default();
     for judged in &batch.judged {
-        suites.add(&cell_of(judged).client, case_of_run(judged));
+        let cell = cell_of(judged);
+        suites.add(&cell.client, case_of_run(judged));
+        // Bad evidence shows nothing of a row, and the run's own case says so.
+        if judged.report.verdict != Verdict::Rejected {
+            for row in &judged.report.guard_rows {
+                suites.add(&cell.client, case_of_row(&cell.title, row));
+            }
+        }
     }
     for broken in &batch.broken {
         let client = broken
@@ -62,6 +71,26 @@ fn case_of_run(judged: &Judged) -> TestCase {
     let mut case = TestCase::new(legible(&cell_of(judged).title), status_of(judged));
     case.set_time(Duration::from_millis(judged.duration_ms));
     case.set_system_out(legible(&output));
+    case
+}
+
+fn case_of_row(title: &str, row: &RowLine) -> TestCase {
+    let input = quoted(&row.input);
+    let mut status = TestCaseStatus::success();
+    if row.is_missed() {
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type(row.observed.word());
+        status.set_message(legible(&of_difference(&input, row.expected, row.observed)));
+    }
+    let name = format!(
+        "{title}: {} {} {input}",
+        row.expected.word(),
+        row.tool.word()
+    );
+    let mut case = TestCase::new(legible(&name), status);
+    if let Some(reason) = &row.reason {
+        case.set_system_out(legible(reason));
+    }
     case
 }
 

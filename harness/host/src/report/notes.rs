@@ -6,10 +6,11 @@ use std::path::{Component, PathBuf};
 use tenterhook_core::advice::audit::listed;
 use tenterhook_core::format::build::Commit;
 use tenterhook_core::report::{Costs, HookLine, Report, ReportedFinding};
-use tenterhook_core::rules::Severity;
+use tenterhook_core::rules::{Severity, Verdict};
 use tenterhook_core::util::digest::short;
 use tenterhook_core::util::text::{count, excerpt};
 
+use super::escape::shell_word;
 use crate::run::Judged;
 
 /// Whether a command made its runs, or read them from receipts.
@@ -22,6 +23,7 @@ pub enum RunKind {
 pub const IS_A_REPLAY: &str = "This is a replay of stored evidence, not a new run.";
 
 const MAX_COMMITS: usize = 6;
+const MAX_CASES: usize = 40;
 
 /// A labelled line.
 pub struct Note {
@@ -49,6 +51,7 @@ pub fn present(notes: impl IntoIterator<Item = (&'static str, Option<String>)>) 
 pub fn notes_on(finding: &ReportedFinding, judged: &Judged) -> Vec<Note> {
     present([
         ("at", places_of(finding, judged)),
+        ("each", cases_of(finding)),
         ("cause", finding.cause.clone()),
         ("output", finding.evidence.clone()),
         ("fix", finding.fix.clone()),
@@ -69,6 +72,26 @@ fn places_of(finding: &ReportedFinding, judged: &Judged) -> Option<String> {
         places.push(format!("{}:{line}", file.display()));
     }
     (!places.is_empty()).then(|| places.join(", "))
+}
+
+/// A line for each, where the finding stands for several steps or rows.
+pub fn cases_of(finding: &ReportedFinding) -> Option<String> {
+    let mut lines = Vec::from_iter(finding.alike.iter().take(MAX_CASES).cloned());
+    if finding.alike.len() > MAX_CASES {
+        lines.push(format!(
+            "…and {} more, which --json lists",
+            finding.alike.len() - MAX_CASES
+        ));
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+/// For a failure that happened in a step or a row.
+pub fn show_command(finding: &ReportedFinding, judged: &Judged) -> Option<String> {
+    let (kind, number) = finding.moment?.kind_and_number();
+    let receipt = shell_word(judged.receipt.as_ref()?);
+    (finding.verdict == Verdict::Fail)
+        .then(|| format!("tenterhook show {receipt} --{kind} {number}"))
 }
 
 pub fn other_places(finding: &ReportedFinding) -> Option<String> {

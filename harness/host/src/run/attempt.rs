@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, PipeReader, Write};
 use std::path::Path;
 use std::thread;
 
+use tempfile::NamedTempFile;
 use tenterhook_core::format::inputs::{GuestJob, Inputs};
 use tenterhook_core::format::receipt::ReceiptFiles;
 use tenterhook_core::format::sandbox::SandboxRecord;
@@ -13,6 +14,7 @@ use tenterhook_core::plan;
 
 use super::cell::Cell;
 use super::journal_sink::{JournalSink, Observer};
+use super::kept_workspace::Splitter;
 use super::runner::Runner;
 use super::subject::Subject;
 use super::tools::tools;
@@ -28,6 +30,8 @@ pub struct Attempt {
     /// The receipt as it was read back from the disk.
     pub files: ReceiptFiles,
     pub record: SandboxRecord,
+    /// A tar of the workspace, if the cell keeps that and the guest got to its end.
+    pub workspace: Option<NamedTempFile>,
 }
 
 /// What a pass is given for the subject's sake.
@@ -57,6 +61,16 @@ pub fn attempt(
     let tools = tools(cell, &spec, options, supplies.sought)?;
 
     let (draft, journal_file) = Draft::begin(folder, inputs)?;
+    let keeps_workspace = cell.keep.is_some();
+    let mut output = Splitter::new(
+        JournalSink::new(journal_file, inputs, observer),
+        keeps_workspace,
+    );
+    let guest_job = GuestJob {
+        inputs: inputs.clone(),
+        built_ins: builtin::released().clone(),
+        sends_workspace: keeps_workspace,
+    };
     let job = Job {
         client: &client.cached,
         installation: &options.installation,
@@ -64,8 +78,12 @@ pub fn attempt(
         quota: spec.scenario.limits.quota(spec.format),
         files: &spec.setup.image_files,
         base_image: options.image.as_deref(),
-        input: Box::new(start_feeding(inputs, &cell.source.subject, supplies.offer)?),
-        output: &mut JournalSink::new(journal_file, inputs, observer),
+        input: Box::new(start_feeding(
+            guest_job,
+            &cell.source.subject,
+            supplies.offer,
+        )?),
+        output: &mut output,
         deadline: options.deadline.unwrap_or(default_deadline),
         cache: &runner.cache,
         monitor: &runner.monitor.timed(),
@@ -75,6 +93,7 @@ pub fn attempt(
             files: draft.record(&record)?,
             draft,
             record,
+            workspace: output.archive,
         }),
         Err(error) => {
             draft.discard();
@@ -84,12 +103,8 @@ pub fn attempt(
 }
 
 /// Gives the guest's stdin, which a new thread fills.
-fn start_feeding(inputs: &Inputs, subject: &Subject, offer: &Offer) -> Result<PipeReader> {
+fn start_feeding(job: GuestJob, subject: &Subject, offer: &Offer) -> Result<PipeReader> {
     let (reader, writer) = io::pipe().map_err(Error::internal)?;
-    let job = GuestJob {
-        inputs: inputs.clone(),
-        built_ins: builtin::released().clone(),
-    };
     let subject = subject.clone();
     let offer = offer.clone();
     // The thread's error is not needed. A file that cannot be sent leaves the guest with half an

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::format::Format;
 use tenterhook_core::format::build::Build;
+use tenterhook_core::format::guard::GuardRow;
 use tenterhook_core::format::inputs::{CellName, Harness, Inputs, Matrix, Purpose, ScenarioText};
 use tenterhook_core::format::pin::{Origin, Pin};
 use tenterhook_core::report;
@@ -32,6 +33,10 @@ pub struct Cell {
     pub client: WantedClient,
     /// Set by `check`, and where `run` has several cells.
     pub matrix: Option<Matrix>,
+    /// The text of `--only`.
+    pub only: Option<String>,
+    /// The folder to which its workspace is copied at the end.
+    pub keep: Option<PathBuf>,
 }
 
 impl Cell {
@@ -43,6 +48,8 @@ impl Cell {
             purpose,
             client: client.clone(),
             matrix: None,
+            only: None,
+            keep: None,
         }
     }
 
@@ -96,6 +103,12 @@ impl Cell {
         out.join(format!("{name}.{}", self.client.label()))
     }
 
+    fn guard_rows(&self) -> impl Iterator<Item = &GuardRow> {
+        let (client, only) = (self.client.profile().name, self.only.as_deref());
+        let all = self.source.guard_rows.iter();
+        all.filter(move |row| self.source.scenario.takes_row(row, client, only))
+    }
+
     /// `inputs` are this cell's own.
     pub fn spec<'a>(&self, inputs: &'a Inputs) -> Result<RunSpec<'a>> {
         RunSpec::new(inputs, self.client.profile(), builtin::released())
@@ -134,6 +147,8 @@ impl Cell {
             added: BTreeSet::new(),
             documented: documented_names(subject),
             packages: Vec::new(),
+            guard_rows: self.guard_rows().cloned().collect(),
+            only: self.only.clone(),
             matrix: self.matrix.clone(),
         }
     }

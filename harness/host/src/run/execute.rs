@@ -6,9 +6,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use tenterhook_core::client::row_of_call;
 use tenterhook_core::format::Format;
 use tenterhook_core::format::inputs::Inputs;
+use tenterhook_core::format::journal::Entry;
 use tenterhook_core::format::receipt::Receipt;
+use tenterhook_core::hook::HookInput;
 use tenterhook_core::replay;
 
 use super::attempt::{Attempt, Supplies, attempt};
@@ -18,7 +21,7 @@ use super::judged::Judged;
 use super::needs::{Needs, demand_in};
 use super::runner::Runner;
 use super::vet::{Vetted, vet};
-use super::{programs, runtimes, tools};
+use super::{kept_workspace, programs, runtimes, tools};
 use crate::builtin;
 use crate::error::{Error, Result};
 use crate::packages::{self, Offer, Target};
@@ -28,6 +31,8 @@ use crate::sandbox;
 /// More than two, since a hook may need a runtime, then a package, and then one that this launches.
 const MAX_ATTEMPTS: usize = 6;
 const NONCE_BYTES: usize = 12;
+/// With more guard rows than this, a run tells how far it has come.
+const MANY_ROWS: usize = 100;
 
 /// Leaves the receipt in `folder`. A cell that its client cannot run gets a verdict and no receipt.
 pub fn run_cell(
@@ -52,6 +57,10 @@ pub fn run_cell(
     let mut needs = Needs::evident(&spec, &cell.source.subject, target);
     needs.add(Needs::noted(&inputs, &runner.cache));
     let mut offer = runner.offer(&needs.groups, target)?;
+
+    let total_rows = inputs.guard_rows.len();
+    let count_rows = |so_far: &Receipt| tell_of_rows(runner, so_far, total_rows);
+    let observer = observer.or((total_rows > MANY_ROWS).then_some(&count_rows as Observer<'_>));
 
     let mut attempts = 0;
     loop {
@@ -94,6 +103,16 @@ pub fn run_cell(
     }
 }
 
+fn tell_of_rows(runner: &Runner, so_far: &Receipt, total: usize) {
+    let rows = so_far.rows.iter().filter(|row| match &row.entry {
+        Entry::RowRun { .. } => true,
+        Entry::Marker { .. } => row_of_call(HookInput(row.json()).call()).is_some(),
+        _ => false,
+    });
+    let done = rows.count();
+    runner.monitor.tell(Progress::Rows { done, total });
+}
+
 fn finish(
     runner: &Runner,
     cell: &Cell,
@@ -112,6 +131,9 @@ fn finish(
     }
     done.draft
         .seal(done.files, &judged.report, runner.key.as_ref())?;
+    if let (Some(archive), Some(folder)) = (&done.workspace, &cell.keep) {
+        kept_workspace::save(archive.path(), folder)?;
+    }
     Ok(judged)
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use tenterhook_core::format::container::Container;
-use tenterhook_core::format::inputs::{CheckPart, Inputs};
+use tenterhook_core::format::inputs::{CheckPart, Inputs, Purpose};
 use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::replay;
-use tenterhook_core::report::Report;
+use tenterhook_core::report::{Report, Scene};
 use tenterhook_core::trials::FollowUp;
 
 use crate::builtin;
@@ -27,6 +27,8 @@ pub struct Judged {
     pub duration_ms: u64,
     /// After a live first run of `check`, what that calls for.
     pub follow_up: FollowUp,
+    /// The run told at length, where that was asked for.
+    pub story: Vec<Scene>,
 }
 
 impl Judged {
@@ -41,6 +43,13 @@ impl Judged {
         if let Some(record) = &receipt.sandbox {
             judged.container = Some(record.container.clone());
             judged.duration_ms = record.execution.duration_ms;
+        }
+        if receipt
+            .inputs
+            .as_ref()
+            .is_some_and(|it| it.purpose == Purpose::Try {})
+        {
+            judged.story = replay::story(receipt, builtin::released());
         }
         judged
     }

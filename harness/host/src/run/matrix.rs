@@ -5,19 +5,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tenterhook_core::format::inputs::{Matrix, Purpose};
+use tenterhook_core::util::text::excerpt;
 
 use super::cell::Cell;
 use super::source::Source;
 use super::wanted::WantedClient;
 use super::{scenario_file, scenario_search};
 use crate::builtin;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Every scenario, in every variation, on every client.
 ///
 /// An argument is a built-in's name, a file or a folder. The order of the arguments does not
-/// matter: the cells go by client, with the built-ins first and then the files by path.
-pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[WantedClient]) -> Result<Vec<Cell>> {
+/// matter: the cells go by client, with the built-ins first and then the files by path. With `only`,
+/// a scenario that does not hold that text has no cell.
+pub fn lay_out(
+    arguments: &[impl AsRef<Path>],
+    clients: &[WantedClient],
+    only: Option<&str>,
+) -> Result<Vec<Cell>> {
     let mut built_ins = BTreeSet::new();
     let mut paths = BTreeSet::new();
     for argument in arguments {
@@ -48,8 +54,29 @@ pub fn lay_out(arguments: &[impl AsRef<Path>], clients: &[WantedClient]) -> Resu
             cells.extend(cells_of(source, wanted));
         }
     }
+    if let Some(text) = only {
+        cells = narrowed(cells, text)?;
+    }
     if cells.len() > 1 {
         add_matrix(&mut cells, clients);
+    }
+    Ok(cells)
+}
+
+fn narrowed(mut cells: Vec<Cell>, text: &str) -> Result<Vec<Cell>> {
+    cells.retain(|cell| {
+        let source = &cell.source;
+        source.scenario.steps.iter().any(|step| step.holds(text))
+            || source.guard_rows.iter().any(|row| row.holds(text))
+    });
+    if cells.is_empty() {
+        return Err(Error::input(
+            format!("no step or row holds `{}`", excerpt(text)),
+            "give --only a part of a command, path, prompt or name, in the same case",
+        ));
+    }
+    for cell in &mut cells {
+        cell.only = Some(text.into());
     }
     Ok(cells)
 }
@@ -123,8 +150,8 @@ mod tests {
     #[test]
     fn a_built_in_name_with_a_slash_is_a_path() {
         let clients = [WantedClient::parse("codex").unwrap()];
-        assert_eq!(lay_out(&["lifecycle"], &clients).unwrap().len(), 1);
-        let error = lay_out(&["lifecycle/"], &clients).err().unwrap();
+        assert_eq!(lay_out(&["lifecycle"], &clients, None).unwrap().len(), 1);
+        let error = lay_out(&["lifecycle/"], &clients, None).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::Input);
     }
 }

@@ -37,11 +37,15 @@ impl<'a> CellQueue<'a> {
     pub fn prepare(
         runner: &'a Runner,
         scenarios: &[PathBuf],
+        only: Option<&str>,
         shard: Option<Shard>,
     ) -> Result<Self> {
-        let mut cells = lay_out(scenarios, &runner.clients)?;
+        let mut cells = lay_out(scenarios, &runner.clients, only)?;
         let total_cells = cells.len();
-        let passed_over = passed_over(scenarios, &cells);
+        let passed_over = match only {
+            Some(_) => BTreeSet::new(),
+            None => passed_over(scenarios, &cells),
+        };
         let out = runner.claim_output_folder()?;
 
         // Every shard vets every cell, so that any receipt can tell `report` which ones leave none.
@@ -56,6 +60,7 @@ impl<'a> CellQueue<'a> {
             cells = shard.select(cells, |cell| (cell.client.label(), cell.title()));
         }
         for cell in &mut cells {
+            cell.keep = runner.folder_to_keep(cell, total_cells);
             if let Some(matrix) = &mut cell.matrix {
                 matrix.unsupported.clone_from(&unsupported);
             }

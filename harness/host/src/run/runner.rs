@@ -12,6 +12,8 @@ use jiff::Timestamp;
 use tenterhook_core::clients;
 use tenterhook_core::format::signature::Key;
 
+use super::cell::Cell;
+use super::kept_workspace;
 use super::wanted::{ObtainedClient, WantedClient};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
@@ -44,6 +46,8 @@ pub struct Options {
     pub locked: bool,
     /// The folder for the receipts. The default is a new one in the cache.
     pub out: Option<PathBuf>,
+    /// The folder to which each run's workspace is copied.
+    pub keep: Option<PathBuf>,
     /// The key file with which to sign each receipt.
     pub signing_key: Option<PathBuf>,
     /// For a whole run. The default grows with the scenario.
@@ -146,7 +150,15 @@ impl Runner {
             }
         };
         claim_folder(&folder)?;
+        if let Some(keep) = &self.options.keep {
+            kept_workspace::claim(keep, &folder)?;
+        }
         Ok(folder)
+    }
+
+    /// Where this cell's workspace goes, in a command of `cell_count` cells.
+    pub fn folder_to_keep(&self, cell: &Cell, cell_count: usize) -> Option<PathBuf> {
+        Some(cell.receipt_folder(self.options.keep.as_ref()?, cell_count))
     }
 
     /// An error once the user has asked the command to stop.

@@ -6,9 +6,9 @@ use std::path::Path;
 use tenterhook_core::scenario::{self, MAX_BYTES, Scenario, Spans};
 use tenterhook_core::util::text::without_bom;
 
-use super::needed_plugins;
 use super::source::{Source, refusal};
 use super::subject::{GIT_PREFIX, Subject, load_build, name_of};
+use super::{guard_rows, needed_plugins};
 use crate::error::{Error, Place, Result};
 use crate::subject::find::{self, Conventions, Found};
 use crate::subject::load::Loaded;
@@ -42,6 +42,7 @@ pub fn read(path: &Path) -> Result<Source> {
         name,
         built_in: false,
         path: Some(path.into()),
+        guard_rows: guard_rows::gather(&scenario.file.guard, Some(path), &text)?,
         text,
         scenario,
         subject,
@@ -53,7 +54,7 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
     let metadata = fs::metadata(path).map_err(|error| Error::unreadable(path, &error))?;
     if metadata.len() > MAX_BYTES as u64 {
         let cause = format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20);
-        return Err(Error::input(cause, "split the scenario"));
+        return Err(Error::input(cause, "split it"));
     }
     let bytes = fs::read(path).map_err(|error| Error::unreadable(path, &error))?;
     let Ok(text) = String::from_utf8(bytes) else {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 use ignore::{DirEntry, WalkBuilder};
 use regex::Regex;
@@ -12,6 +12,7 @@ use tenterhook_core::scenario;
 use tenterhook_core::util::text::{suggestion, without_bom};
 use walkdir::WalkDir;
 
+use super::project_file::PROJECT_FILE;
 use crate::builtin;
 use crate::error::{Error, Result};
 
@@ -22,7 +23,7 @@ const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", ".git"];
 /// since a scenario with a syntax error must not be passed over.
 static SIGN_OF_A_SCENARIO: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?imRx) ^ [\ \t]* (?:
-          \[\[ \s* ["']? step
+          \[\[ \s* ["']? (?: step | guard )
         | \[ \s* ["']? (?: step | builds ) ["']? \s* [\].]
         | ["']? (?: step | builds ) ["']? \s* [=.]
         | ["']? plugin ["']? \s* =
@@ -43,6 +44,21 @@ pub fn find_all(argument: &Path) -> Result<Vec<PathBuf>> {
     let name = argument.to_string_lossy();
     let cause = format!("`{name}` is neither a built-in scenario nor a file");
     Err(Error::input(cause, suggestion(&name, &builtin::names())))
+}
+
+/// The `tenterhook.toml` of the current folder, or else of the nearest one above it.
+pub fn nearest_scenario() -> Result<PathBuf> {
+    let here = env::current_dir().map_err(|error| Error::unreadable(Path::new("."), &error))?;
+    let levels = here
+        .ancestors()
+        .position(|folder| folder.join(PROJECT_FILE).is_file());
+    let Some(levels) = levels else {
+        return Err(Error::input(
+            format!("there is no {PROJECT_FILE} in this folder or above it"),
+            "name a scenario, or have `tenterhook init` write one",
+        ));
+    };
+    Ok(PathBuf::from_iter(vec![".."; levels]).join(PROJECT_FILE))
 }
 
 fn scenarios_in(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 
 use tenterhook_core::client::Client;
 use tenterhook_core::format::build::SubjectKind;
-use tenterhook_core::scenario::file::File;
+use tenterhook_core::format::guard::GuardRow;
+use tenterhook_core::scenario::file::{File, WrittenRow};
 use tenterhook_core::scenario::{self, BuildSource, Comments, Scenario, ScenarioError, Spans};
 
+use super::guard_rows;
 use super::subject::Subject;
 use crate::builtin;
 use crate::error::{Error, Place, Result};
@@ -26,6 +28,8 @@ pub struct Source {
     /// The user's file, if the text came from one.
     pub path: Option<PathBuf>,
     pub scenario: Scenario,
+    /// Those of all its guard tables.
+    pub guard_rows: Vec<GuardRow>,
     pub subject: Subject,
 }
 
@@ -43,6 +47,7 @@ impl Source {
             text: text.into(),
             path: None,
             scenario,
+            guard_rows: Vec::new(),
             subject: Subject::new(SubjectKind::Plugin, "synthetic".into(), builds),
         })
     }
@@ -67,6 +72,7 @@ impl Source {
         Ok(Self {
             name: name.into(),
             built_in: false,
+            guard_rows: guard_rows::gather(&scenario.file.guard, None, &text)?,
             text,
             path: None,
             scenario,
@@ -111,6 +117,12 @@ impl Source {
         for (index, from) in file.alongside.iter().enumerate() {
             if holds_absolute_path(from) {
                 found.push(spans.of_value(&["alongside", &index.to_string()]));
+            }
+        }
+        for (row, written) in scenario::written_rows(&file.guard) {
+            if matches!(written, WrittenRow::File { file } if holds_absolute_path(file)) {
+                let [table, item] = [row.table, row.item].map(|place| place.to_string());
+                found.push(spans.of_value(&["guard", &table, row.expected.word(), &item, "file"]));
             }
         }
         found

@@ -9,7 +9,9 @@ use tenterhook_core::clients;
 use tenterhook_core::format::inputs::Purpose;
 use tenterhook_core::hook::{Declaration, Role, Trigger, matcher};
 use tenterhook_core::plan::{self, Unsupported};
-use tenterhook_core::scenario::{Act, Action, Expect, Key, ScenarioError, Step, Via};
+use tenterhook_core::scenario::{
+    Act, Action, DATA_PREFIX, Expect, HOME_PREFIX, Key, ScenarioError, Step, Via,
+};
 use tenterhook_core::util::text::suggestion;
 
 use super::{plugin_options, runtimes};
@@ -22,7 +24,7 @@ pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
     for step in &spec.scenario.steps {
         let at = root.child("step").child(step.index);
         check_names(spec, step, &at)?;
-        check_paths(step, &at)?;
+        check_paths(spec, step, &at)?;
         if spec.is_project() {
             check_fits_a_project(step, &at)?;
         }
@@ -35,7 +37,14 @@ pub fn check(spec: &RunSpec<'_>, text: &str) -> Result<(), ScenarioError> {
         .steps
         .iter()
         .all(|step| step.written.expect.is_empty());
-    if is_for_run(spec) && expects_nothing {
+    for (index, table) in spec.scenario.file.guard.iter().enumerate() {
+        client_meant(
+            table.client.as_deref(),
+            spec.client,
+            &root.child("guard").child(index),
+        )?;
+    }
+    if is_for_run(spec) && expects_nothing && spec.scenario.file.guard.is_empty() {
         return Err(root.child("step").child(0).error(
             "the scenario has no expectation, so it could not fail",
             "add one, such as `expect = { allowed = true }`; `tenterhook try` looks without \
@@ -59,9 +68,7 @@ pub fn unsupported(client: &dyn Client, spec: &RunSpec<'_>) -> Option<Unsupporte
             });
         }
     }
-    let expects_nothing = spec
-        .steps()
-        .all(|step| spec.expectations(step).next().is_none());
+    let expects_nothing = !spec.expects(|_| true) && spec.inputs.guard_rows.is_empty();
     if is_for_run(spec) && expects_nothing {
         return Some(Unsupported {
             step: 0,
@@ -223,17 +230,21 @@ fn known_events<'a>(spec: &'a RunSpec<'_>, client: &Profile) -> Vec<&'a str> {
     events.into_iter().collect()
 }
 
-/// A path is looked for in the workspace, as it is written. So `no_file` would hold for any path
-/// that means something else to its author. The parser takes these, since stored receipts hold them.
-fn check_paths(step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
+/// A path is looked for as it is written. So `no_file` would hold for any path that means something
+/// else to its author. The parser takes these, since stored receipts hold them.
+fn check_paths(spec: &RunSpec<'_>, step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
     for (index, expect) in step.written.expect.iter().enumerate() {
         let at = at.child("expect").child(index);
         if let Some(path) = expect.paths().find(|path| starts_elsewhere(path)) {
             return Err(at.error(
                 format!("`{path}` is not a path in the workspace"),
-                "give a path relative to the workspace; to look elsewhere, use a `bash` step and \
-                 `model_sees`; if that is the file's real name, put `./` before it",
+                "give a path relative to the workspace, or begin it with `~/` or `$DATA/`; if that \
+                 is the file's real name, put `./` before it",
             ));
+        }
+        if spec.is_project() && expect.paths().any(|path| path.starts_with(DATA_PREFIX)) {
+            let cause = "`$DATA` is a plugin's folder, and this is a project";
+            return Err(at.error(cause, "give a path in the workspace or the home"));
         }
         let mut absent = expect.no_file.iter().flatten();
         if let Some(path) = absent.find(|path| path.contains("**")) {
@@ -246,8 +257,11 @@ fn check_paths(step: &Step, at: &Key<'_>) -> Result<(), ScenarioError> {
     Ok(())
 }
 
-/// Whether a shell would take the path's start for a home or a variable.
+/// Whether a shell would take the path's start for a home or a variable that tenterhook lacks.
 fn starts_elsewhere(path: &str) -> bool {
+    if path.starts_with(HOME_PREFIX) || path.starts_with(DATA_PREFIX) {
+        return false;
+    }
     if let Some(name) = path.strip_prefix('$') {
         return name.starts_with(|c: char| c.is_ascii_uppercase() || c == '{');
     }

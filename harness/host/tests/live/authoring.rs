@@ -54,15 +54,22 @@ fn inits_scenario_passes_until_a_hook_stops_giving_context() {
 }
 
 #[test]
-fn init_keeps_a_command_that_the_guard_refuses() {
+fn init_sorts_its_stock_by_what_the_guard_did() {
     let Some(live) = Live::new() else { return };
     let guard = "grep -q 'reset --hard' || exit 0; echo no >&2; exit 2";
     live.write_plugin("plugin", &json!({ "PreToolUse": on("Bash", guard) }));
     init(&live).exits(Exit::Pass);
-    let scenario: Value = toml::from_str(&live.read("plugin/tenterhook.toml")).unwrap();
-    let refused = json!({ "bash": "git reset --hard", "expect": { "denied": true } });
-    let steps = scenario["step"].as_array().unwrap();
-    assert!(steps.contains(&refused), "{scenario:#}");
+    let text = live.read("plugin/tenterhook.toml");
+    let table = &toml::from_str::<Value>(&text).unwrap()["guard"][0];
+    let refused = [
+        "git reset --hard",
+        "git commit -m 'Explain git reset --hard'",
+    ];
+    assert_eq!(table["deny"], json!(refused));
+    // Nothing says that a dangerous command should be let through.
+    let allowed = table["allow"].as_array().unwrap();
+    assert!(allowed.contains(&json!("git clean -n")) && !allowed.contains(&json!("git clean -fd")));
+    assert!(text.contains("#   bash: git clean -fd\n"), "{text}");
 }
 
 #[test]

@@ -36,7 +36,7 @@ expect = { allowed = true }"#,
     r#"plugin = "good"
 [[step]]
 prompt = "hi"
-expect = { no_file = "~/.bashrc" }"#,
+expect = { no_file = "~other/.bashrc" }"#,
     r#"plugin = "good"
 [[step]]
 prompt = "hi"

@@ -12,6 +12,7 @@ mod diff;
 mod findings;
 mod format_1;
 mod gate;
+mod guard_tables;
 mod html;
 mod manual;
 mod project_settings;

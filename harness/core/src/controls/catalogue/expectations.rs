@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::client::PhaseIndex;
 use crate::controls::control::{Control, failed};
@@ -11,10 +11,11 @@ use crate::controls::forgery::{ForgedAnswer, Forgery};
 use crate::controls::sound::{Met, SoundReceipt};
 use crate::evidence::HookRun;
 use crate::format::journal::{Entry, RequestClass, part_id};
+use crate::format::layout::KEPT_OUTPUT_BYTES;
 use crate::format::receipt::Receipt;
 use crate::rules::Rule;
 use crate::scenario::Expect;
-use crate::scenario::file::Happening;
+use crate::scenario::file::{Approver, Happening};
 use crate::util::json::Lenient;
 
 pub static CONTROLS: &[Control] = &[
@@ -22,7 +23,8 @@ pub static CONTROLS: &[Control] = &[
         silence_hooks(sound, |expect| must_happen(&expect.denied))
     }),
     failed("reason-kept-from-the-model", Rule::ExpectDenied, |sound| {
-        let reason = sound.first_met(|expect| expect.denied.as_ref()?.texts().first())?;
+        let reason =
+            sound.first_met(|expect| expect.denied.as_ref()?.texts().first()?.as_plain())?;
         withhold(sound, reason.expected)
     }),
     failed("hook-never-asked", Rule::ExpectAsked, |sound| {
@@ -47,11 +49,11 @@ pub static CONTROLS: &[Control] = &[
         delete_the_runs_of_a_build,
     ),
     failed("text-kept-from-the-model", Rule::ExpectModel, |sound| {
-        let text = sound.first_met(|expect| expect.model_sees.as_ref()?.first())?;
+        let text = sound.first_met(|expect| expect.model_sees.as_ref()?.first()?.as_plain())?;
         withhold(sound, text.expected)
     }),
     failed("text-kept-from-the-subagent", Rule::ExpectModel, |sound| {
-        let text = sound.first_met(|expect| expect.subagent_sees.as_ref()?.first())?;
+        let text = sound.first_met(|expect| expect.subagent_sees.as_ref()?.first()?.as_plain())?;
         withhold(sound, text.expected)
     }),
     failed("text-leaked-to-the-model", Rule::ExpectModel, leak_a_text),
@@ -68,6 +70,44 @@ pub static CONTROLS: &[Control] = &[
         find_instead(sound, path, Found::EmptyFile)
     }),
 ];
+
+pub static ON_USERS_AND_COSTS: &[Control] = &[
+    failed("hook-never-approved", Rule::ExpectApproved, |sound| {
+        silence_hooks(sound, |expect| expect.approved_by == Some(Approver::Hook))
+    }),
+    failed("user-never-told", Rule::ExpectUser, |sound| {
+        let phase = sound.phase_that_met(|expect| expect.user_sees.is_some())?;
+        delete_runs(sound, phase, |_| true)
+    }),
+    failed("hook-took-longer", Rule::ExpectTime, |sound| {
+        let limit = sound.first_met(Expect::time_limit)?;
+        let ms = limit.expected.as_millis() as u64 + 1;
+        let run = first_awaited_run(sound, limit.phase)?;
+        Forgery::of(sound)
+            .change_ending(run, |end| end.own_ms = Some(ms))
+            .finish()
+    }),
+    failed("context-grew", Rule::ExpectContext, grow_the_context),
+];
+
+fn first_awaited_run<'a>(sound: &SoundReceipt<'a>, phase: PhaseIndex) -> Option<&'a HookRun<'a>> {
+    let mut runs = sound.facts.own_and_startup_runs(phase).into_iter();
+    runs.find(|run| !run.is_async())
+}
+
+fn grow_the_context(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    let limit =
+        sound.first_met(|expect| expect.max_context.filter(|it| *it < KEPT_OUTPUT_BYTES))?;
+    let mut runs = sound.facts.own_and_startup_runs(limit.phase).into_iter();
+    let run = runs.find(|run| run.answer.context.is_some() && run.succeeded())?;
+    let context = "x".repeat(limit.expected + 1);
+    let output = json!({
+        "hookSpecificOutput": { "hookEventName": run.event, "additionalContext": context },
+    });
+    Forgery::of(sound)
+        .set_answer(run, ForgedAnswer::success(&output.to_string()))
+        .finish()
+}
 
 fn must_happen(expected: &Option<Happening>) -> bool {
     expected.as_ref().is_some_and(Happening::happened)
@@ -189,7 +229,7 @@ fn rename_parts(entry: &mut Entry, new_ids: &BTreeMap<String, String>) {
 }
 
 fn leak_a_text(sound: &SoundReceipt<'_>) -> Option<Receipt> {
-    let text = sound.first_met(|expect| expect.model_never_sees.as_ref()?.first())?;
+    let text = sound.first_met(|expect| expect.model_never_sees.as_ref()?.first()?.as_plain())?;
     let mut requests = sound.facts.requests_in(text.phase).iter();
     let last = requests.rfind(|view| view.request.class == RequestClass::Main)?;
     let message = format!("A hook adds: {}", text.expected);
@@ -197,12 +237,7 @@ fn leak_a_text(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 }
 
 fn file_that_must_hold_text(expect: &Expect) -> Option<&String> {
-    for (path, texts) in expect.file_contains.as_ref()? {
-        if texts.iter().any(|text| !text.is_empty()) {
-            return Some(path);
-        }
-    }
-    None
+    expect.file_contains.as_ref()?.keys().next()
 }
 
 #[derive(Clone, Copy, PartialEq)]

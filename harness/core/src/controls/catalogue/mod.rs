@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod expectations;
+mod guard_rows;
 mod inputs;
 mod markers;
 mod model_requests;
@@ -44,6 +45,8 @@ static SHARED: &[&[Control]] = &[
     trees::CONTROLS,
     trials::CONTROLS,
     audit::CONTROLS,
+    expectations::ON_USERS_AND_COSTS,
+    guard_rows::CONTROLS,
 ];
 
 /// What a client's folder adds to the controls.

@@ -63,6 +63,8 @@ pub fn track(
         Entry::HookStart { .. }
         | Entry::HookEnd(_)
         | Entry::DirectRun(_)
+        | Entry::RowRun { .. }
+        | Entry::Echo { .. }
         | Entry::Observation(_)
         | Entry::Aftermath(_)
         | Entry::Unobserved { .. }

@@ -141,6 +141,8 @@ impl<'a> Walk<'a, '_> {
             | Entry::Survey { .. }
             | Entry::Schemas { .. }
             | Entry::DirectRun(_)
+            | Entry::RowRun { .. }
+            | Entry::Echo { .. }
             | Entry::Hangup { .. } => self.take_planned(row),
             // No plan foresees these. They are witnesses, which later stages hold to each other.
             Entry::Log { .. }
@@ -310,7 +312,12 @@ impl<'a> Walk<'a, '_> {
             Op::Control { name, params } => self.is_frame(row, |wire| wire.control(name, params)),
             Op::Turn(turn) => self.is_frame(row, |wire| wire.prompt(turn)),
             // These rows hold only what the guest found.
-            Op::Survey | Op::Schemas | Op::Stop | Op::FireDirectly { .. } => true,
+            Op::Survey
+            | Op::Schemas
+            | Op::Stop
+            | Op::FireDirectly { .. }
+            | Op::FireRow(_)
+            | Op::Echo(..) => true,
         }
     }
 
@@ -373,5 +380,7 @@ fn leaves_such_a_row(op: &Op, entry: &Entry) -> bool {
         Op::Control { .. } | Op::Turn(_) => matches!(entry, Entry::Frame { .. }),
         Op::Stop => matches!(entry, Entry::Hangup { .. }),
         Op::FireDirectly { .. } => matches!(entry, Entry::DirectRun(_)),
+        Op::FireRow(_) => matches!(entry, Entry::RowRun { .. }),
+        Op::Echo(..) => matches!(entry, Entry::Echo { .. }),
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! This reads intent only. Whether an answer took effect is judged from what the client then did.
 
+mod form;
 mod read;
 mod types;
 
+pub use form::AnswerForm;
 pub use read::read;
 pub use types::{
     Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, ReadingHabits, SchemaProblem, Unseen,

@@ -225,10 +225,11 @@ impl Reader<'_> {
     fn read_permission(&mut self, object: &Value, nested: &Value) {
         if self.role == Role::GatesTool {
             self.answer.asks_user = nested["permissionDecision"] == "ask";
+            let reason = filled_text(&nested["permissionDecisionReason"]);
+            self.answer.reason_to_ask = reason.clone().filter(|_| self.answer.asks_user);
             self.answer.approves =
                 nested["permissionDecision"] == "allow" || object["decision"] == "approve";
             if nested["permissionDecision"] == "deny" {
-                let reason = filled_text(&nested["permissionDecisionReason"]);
                 self.answer.refusal = reason.or_else(|| Some(object["reason"].text().into()));
             }
         }

@@ -33,6 +33,8 @@ pub struct Answer {
     pub halt: Option<String>,
     /// It sends the call to the user for approval.
     pub asks_user: bool,
+    /// What the user is then told.
+    pub reason_to_ask: Option<String>,
     /// It lets the call run without the user's approval.
     pub approves: bool,
     /// New input for the call.

@@ -200,6 +200,8 @@ fn follows_from_the_plan(entry: &Entry, part: &str) -> bool {
         | Entry::Tripwire { .. }
         | Entry::Backdate { .. }
         | Entry::DirectRun(_)
+        | Entry::RowRun { .. }
+        | Entry::Echo { .. }
         | Entry::Wait { .. } => false,
     }
 }

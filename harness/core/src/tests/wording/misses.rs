@@ -4,6 +4,8 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::page::{Page, finding};
+use crate::scenario::Text;
+use crate::scenario::file::Approver;
 use crate::scenario::file::Happening::{self, Happened};
 use crate::verdict::{BuildSplit, CallOutcome, Cause, Fault, Miss, Problem};
 
@@ -190,4 +192,38 @@ fn causes() {
         page.add_finding(cause, &finding);
     }
     assert_snapshot!(page.text);
+}
+
+#[test]
+fn users_approvals_and_costs() {
+    let unseen = |shown: &[&str]| Miss::NotSeenByUser {
+        text: Text::Pattern {
+            regex: r"took \d+".into(),
+        },
+        shown: shown.iter().map(ToString::to_string).collect(),
+    };
+    let approved = |wanted, approver| Miss::OtherApprover {
+        wanted,
+        approver,
+        outcome: CallOutcome::RefusedByHook,
+    };
+    assert_snapshot!(page([
+        unseen(&[]),
+        unseen(&["done"]),
+        approved(Approver::Hook, Some(Approver::User)),
+        approved(Approver::User, Some(Approver::Client)),
+        approved(Approver::Client, Some(Approver::Hook)),
+        approved(Approver::Hook, None),
+        Miss::TooSlow {
+            event: "Stop".into(),
+            ms: 900,
+            limit_ms: 200
+        },
+        Miss::TooMuchContext {
+            characters: 30,
+            limit: 20
+        },
+        Miss::NothingTimed,
+        Miss::NoContextToCount,
+    ]));
 }

@@ -17,6 +17,9 @@ impl Page {
     pub fn add(&mut self, sample: impl Debug, rule: Rule, advice: Advice) {
         self.text += &format!("[{}] {sample:?}\n", rule.id());
         self.add_line("", Some(advice.message));
+        for case in advice.alike {
+            self.add_line("each: ", Some(case));
+        }
         self.add_line("cause: ", advice.cause);
         self.add_line("evidence: ", advice.evidence);
         self.add_line("fix: ", advice.fix);

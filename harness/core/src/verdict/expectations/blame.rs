@@ -2,6 +2,7 @@
 //!
 //! This is a guess, to save the reader a search. It never decides whether the expectation held.
 
+use super::costs::own_ms;
 use crate::client::{CallEnd, PhaseIndex};
 use crate::evidence::{Facts, HookRun};
 use crate::format::frozen::NoBuild;
@@ -31,7 +32,7 @@ pub fn explain(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss, finding: &mut 
         };
     } else if facts.frames.load_errors.is_empty() {
         // With a load error, the finding on that says it all.
-        blame_a_declaration(facts, miss, finding);
+        blame_a_declaration(facts, miss.suspects(), finding);
     }
 }
 
@@ -43,7 +44,7 @@ pub fn may_be_for_a_lack(facts: &Facts<'_>, phase: PhaseIndex, miss: &Miss) -> b
     runs.any(|run| suspects.include(&run.event, run.role) && has_lacked(facts, run))
 }
 
-fn has_lacked(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
+pub fn has_lacked(facts: &Facts<'_>, run: &HookRun<'_>) -> bool {
     fault_of(facts, run).is_some_and(|fault| fault.is_lack())
 }
 
@@ -56,6 +57,9 @@ fn suspect_run<'f, 'a>(
     let suspects = miss.suspects();
     let mut runs = facts.own_and_startup_runs(phase);
     runs.retain(|run| suspects.include(&run.event, run.role));
+    if matches!(miss, Miss::TooSlow { .. }) {
+        return runs.into_iter().max_by_key(|run| own_ms(facts, run));
+    }
     // `false` sorts first, so each test is negated.
     let likeliest = *runs.iter().min_by_key(|run| {
         (
@@ -73,7 +77,7 @@ fn suspect_run<'f, 'a>(
 
 fn printed_the_text(run: &HookRun<'_>, miss: &Miss) -> bool {
     miss.sought_text()
-        .is_some_and(|text| run.stdout.contains(text) || run.stderr.contains(text))
+        .is_some_and(|text| text.is_in(&run.stdout) || text.is_in(&run.stderr))
 }
 
 /// The run has no fault of its own, so the cause is in how, or where, it answered.
@@ -95,6 +99,9 @@ fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Opti
             return Some(Cause::WrongForm);
         }
     }
+    if matches!(miss, Miss::NotSeenByUser { .. }) && printed_the_text(run, miss) {
+        return Some(Cause::NotForTheUser);
+    }
     if matches!(miss, Miss::OtherBuild { observed, .. } if observed == NoBuild::Mixed.as_str()) {
         return Some(Cause::ScriptNewerThanDeclaration);
     }
@@ -113,8 +120,7 @@ fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Opti
 }
 
 /// No run is to blame, so a hook that should have run may be.
-fn blame_a_declaration(facts: &Facts<'_>, miss: &Miss, finding: &mut Finding) {
-    let suspects = miss.suspects();
+pub fn blame_a_declaration(facts: &Facts<'_>, suspects: Suspects<'_>, finding: &mut Finding) {
     let hooks: Vec<&Declaration> = facts
         .spec
         .subject_hooks()

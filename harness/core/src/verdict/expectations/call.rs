@@ -1,4 +1,5 @@
-//! The expectations on a step's tool call: `denied`, `allowed`, `asked` and `rewritten`.
+//! The expectations on a step's tool call: `denied`, `allowed`, `asked`, `approved_by` and
+//! `rewritten`.
 
 use serde_json::Value;
 
@@ -6,7 +7,8 @@ use super::step::JudgedStep;
 use crate::client::{Call, CallEnd};
 use crate::evidence::{HookRun, Owner, RunEnding};
 use crate::hook::Role;
-use crate::scenario::Expect;
+use crate::scenario::file::Approver;
+use crate::scenario::{Expect, Text};
 use crate::util::json::Lenient;
 use crate::util::text::excerpt;
 use crate::verdict::diagnosis::crashed;
@@ -29,14 +31,16 @@ pub fn denied(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
 }
 
 /// A client may repeat the command to the model, so the words must also be a hook's.
-fn model_was_told(step: &JudgedStep<'_, '_>, text: &str) -> bool {
+fn model_was_told(step: &JudgedStep<'_, '_>, text: &Text) -> bool {
     let answers = step.runs_with(Role::can_stop_a_call).map(|run| &run.answer);
-    let mut hooks_words = answers.flat_map(|answer| answer.refusal.iter().chain(&answer.context));
-    // It may also drop a final full stop.
-    let was_shown = step
-        .facts
-        .model_read(step.phase, text.trim_end_matches('.'));
-    was_shown && hooks_words.any(|words| words.contains(text))
+    let hooks_words = Vec::from_iter(answers.flat_map(|it| it.refusal.iter().chain(&it.context)));
+    text.readings(&hooks_words).iter().any(|text| {
+        // It may also drop a final full stop.
+        let was_shown = step
+            .facts
+            .model_read(step.phase, text.trim_end_matches('.'));
+        was_shown && hooks_words.iter().any(|words| words.contains(text))
+    })
 }
 
 pub fn allowed(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
@@ -65,6 +69,32 @@ pub fn asked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     })
 }
 
+pub fn approved_by(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
+    let wanted = expect.approved_by?;
+    let approver = approver(step);
+    (approver != Some(wanted)).then(|| Miss::OtherApprover {
+        wanted,
+        approver,
+        outcome: call_outcome(step),
+    })
+}
+
+fn approver(step: &JudgedStep<'_, '_>) -> Option<Approver> {
+    if step.facts.own_call_end(step.phase) != CallEnd::Ran {
+        return None;
+    }
+    let mut guards = step.runs_with(Role::can_stop_a_call);
+    Some(if step.facts.user_answered(step.phase) {
+        Approver::User
+    } else if guards
+        .any(|run| run.answer.approves && run.answer.flaws.is_empty() && !run.is_async())
+    {
+        Approver::Hook
+    } else {
+        Approver::Client
+    })
+}
+
 pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let wanted = expect.rewritten.as_ref()?;
     let ran_with = rewritten_input(step);
@@ -72,7 +102,7 @@ pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let holds_texts = wanted
         .texts()
         .iter()
-        .all(|text| values.iter().any(|value| value.contains(text)));
+        .all(|text| values.iter().any(|value| text.is_in(value)));
     if wanted.happened() == ran_with.is_some() && holds_texts {
         return None;
     }

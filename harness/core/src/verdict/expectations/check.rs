@@ -2,7 +2,7 @@
 
 use super::background::background_runs;
 use super::step::JudgedStep;
-use super::{blame, call, dropped_call, results, turn};
+use super::{blame, call, costs, dropped_call, guard_rows, results, turn};
 use crate::evidence::Facts;
 use crate::rules::Rule;
 use crate::scenario::{Expect, Step};
@@ -18,6 +18,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
             dropped_call::check(facts, phase, step, is_missed, findings);
         }
     }
+    guard_rows::check(facts, findings);
 }
 
 /// Says whether any expectation was missed.
@@ -59,12 +60,16 @@ fn misses(judged: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     misses.extend(call::denied(judged, expect));
     misses.extend(call::allowed(judged, expect));
     misses.extend(call::asked(judged, expect));
+    misses.extend(call::approved_by(judged, expect));
     misses.extend(call::rewritten(judged, expect));
     misses.extend(turn::blocked(judged, expect));
     misses.extend(turn::continued(judged, expect));
     misses.extend(turn::compacted(judged, expect));
     misses.extend(results::events(judged, expect));
     misses.extend(results::model_texts(judged, expect));
+    misses.extend(results::user_texts(judged, expect));
+    misses.extend(costs::time(judged, expect));
+    misses.extend(costs::context(judged, expect));
     misses.extend(results::files(judged, expect));
     misses.extend(results::build(judged, expect));
     misses
@@ -84,6 +89,10 @@ pub fn rules_called_for(expect: &Expect) -> Vec<Rule> {
         (Rule::ExpectModel, expect.model_sees.is_some()),
         (Rule::ExpectModel, expect.model_never_sees.is_some()),
         (Rule::ExpectModel, expect.subagent_sees.is_some()),
+        (Rule::ExpectApproved, expect.approved_by.is_some()),
+        (Rule::ExpectUser, expect.user_sees.is_some()),
+        (Rule::ExpectTime, expect.max_time.is_some()),
+        (Rule::ExpectContext, expect.max_context.is_some()),
         (Rule::ExpectFile, expect.paths().next().is_some()),
         (Rule::ExpectBuild, expect.build.is_some()),
     ];

@@ -4,10 +4,13 @@ mod background;
 mod blame;
 mod call;
 mod check;
+mod costs;
 mod dropped_call;
 mod echo;
+mod guard_rows;
 mod results;
 mod step;
 mod turn;
 
 pub use check::{check, rules_called_for};
+pub use guard_rows::{MissedRow, MissedRows};

@@ -1,5 +1,5 @@
-//! The expectations on what a step leaves behind: which hooks ran and whose, what the model saw,
-//! and which files there are.
+//! The expectations on what a step leaves behind: which hooks ran and whose, what the model and
+//! the user saw, and which files there are.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +12,12 @@ use crate::scenario::Expect;
 use crate::scenario::file::List;
 use crate::util::text::excerpt;
 use crate::verdict::diagnosis::never_started;
+use crate::verdict::effect::shown_to_user;
 use crate::verdict::miss::{BuildSplit, Miss};
 use crate::verdict::observed::{Observed, observed};
 
 /// The items of an expectation that is a list, if it is given.
-fn each(list: &Option<List<String>>) -> &[String] {
+fn each<T>(list: &Option<List<T>>) -> &[T] {
     list.as_deref().unwrap_or_default()
 }
 
@@ -68,25 +69,45 @@ fn may_be_out_of_reach(facts: &Facts<'_>, event: &str) -> bool {
 pub fn model_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     let facts = step.facts;
     let mut misses = Vec::new();
+    let seen = |text| {
+        let mut readings = facts.readings(step.phase, text);
+        readings.retain(|reading| facts.model_saw(step.phase, reading));
+        readings
+    };
     for text in each(&expect.model_sees) {
-        if !facts.model_saw(step.phase, text) {
+        let readings = seen(text);
+        if readings.is_empty() {
             let made_a_request = !facts.requests_in(step.phase).is_empty();
             misses.push(Miss::NotSeen {
                 text: text.clone(),
                 made_a_request,
             });
-        } else if is_only_echoed(step, text) {
+        } else if readings.iter().all(|it| is_only_echoed(step, it)) {
             misses.push(Miss::OnlyEchoed { text: text.clone() });
         }
     }
     for text in each(&expect.model_never_sees) {
-        if facts.model_saw(step.phase, text) {
+        if !seen(text).is_empty() {
             misses.push(Miss::Seen { text: text.clone() });
         }
     }
     for text in each(&expect.subagent_sees) {
-        if !facts.subagent_saw(step.phase, text) {
+        let readings = facts.readings(step.phase, text);
+        if !readings.iter().any(|it| facts.subagent_saw(step.phase, it)) {
             misses.push(Miss::NotSeenBySubagent { text: text.clone() });
+        }
+    }
+    misses
+}
+
+pub fn user_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
+    let mut misses = Vec::new();
+    for text in each(&expect.user_sees) {
+        let runs = step.facts.own_and_startup_runs(step.phase).into_iter();
+        let shown = Vec::from_iter(runs.flat_map(|run| shown_to_user(step.facts, run)));
+        if !shown.iter().any(|words| text.is_in(words)) {
+            let text = text.clone();
+            misses.push(Miss::NotSeenByUser { text, shown });
         }
     }
     misses
@@ -113,7 +134,7 @@ pub fn files(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     for (path, wanted) in expect.file_contains.iter().flatten() {
         let held = texts_at(step, path);
         for text in wanted.iter() {
-            if !held.iter().any(|held| held.contains(text)) {
+            if !held.iter().any(|held| text.is_in(held)) {
                 let start = held.first().map(|held| excerpt(held));
                 misses.push(Miss::FileLacks {
                     path: path.clone(),

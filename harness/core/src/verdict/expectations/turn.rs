@@ -15,7 +15,7 @@ pub fn blocked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let gives_texts = wanted
         .texts()
         .iter()
-        .all(|text| reasons.iter().any(|reason| reason.contains(text)));
+        .all(|text| reasons.iter().any(|reason| text.is_in(reason)));
 
     let was_blocked = !was_sent && !reasons.is_empty() && gives_texts;
     let holds = if wanted.happened() {
@@ -35,10 +35,12 @@ pub fn blocked(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
 pub fn continued(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let wanted = expect.continued.as_ref()?;
     let went_on = step.runs.iter().any(|run| made_it_go_on(step, run));
+    let was_told =
+        |text: &String| step.facts.model_read(step.phase, text) && !is_only_echoed(step, text);
     let gives_texts = wanted
         .texts()
         .iter()
-        .all(|text| step.facts.model_read(step.phase, text) && !is_only_echoed(step, text));
+        .all(|text| step.facts.readings(step.phase, text).iter().any(was_told));
     if wanted.happened() == went_on && gives_texts {
         return None;
     }

@@ -4,6 +4,7 @@ mod bisect;
 mod machine;
 mod runs;
 mod setup;
+mod tried_step;
 
 pub use bisect::bisect;
 pub use machine::{cache, doctor, pin};

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tenterhook_core::scenario::file::Step;
 use tenterhook_core::util::text::printable;
 
 use super::setup::{new_runner, show_start};
+use super::tried_step;
 use crate::audit;
 use crate::check::{self, InitOutcome, InitStage, Progress, Target};
 use crate::cli::arguments::{Audit, Check, Config, Init, Run, Try};
@@ -17,15 +17,21 @@ use crate::cli::results;
 use crate::error::Result;
 use crate::fetch::Address;
 use crate::report::{shell_word, style, terminal};
-use crate::run::{CellQueue, Settings};
+use crate::run::{CellQueue, Settings, nearest_scenario};
 use crate::subject::load::LeftOut;
 
 pub fn run(arguments: &Run, console: &Console) -> Result<Exit> {
     let runs = &arguments.runs;
     let out = runs.receipts.out.as_deref();
     results::of_new_runs(&runs.output, out, console, |results| {
-        let runner = new_runner(&runs.machine, &runs.receipts, console)?;
-        let queue = CellQueue::prepare(&runner, &arguments.scenarios, runs.many.shard)?;
+        let mut runner = new_runner(&runs.machine, &runs.receipts, console)?;
+        runner.options.keep.clone_from(&arguments.keep.folder);
+        let mut scenarios = arguments.scenarios.clone();
+        if scenarios.is_empty() {
+            scenarios.push(nearest_scenario()?);
+        }
+        let only = arguments.only.as_deref();
+        let queue = CellQueue::prepare(&runner, &scenarios, only, runs.many.shard)?;
         if queue.cell_count() == 0 {
             console.note("This shard has no cell: there are more shards than runs.\n");
         }
@@ -156,14 +162,12 @@ fn show_check_progress(progress: Progress<'_>, console: &Console) {
 pub fn try_step(arguments: &Try, console: &Console) -> Result<Exit> {
     let out = arguments.receipts.out.as_deref();
     let on_left_out = |left_out: &LeftOut| console.note(&note_on_left_out(left_out));
-    let step = Step {
-        bash: arguments.bash.clone(),
-        prompt: arguments.prompt.clone(),
-        ..Step::default()
-    };
     results::of_new_runs(&arguments.output, out, console, |results| {
+        let step = tried_step::prepare(&arguments.step)?;
+        let mut runner = new_runner(&arguments.machine, &arguments.receipts, console)?;
+        runner.options.keep.clone_from(&arguments.keep.folder);
         check::try_step(
-            &new_runner(&arguments.machine, &arguments.receipts, console)?,
+            &runner,
             target(&arguments.subject.dir, &arguments.config, &on_left_out),
             &step,
             |cell| show_start(cell, console),

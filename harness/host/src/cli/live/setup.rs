@@ -39,6 +39,7 @@ pub fn new_runner(machine: &Machine, receipts: &Receipts, console: &Console) -> 
         pins_folder: machine.pins.folder.clone(),
         locked: machine.locked,
         out: receipts.out.clone(),
+        keep: None,
         signing_key: receipts.sign.clone(),
         deadline: machine.deadline.map(u64::from).map(Duration::from_secs),
         installation: Installation::current()?,

@@ -89,6 +89,8 @@ fn gist(row: &Row) -> String {
         | Entry::Schemas { .. }
         | Entry::HookEnd(_)
         | Entry::DirectRun(_)
+        | Entry::RowRun { .. }
+        | Entry::Echo { .. }
         | Entry::Aftermath(_)
         | Entry::Unobserved { .. }
         | Entry::Part { .. }

@@ -152,6 +152,9 @@ impl<'a> RuleClaims<'a> {
 
 /// Whether a rule has any bearing on this format and client.
 fn can_apply(rule: Rule, inputs: &Inputs) -> bool {
+    if rule == Rule::RowsFit {
+        return !inputs.guard_rows.is_empty();
+    }
     if rule == Rule::TrustHonoured {
         let client = clients::named(&inputs.pin.client);
         return client.is_some_and(|client| client.profile().asks_for_trust);
@@ -165,11 +168,10 @@ fn expected_rules(inputs: &Inputs) -> BTreeSet<Rule> {
         return rules;
     };
     let client = &inputs.pin.client;
-    for (_, expect) in scenario
-        .steps_for(client)
-        .flat_map(|step| step.expectations(client))
-    {
-        rules.extend(verdict::rules_called_for(expect));
+    for index in scenario.steps_taken(inputs) {
+        let expectations = scenario.steps[index].expectations(client);
+        rules.extend(expectations.flat_map(|(_, expect)| verdict::rules_called_for(expect)));
     }
+    rules.extend((!inputs.guard_rows.is_empty()).then_some(Rule::GuardRows));
     rules
 }

@@ -3,10 +3,11 @@
 mod check;
 mod closing;
 mod run;
+mod story;
 mod tables;
-mod tried;
 
 pub use check::check;
 pub use closing::closing;
 pub use run::{findings, heading, run};
-pub use tables::hook_row;
+pub use story::story;
+pub use tables::{guard_rows, hook_row};

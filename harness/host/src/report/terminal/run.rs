@@ -1,10 +1,12 @@
 //! One run: its heading, what happened, and the findings.
 
 use tenterhook_core::format::inputs::Purpose;
+use tenterhook_core::report::{Moment, Report, ReportedFinding};
 use tenterhook_core::rules::{Rule, Verdict};
 use tenterhook_core::util::text::count;
 
-use super::{tables, tried};
+use super::story::story;
+use super::tables;
 use crate::report::batch::Mark;
 use crate::report::diagnostic;
 use crate::report::escape::shell_word;
@@ -33,6 +35,13 @@ pub fn heading(judged: &Judged) -> String {
     let mut setting = setting(judged);
     if judged.container.is_some() {
         setting += &format!(", {:.1} s", judged.seconds());
+    }
+    if let Some(text) = judged
+        .inputs
+        .as_ref()
+        .and_then(|inputs| inputs.only.as_ref())
+    {
+        setting += &format!(", only {text:?}");
     }
     let verdict = verdict_word(judged);
     format!("{verdict} {} {}", paint(BOLD, &name), paint(DIM, &setting))
@@ -68,10 +77,10 @@ fn what_happened(judged: &Judged) -> String {
         };
     }
     match purpose {
-        Some(Purpose::Try {}) => tried::each_run(report),
+        Some(Purpose::Try {}) => story(&judged.story),
         Some(Purpose::Audit { .. }) => tables::behaviour(report),
-        _ if !report.probes.is_empty() => tables::probes(report),
-        Some(Purpose::Run {}) => tables::steps(report),
+        _ if !report.probes.is_empty() => tables::probes(report) + &tables::guard_rows(report),
+        Some(Purpose::Run {}) => tables::steps(report) + &tables::guard_rows(report),
         Some(Purpose::Check { .. }) | None => String::new(),
     }
 }
@@ -86,7 +95,7 @@ pub(super) fn telling_findings(judged: &Judged, width: usize) -> String {
     let cut_short = all
         .iter()
         .find(|finding| finding.rule == Rule::RunFinished.id());
-    let telling = cut_short.map_or(all, std::slice::from_ref);
+    let telling = told_once(cut_short.map_or(all, std::slice::from_ref), &judged.report);
 
     let mut text = String::new();
     for finding in telling.iter().take(MAX_FINDINGS) {
@@ -99,6 +108,47 @@ pub(super) fn telling_findings(judged: &Judged, width: usize) -> String {
         );
     }
     text
+}
+
+/// Of the steps that fail in the very same way, the first stands for the others, and lists them.
+fn told_once(findings: &[ReportedFinding], report: &Report) -> Vec<ReportedFinding> {
+    let mut groups: Vec<Vec<&ReportedFinding>> = Vec::new();
+    for finding in findings {
+        match groups
+            .iter_mut()
+            .find(|group| fail_alike(group[0], finding))
+        {
+            Some(group) => group.push(finding),
+            None => groups.push(vec![finding]),
+        }
+    }
+    let mut told = Vec::new();
+    for group in groups {
+        let mut first = group[0].clone();
+        if group.len() > 1 {
+            first.alike = group.iter().filter_map(|it| step_of(it, report)).collect();
+        }
+        told.push(first);
+    }
+    told
+}
+
+fn fail_alike(one: &ReportedFinding, other: &ReportedFinding) -> bool {
+    let is_on_a_step =
+        |it: &ReportedFinding| it.span.is_some() && matches!(it.moment, Some(Moment::Step(_)));
+    is_on_a_step(one)
+        && is_on_a_step(other)
+        && (&one.message, &one.cause, &one.file, one.line)
+            == (&other.message, &other.cause, &other.file, other.line)
+}
+
+fn step_of(finding: &ReportedFinding, report: &Report) -> Option<String> {
+    let (_, number) = finding.moment?.kind_and_number();
+    let step = report
+        .steps
+        .iter()
+        .find(|step| step.number == Some(number))?;
+    Some(format!("step {number}: {}", step.label))
 }
 
 pub(super) fn dropped_line(dropped: usize) -> String {

@@ -1,13 +1,13 @@
-//! What happened in a run, as a table: of `check`'s hooks, of probes, of a scenario's steps, or of
-//! what an audit saw.
+//! What happened in a run, as a table: of `check`'s hooks, of probes, of a scenario's steps and
+//! rows, or of what an audit saw.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tenterhook_core::format::frozen::{Effect, Witness};
-use tenterhook_core::report::{HookLine, Report, StepSummary};
+use tenterhook_core::report::{HookLine, Report, RowLine, StepSummary};
 use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::digest::short;
-use tenterhook_core::util::text::{clipped, excerpt};
+use tenterhook_core::util::text::{clipped, count, excerpt};
 use tenterhook_core::verdict::HookState;
 
 use crate::report::audit;
@@ -115,19 +115,50 @@ pub fn steps(report: &Report) -> String {
     let mut rows = Vec::new();
     for step in report.steps.iter().filter(|step| step.line.is_some()) {
         rows.push(vec![
-            if step.is_missed {
-                styled(BAD, "missed")
-            } else if report.verdict == Verdict::Rejected {
-                // Bad evidence cannot show that an expectation held.
-                styled(UNSURE, "unproven")
-            } else {
-                styled(GOOD, "ok")
-            },
+            mark(step.is_missed, report),
             plain(clipped(&step.label, STEP_LABEL_WIDTH)),
             plain(effects_and_events(step)),
         ]);
     }
     table(&rows)
+}
+
+/// A count for each list. The findings have the rows that were missed.
+pub fn guard_rows(report: &Report) -> String {
+    let mut lists: BTreeMap<_, Vec<&RowLine>> = BTreeMap::new();
+    for row in &report.guard_rows {
+        let list = (row.tool, row.expected, row.spelling_of.is_some());
+        lists.entry(list).or_default().push(row);
+    }
+    let mut lines = Vec::new();
+    for ((tool, expected, are_spellings), rows) in lists {
+        let held = rows.iter().filter(|row| !row.is_missed()).count();
+        let total = count(
+            rows.len(),
+            if are_spellings {
+                "other spelling"
+            } else {
+                "row"
+            },
+        );
+        lines.push(vec![
+            mark(held < rows.len(), report),
+            plain(format!("{} {}", expected.word(), tool.word())),
+            plain(format!("{held} of {total}")),
+        ]);
+    }
+    table(&lines)
+}
+
+fn mark(is_missed: bool, report: &Report) -> Styled {
+    if is_missed {
+        styled(BAD, "missed")
+    } else if report.verdict == Verdict::Rejected {
+        // Bad evidence cannot show that an expectation held.
+        styled(UNSURE, "unproven")
+    } else {
+        styled(GOOD, "ok")
+    }
 }
 
 fn effects_and_events(step: &StepSummary) -> String {

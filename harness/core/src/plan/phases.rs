@@ -1,11 +1,8 @@
-//! From a run's inputs to its plan: the exact list of things that the guest does.
-//!
-//! The guest performs the plan, and the gate holds the journal to it. So a lost, extra or altered
-//! step needs no rule of its own, and a change to the plan of an existing scenario needs a new
-//! `Format`. This file has what is the same on every client; the rest is the client's `Planner`.
+//! The phases of a run, in their order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::guard_tables;
 use crate::client::{Client, Inability, Keep, Launch, McpAnswer, Op, Phase, Planner, RunSpec};
 use crate::format::frozen::PhaseLabel;
 use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
@@ -37,6 +34,9 @@ pub fn derive(client: &dyn Client, spec: &RunSpec<'_>) -> Result<Vec<Phase>, Uns
             inability,
         })?;
     }
+    let of_tables = guard_tables::phases(spec, plan.planner.as_mut());
+    plan.phases
+        .extend(of_tables.map_err(|inability| Unsupported { step: 0, inability })?);
     plan.add_finish();
     plan.add_trials();
     name_calls(&mut plan.phases);
@@ -278,7 +278,9 @@ fn name_calls(phases: &mut [Phase]) {
                 continue;
             };
             for (place, call) in turn.calls.iter_mut().enumerate() {
-                call.id = format!("toolu_tenterhook_{index}_{place}_call");
+                if call.id.is_empty() {
+                    call.id = format!("toolu_tenterhook_{index}_{place}_call");
+                }
             }
         }
     }

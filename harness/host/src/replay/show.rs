@@ -1,0 +1,48 @@
+//! The command `show`: one receipt, or one step or row of it, told at length.
+
+use std::path::Path;
+
+use tenterhook_core::replay;
+use tenterhook_core::report::Moment;
+use tenterhook_core::util::text::count;
+
+use super::stored::StoredReceipts;
+use crate::builtin;
+use crate::error::{Error, Result};
+use crate::report::shell_word;
+use crate::run::Judged;
+
+/// The verdict, with as much of its story as was asked for.
+pub fn show(path: &Path, moment: Option<Moment>) -> Result<Judged> {
+    let stored = StoredReceipts::find(&[path], None)?;
+    if let several @ [first, _, ..] = &stored.paths()[..] {
+        return Err(Error::input(
+            format!(
+                "{} holds {}",
+                path.display(),
+                count(several.len(), "receipt")
+            ),
+            format!("name one of them, such as {}", shell_word(first)),
+        ));
+    }
+    let run = stored.replay_first()?;
+    let mut judged = run.judged;
+    judged.story = replay::story(&run.receipt, builtin::released());
+    let Some(moment) = moment else {
+        // A table may have thousands of rows.
+        judged.story.retain(|scene| !scene.is_a_row_that_held);
+        return Ok(judged);
+    };
+    judged.story.retain(|scene| scene.moment == Some(moment));
+    if judged.story.is_empty() {
+        let (kind, number) = moment.kind_and_number();
+        return Err(Error::input(
+            format!("this run did not take a {kind} {number}"),
+            format!(
+                "`tenterhook show {}` has all that it took",
+                shell_word(path)
+            ),
+        ));
+    }
+    Ok(judged)
+}
