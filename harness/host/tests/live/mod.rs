@@ -13,6 +13,7 @@ mod diagnosis;
 mod docker;
 mod effects;
 mod events;
+mod guard_tables;
 mod honest_runs;
 mod interruption;
 mod lacks;
