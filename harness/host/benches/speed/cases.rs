@@ -3,6 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 use std::path::Path;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -29,7 +30,7 @@ const fn case(name: &'static str, rounds: usize, measure: Measure) -> Case {
     }
 }
 
-pub const CASES: [Case; 10] = [
+pub const CASES: [Case; 11] = [
     case("embedded", 7, embedded),
     case("docker", 5, docker),
     case("cold", 5, cold),
@@ -39,6 +40,7 @@ pub const CASES: [Case; 10] = [
     case("audit", 7, audit),
     case("packages", 3, packages),
     case("steps", 1, steps),
+    case("rows", 3, rows),
     case("cells", 2, cells),
 ];
 
@@ -140,6 +142,61 @@ fn steps(rig: &Rig, rounds: usize, table: &mut Table) -> Result<()> {
     let growth = ratio_of_many / ratio_of_few;
     table.figure("The ratio at 200 steps over that at 20", growth, 1.2);
     table.memory("Peak memory, 200 steps", &many.memory, 100.0);
+    Ok(())
+}
+
+/// The same guard, and as many rows that it refuses as rows that it lets through.
+fn write_table(rig: &Rig, rows: usize) -> Result<()> {
+    let list = |command| {
+        json!(Vec::from_iter(
+            (0..rows / 2).map(|row| format!("{command} {row}"))
+        ))
+    };
+    let plugin = json!(format!("{GUARD_CASE}/plugin"));
+    let (deny, allow) = (list("touch forbidden"), list("touch fine"));
+    rig.write(
+        "table.toml",
+        &format!("plugin = {plugin}\n[[guard]]\ndeny = {deny}\nallow = {allow}\n"),
+    )
+}
+
+/// Here the floor is a step. What a run costs besides its steps is taken off theirs, but not off
+/// the rows'.
+fn rows(rig: &Rig, count: usize, table: &mut Table) -> Result<()> {
+    const STEPS: usize = 50;
+    let of_table = Job::new("run table.toml");
+    let time_steps = |steps| -> Result<f64> {
+        rig.write("guard.toml", &guard_scenario(steps)?)?;
+        Ok(rig.time(&Job::new("run guard.toml"))?.wall)
+    };
+    write_table(rig, 1000)?;
+    time_steps(2)?;
+    let mut rounds = Vec::new();
+    for _ in 0..count {
+        let a_step = (time_steps(STEPS + 2)? - time_steps(2)?) / STEPS as f64;
+        rounds.push(Round {
+            seconds: rig.time(&of_table)?.wall,
+            floor_seconds: a_step * 1000.0,
+        });
+    }
+    table.ratio("1,000 guard rows, over as many steps", &rounds, Some(0.125));
+
+    let measured = |rows| -> Result<[f64; 2]> {
+        write_table(rig, rows)?;
+        let start = Instant::now();
+        let peak = measure::peak_memory(&mut rig.prepare(&of_table)?.command)?;
+        Ok([
+            start.elapsed().as_secs_f64(),
+            peak.host + peak.launcher + peak.guest,
+        ])
+    };
+    let ([time, memory], [long_time, long_memory]) = (measured(1000)?, measured(10_000)?);
+    table.figure(
+        "Time of 10,000 rows, over that of 1,000",
+        long_time / time,
+        11.0,
+    );
+    table.figure("Peak memory of the same", long_memory / memory, 11.0);
     Ok(())
 }
 
