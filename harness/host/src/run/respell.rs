@@ -22,10 +22,13 @@ const BUILTINS: [&str; 32] = [
     "while",
 ];
 
+/// Its letter, and its long form.
+type Flag = (char, &'static str);
+
 /// A command, and those of its flags that take no value and may stand anywhere after it.
 struct Flags {
     command: &'static str,
-    short_and_long: &'static [(char, &'static str)],
+    short_and_long: &'static [Flag],
 }
 
 const FLAGS: [Flags; 6] = [
@@ -170,7 +173,7 @@ impl Flags {
     }
 
     /// `None` unless it is this command, with at least one flag and none but these.
-    fn split<'c>(&self, command: &'c str) -> Option<(Vec<(char, &'static str)>, Vec<&'c str>)> {
+    fn split<'c>(&self, command: &'c str) -> Option<(Vec<Flag>, Vec<&'c str>)> {
         let rest = command.strip_prefix(self.command)?.strip_prefix(' ')?;
         let known = || self.short_and_long.iter().copied();
         let mut flags = Vec::new();

@@ -46,9 +46,14 @@ pub fn examine(
     loading: Loading,
     findings: &mut Findings,
 ) -> Audit {
-    findings.reweigh_failures(|problem| match problem {
-        Problem::NotLoaded { .. } if loading == Loading::Loaded => Weight::Warning,
-        _ => Weight::Unsupported,
+    findings.reweigh_failures(|problem| {
+        let is_partly_loaded =
+            matches!(problem, Problem::NotLoaded { .. }) && loading == Loading::Loaded;
+        if is_partly_loaded {
+            Weight::Warning
+        } else {
+            Weight::Unsupported
+        }
     });
     if !facts.is_observed() {
         findings.add(Weight::Unsupported, Problem::NotObserved);
