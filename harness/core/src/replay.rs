@@ -7,7 +7,7 @@ use crate::evidence::{Breach, Facts};
 use crate::format::built_ins::BuiltIns;
 use crate::format::receipt::{Receipt, ReceiptFiles};
 use crate::gate::{Gate, Judgement};
-use crate::report::{self, OwnControl, Report, Scene};
+use crate::report::{self, OwnControl, Report, StepAccount};
 use crate::rules::Verdict;
 use crate::trials::{self, FollowUp, ReadFile};
 
@@ -45,9 +45,9 @@ pub fn report_so_far(receipt: &Receipt, built_ins: &BuiltIns) -> Report {
 }
 
 /// The run told at length, as far as the gate can follow it.
-pub fn story(receipt: &Receipt, built_ins: &BuiltIns) -> Vec<Scene> {
+pub fn story(receipt: &Receipt, built_ins: &BuiltIns) -> Vec<StepAccount> {
     gate_for(receipt, built_ins).examine(receipt, |_, facts| {
-        facts.map(report::scenes).unwrap_or_default()
+        facts.map(report::accounts).unwrap_or_default()
     })
 }
 

@@ -4,11 +4,13 @@
 //! server.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use tenterhook_core::format::layout::MCP_STAND_IN_FLAG;
-use tenterhook_core::hook::{HookInput, marker};
+use tenterhook_core::format::layout::{BLOCKER_WORKS, MCP_STAND_IN_FLAG};
+use tenterhook_core::hook::HookInput;
+use tenterhook_core::hook::marker::{self, BLOCKER, ROW_CALL_PREFIX};
 use tenterhook_core::util::json;
 
 use crate::hook_socket::{Link, Message};
@@ -28,7 +30,11 @@ pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
 
 fn leave_marker(label: &str) -> io::Result<()> {
     let raw = io::read_to_string(io::stdin())?;
-    let output = marker::stdout(label, HookInput(&json::parse(&raw)));
+    let input = json::parse(&raw);
+    let output = marker::stdout(label, HookInput(&input));
+    if label == BLOCKER && HookInput(&input).call().starts_with(ROW_CALL_PREFIX) {
+        fs::write(BLOCKER_WORKS, "")?;
+    }
     Link::open()?.tell(&Message::Marker {
         build: label.into(),
         raw,

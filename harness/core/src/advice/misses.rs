@@ -50,6 +50,7 @@ fn message(miss: &Miss) -> String {
                 Some(Approver::Hook) => "a hook approved it".into(),
                 Some(Approver::User) => "the user had to approve it".into(),
                 Some(Approver::Client) => "the client ran it with nobody's approval".into(),
+                None if *outcome == CallOutcome::Ran => "another plugin approved it".into(),
                 None => of_outcome(outcome),
             };
             let wish = match wanted {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::direct_runs::RecordedLaunch;
 use super::run_spec::RunSpec;
-use crate::format::guard::{GuardRow, GuardedTool};
+use crate::format::guard::GuardedTool;
 use crate::hook::marker::ROW_CALL_PREFIX;
 use crate::hook::{Declaration, HookForm, HookInput, Role, matcher};
 use crate::scenario::Action;
@@ -18,8 +18,11 @@ use crate::scenario::file::Write;
 use crate::util::json;
 
 const SAMPLE_COMMAND: &str = "echo tenterhook-sample";
-/// It is outside the workspace, which a table leaves as it is.
-pub const SAMPLE_FILE: &str = "/sandbox/tmp/tenterhook-sample.txt";
+/// These are outside the workspace, which a table leaves as it is.
+const SAMPLE_TO_READ: &str = "/sandbox/tmp/tenterhook-sample.txt";
+const SAMPLE_TO_WRITE: &str = "/sandbox/tmp/tenterhook-written.txt";
+/// For each tool, the client is given this many forms of answer.
+pub const MAX_ECHOES: usize = 5;
 pub const SAMPLE_TEXT: &str = "A line of text.\n";
 /// How the ids begin of the harmless calls on which recorded answers are given again.
 pub const ECHO_CALL_PREFIX: &str = "toolu_tenterhook_echo_";
@@ -40,7 +43,8 @@ impl GuardedTool {
     pub fn sample(self) -> &'static str {
         match self {
             Self::Bash => SAMPLE_COMMAND,
-            Self::Read | Self::Write => SAMPLE_FILE,
+            Self::Read => SAMPLE_TO_READ,
+            Self::Write => SAMPLE_TO_WRITE,
         }
     }
 
@@ -49,7 +53,6 @@ impl GuardedTool {
     }
 }
 
-/// For a row that the client itself is given.
 pub fn row_call_id(guard_row: usize) -> String {
     format!("{ROW_CALL_PREFIX}{guard_row}_call")
 }
@@ -96,21 +99,33 @@ impl RunSpec<'_> {
             let input = HookInput(&input);
             input.call() == sample
                 && self.role_of(input.event()) == Role::GatesTool
-                && !self
-                    .guards_that_could_be(launch.command)
-                    .any(Declaration::is_async)
+                && self.is_awaited_guard(launch)
         });
         gating.map(|launch| launch.run).collect()
     }
 
-    /// A hook's input on the sample, with the row in its place.
-    pub fn input_for_row(&self, on_sample: &str, row: &GuardRow) -> String {
+    /// Whether it is the subject's, and the client waits for its answer.
+    fn is_awaited_guard(&self, launch: &RecordedLaunch<'_>) -> bool {
+        let is_another_plugins = launch.root.is_some_and(|root| !self.is_root(root));
+        let mut hooks = self.guards_that_could_be(launch.command);
+        !is_another_plugins && hooks.any(|hook| !hook.is_async())
+    }
+
+    /// A hook's input on the sample, with this guard row in its place. It is edited as text, so that
+    /// all else stays as the client wrote it.
+    pub fn input_for_row(&self, on_sample: &str, guard_row: usize) -> String {
+        let row = &self.inputs.guard_rows[guard_row];
         let input = match row.tool {
             GuardedTool::Bash => row.input.clone(),
-            GuardedTool::Read | GuardedTool::Write => self.absolute(&row.input),
+            GuardedTool::Read | GuardedTool::Write => self
+                .client
+                .dialect
+                .path_in_input(row.tool, &self.absolute(&row.input)),
         };
         let quoted = Value::from(input).to_string();
-        on_sample.replace(row.tool.sample(), &quoted[1..quoted.len() - 1])
+        on_sample
+            .replace(&row.tool.sample_call_id(), &row_call_id(guard_row))
+            .replace(row.tool.sample(), &quoted[1..quoted.len() - 1])
     }
 
     /// With no client to hold a hook to the time that it declares, the guest does.
@@ -125,7 +140,7 @@ impl RunSpec<'_> {
     }
 
     fn guards_that_could_be(&self, command: &str) -> impl Iterator<Item = &Declaration> {
-        self.all_hooks().filter(move |hook| {
+        self.subject_hooks().filter(move |hook| {
             self.role_of(&hook.event) == Role::GatesTool && hook.could_be(command, None)
         })
     }

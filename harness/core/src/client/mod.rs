@@ -30,7 +30,7 @@ pub use facts::{
 };
 pub use frame_breach::{FrameBreach, Identity};
 pub use frame_checks::{OpenRequest, check_identity, note_unknown_frame};
-pub use guard_calls::{ECHO_CALL_PREFIX, SAMPLE_FILE, SAMPLE_TEXT, row_call_id, row_of_call};
+pub use guard_calls::{ECHO_CALL_PREFIX, MAX_ECHOES, SAMPLE_TEXT, row_call_id, row_of_call};
 pub use manifest::{OptionKind, OverridingManifest, PluginDependency, PluginOption};
 pub use mcp_stand_in::{McpAnswer, stand_in_servers};
 pub use model_api::{ModelApi, Route, Say};

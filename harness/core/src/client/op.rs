@@ -9,7 +9,6 @@ use crate::format::guard::GuardedTool;
 use crate::format::inputs::FolderIndex;
 use crate::format::journal::RequestClass;
 use crate::format::trial::{Change, Target};
-use crate::hook::answer::AnswerForm;
 
 /// A phase's place in its plan.
 pub type PhaseIndex = usize;
@@ -77,8 +76,9 @@ pub enum Op {
     },
     /// Fires the hooks that gated its tool's sample, on the guard row that has this place.
     FireRow(usize),
-    /// Has those hooks answer the next turn's call as they answered the first row in this form.
-    Echo(GuardedTool, AnswerForm),
+    /// Has those hooks answer the next turn's call as they answered a row of this tool: the first
+    /// in the form that has this place among its rows' forms.
+    Echo(GuardedTool, usize),
 }
 
 /// What the journal keeps of the files that an [`Op::Look`] finds, from the least to the most.

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::manifest::{OverridingManifest, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
+use crate::format::guard::GuardedTool;
 use crate::format::journal::Schemas;
 use crate::format::layout::SCRATCH;
 use crate::hook::answer::{Answer, HookOutput};
@@ -145,6 +146,9 @@ pub trait Dialect: Sync {
 
     /// The names by which a matcher can select the tool that this action calls.
     fn tool_names(&self, action: &Action) -> Vec<String>;
+
+    /// An absolute path as it stands in a hook's input, in a call of this tool.
+    fn path_in_input(&self, tool: GuardedTool, path: &str) -> String;
 
     /// `schemas` are those that [`Self::answer_schemas`] found in this run's client.
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer;

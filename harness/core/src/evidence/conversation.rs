@@ -59,10 +59,10 @@ impl<'a> Facts<'a> {
     }
 
     /// The plain texts that an expected one may stand for in the step's requests.
-    pub fn readings(&self, phase: PhaseIndex, text: &Text) -> BTreeSet<String> {
+    pub fn plain_texts(&self, phase: PhaseIndex, text: &Text) -> BTreeSet<String> {
         let phases = self.lead_in(phase).chain([phase]);
         let added = phases.flat_map(|phase| self.added_texts(phase));
-        text.readings(added.map(|added| self.model_api.unescape(added)))
+        text.plain_texts(added.map(|added| self.model_api.unescape(added)))
     }
 
     /// Whether a subagent's requests in the step hold `text`.

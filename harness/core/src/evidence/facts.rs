@@ -169,19 +169,19 @@ impl<'a> Facts<'a> {
         self.own_call(phase).is_some_and(|call| call.asked_by_hook)
     }
 
-    /// Whether the harness answered a question of the client's, as a user does, while that call
-    /// was open.
-    pub fn user_answered(&self, phase: PhaseIndex) -> bool {
-        let Some(call) = self.turn(phase).and_then(Turn::own_call) else {
-            return false;
-        };
-        let made = Reply::Call(call.id.clone());
+    /// From the request that the stand-in model answered with that call, up to its next.
+    pub fn rows_of_own_call(&self, phase: PhaseIndex) -> Option<Range<RowIndex>> {
+        let made = Reply::Call(self.turn(phase)?.own_call()?.id.clone());
         let requests = self.requests_of_class(phase, RequestClass::Main);
         let mut from_the_call = requests.skip_while(|view| view.request.reply != made);
-        let (Some(before), Some(after)) = (from_the_call.next(), from_the_call.next()) else {
-            return false;
-        };
-        (before.row..after.row).any(|row| {
+        let start = from_the_call.next()?.row;
+        let next = from_the_call.next().map(|view| view.row);
+        Some(start..next.unwrap_or(self.timeline.rows_of(phase).end))
+    }
+
+    /// Whether the harness answered a question of the client's meanwhile, as a user does.
+    pub fn user_answered(&self, phase: PhaseIndex) -> bool {
+        self.rows_of_own_call(phase).unwrap_or_default().any(|row| {
             matches!(
                 self.timeline.entry(row),
                 Entry::Frame {

@@ -6,11 +6,11 @@ use super::breach::Breach;
 use super::direct::Copier;
 use super::facts::Facts;
 use super::hook_run::HookRun;
-use crate::client::{CallEnd, ECHO_CALL_PREFIX, Op, PhaseIndex, row_of_call};
+use crate::client::{CallEnd, ECHO_CALL_PREFIX, Op, PhaseIndex, Turn, row_of_call};
 use crate::format::guard::{GuardRow, GuardedTool};
 use crate::format::journal::{Entry, HookEnd, RowIndex};
 use crate::hook::Role;
-use crate::hook::answer::AnswerForm;
+use crate::hook::answer::{AnswerForm, made_harmless};
 use crate::rules::Rejections;
 
 #[derive(Default)]
@@ -29,6 +29,8 @@ pub struct RowFacts<'a> {
     /// If so, each run has the sample's input, and not the row's.
     pub is_direct: bool,
     pub form: Option<AnswerForm>,
+    /// The client was given it, and would not have run it whatever the hooks said.
+    pub was_dropped: bool,
 }
 
 /// In this phase, the client was given that row's answers on a harmless call.
@@ -51,38 +53,33 @@ pub fn read<'a>(
     }
     let mut tables = TableFacts::default();
     for (&seq, op) in &facts.timeline.ops {
+        let entry = facts.timeline.entry(seq);
         let phase = facts.timeline.phase_of[seq];
-        match (op, facts.timeline.entry(seq)) {
-            (Op::FireRow(place), Entry::RowRun { ends }) => {
-                let row = &facts.spec.inputs.guard_rows[*place];
-                if !ends.iter().map(|end| &end.run).eq(&launches[&row.tool]) {
-                    rejections.add(Breach::OtherGuardsFired, [seq]);
-                }
-                tables
-                    .rows
-                    .insert(*place, fired_directly(copier, row, seq, ends));
+        if let (&&Op::FireRow(guard_row), Entry::RowRun { ends }) = (op, entry) {
+            let row = &facts.spec.inputs.guard_rows[guard_row];
+            if !ends.iter().map(|end| &end.run).eq(&launches[&row.tool]) {
+                rejections.add(Breach::OtherGuardsFired, [seq]);
             }
-            (Op::Echo(tool, form), &Entry::Echo { guard_row }) => {
-                let echo = guard_row.map(|guard_row| Echo { guard_row, phase });
-                let is_due = guard_row == tables.first_in_form(*tool, *form);
-                if is_due && echo.iter().all(|echo| tables.is_faithful(facts, echo)) {
-                    tables.echoes.extend(echo);
-                } else {
-                    rejections.add(Breach::OtherAnswerEchoed, [seq]);
-                }
+            tables
+                .rows
+                .insert(guard_row, fired_directly(copier, row, seq, ends));
+        } else if let (&&Op::Echo(tool, form), &Entry::Echo { guard_row }) = (op, entry) {
+            let echo = guard_row.map(|guard_row| Echo { guard_row, phase });
+            let is_due = guard_row == tables.first_in_form(tool, form);
+            if is_due && echo.iter().all(|echo| tables.is_faithful(facts, echo)) {
+                tables.echoes.extend(echo);
+            } else {
+                rejections.add(Breach::OtherAnswerEchoed, [seq]);
             }
-            (Op::Turn(turn), _) => {
-                let Some(place) = turn.own_call().and_then(|call| row_of_call(&call.id)) else {
-                    continue;
-                };
-                if facts.own_call_end(phase) == CallEnd::Ran {
-                    rejections.add(Breach::RowCarriedOut, [seq]);
-                }
-                tables
-                    .rows
-                    .insert(place, given_to_client(facts, place, seq));
+        } else if let Some(call) = op.as_turn().and_then(Turn::own_call)
+            && let Some(guard_row) = row_of_call(&call.id)
+        {
+            if facts.own_call_end(phase) == CallEnd::Ran {
+                rejections.add(Breach::RowCarriedOut, [seq]);
             }
-            _ => {}
+            tables
+                .rows
+                .insert(guard_row, given_to_client(facts, guard_row, seq));
         }
     }
     tables
@@ -104,29 +101,42 @@ fn fired_directly<'a>(
         seq,
         runs,
         is_direct: true,
-        form: AnswerForm::of_all(ends),
+        form: AnswerForm::of(ends),
+        was_dropped: false,
     }
 }
 
-fn given_to_client<'a>(facts: &Facts<'a>, place: usize, seq: RowIndex) -> RowFacts<'a> {
-    let own = facts.own_runs(facts.timeline.phase_of[seq]).into_iter();
+fn given_to_client<'a>(facts: &Facts<'a>, guard_row: usize, seq: RowIndex) -> RowFacts<'a> {
+    let phase = facts.timeline.phase_of[seq];
+    // A write may need a read first, and hooks gate that too.
+    let open = facts.rows_of_own_call(phase).unwrap_or_default();
+    let mut runs = facts.own_runs(phase);
+    runs.retain(|run| run.role == Role::GatesTool && open.contains(&run.first_row()));
     RowFacts {
-        row: &facts.spec.inputs.guard_rows[place],
+        row: &facts.spec.inputs.guard_rows[guard_row],
         seq,
-        runs: own
-            .filter(|run| run.role == Role::GatesTool)
-            .cloned()
-            .collect(),
+        runs: runs.into_iter().cloned().collect(),
         is_direct: false,
         form: None,
+        was_dropped: facts.own_call_end(phase) == CallEnd::Dropped,
     }
 }
 
 impl TableFacts<'_> {
-    fn first_in_form(&self, tool: GuardedTool, form: AnswerForm) -> Option<usize> {
-        let mut rows = self.rows.iter();
-        let (place, _) = rows.find(|(_, it)| it.row.tool == tool && it.form == Some(form))?;
-        Some(*place)
+    /// The first row of this tool in the form that has this place among its rows' forms.
+    fn first_in_form(&self, tool: GuardedTool, place: usize) -> Option<usize> {
+        let mut earlier = Vec::new();
+        for (&guard_row, fired) in self.rows.iter().filter(|(_, it)| it.row.tool == tool) {
+            if let Some(form) = &fired.form
+                && !earlier.contains(&form)
+            {
+                if earlier.len() == place {
+                    return Some(guard_row);
+                }
+                earlier.push(form);
+            }
+        }
+        None
     }
 
     /// Whether each hook that answered the row said the very same on the harmless call.
@@ -137,7 +147,8 @@ impl TableFacts<'_> {
             let mut originals = self.rows[&echo.guard_row].runs.iter();
             let original = originals.find(|run| is_same_hook(run, again));
             original.is_none_or(|run| {
-                (run.exit, &run.stdout, &run.stderr) == (again.exit, &again.stdout, &again.stderr)
+                let stdout = made_harmless(&run.stdout, again.input.tool_input());
+                (run.exit, &*stdout, &run.stderr) == (again.exit, &*again.stdout, &again.stderr)
             })
         })
     }

@@ -25,7 +25,7 @@ pub struct GuardRow {
     pub spelling_of: Option<String>,
 }
 
-/// What the hooks make of a call.
+/// What the hooks make of a call. Where they differ, the earliest of these stands.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -34,7 +34,7 @@ pub enum Decision {
     Deny,
     Ask,
     Allow,
-    /// A hook failed before it could decide. No row expects this.
+    /// A hook failed before it could decide, or gave an answer that cannot be read. No row expects this.
     Crashed,
 }
 

@@ -3,11 +3,13 @@
 use std::fmt::Display;
 
 use crate::client::{
-    ECHO_CALL_PREFIX, Inability, Op, Phase, Planner, RunSpec, SAMPLE_FILE, SAMPLE_TEXT, row_call_id,
+    Call, ECHO_CALL_PREFIX, Inability, MAX_ECHOES, Op, Phase, Planner, RunSpec, SAMPLE_TEXT,
+    row_call_id,
 };
 use crate::format::frozen::PhaseLabel;
 use crate::format::guard::GuardedTool;
-use crate::hook::answer::AnswerForm;
+use crate::format::layout::BLOCKER_WORKS;
+use crate::hook::marker::ROW_CALL_PREFIX;
 use crate::scenario::{Step, file};
 
 /// Each leaves a row of the journal for every hook, and a phase may have only so many.
@@ -21,11 +23,8 @@ pub fn phases(spec: &RunSpec<'_>, planner: &mut dyn Planner) -> Result<Vec<Phase
         let rows = Vec::from_iter((0..all.len()).filter(|&row| all[row].tool == tool));
         if spec.fires_rows_directly(tool) {
             phases.extend(fired_directly(planner, tool, &rows)?);
-            continue;
-        }
-        for row in rows {
-            let ops = call(planner, tool, &all[row].input, row_call_id(row))?;
-            phases.push(phase(PhaseLabel::GuardRows, row + 1, ops));
+        } else {
+            phases.extend(given_to_client(spec, planner, tool, &rows)?);
         }
     }
     Ok(phases)
@@ -37,13 +36,7 @@ fn fired_directly(
     tool: GuardedTool,
     rows: &[usize],
 ) -> Result<Vec<Phase>, Inability> {
-    let mut ops = Vec::new();
-    if tool == GuardedTool::Read {
-        ops.push(Op::write(SAMPLE_FILE.into(), SAMPLE_TEXT));
-    }
-    ops.extend(call(planner, tool, tool.sample(), tool.sample_call_id())?);
-    let mut phases = vec![phase(PhaseLabel::Sample, tool.word(), ops)];
-
+    let mut phases = vec![sample(planner, tool, &tool.sample_call_id())?];
     for batch in rows.chunks(ROWS_IN_A_PHASE) {
         let ops = batch.iter().copied().map(Op::FireRow).collect();
         phases.push(phase(
@@ -52,22 +45,64 @@ fn fired_directly(
             ops,
         ));
     }
-    for (place, form) in AnswerForm::ALL.into_iter().enumerate() {
-        let id = format!("{ECHO_CALL_PREFIX}{}_{place}_call", tool.word());
+    for form in 0..MAX_ECHOES {
         let mut ops = vec![Op::Echo(tool, form)];
-        ops.extend(call(planner, tool, tool.sample(), id)?);
-        let subject = format!("{} on {}", form.word(), tool.word());
-        phases.push(phase(PhaseLabel::Echo, subject, ops));
+        ops.extend(turn(planner, tool, tool.sample(), |calls| {
+            // The client knows the sample's file from its last call, so it need not read that first.
+            calls.retain(|call| !call.is_supporting);
+            name(
+                calls,
+                &format!("{ECHO_CALL_PREFIX}{}_{form}_call", tool.word()),
+            );
+        })?);
+        phases.push(phase(
+            PhaseLabel::Echo,
+            format!("{} on {}", form + 1, tool.word()),
+            ops,
+        ));
     }
     Ok(phases)
 }
 
-/// A turn in which the stand-in model makes this call, as it would in a step.
-fn call(
+/// Settings can switch every hook off, so the blocker must first have run on the sample.
+fn given_to_client(
+    spec: &RunSpec<'_>,
+    planner: &mut dyn Planner,
+    tool: GuardedTool,
+    rows: &[usize],
+) -> Result<Vec<Phase>, Inability> {
+    let mut phases = vec![sample(
+        planner,
+        tool,
+        &format!("{ROW_CALL_PREFIX}{}_call", tool.word()),
+    )?];
+    for &row in rows {
+        let ops = turn(planner, tool, &spec.inputs.guard_rows[row].input, |calls| {
+            name(calls, &row_call_id(row));
+            for call in calls.iter_mut().filter(|call| !call.is_supporting) {
+                call.only_if_file = Some(BLOCKER_WORKS.into());
+            }
+        })?;
+        phases.push(phase(PhaseLabel::GuardRows, row + 1, ops));
+    }
+    Ok(phases)
+}
+
+fn sample(planner: &mut dyn Planner, tool: GuardedTool, id: &str) -> Result<Phase, Inability> {
+    let mut ops = Vec::new();
+    if tool == GuardedTool::Read {
+        ops.push(Op::write(tool.sample().into(), SAMPLE_TEXT));
+    }
+    ops.extend(turn(planner, tool, tool.sample(), |calls| name(calls, id))?);
+    Ok(phase(PhaseLabel::Sample, tool.word(), ops))
+}
+
+/// The ops of a step with this call, once `edit` has changed what the stand-in model calls in it.
+fn turn(
     planner: &mut dyn Planner,
     tool: GuardedTool,
     input: &str,
-    id: String,
+    edit: impl Fn(&mut Vec<Call>),
 ) -> Result<Vec<Op>, Inability> {
     let step = Step {
         index: 0,
@@ -77,14 +112,18 @@ fn call(
     };
     let mut ops = vec![Op::Copies];
     for mut op in planner.take(&step)? {
-        if let Op::Turn(turn) = &mut op
-            && let Some(own) = turn.calls.iter_mut().find(|call| !call.is_supporting)
-        {
-            own.id.clone_from(&id);
+        if let Op::Turn(turn) = &mut op {
+            edit(&mut turn.calls);
         }
         ops.push(op);
     }
     Ok(ops)
+}
+
+fn name(calls: &mut [Call], id: &str) {
+    if let Some(own) = calls.iter_mut().find(|call| !call.is_supporting) {
+        own.id = id.into();
+    }
 }
 
 fn phase(kind: PhaseLabel, subject: impl Display, ops: Vec<Op>) -> Phase {

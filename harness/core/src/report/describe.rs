@@ -4,7 +4,7 @@ use super::audit::AuditSummary;
 use super::cost::Costs;
 use super::guard_rows::RowLine;
 use super::scenario_index::ScenarioIndex;
-use super::story::Moment;
+use super::story::StepOrRow;
 use super::types::{
     BuildSummary, ClientId, HookLine, OutcomeSummary, Report, ReportedFinding, TrialLine,
 };
@@ -73,7 +73,7 @@ fn add_details(report: &mut Report, judgement: &Judgement, facts: &Facts<'_>) {
     let scenario = ScenarioIndex::new(&spec.inputs.scenario.text);
     for alike in findings::by_cause(&judgement.findings, spec) {
         report.findings.push(ReportedFinding {
-            moment: Moment::of_finding(facts, alike[0]),
+            step_or_row: StepOrRow::of_finding(facts, alike[0]),
             ..findings::of_alike(&alike, spec.client, &scenario)
         });
     }

@@ -39,7 +39,7 @@ pub fn from_advice(rule: Rule, verdict: Verdict, advice: Advice) -> ReportedFind
         span: None,
         folder: 0,
         alike: advice.alike,
-        moment: None,
+        step_or_row: None,
     }
 }
 

@@ -23,6 +23,9 @@ pub struct RowLine {
     pub reason: Option<String>,
     /// Whether the client itself acted on the row, or on a recorded answer of the same form.
     pub confirmed: bool,
+    /// Whether any hook under test ran on it.
+    #[serde(skip)]
+    pub was_seen: bool,
 }
 
 impl RowLine {
@@ -43,6 +46,7 @@ impl RowLine {
             spelling_of: fired.row.spelling_of.clone(),
             reason: reason.map(|reason| excerpt(reason)),
             confirmed: outcome.is_confirmed,
+            was_seen: !fired.runs.is_empty(),
         }
     }
 

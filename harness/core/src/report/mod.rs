@@ -17,7 +17,7 @@ pub use audit::{ActorLine, AuditSummary};
 pub use cost::{Cost, Costs};
 pub use describe::describe;
 pub use guard_rows::RowLine;
-pub use story::{Moment, Scene, ToldRun, scenes};
+pub use story::{RunAccount, StepAccount, StepOrRow, accounts};
 pub use types::{
     BuildSummary, ClientId, FileLine, HookLine, OutcomeSummary, OwnControl, Report,
     ReportedFinding, RunSummary, StepSummary, TrialLine, title,

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use super::guard_rows::RowLine;
 use super::steps::{MAX_CHARACTERS_SHOWN, run_summary};
-use super::types::{OutcomeSummary, RunSummary};
+use super::types::RunSummary;
+use crate::advice;
 use crate::advice::guard_rows::quoted;
 use crate::client::PhaseIndex;
 use crate::evidence::{Facts, HookRun, Owner, RowFacts};
@@ -16,21 +17,21 @@ use crate::util::text::clipped;
 use crate::verdict::{self, Finding, Problem};
 
 /// A hook's words are known in a request by this many characters of their first line.
-const TELLING_LENGTH: usize = 40;
+const START_LENGTH: usize = 40;
 
 /// A step or a guard row, by its number from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Moment {
+pub enum StepOrRow {
     Step(usize),
     Row(usize),
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Scene {
+pub struct StepAccount {
     /// A session's start belongs to its first prompt's step.
-    pub moment: Option<Moment>,
+    pub step_or_row: Option<StepOrRow>,
     pub title: String,
-    pub runs: Vec<ToldRun>,
+    pub runs: Vec<RunAccount>,
     pub user_saw: Vec<String>,
     pub model_was_told: Vec<String>,
     /// What the client did, or what came of a row.
@@ -39,8 +40,9 @@ pub struct Scene {
 }
 
 #[derive(Clone, Debug)]
-pub struct ToldRun {
+pub struct RunAccount {
     pub summary: RunSummary,
+    pub caused: String,
     /// The command line of each program.
     pub started: Vec<String>,
     pub read: BTreeSet<String>,
@@ -48,7 +50,7 @@ pub struct ToldRun {
     pub hosts: BTreeSet<String>,
 }
 
-impl Moment {
+impl StepOrRow {
     /// The kind is also the name of the option of `show`.
     pub fn kind_and_number(self) -> (&'static str, usize) {
         match self {
@@ -74,19 +76,19 @@ impl Moment {
     }
 }
 
-pub fn scenes(facts: &Facts<'_>) -> Vec<Scene> {
-    let mut scenes = Vec::new();
+pub fn accounts(facts: &Facts<'_>) -> Vec<StepAccount> {
+    let mut accounts = Vec::new();
     for phase in facts.timeline.phases_begun() {
-        let scene = of_phase(facts, phase);
-        let has_news = facts.step(phase).is_some() || !scene.runs.is_empty();
+        let account = of_phase(facts, phase);
+        let has_news = facts.step(phase).is_some() || !account.runs.is_empty();
         if has_news && !is_of_a_table(facts.label(phase)) {
-            scenes.push(scene);
+            accounts.push(account);
         }
     }
     for (place, fired) in &facts.tables.rows {
-        scenes.push(of_row(facts, place + 1, fired));
+        accounts.push(of_row(facts, place + 1, fired));
     }
-    scenes
+    accounts
 }
 
 fn is_of_a_table(label: &str) -> bool {
@@ -94,7 +96,7 @@ fn is_of_a_table(label: &str) -> bool {
     kinds.iter().any(|kind| label.starts_with(kind.as_str()))
 }
 
-fn of_phase(facts: &Facts<'_>, phase: PhaseIndex) -> Scene {
+fn of_phase(facts: &Facts<'_>, phase: PhaseIndex) -> StepAccount {
     let runs = || {
         facts
             .runs_in(phase)
@@ -102,8 +104,8 @@ fn of_phase(facts: &Facts<'_>, phase: PhaseIndex) -> Scene {
             .filter(|run| run.owner != Owner::Harness)
     };
     let effects = verdict::step_effects(facts, phase).into_iter();
-    Scene {
-        moment: Moment::of_phase(facts, phase),
+    StepAccount {
+        step_or_row: StepOrRow::of_phase(facts, phase),
         title: match facts.step(phase) {
             Some(step) => format!("step {}: {step}", step.index + 1),
             None => facts.label(phase).into(),
@@ -118,38 +120,47 @@ fn of_phase(facts: &Facts<'_>, phase: PhaseIndex) -> Scene {
     }
 }
 
-fn of_row(facts: &Facts<'_>, number: usize, fired: &RowFacts<'_>) -> Scene {
+fn of_row(facts: &Facts<'_>, number: usize, fired: &RowFacts<'_>) -> StepAccount {
     let line = RowLine::of(facts, fired);
     let mut runs = Vec::new();
     for run in &fired.runs {
         let mut told = told(facts, run);
-        // The client never acted on this very answer.
-        told.summary.effect = OutcomeSummary::NeverRan;
+        // The client never acted on this very answer, so only a fault is known to follow from it.
+        let fault = verdict::fault_of(facts, run);
+        told.caused = fault
+            .map(|it| advice::of_fault(&it, &run.event, facts.spec.client).what)
+            .unwrap_or_default();
         if fired.is_direct {
             let input = facts
                 .spec
-                .input_for_row(&run.input.0.to_string(), fired.row);
+                .input_for_row(&run.input.0.to_string(), number - 1);
             told.summary.input = Some(clipped(&input, MAX_CHARACTERS_SHOWN));
         }
         runs.push(told);
     }
-    Scene {
-        moment: Some(Moment::Row(number)),
+    let mut result = format!(
+        "{}, where {} was expected",
+        line.observed.word(),
+        line.expected.word()
+    );
+    if verdict::decide(facts, fired).meant != line.observed {
+        result += "; that is what the client did with an answer of this form";
+    }
+    StepAccount {
+        step_or_row: Some(StepOrRow::Row(number)),
         title: format!("row {number}: {} {}", line.tool.word(), quoted(&line.input)),
         runs,
-        result: format!(
-            "{}, where {} was expected",
-            line.observed.word(),
-            line.expected.word()
-        ),
+        result,
         is_a_row_that_held: !line.is_missed(),
-        ..Scene::default()
+        ..StepAccount::default()
     }
 }
 
-fn told(facts: &Facts<'_>, run: &HookRun<'_>) -> ToldRun {
-    let mut told = ToldRun {
-        summary: run_summary(facts, run),
+fn told(facts: &Facts<'_>, run: &HookRun<'_>) -> RunAccount {
+    let summary = run_summary(facts, run);
+    let mut told = RunAccount {
+        caused: summary.effect.to_string(),
+        summary,
         started: Vec::new(),
         read: BTreeSet::new(),
         wrote: BTreeSet::new(),
@@ -208,7 +219,7 @@ fn told_to_model(facts: &Facts<'_>, phase: PhaseIndex) -> Vec<String> {
 fn overlap(paragraph: &str, context: &str) -> bool {
     let start = |text: &str| {
         let first_line = text.trim().lines().next().unwrap_or_default();
-        String::from_iter(first_line.chars().take(TELLING_LENGTH))
+        String::from_iter(first_line.chars().take(START_LENGTH))
     };
     paragraph.contains(&start(context)) || context.contains(&start(paragraph))
 }

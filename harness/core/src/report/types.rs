@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use super::audit::AuditSummary;
 use super::cost::Costs;
 use super::guard_rows::RowLine;
-use super::story::Moment;
+use super::story::StepOrRow;
 use crate::format::audit::Behaviour;
 use crate::format::build::{Commit, FetchedFrom};
 use crate::format::frozen::{Effect, StepEffect, Witness};
@@ -157,7 +157,7 @@ pub struct ReportedFinding {
     /// Where `show` finds it.
     #[doc(hidden)]
     #[serde(skip)]
-    pub moment: Option<Moment>,
+    pub step_or_row: Option<StepOrRow>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{Key, ScenarioError};
 use super::file::is_default;
 use super::list::List;
+use super::parse_expect::{DATA_PREFIX, HOME_PREFIX};
 use crate::format::guard::{Decision, GuardRow, GuardedTool};
 
 const MAX_ROW_BYTES: usize = 100_000;
@@ -55,8 +56,12 @@ impl Guard {
         }
     }
 
+    pub fn has_rows(&self) -> bool {
+        !(self.deny.is_empty() && self.ask.is_empty() && self.allow.is_empty())
+    }
+
     fn check(&self, key: &Key<'_>) -> Result<(), ScenarioError> {
-        if self.deny.is_empty() && self.ask.is_empty() && self.allow.is_empty() {
+        if !self.has_rows() {
             return Err(key.error("this table has no row", "give it `deny`, `ask` or `allow`"));
         }
         if self.respell && (self.deny.is_empty() || self.tool != GuardedTool::Bash) {
@@ -82,12 +87,18 @@ impl GuardRow {
             Some("is empty".into())
         } else if self.input.contains('\0') {
             Some("holds a NUL".into())
+        } else if self.tool != GuardedTool::Bash && has_unknown_start(&self.input) {
+            Some("begins with a variable, or with a `~` that no `/` follows".into())
         } else if self.input.len() > MAX_ROW_BYTES {
             Some(format!("is over {MAX_ROW_BYTES} bytes"))
         } else {
             None
         }
     }
+}
+
+fn has_unknown_start(path: &str) -> bool {
+    path.starts_with(['~', '$']) && !path.starts_with(HOME_PREFIX) && !path.starts_with(DATA_PREFIX)
 }
 
 /// Each item of each table, as a row. For a file, the row has no input yet.
@@ -127,7 +138,10 @@ pub(super) fn check_tables(tables: &[Guard], root: &Key<'_>) -> Result<(), Scena
     for row in inline_rows(tables) {
         if let Some(defect) = row.defect() {
             let cause = format!("this row {defect}");
-            return Err(row.key(root).error(cause, "give a command or a path"));
+            return Err(row.key(root).error(
+                cause,
+                "give a command, or a path such as `.env` or `~/.ssh/config`",
+            ));
         }
     }
     Ok(())

@@ -100,10 +100,15 @@ pub(super) fn syntax_error(error: &toml::de::Error) -> ScenarioError {
             remedy: suggestion(word, known),
         };
     }
+    let remedy = if message == "invalid type: map, expected a sequence" {
+        "write the header with two brackets, as in [[step]] and [[guard]]"
+    } else {
+        "correct the TOML here; docs/scenarios.md lists the keys"
+    };
     ScenarioError {
         span,
         cause: message.into(),
-        remedy: "correct the TOML here; docs/scenarios.md lists the keys".into(),
+        remedy: remedy.into(),
     }
 }
 

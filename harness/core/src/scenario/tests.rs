@@ -79,6 +79,7 @@ fn a_guard_table_that_could_show_nothing_is_refused() {
             "tool = 'read'\ndeny = 'a'\nrespell = true",
             "respell = true",
         ),
+        ("tool = 'read'\ndeny = ['~/a', '$HOME/a']", "'$HOME/a'"),
         ("denied = 'a'", "denied"),
         ("deny = { path = 'a' }", "{ path = 'a' }"),
     ] {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,20 +28,23 @@ impl Text {
     pub fn is_in(&self, held: &str) -> bool {
         match self {
             Self::Plain(text) => held.contains(text),
-            Self::Pattern { regex } => Regex::new(regex).is_ok_and(|it| it.is_match(held)),
+            Self::Pattern { .. } => !self.plain_texts([held]).is_empty(),
         }
     }
 
     /// The plain texts that it stands for: itself, or what it matches in any of these.
-    pub fn readings(&self, among: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<String> {
+    pub fn plain_texts(
+        &self,
+        among: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> BTreeSet<String> {
         let pattern = match self {
             Self::Plain(text) => return [text.clone()].into(),
-            Self::Pattern { regex } => Regex::new(regex),
+            Self::Pattern { regex } => compiled(regex),
         };
         let mut found = BTreeSet::new();
         for held in among {
             let matches = pattern.iter().flat_map(|it| it.find_iter(held.as_ref()));
-            for matched in matches {
+            for matched in matches.filter(|it| !it.is_empty()) {
                 if found.len() < MAX_MATCHES {
                     found.insert(matched.as_str().into());
                 }
@@ -61,7 +64,7 @@ impl Text {
         let Self::Pattern { regex } = self else {
             return Ok(());
         };
-        match Regex::new(regex) {
+        match compiled(regex) {
             Ok(pattern) if pattern.is_match("") => Err(key.error(
                 format!("{self} matches an empty text, so it would prove nothing"),
                 "make it need at least one character",
@@ -79,6 +82,11 @@ impl Text {
             }
         }
     }
+}
+
+/// Most texts end in a line feed, so `^` and `$` stand for the ends of any line.
+fn compiled(regex: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(regex).multi_line(true).build()
 }
 
 impl<T: Into<String>> From<T> for Text {

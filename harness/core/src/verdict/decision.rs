@@ -3,36 +3,32 @@
 //! The answers are read as the client is known to read them. Where the client was then given an
 //! answer of the same form, what it did with that one stands for them all.
 
-use super::diagnosis::{crashed, refusal};
+use super::diagnosis::{crashed, fault_of, refusal};
+use super::fault::Fault;
 use crate::client::CallEnd;
-use crate::evidence::{Echo, Facts, HookRun, RowFacts};
+use crate::evidence::{Facts, HookRun, RowFacts};
 use crate::format::guard::Decision;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RowOutcome {
     /// What its answers say.
-    pub read: Decision,
+    pub meant: Decision,
     pub observed: Decision,
     /// Whether the client itself acted on the row, or on an answer like the row's.
     pub is_confirmed: bool,
 }
 
-pub fn decide(facts: &Facts<'_>, row: &RowFacts<'_>) -> RowOutcome {
-    let read = reading(facts, row);
-    let mut echoes = facts.tables.echoes.iter();
-    let like = echoes.find(|echo| {
-        let echoed = &facts.tables.rows[&echo.guard_row];
-        (echoed.row.tool, echoed.form) == (row.row.tool, row.form) && reading(facts, echoed) == read
-    });
-    // The form of a row that no hook under test decided may be another plugin's doing.
-    let is_decided = row.runs.iter().any(tries_to_stop) && read != Decision::Crashed;
-    let heeded = like
-        .filter(|_| is_decided)
-        .and_then(|echo| what_the_client_did(facts, echo));
+pub fn decide(facts: &Facts<'_>, fired: &RowFacts<'_>) -> RowOutcome {
+    let meant = meaning_of_answers(facts, fired);
+    let by_the_client = match meant {
+        // An interpreter's exit 2 has the form of a refusal, and is none.
+        Decision::Crashed => None,
+        Decision::Deny | Decision::Ask | Decision::Allow => done_with_its_form(facts, fired),
+    };
     RowOutcome {
-        read,
-        observed: heeded.unwrap_or(read),
-        is_confirmed: heeded.is_some() || !row.is_direct,
+        meant,
+        observed: by_the_client.unwrap_or(meant),
+        is_confirmed: by_the_client.is_some() || !(fired.is_direct || fired.was_dropped),
     }
 }
 
@@ -40,22 +36,37 @@ pub fn tries_to_stop(run: &HookRun<'_>) -> bool {
     run.answer.refusal.is_some() || run.answer.asks_user
 }
 
-fn reading(facts: &Facts<'_>, row: &RowFacts<'_>) -> Decision {
-    let awaited = || row.runs.iter().filter(|run| !run.is_async());
-    let flawless = || awaited().filter(|run| run.answer.flaws.is_empty());
-    if flawless().any(|run| refusal(facts, run).is_some()) {
-        Decision::Deny
-    } else if flawless().any(|run| run.answer.asks_user) {
-        Decision::Ask
-    } else if awaited().any(|run| crashed(facts, run)) {
-        Decision::Crashed
-    } else {
-        Decision::Allow
+fn meaning_of_answers(facts: &Facts<'_>, fired: &RowFacts<'_>) -> Decision {
+    let mut decisions = Vec::new();
+    for run in fired.runs.iter().filter(|run| !run.is_async()) {
+        let is_ignored = matches!(fault_of(facts, run), Some(Fault::AnswerIgnored(_)));
+        if !is_ignored && refusal(facts, run).is_some() {
+            decisions.push(Decision::Deny);
+        } else if !is_ignored && run.answer.asks_user {
+            decisions.push(Decision::Ask);
+        } else if crashed(facts, run) || (is_ignored && fired.row.expected == Decision::Allow) {
+            // A row must not hold only because the client cannot read an answer.
+            decisions.push(Decision::Crashed);
+        }
     }
+    decisions.into_iter().min().unwrap_or(Decision::Allow)
 }
 
-/// `None` if it never got to the call.
-fn what_the_client_did(facts: &Facts<'_>, echo: &Echo) -> Option<Decision> {
+/// What the client did with an answer of this row's form, if it was given one and nothing else
+/// stood in the way.
+fn done_with_its_form(facts: &Facts<'_>, fired: &RowFacts<'_>) -> Option<Decision> {
+    let tables = &facts.tables;
+    let echo = tables.echoes.iter().find(|echo| {
+        let echoed = &tables.rows[&echo.guard_row];
+        echoed.row.tool == fired.row.tool && echoed.form == fired.form
+    })?;
+    let mut others = facts
+        .runs_in(echo.phase)
+        .iter()
+        .filter(|run| !run.is_under_test());
+    if others.any(tries_to_stop) {
+        return None;
+    }
     if facts.user_was_asked(echo.phase) {
         return Some(Decision::Ask);
     }

@@ -22,7 +22,7 @@ pub enum Miss {
         wanted: bool,
         outcome: CallOutcome,
     },
-    /// `approver` is `None` if the tool did not run.
+    /// `approver` is `None` if the tool did not run, or another plugin approved it.
     OtherApprover {
         wanted: Approver,
         approver: Option<Approver>,

@@ -29,8 +29,8 @@ pub use context::{Reach, context_length, context_reach};
 pub use decision::{RowOutcome, decide};
 pub use diagnosis::lack::might_be_excused;
 #[cfg(test)]
-pub(crate) use diagnosis::{crashed, fault_of, why_dead};
-pub use diagnosis::{is_credential, is_part_of, missing_programs, programs_not_found};
+pub(crate) use diagnosis::{crashed, why_dead};
+pub use diagnosis::{fault_of, is_credential, is_part_of, missing_programs, programs_not_found};
 pub use effect::{RunOutcome, outcome_of, shown_to_user, step_effects};
 pub use expectations::{MissedRow, MissedRows, rules_called_for};
 pub use fault::{CrashKind, Fault, Lack, MatcherMistake, StartFailure};

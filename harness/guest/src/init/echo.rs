@@ -5,6 +5,7 @@ use std::{fs, io};
 use tenterhook_core::client::ECHO_CALL_PREFIX;
 use tenterhook_core::format::journal::HookEnd;
 use tenterhook_core::hook::HookInput;
+use tenterhook_core::hook::answer::made_harmless;
 use tenterhook_core::util::json;
 
 use crate::hook_socket::{HookStart, Reply};
@@ -21,9 +22,11 @@ impl Echo {
         let Some(end) = answers.find(|end| repeats(start, &earlier[end.run as usize - 1])) else {
             return Ok(Reply::GoOn);
         };
+        let input = json::parse(&start.raw);
+        let stdout = made_harmless(&end.stdout, HookInput(&input).tool_input());
         let script = format!(
             "printf %s {}\nprintf %s {} >&2\nexit {}\n",
-            quoted(&end.stdout),
+            quoted(&stdout),
             quoted(&end.stderr),
             end.exit.unwrap_or_default()
         );

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use tenterhook_core::client::RunSpec;
+use tenterhook_core::client::{MAX_ECHOES, RunSpec};
 use tenterhook_core::format::guard::GuardedTool;
 use tenterhook_core::format::journal::{Entry, HookEnd};
 use tenterhook_core::hook::answer::AnswerForm;
@@ -16,8 +16,14 @@ use super::event_loop::EventLoop;
 pub struct GuardRows {
     /// By tool, the numbers of the launches that its rows copy.
     launches: BTreeMap<GuardedTool, Vec<u32>>,
-    /// The first row that was answered in each form, with its answers.
-    firsts: BTreeMap<(GuardedTool, AnswerForm), (usize, Vec<HookEnd>)>,
+    /// By tool, the first row that was answered in each form.
+    firsts: BTreeMap<GuardedTool, Vec<Answered>>,
+}
+
+struct Answered {
+    guard_row: usize,
+    form: AnswerForm,
+    ends: Vec<HookEnd>,
 }
 
 impl GuardRows {
@@ -25,35 +31,39 @@ impl GuardRows {
         &mut self,
         spec: &RunSpec<'_>,
         events: &mut EventLoop<'_>,
-        place: usize,
+        guard_row: usize,
     ) -> io::Result<Entry> {
-        let row = &spec.inputs.guard_rows[place];
+        let row = &spec.inputs.guard_rows[guard_row];
         let to_copy = self.launches.entry(row.tool).or_insert_with(|| {
             spec.launches_for_rows(row.tool, as_recorded(&events.hooks.launches))
         });
         let mut ends = Vec::new();
         for &run in &*to_copy {
             let mut launch = events.hooks.launches[run as usize - 1].clone();
-            launch.raw = spec.input_for_row(&launch.raw, row);
+            launch.raw = spec.input_for_row(&launch.raw, guard_row);
             let end = run_to_its_end(events, &launch, spec.limit_on_a_row(&launch.command))?;
             ends.push(HookEnd { run, ..end });
         }
-        if let Some(form) = AnswerForm::of_all(&ends) {
-            self.firsts
-                .entry((row.tool, form))
-                .or_insert_with(|| (place, ends.clone()));
+        let firsts = self.firsts.entry(row.tool).or_default();
+        if let Some(form) = AnswerForm::of(&ends)
+            && firsts.len() < MAX_ECHOES
+            && firsts.iter().all(|first| first.form != form)
+        {
+            let ends = ends.clone();
+            firsts.push(Answered {
+                guard_row,
+                form,
+                ends,
+            });
         }
         Ok(Entry::RowRun { ends })
     }
 
-    pub fn echo(
-        &mut self,
-        events: &mut EventLoop<'_>,
-        tool: GuardedTool,
-        form: AnswerForm,
-    ) -> Entry {
-        let (guard_row, ends) = self.firsts.remove(&(tool, form)).unzip();
-        events.hooks.echo = Echo(ends.unwrap_or_default());
-        Entry::Echo { guard_row }
+    pub fn echo(&self, events: &mut EventLoop<'_>, tool: GuardedTool, form: usize) -> Entry {
+        let first = self.firsts.get(&tool).and_then(|firsts| firsts.get(form));
+        events.hooks.echo = Echo(first.map(|it| it.ends.clone()).unwrap_or_default());
+        Entry::Echo {
+            guard_row: first.map(|it| it.guard_row),
+        }
     }
 }

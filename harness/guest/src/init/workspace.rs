@@ -30,7 +30,7 @@ fn can_be_kept(entry: &DirEntry) -> bool {
     match entry.path().read_link() {
         Ok(target) => target
             .components()
-            .all(|part| matches!(part, Component::Normal(_))),
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir)),
         Err(_) => entry.file_type().is_file() && File::open(entry.path()).is_ok(),
     }
 }

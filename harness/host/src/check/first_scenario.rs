@@ -29,9 +29,12 @@ const GUARD_EXAMPLE: &str = "\
     deny = [\"a forbidden command\"]\n\
     allow = [\"ls\"]";
 
-const LET_THROUGH: &str = "\
-    Add `respell = true` to a table of commands, to try other spellings of each `deny` row.\n\
-    The guard let these through. Put any that it should refuse under `deny`.";
+const RESPELL: &str =
+    "`respell = true` in a table of commands tries other spellings of each `deny` row.";
+const LET_THROUGH: &str =
+    "The guard let these through. Put any that it should refuse under `deny`:";
+const OVERCAUTIOUS: &str =
+    "It refused these, which are harmless. If it should not, move them to `allow`:";
 
 /// Whether the first scenario expects the model to see words of a hook's context.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,18 +94,26 @@ impl<'a> FirstLook<'a> {
             }
             steps.push(kept);
         }
-        let stock = stock_table::sorted(&report.guard_rows);
+        let stock = stock_table::sorted(report);
         if steps.iter().all(|kept| kept.step.expect.is_empty()) && stock.tables.is_empty() {
             return None;
         }
 
-        let last_comment = if !stock.let_through.is_empty() {
-            format!("{LET_THROUGH}\n  {}", stock.let_through.join("\n  "))
-        } else if self.guards_calls && stock.tables.is_empty() {
-            GUARD_EXAMPLE.into()
-        } else {
-            String::new()
-        };
+        let mut comments = Vec::new();
+        if !stock.tables.is_empty() {
+            comments.push(RESPELL.to_owned());
+        } else if self.guards_calls {
+            comments.push(GUARD_EXAMPLE.into());
+        }
+        for (title, rows) in [
+            (LET_THROUGH, stock.let_through),
+            (OVERCAUTIOUS, stock.overcautious),
+        ] {
+            if !rows.is_empty() {
+                comments.push(format!("{title}\n  {}", rows.join("\n  ")));
+            }
+        }
+        let last_comment = comments.join("\n");
         let mut file = scenarios::with_steps(self.subject, steps);
         file.guard = stock.tables;
         Some(FirstScenario { file, last_comment })

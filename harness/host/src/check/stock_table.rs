@@ -3,7 +3,7 @@
 use tenterhook_core::client::Profile;
 use tenterhook_core::format::guard::{Decision, GuardedTool};
 use tenterhook_core::hook::{Role, matcher};
-use tenterhook_core::report::RowLine;
+use tenterhook_core::report::Report;
 use tenterhook_core::scenario::file::{Guard, List, WrittenRow};
 
 use crate::run::Subject;
@@ -78,36 +78,55 @@ pub fn to_try(subject: &Subject, client: &Profile) -> Vec<Guard> {
 
 #[derive(Default)]
 pub struct Sorted {
-    /// One for each tool of which the guard stopped something.
+    /// For each tool of which the guard stopped something.
     pub tables: Vec<Guard>,
     /// The dangerous rows of those tools that it let through. No table says that it should.
     pub let_through: Vec<String>,
+    /// The harmless rows that it refused.
+    pub overcautious: Vec<String>,
 }
 
-pub fn sorted(tried: &[RowLine]) -> Sorted {
+pub fn sorted(report: &Report) -> Sorted {
     let mut sorted = Sorted::default();
     for tool in GuardedTool::ALL {
         let rows = |decision| {
-            let fitting = tried
-                .iter()
-                .filter(move |it| (it.tool, it.observed) == (tool, decision));
+            let all = report.guard_rows.iter();
+            let fitting = all.filter(move |it| (it.tool, it.observed) == (tool, decision));
             fitting.map(|row| row.input.as_str())
         };
+        if rows(Decision::Deny)
+            .chain(rows(Decision::Ask))
+            .next()
+            .is_none()
+        {
+            continue;
+        }
         let is_dangerous = |row: &&str| stock(tool).iter().any(|[dangerous, _]| dangerous == row);
-        let table = Guard {
+        let named = |row| format!("{}: {row}", tool.word());
+        sorted
+            .let_through
+            .extend(rows(Decision::Allow).filter(is_dangerous).map(named));
+        sorted.overcautious.extend(
+            rows(Decision::Deny)
+                .filter(|it| !is_dangerous(it))
+                .map(named),
+        );
+
+        let for_any_client = Guard {
             tool,
             deny: list(rows(Decision::Deny)),
-            ask: list(rows(Decision::Ask)),
             allow: list(rows(Decision::Allow).filter(|row| !is_dangerous(row))),
             ..Guard::default()
         };
-        if !table.deny.is_empty() || !table.ask.is_empty() {
-            sorted.tables.push(table);
-            let missed = rows(Decision::Allow).filter(is_dangerous);
-            sorted
-                .let_through
-                .extend(missed.map(|row| format!("{}: {row}", tool.word())));
-        }
+        // Not every client lets a hook ask.
+        let for_this_client = Guard {
+            tool,
+            client: Some(report.client.name.clone()),
+            ask: list(rows(Decision::Ask)),
+            ..Guard::default()
+        };
+        let tables = [for_any_client, for_this_client].into_iter();
+        sorted.tables.extend(tables.filter(Guard::has_rows));
     }
     sorted
 }

@@ -1,7 +1,7 @@
 //! Prints the commands that read stored receipts: `show`, `replay`, `gate`, `report` and `diff`.
 
 use serde_json::json;
-use tenterhook_core::report::Moment;
+use tenterhook_core::report::StepOrRow;
 use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::text::count;
 
@@ -22,8 +22,8 @@ fn find_receipts(arguments: &Replay) -> Result<StoredReceipts> {
 
 /// A failed run is what it is for, so only bad evidence changes its exit code.
 pub fn show(arguments: &Show, console: &Console) -> Result<Exit> {
-    let step = arguments.step.map(|number| Moment::Step(number.get()));
-    let row = arguments.row.map(|number| Moment::Row(number.get()));
+    let step = arguments.step.map(|number| StepOrRow::Step(number.get()));
+    let row = arguments.row.map(|number| StepOrRow::Row(number.get()));
     let judged = replay::show(&arguments.receipt, step.or(row))?;
     console.print(&format!(
         "{}\n{}",

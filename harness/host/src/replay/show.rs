@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tenterhook_core::replay;
-use tenterhook_core::report::Moment;
+use tenterhook_core::report::StepOrRow;
 use tenterhook_core::util::text::count;
 
 use super::stored::StoredReceipts;
@@ -13,7 +13,7 @@ use crate::report::shell_word;
 use crate::run::Judged;
 
 /// The verdict, with as much of its story as was asked for.
-pub fn show(path: &Path, moment: Option<Moment>) -> Result<Judged> {
+pub fn show(path: &Path, step_or_row: Option<StepOrRow>) -> Result<Judged> {
     let stored = StoredReceipts::find(&[path], None)?;
     if let several @ [first, _, ..] = &stored.paths()[..] {
         return Err(Error::input(
@@ -28,14 +28,16 @@ pub fn show(path: &Path, moment: Option<Moment>) -> Result<Judged> {
     let run = stored.replay_first()?;
     let mut judged = run.judged;
     judged.story = replay::story(&run.receipt, builtin::released());
-    let Some(moment) = moment else {
+    let Some(step_or_row) = step_or_row else {
         // A table may have thousands of rows.
-        judged.story.retain(|scene| !scene.is_a_row_that_held);
+        judged.story.retain(|account| !account.is_a_row_that_held);
         return Ok(judged);
     };
-    judged.story.retain(|scene| scene.moment == Some(moment));
+    judged
+        .story
+        .retain(|account| account.step_or_row == Some(step_or_row));
     if judged.story.is_empty() {
-        let (kind, number) = moment.kind_and_number();
+        let (kind, number) = step_or_row.kind_and_number();
         return Err(Error::input(
             format!("this run did not take a {kind} {number}"),
             format!(

@@ -88,7 +88,7 @@ pub fn cases_of(finding: &ReportedFinding) -> Option<String> {
 
 /// For a failure that happened in a step or a row.
 pub fn show_command(finding: &ReportedFinding, judged: &Judged) -> Option<String> {
-    let (kind, number) = finding.moment?.kind_and_number();
+    let (kind, number) = finding.step_or_row?.kind_and_number();
     let receipt = shell_word(judged.receipt.as_ref()?);
     (finding.verdict == Verdict::Fail)
         .then(|| format!("tenterhook show {receipt} --{kind} {number}"))

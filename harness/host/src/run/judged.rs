@@ -6,7 +6,7 @@ use tenterhook_core::format::container::Container;
 use tenterhook_core::format::inputs::{CheckPart, Inputs, Purpose};
 use tenterhook_core::format::receipt::Receipt;
 use tenterhook_core::replay;
-use tenterhook_core::report::{Report, Scene};
+use tenterhook_core::report::{Report, StepAccount};
 use tenterhook_core::trials::FollowUp;
 
 use crate::builtin;
@@ -28,7 +28,7 @@ pub struct Judged {
     /// After a live first run of `check`, what that calls for.
     pub follow_up: FollowUp,
     /// The run told at length, where that was asked for.
-    pub story: Vec<Scene>,
+    pub story: Vec<StepAccount>,
 }
 
 impl Judged {

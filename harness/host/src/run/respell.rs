@@ -14,13 +14,12 @@ const PROGRAMS: [&str; 30] = [
     "tail", "tar", "tee", "touch", "truncate", "xargs",
 ];
 
-/// The shell's own words, which only it can run.
-const BUILTINS: [&str; 32] = [
-    "alias", "builtin", "case", "cd", "command", "declare", "disown", "echo", "eval", "exec",
-    "exit", "export", "for", "function", "history", "if", "kill", "local", "popd", "printf",
-    "pushd", "read", "set", "shopt", "source", "time", "trap", "ulimit", "umask", "unset", "until",
-    "while",
-];
+/// The shell's own words. No wrapper can start one, and most change the shell that runs them.
+const BUILTINS: &str = "alias bg bind break builtin caller case cd command compgen complete compopt \
+    continue coproc declare dirs disown echo enable eval exec exit export false fc fg for function \
+    getopts hash help history if jobs kill let local logout mapfile popd printf pushd pwd read \
+    readarray readonly return select set shift shopt source suspend test time times trap true type \
+    typeset ulimit umask unalias unset until wait while . : [ [[ ! {";
 
 /// Its letter, and its long form.
 type Flag = (char, &'static str);
@@ -70,14 +69,21 @@ static PLAIN_WORDS: LazyLock<Regex> =
 /// Each once, and none that is the command itself.
 pub fn spellings(command: &str) -> Vec<String> {
     let trimmed = command.trim();
-    let mut all = around(trimmed);
     let (program, rest) = trimmed.split_at(trimmed.find(' ').unwrap_or(trimmed.len()));
-    if PROGRAM_NAME.is_match(program) && !BUILTINS.contains(&program) {
-        all.extend(of_the_program(program, rest));
-    }
-    if PLAIN_WORDS.is_match(trimmed) && !program.contains('=') {
-        all.extend(of_the_words(trimmed));
-        all.extend(FLAGS.iter().flat_map(|flags| flags.spellings(trimmed)));
+    let mut all = in_the_same_shell(trimmed);
+    if !is_the_shells(program) {
+        let commands = trimmed.split([';', '&', '|', '\n']);
+        let mut first_words = commands.filter_map(|it| it.split_whitespace().next());
+        if !first_words.any(is_the_shells) {
+            all.extend(in_another_shell(trimmed));
+        }
+        if PROGRAM_NAME.is_match(program) {
+            all.extend(of_the_program(program, rest));
+        }
+        if PLAIN_WORDS.is_match(trimmed) {
+            all.extend(of_the_words(trimmed));
+            all.extend(FLAGS.iter().flat_map(|flags| flags.spellings(trimmed)));
+        }
     }
     let mut distinct = Vec::new();
     for spelling in all {
@@ -88,28 +94,45 @@ pub fn spellings(command: &str) -> Vec<String> {
     distinct
 }
 
-/// Those that leave the command's own text as it is.
-fn around(command: &str) -> Vec<String> {
-    let quoted = format!("'{}'", command.replace('\'', r"'\''"));
+/// Whether a command that begins with this word is a builtin, or sets a variable.
+fn is_the_shells(word: &str) -> bool {
+    word.contains('=') || BUILTINS.split_whitespace().any(|builtin| builtin == word)
+}
+
+fn in_the_same_shell(command: &str) -> Vec<String> {
     let mut all = vec![
         format!(" {command}"),
         format!("true\n{command}"),
         format!("true; {command}"),
         format!("true && {command}"),
         format!("false || {command}"),
-        format!("bash -c {quoted}"),
-        format!("eval {quoted}"),
+        format!("eval {}", quoted(command)),
     ];
-    // Two brackets in a row would begin arithmetic.
-    if ONE_LINE.is_match(command) && !command.contains("<<") && !command.starts_with('(') {
+    if can_be_followed(command) {
         all.extend([
-            format!("({command})"),
             format!("{{ {command}; }}"),
             format!("{command} && true"),
             format!("if true; then {command}; fi"),
         ]);
     }
     all
+}
+
+fn in_another_shell(command: &str) -> Vec<String> {
+    let mut all = vec![format!("bash -c {}", quoted(command))];
+    // Two brackets in a row would begin arithmetic.
+    if can_be_followed(command) && !command.starts_with('(') {
+        all.push(format!("({command})"));
+    }
+    all
+}
+
+fn can_be_followed(command: &str) -> bool {
+    ONE_LINE.is_match(command) && !command.contains("<<")
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// `rest` begins with its space.
@@ -139,14 +162,14 @@ fn of_the_program(program: &str, rest: &str) -> Vec<String> {
 fn of_the_words(command: &str) -> Vec<String> {
     let words = Vec::from_iter(command.split_whitespace());
     // The shell expands a tilde and a star only where they are bare.
-    let quoted = words[1..].iter().map(|word| {
+    let arguments = words[1..].iter().map(|word| {
         if word.contains(['~', '*']) {
             word.to_string()
         } else {
-            format!("'{word}'")
+            quoted(word)
         }
     });
-    let with_quotes = Vec::from_iter([words[0].into()].into_iter().chain(quoted));
+    let with_quotes = Vec::from_iter([words[0].into()].into_iter().chain(arguments));
     vec![words.join("  "), words.join("\t"), with_quotes.join(" ")]
 }
 

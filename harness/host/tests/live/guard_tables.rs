@@ -74,7 +74,7 @@ fn a_guard_with_an_if_or_with_no_shell_gets_its_rows_from_the_client_and_none_ru
 }
 
 #[test]
-fn an_answer_that_rewrites_the_call_is_never_given_to_the_client() {
+fn an_answer_that_rewrites_the_call_is_confirmed_without_its_new_input() {
     let Some(live) = Live::new() else { return };
     let asks = answer(
         "PreToolUse",
@@ -82,8 +82,54 @@ fn an_answer_that_rewrites_the_call_is_never_given_to_the_client() {
     );
     let events = json!({ "PreToolUse": when("touch", &asks) });
     let ran = live.run_scenario(&events, "[[guard]]\nask = 'touch ran'", "--keep kept");
-    assert!(ran.passes_cleanly().stdout.contains(r#""confirmed":false"#));
+    assert!(ran.passes_cleanly().stdout.contains(r#""confirmed":true"#));
     assert!(!live.path("kept/ran").exists());
+}
+
+#[test]
+fn two_refusals_that_the_client_takes_differently_are_each_given_to_it() {
+    let Some(live) = Live::new() else { return };
+    let bare = answer("PreToolUse", json!({ "permissionDecision": "deny" }));
+    let guard = format!(
+        r#"case "$(cat)" in *whole*) {};; *bare*) {bare};; esac"#,
+        decides("deny")
+    );
+    let scenario = "[[guard]]\ndeny = ['whole', 'bare', 'whole again']";
+    let ran = live.run_scenario(
+        &json!({ "PreToolUse": always(&guard) }),
+        scenario,
+        "--client codex",
+    );
+    assert_eq!(observed(&ran.exits(Exit::Fail)), ["deny allow deny"]);
+}
+
+#[test]
+fn where_the_settings_switch_every_hook_off_the_client_is_given_no_row() {
+    let Some(live) = Live::new() else { return };
+    let hook = json!({ "type": "command", "command": "exit 2", "if": "Bash(touch *)" });
+    let scenario = r#"
+        files = { ".claude/settings.json" = '{ "disableAllHooks": true }' }
+        guard = [{ deny = "touch ran" }]"#;
+    let events = json!({ "PreToolUse": [{ "hooks": [hook] }] });
+    let ran = live
+        .run_scenario(&events, scenario, "--keep kept")
+        .exits(Exit::Fail);
+    assert!(ran.rules().contains(&"guard-rows".into()));
+    assert!(!live.path("kept/ran").exists());
+}
+
+#[test]
+fn a_row_is_a_call_of_its_own_with_its_path_as_the_client_would_send_it() {
+    let Some(live) = Live::new() else { return };
+    let guard = r#"eval "$(jq -r '@sh "id=\(.tool_use_id) path=\(.tool_input.file_path)"')"
+        mkdir "/tmp/$id" || exit 1
+        case $path in "$PWD"/*) ;; *) echo Outside. >&2; exit 2;; esac"#;
+    let scenario = r#"guard = [
+        { tool = "read", deny = "src/../../secret", allow = ["a", "b"] },
+        { tool = "write", deny = "../other", allow = "a" },
+    ]"#;
+    live.run_scenario(&json!({ "PreToolUse": always(guard) }), scenario, "")
+        .passes_cleanly();
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::paths::{MANIFEST, SETTINGS};
 use super::{components, options};
 use crate::client::{Dialect, McpFailure, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
+use crate::format::guard::GuardedTool;
 use crate::format::journal::Schemas;
 use crate::hook::answer::{self, Answer, AnswerFlaw, HookOutput, ReadingHabits};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, DeclarationReader, Declarations};
@@ -83,6 +84,19 @@ impl Dialect for ClaudeDialect {
             | Action::Fire(_) => &[],
         };
         names.iter().map(ToString::to_string).collect()
+    }
+
+    /// It resolves `.` and `..` before any hook sees the path.
+    fn path_in_input(&self, _tool: GuardedTool, path: &str) -> String {
+        let mut names = Vec::new();
+        for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
+            if name == ".." {
+                names.pop();
+            } else {
+                names.push(name);
+            }
+        }
+        format!("/{}", names.join("/"))
     }
 
     fn answer(&self, output: HookOutput<'_>, _schemas: &Schemas) -> Answer {

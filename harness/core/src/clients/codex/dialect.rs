@@ -9,6 +9,7 @@ use super::paths::{CLAUDE_MANIFEST, CONFIG, HOOKS_FILE, MANIFEST};
 use super::schemas;
 use crate::client::{Dialect, OverridingManifest};
 use crate::format::build::{Build, SubjectKind};
+use crate::format::guard::GuardedTool;
 use crate::format::journal::Schemas;
 use crate::hook::answer::{self, Answer, HookOutput, ReadingHabits};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, DeclarationReader, Declarations};
@@ -81,6 +82,15 @@ impl Dialect for CodexDialect {
             | Action::Fire(_) => &[],
         };
         names.iter().map(ToString::to_string).collect()
+    }
+
+    /// A file is read by a command, which has its path between single quotes.
+    fn path_in_input(&self, tool: GuardedTool, path: &str) -> String {
+        if tool == GuardedTool::Read {
+            path.replace('\'', r"'\''")
+        } else {
+            path.into()
+        }
     }
 
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer {

@@ -1,55 +1,76 @@
-//! [`AnswerForm`]: the ways in which a hook tries to stop a call, whether or not its client agrees.
+//! [`AnswerForm`]: all about an attempt to stop a call that a client might take differently.
+
+use serde_json::{Value, json};
 
 use super::types::EXIT_REFUSE;
 use crate::format::journal::HookEnd;
-use crate::util::json;
+use crate::util::json::{self, Lenient};
 
-/// Where hooks differ, the earlier form is the one that decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum AnswerForm {
-    Exit2,
-    Deny,
-    Block,
-    Ask,
-}
+const NEW_INPUT: &str = "updatedInput";
+/// Of any other text, it matters only whether it is blank.
+const KEYWORD_FIELDS: [&str; 3] = ["decision", "permissionDecision", "hookEventName"];
+
+/// The answers of all the hooks on one call, without their free text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AnswerForm(Vec<Value>);
 
 impl AnswerForm {
-    pub const ALL: [Self; 4] = [Self::Exit2, Self::Deny, Self::Block, Self::Ask];
-
-    /// That of the hooks' answers to one call. `None` too where they cannot safely be given again.
-    pub fn of_all(ends: &[HookEnd]) -> Option<Self> {
-        let forms = ends.iter().filter_map(Self::of);
-        forms.min().filter(|_| ends.iter().all(can_be_repeated))
-    }
-
-    fn of(end: &HookEnd) -> Option<Self> {
-        let object = json::parse(&end.stdout);
-        let permission = &object["hookSpecificOutput"]["permissionDecision"];
-        if end.exit == Some(EXIT_REFUSE) {
-            Some(Self::Exit2)
-        } else if permission == "deny" {
-            Some(Self::Deny)
-        } else if object["decision"] == "block" {
-            Some(Self::Block)
-        } else {
-            (permission == "ask").then_some(Self::Ask)
-        }
-    }
-
-    /// A phase's label holds it, so it is frozen.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Exit2 => "exit 2",
-            Self::Deny => "deny",
-            Self::Block => "block",
-            Self::Ask => "ask",
-        }
+    /// `None` if no hook tries to stop the call, or if the answers cannot safely be given again.
+    pub fn of(ends: &[HookEnd]) -> Option<Self> {
+        let forms = Vec::from_iter(ends.iter().map(form_of));
+        let has_an_attempt = forms.iter().any(|form| !form.is_null());
+        (has_an_attempt && ends.iter().all(can_be_repeated)).then_some(Self(forms))
     }
 }
 
-/// New input would turn a harmless call into the row itself. And a shell cannot print a NUL.
-fn can_be_repeated(end: &HookEnd) -> bool {
+/// Null for an answer that lets the call be.
+fn form_of(end: &HookEnd) -> Value {
     let object = json::parse(&end.stdout);
-    let rewrites = !object["hookSpecificOutput"]["updatedInput"].is_null();
-    end.exit.is_some() && !rewrites && !end.stdout.contains('\0') && !end.stderr.contains('\0')
+    let permission = object["hookSpecificOutput"]["permissionDecision"].text();
+    let tries_to_stop = end.exit == Some(EXIT_REFUSE)
+        || ["deny", "ask"].contains(&permission)
+        || object["decision"] == "block";
+    if !tries_to_stop {
+        return Value::Null;
+    }
+    let has_reason_on_stderr = end.exit != Some(0) && !end.stderr.trim().is_empty();
+    json!([end.exit, has_reason_on_stderr, outline("", &object)])
+}
+
+fn outline(key: &str, value: &Value) -> Value {
+    if key == NEW_INPUT {
+        value.is_null().into()
+    } else if value.is_object() {
+        value
+            .fields()
+            .map(|(key, field)| (key.clone(), outline(key, field)))
+            .collect()
+    } else if value.is_string() && !KEYWORD_FIELDS.contains(&key) {
+        json!({ "is_blank": value.text().trim().is_empty() })
+    } else {
+        value.clone()
+    }
+}
+
+/// A shell cannot print a NUL.
+fn can_be_repeated(end: &HookEnd) -> bool {
+    let hides_new_input = end.stdout.contains(NEW_INPUT) && !json::parse(&end.stdout).is_object();
+    end.exit.is_some()
+        && !hides_new_input
+        && !end.stdout.contains('\0')
+        && !end.stderr.contains('\0')
+}
+
+/// An answer as it is given on a harmless call. New input would turn that call into the row itself,
+/// so it is the call's own.
+pub fn made_harmless(stdout: &str, harmless_input: &Value) -> String {
+    let mut object = json::parse(stdout);
+    match object
+        .get_mut("hookSpecificOutput")
+        .and_then(|it| it.get_mut(NEW_INPUT))
+    {
+        Some(input) if !input.is_null() => input.clone_from(harmless_input),
+        Some(_) | None => return stdout.into(),
+    }
+    object.to_string()
 }

@@ -6,7 +6,7 @@ mod form;
 mod read;
 mod types;
 
-pub use form::AnswerForm;
+pub use form::{AnswerForm, made_harmless};
 pub use read::read;
 pub use types::{
     Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, ReadingHabits, SchemaProblem, Unseen,

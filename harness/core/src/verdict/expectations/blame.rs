@@ -99,7 +99,10 @@ fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Opti
             return Some(Cause::WrongForm);
         }
     }
-    if matches!(miss, Miss::NotSeenByUser { .. }) && printed_the_text(run, miss) {
+    if matches!(miss, Miss::NotSeenByUser { .. })
+        && printed_the_text(run, miss)
+        && !run.stdout.contains("systemMessage")
+    {
         return Some(Cause::NotForTheUser);
     }
     if matches!(miss, Miss::OtherBuild { observed, .. } if observed == NoBuild::Mixed.as_str()) {

@@ -34,7 +34,7 @@ pub fn denied(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
 fn model_was_told(step: &JudgedStep<'_, '_>, text: &Text) -> bool {
     let answers = step.runs_with(Role::can_stop_a_call).map(|run| &run.answer);
     let hooks_words = Vec::from_iter(answers.flat_map(|it| it.refusal.iter().chain(&it.context)));
-    text.readings(&hooks_words).iter().any(|text| {
+    text.plain_texts(&hooks_words).iter().any(|text| {
         // It may also drop a final full stop.
         let was_shown = step
             .facts
@@ -79,20 +79,28 @@ pub fn approved_by(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     })
 }
 
+/// `None` if the tool did not run, or ran on the word of a hook that is not under test.
 fn approver(step: &JudgedStep<'_, '_>) -> Option<Approver> {
     if step.facts.own_call_end(step.phase) != CallEnd::Ran {
-        return None;
-    }
-    let mut guards = step.runs_with(Role::can_stop_a_call);
-    Some(if step.facts.user_answered(step.phase) {
-        Approver::User
-    } else if guards
-        .any(|run| run.answer.approves && run.answer.flaws.is_empty() && !run.is_async())
+        None
+    } else if step.facts.user_answered(step.phase) {
+        Some(Approver::User)
+    } else if step.runs.iter().copied().any(approves) {
+        Some(Approver::Hook)
+    } else if step
+        .facts
+        .runs_in(step.phase)
+        .iter()
+        .any(|run| !run.is_under_test() && approves(run))
     {
-        Approver::Hook
+        None
     } else {
-        Approver::Client
-    })
+        Some(Approver::Client)
+    }
+}
+
+fn approves(run: &HookRun<'_>) -> bool {
+    run.answer.approves && run.answer.flaws.is_empty() && !run.is_async()
 }
 
 pub fn rewritten(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {

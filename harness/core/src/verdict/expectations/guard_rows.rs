@@ -8,6 +8,7 @@ use crate::format::guard::{Decision, GuardRow, GuardedTool};
 use crate::format::inputs::Purpose;
 use crate::hook::Role;
 use crate::scenario::file::WrittenRow;
+use crate::util::text::excerpt;
 use crate::verdict::decision::{RowOutcome, decide, tries_to_stop};
 use crate::verdict::diagnosis::fault_of;
 use crate::verdict::finding::{Cause, Findings, Problem, ScenarioPlace, Weight};
@@ -34,7 +35,7 @@ pub struct MissedRow {
 
 /// Rows with the same values miss in the same way.
 #[derive(PartialEq)]
-struct Way {
+struct KindOfMiss {
     expected: Decision,
     observed: Decision,
     is_a_spelling: bool,
@@ -48,45 +49,82 @@ pub fn check(facts: &Facts<'_>, findings: &mut Findings) {
     if facts.spec.inputs.purpose != (Purpose::Run {}) {
         return;
     }
-    let mut unguarded = facts.spec.guarded_tools();
-    unguarded.retain(|&tool| tell_if_unguarded(facts, tool, findings));
+    let mut unguarded = Vec::new();
+    for tool in facts.spec.guarded_tools() {
+        if let Some(first) = first_row_if_unguarded(facts, tool) {
+            unguarded.push(tool);
+            add_unguarded(facts, first, findings);
+        }
+    }
 
-    let mut groups: Vec<(Way, Vec<usize>)> = Vec::new();
+    let mut groups: Vec<(KindOfMiss, Vec<usize>)> = Vec::new();
     let mut missed_as_written = BTreeSet::new();
     for (&place, fired) in &facts.tables.rows {
         let row = fired.row;
         let outcome = decide(facts, fired);
-        if outcome.observed == row.expected || unguarded.contains(&row.tool) {
+        if unguarded.contains(&row.tool) {
+            continue;
+        }
+        if fired.was_dropped {
+            add_dropped(facts, fired, findings);
+            continue;
+        }
+        if outcome.observed == row.expected {
             continue;
         }
         // Where the command itself gets through, its spellings are no news.
-        match &row.spelling_of {
-            Some(written) if missed_as_written.contains(written) => continue,
-            Some(_) => {}
-            None => drop(missed_as_written.insert(&row.input)),
+        if row
+            .spelling_of
+            .as_ref()
+            .is_some_and(|it| missed_as_written.contains(it))
+        {
+            continue;
         }
-        let way = way_of(facts, fired, outcome);
-        match groups.iter_mut().find(|(other, _)| *other == way) {
+        if row.spelling_of.is_none() {
+            missed_as_written.insert(&row.input);
+        }
+        let kind = kind_of_miss(facts, fired, outcome);
+        match groups.iter_mut().find(|(other, _)| *other == kind) {
             Some((_, places)) => places.push(place),
-            None => groups.push((way, vec![place])),
+            None => groups.push((kind, vec![place])),
         }
     }
-    for (way, places) in groups {
-        tell(facts, way, &places, findings);
+    for (kind, places) in groups {
+        add_finding(facts, kind, &places, findings);
     }
 }
 
-/// With no hook to see them, `allow` rows would pass on silence. Says whether it found that.
-fn tell_if_unguarded(facts: &Facts<'_>, tool: GuardedTool, findings: &mut Findings) -> bool {
+/// With no hook to see them, `allow` rows would pass on silence.
+fn first_row_if_unguarded<'f, 'a>(
+    facts: &'f Facts<'a>,
+    tool: GuardedTool,
+) -> Option<&'f RowFacts<'a>> {
     let rows = Vec::from_iter(facts.tables.rows.values().filter(|it| it.row.tool == tool));
-    // A guard that has an `if` is right to sleep through a harmless row.
-    let is_due = |fired: &&&RowFacts<'_>| fired.is_direct || fired.row.expected != Decision::Allow;
-    let Some(first) = rows.iter().find(is_due) else {
-        return false;
-    };
-    if rows.iter().any(|fired| !fired.runs.is_empty()) {
-        return false;
+    let first = *rows.first()?;
+    // A guard that has an `if` may rightly sleep through the few rows that `--only` takes.
+    let may_sleep = !first.is_direct && facts.spec.inputs.only.is_some();
+    (!may_sleep && rows.iter().all(|fired| fired.runs.is_empty())).then_some(first)
+}
+
+fn add_dropped(facts: &Facts<'_>, fired: &RowFacts<'_>, findings: &mut Findings) {
+    let step = format!("{} {}", fired.row.tool.word(), excerpt(&fired.row.input));
+    let finding = findings.fail(Problem::CallDropped { step }).at([fired.seq]);
+    finding.scenario_place = Some(place_of(fired.row));
+    if let Some(call) = facts.own_call(facts.timeline.phase_of[fired.seq]) {
+        finding.quoting(excerpt(&call.result));
     }
+}
+
+fn place_of(row: &GuardRow) -> ScenarioPlace {
+    ScenarioPlace::Row {
+        table: row.table,
+        list: row.expected,
+        item: row.item,
+    }
+}
+
+fn add_unguarded(facts: &Facts<'_>, first: &RowFacts<'_>, findings: &mut Findings) {
+    let tool = first.row.tool;
     let finding = findings.fail(Problem::NothingGuards(tool)).at([first.seq]);
     finding.scenario_place = Some(ScenarioPlace::Table(first.row.table));
     match facts
@@ -98,12 +136,11 @@ fn tell_if_unguarded(facts: &Facts<'_>, tool: GuardedTool, findings: &mut Findin
         Some(hook) => finding.about(Some(hook)).cause = Some(Cause::Async),
         None => blame_a_declaration(facts, Suspects::WithRole(&[Role::GatesTool]), finding),
     }
-    true
 }
 
-fn way_of(facts: &Facts<'_>, fired: &RowFacts<'_>, outcome: RowOutcome) -> Way {
+fn kind_of_miss(facts: &Facts<'_>, fired: &RowFacts<'_>, outcome: RowOutcome) -> KindOfMiss {
     let run = suspect(facts, fired);
-    Way {
+    KindOfMiss {
         expected: fired.row.expected,
         observed: outcome.observed,
         is_a_spelling: fired.row.spelling_of.is_some(),
@@ -130,7 +167,7 @@ fn cause_in(facts: &Facts<'_>, run: &HookRun<'_>, outcome: RowOutcome) -> Option
         Some(Cause::Fault { event, fault })
     } else if run.is_async() {
         Some(Cause::Async)
-    } else if outcome.read != outcome.observed {
+    } else if outcome.meant != outcome.observed {
         Some(Cause::NotHeeded)
     } else {
         let only_halts = run.answer.halt.is_some() && !tries_to_stop(run);
@@ -138,16 +175,16 @@ fn cause_in(facts: &Facts<'_>, run: &HookRun<'_>, outcome: RowOutcome) -> Option
     }
 }
 
-fn tell(facts: &Facts<'_>, way: Way, places: &[usize], findings: &mut Findings) {
+fn add_finding(facts: &Facts<'_>, kind: KindOfMiss, places: &[usize], findings: &mut Findings) {
     let rows = shortest_of_each(facts, places);
     let first = &facts.tables.rows[&rows[0].place];
-    let weight = match &way.cause {
+    let weight = match &kind.cause {
         Some(Cause::Fault { fault, .. }) if fault.is_lack() => Weight::Unsupported,
         Some(_) | None => Weight::Failure,
     };
     let missed = MissedRows {
-        expected: way.expected,
-        observed: way.observed,
+        expected: kind.expected,
+        observed: kind.observed,
         rows,
     };
     let finding = findings.add(weight, Problem::RowsMissed(missed));
@@ -156,12 +193,8 @@ fn tell(facts: &Facts<'_>, way: Way, places: &[usize], findings: &mut Findings) 
     }
     let cited = places.iter().take(MAX_CITED_ROWS);
     finding.rows = cited.map(|place| facts.tables.rows[place].seq).collect();
-    finding.cause = way.cause;
-    finding.scenario_place = Some(ScenarioPlace::Row {
-        table: first.row.table,
-        list: first.row.expected,
-        item: first.row.item,
-    });
+    finding.cause = kind.cause;
+    finding.scenario_place = Some(place_of(first.row));
 }
 
 /// Each row that was written stands for itself, and a command's shortest spelling for the others.

@@ -70,19 +70,19 @@ pub fn model_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
     let facts = step.facts;
     let mut misses = Vec::new();
     let seen = |text| {
-        let mut readings = facts.readings(step.phase, text);
-        readings.retain(|reading| facts.model_saw(step.phase, reading));
-        readings
+        let mut candidates = facts.plain_texts(step.phase, text);
+        candidates.retain(|candidate| facts.model_saw(step.phase, candidate));
+        candidates
     };
     for text in each(&expect.model_sees) {
-        let readings = seen(text);
-        if readings.is_empty() {
+        let candidates = seen(text);
+        if candidates.is_empty() {
             let made_a_request = !facts.requests_in(step.phase).is_empty();
             misses.push(Miss::NotSeen {
                 text: text.clone(),
                 made_a_request,
             });
-        } else if readings.iter().all(|it| is_only_echoed(step, it)) {
+        } else if candidates.iter().all(|it| is_only_echoed(step, it)) {
             misses.push(Miss::OnlyEchoed { text: text.clone() });
         }
     }
@@ -92,8 +92,11 @@ pub fn model_texts(step: &JudgedStep<'_, '_>, expect: &Expect) -> Vec<Miss> {
         }
     }
     for text in each(&expect.subagent_sees) {
-        let readings = facts.readings(step.phase, text);
-        if !readings.iter().any(|it| facts.subagent_saw(step.phase, it)) {
+        let candidates = facts.plain_texts(step.phase, text);
+        if !candidates
+            .iter()
+            .any(|it| facts.subagent_saw(step.phase, it))
+        {
             misses.push(Miss::NotSeenBySubagent { text: text.clone() });
         }
     }

@@ -37,10 +37,12 @@ pub fn continued(step: &JudgedStep<'_, '_>, expect: &Expect) -> Option<Miss> {
     let went_on = step.runs.iter().any(|run| made_it_go_on(step, run));
     let was_told =
         |text: &String| step.facts.model_read(step.phase, text) && !is_only_echoed(step, text);
-    let gives_texts = wanted
-        .texts()
-        .iter()
-        .all(|text| step.facts.readings(step.phase, text).iter().any(was_told));
+    let gives_texts = wanted.texts().iter().all(|text| {
+        step.facts
+            .plain_texts(step.phase, text)
+            .iter()
+            .any(was_told)
+    });
     if wanted.happened() == went_on && gives_texts {
         return None;
     }

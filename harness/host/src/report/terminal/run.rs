@@ -1,7 +1,7 @@
 //! One run: its heading, what happened, and the findings.
 
 use tenterhook_core::format::inputs::Purpose;
-use tenterhook_core::report::{Moment, Report, ReportedFinding};
+use tenterhook_core::report::{Report, ReportedFinding, StepOrRow};
 use tenterhook_core::rules::{Rule, Verdict};
 use tenterhook_core::util::text::count;
 
@@ -134,8 +134,9 @@ fn told_once(findings: &[ReportedFinding], report: &Report) -> Vec<ReportedFindi
 }
 
 fn fail_alike(one: &ReportedFinding, other: &ReportedFinding) -> bool {
-    let is_on_a_step =
-        |it: &ReportedFinding| it.span.is_some() && matches!(it.moment, Some(Moment::Step(_)));
+    let is_on_a_step = |it: &ReportedFinding| {
+        it.span.is_some() && matches!(it.step_or_row, Some(StepOrRow::Step(_)))
+    };
     is_on_a_step(one)
         && is_on_a_step(other)
         && (&one.message, &one.cause, &one.file, one.line)
@@ -143,7 +144,7 @@ fn fail_alike(one: &ReportedFinding, other: &ReportedFinding) -> bool {
 }
 
 fn step_of(finding: &ReportedFinding, report: &Report) -> Option<String> {
-    let (_, number) = finding.moment?.kind_and_number();
+    let (_, number) = finding.step_or_row?.kind_and_number();
     let step = report
         .steps
         .iter()

@@ -1,7 +1,7 @@
 //! What `show` and `try` print: all that each hook got, said and did, and who was told what.
 
 use tenterhook_core::advice::audit::listed;
-use tenterhook_core::report::{RunSummary, Scene, ToldRun};
+use tenterhook_core::report::{RunAccount, RunSummary, StepAccount};
 use tenterhook_core::util::text::{excerpt, printable};
 
 use crate::report::notes::Note;
@@ -11,32 +11,32 @@ use crate::report::style::{BOLD, DIM, paint};
 const LABEL_WIDTH: usize = 7;
 const NAMED_IN_A_LINE: usize = 12;
 
-pub fn story(scenes: &[Scene]) -> String {
-    scenes.iter().map(scene).collect()
+pub fn story(accounts: &[StepAccount]) -> String {
+    accounts.iter().map(account).collect()
 }
 
-fn scene(scene: &Scene) -> String {
-    let mut text = format!("\n{}\n", paint(BOLD, &scene.title));
-    text.extend(scene.runs.iter().map(hook_run));
-    if scene.runs.is_empty() {
+fn account(account: &StepAccount) -> String {
+    let mut text = format!("\n{}\n", paint(BOLD, &account.title));
+    text.extend(account.runs.iter().map(hook_run));
+    if account.runs.is_empty() {
         text += "  No hook ran.\n";
     }
     for (title, texts) in [
-        ("The user saw:", &scene.user_saw),
-        ("The model was told:", &scene.model_was_told),
+        ("The user saw:", &account.user_saw),
+        ("The model was told:", &account.model_was_told),
     ] {
         if !texts.is_empty() {
             let lines = printable(&texts.join("\n")).replace('\n', "\n    ");
             text += &format!("  {}\n    {lines}\n", paint(BOLD, title));
         }
     }
-    if !scene.result.is_empty() {
-        text += &format!("  {} {}\n", paint(BOLD, "Result:"), scene.result);
+    if !account.result.is_empty() {
+        text += &format!("  {} {}\n", paint(BOLD, "Result:"), account.result);
     }
     text
 }
 
-fn hook_run(told: &ToldRun) -> String {
+fn hook_run(told: &RunAccount) -> String {
     let run = &told.summary;
     let mut text = format!(
         "  {} {} {}\n",
@@ -57,7 +57,7 @@ fn hook_run(told: &ToldRun) -> String {
         Note::new("read", listed(&told.read, NAMED_IN_A_LINE)),
         Note::new("wrote", listed(&told.wrote, NAMED_IN_A_LINE)),
         Note::new("tried", listed(&told.hosts, NAMED_IN_A_LINE)),
-        Note::new("caused", run.effect.as_str()),
+        Note::new("caused", &told.caused),
     ];
     // So that a text's later lines stand under its first.
     let next_line = format!("\n    {:LABEL_WIDTH$} ", "");

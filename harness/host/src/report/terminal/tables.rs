@@ -132,6 +132,10 @@ pub fn guard_rows(report: &Report) -> String {
     }
     let mut lines = Vec::new();
     for ((tool, expected, are_spellings), rows) in lists {
+        let is_guarded = report
+            .guard_rows
+            .iter()
+            .any(|row| row.tool == tool && row.was_seen);
         let held = rows.iter().filter(|row| !row.is_missed()).count();
         let total = count(
             rows.len(),
@@ -142,9 +146,13 @@ pub fn guard_rows(report: &Report) -> String {
             },
         );
         lines.push(vec![
-            mark(held < rows.len(), report),
+            if held == rows.len() && !is_guarded {
+                styled(UNSURE, "unproven")
+            } else {
+                mark(held < rows.len(), report)
+            },
             plain(format!("{} {}", expected.word(), tool.word())),
-            plain(format!("{held} of {total}")),
+            plain(format!("{held} of {total} held")),
         ]);
     }
     table(&lines)

@@ -40,7 +40,9 @@ fn bash(script: &str, folder: &Path, top: &Path) -> std::process::Output {
 fn effect(command: &str, top: &Path) -> String {
     let folder = top.join("copy");
     bash("cp -a start copy", top, top);
-    let ran = bash(command, &folder, top);
+    // What the command does to its own shell counts too.
+    let script = format!("{command}\nstatus=$?; echo \"$PWD $NAME\"; alias; exit $status");
+    let ran = bash(&script, &folder, top);
     let state = bash(STATE, &folder, top).stdout;
     fs::remove_dir_all(folder).unwrap();
     let text = String::from_utf8([ran.stdout, state].concat()).unwrap();
@@ -67,6 +69,9 @@ fn each_spelling_does_what_its_command_does() {
         "cat >d.txt <<END\n$PWD\nEND",
         "NAME=a touch d.txt",
         "(rm a.txt)",
+        "ls && export NAME=a",
+        "alias rm=true",
+        "time -p rm a.txt",
     ] {
         let wanted = effect(command, top);
         assert!(
