@@ -33,21 +33,34 @@ pub fn find(quota: u64) -> Vec<TreeNumber> {
 
 /// Its first process is spared, since that may be the recorder, which has yet to tell of its end.
 pub fn end(tree: TreeNumber, first_pid: Option<i32>) {
-    // Killing alone would only make room for more. And a process may fork before its turn comes, so
-    // the search goes on until it finds nobody new.
-    let mut stopped = BTreeSet::new();
+    let mut known = BTreeSet::new();
+    // A fork that had begun before its limit fell ends only with the kill, or just before it. So
+    // the last search must come after the last kill.
     loop {
-        let known = stopped.len();
-        for pid in processes::members_of(tree).filter(|pid| stopped.insert(*pid)) {
-            // It may have ended since it was listed.
-            let _ = prlimit(Pid::from_raw(pid), Resource::Nproc, NO_MORE);
-        }
-        if stopped.len() == known {
+        let mut stopped = stop_forks(tree, &mut known);
+        if stopped.is_empty() {
             break;
         }
+        stopped.retain(|pid| Some(*pid) != first_pid);
+        for pid in stopped.into_iter().filter_map(Pid::from_raw) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
     }
-    stopped.retain(|pid| Some(*pid) != first_pid);
-    for pid in stopped.into_iter().filter_map(Pid::from_raw) {
-        let _ = kill_process(pid, Signal::KILL);
+}
+
+/// Gives the members that were not yet `known`. Killing alone would only make room for more.
+fn stop_forks(tree: TreeNumber, known: &mut BTreeSet<i32>) -> Vec<i32> {
+    let mut stopped = Vec::new();
+    // A process may fork before its turn comes, so the search goes on until it finds nobody new.
+    loop {
+        let count_before = stopped.len();
+        for pid in processes::members_of(tree).filter(|pid| known.insert(*pid)) {
+            // It may have ended since it was listed.
+            let _ = prlimit(Pid::from_raw(pid), Resource::Nproc, NO_MORE);
+            stopped.push(pid);
+        }
+        if stopped.len() == count_before {
+            return stopped;
+        }
     }
 }
