@@ -4,11 +4,11 @@
 //! server.
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::{env, fs};
 
-use tenterhook_core::format::layout::{BLOCKER_WORKS, MCP_STAND_IN_FLAG};
+use tenterhook_core::format::layout::{BLOCKER_WORKS, MARKER_FIELD, MCP_STAND_IN_FLAG};
 use tenterhook_core::hook::HookInput;
 use tenterhook_core::hook::marker::{self, BLOCKER, ROW_CALL_PREFIX};
 use tenterhook_core::util::json;
@@ -31,7 +31,8 @@ pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
 fn leave_marker(label: &str) -> io::Result<()> {
     let raw = io::read_to_string(io::stdin())?;
     let input = json::parse(&raw);
-    let output = marker::stdout(label, HookInput(&input));
+    let field = env::var(MARKER_FIELD).ok();
+    let output = marker::stdout(label, HookInput(&input), field.as_deref());
     if label == BLOCKER && HookInput(&input).call().starts_with(ROW_CALL_PREFIX) {
         fs::write(BLOCKER_WORKS, "")?;
     }

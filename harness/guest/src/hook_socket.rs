@@ -30,7 +30,7 @@ pub enum Message {
     End(HookEnd),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct HookStart {
     /// The recorder's.
     pub pid: i32,
@@ -38,10 +38,13 @@ pub struct HookStart {
     pub root: Option<String>,
     pub raw: String,
     pub surroundings: Surroundings,
+    /// PID 1 fills in this and `call`, since the input need not name them.
+    pub event: String,
+    pub call: String,
 }
 
 /// The rest of what it takes to launch a hook again. No row keeps it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Surroundings {
     /// The real one.
     pub shell: String,

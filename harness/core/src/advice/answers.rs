@@ -38,6 +38,18 @@ pub fn of_flaw(flaw: &AnswerFlaw, event: &str, client: &Profile) -> Diagnosis {
             format!("`{field}` stands inside `hookSpecificOutput`, where the client does not look"),
             "move it to the top level",
         ),
+        AnswerFlaw::OnlyAtTopLevel(field) => Diagnosis::new(
+            format!("{name} drops `{field}` inside `hookSpecificOutput` on {event}"),
+            format!("on {name}, give `{field}` at the top level of the answer"),
+        ),
+        AnswerFlaw::PlainContextIgnored => Diagnosis::new(
+            format!("{name} gives the model no plain output"),
+            format!("on {name}, print {}", client.context_answer(event, "…")),
+        ),
+        AnswerFlaw::PlainOutputRefuses => Diagnosis::new(
+            format!("{name} refuses the call when output on {event} is no JSON"),
+            "print nothing on stdout, or one JSON object; send other text to stderr",
+        ),
         AnswerFlaw::MisspeltField { written, meant } => Diagnosis::new(
             format!("the client has no field `{written}`"),
             format!("write `{meant}`"),
@@ -128,6 +140,12 @@ fn events_with(client: &Profile, roles: &[Role]) -> String {
 
 pub fn of_unseen(unseen: &Unseen, event: &str) -> Diagnosis {
     let output = match unseen {
+        Unseen::ReasonOnStderr => {
+            return Diagnosis::new(
+                "neither the user nor the model sees the reason on stderr",
+                "exit 0, and give the refusal with its reason in JSON",
+            );
+        }
         Unseen::PlainOutput => format!("plain output on {event}"),
         Unseen::SystemMessage => format!("a `systemMessage` on {event}"),
         Unseen::UnknownField(key) => format!("`{key}`, which is no field of an answer"),

@@ -329,6 +329,26 @@ fn of_defect(kind: &DefectKind) -> Diagnosis {
             r#"the entry has hooks and "strict": false, and the plugin has a manifest too"#,
             r#"remove "strict", or the manifest"#,
         ),
+        DefectKind::EmptyMatcher => Diagnosis::new(
+            "one empty `matcher` voids the whole file",
+            "leave the key out, which selects everything on every client",
+        ),
+        DefectKind::UnknownHookType(kind) => Diagnosis::new(
+            format!("one hook of type \"{kind}\" voids the whole file"),
+            "give this client a hooks file of its own, without that hook",
+        ),
+        DefectKind::PlainHttpGuard => Diagnosis::new(
+            "one `http` hook that decides on calls without https voids the whole file",
+            "use an https URL, or a command",
+        ),
+        DefectKind::TimeoutIsNoNumber => Diagnosis::new(
+            "one timeout that is no number voids the whole file",
+            "write it without quotes",
+        ),
+        DefectKind::NoCommand => Diagnosis::new(
+            "one hook with no command voids the whole file",
+            "give it a `command`, or remove it",
+        ),
         DefectKind::InvalidToml(error) => {
             Diagnosis::new(format!("it is not valid TOML: {error}"), "correct the TOML")
         }
@@ -356,6 +376,16 @@ fn of_unchecked(reason: &UncheckedReason, client: &str) -> Diagnosis {
         UncheckedReason::Module => Diagnosis::new(
             "a module's hooks are functions inside the client, which tenterhook cannot observe",
             "expect their effects in a scenario",
+        ),
+        UncheckedReason::RunsUnwitnessed => Diagnosis::new(
+            "an `exec` hook passes no shell and has no frames of its own, so nothing shows its run",
+            "expect its effects in a scenario",
+        ),
+        UncheckedReason::ShadowedBy(file) => Diagnosis::new(
+            format!("the client reads {file} in place of this file"),
+            format!(
+                "declare these hooks in {file} too, or name this file under the manifest's `hooks`"
+            ),
         ),
         UncheckedReason::ReplacedByListing(event) => Diagnosis::new(
             format!(

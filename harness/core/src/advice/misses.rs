@@ -246,7 +246,7 @@ fn of_cause(cause: &Cause, client: &Profile) -> Diagnosis {
         ),
         Cause::WrongForm => Diagnosis::new(
             "it printed the text in a form that does not reach the model",
-            "put it in `hookSpecificOutput.additionalContext`",
+            format!("put it in `{}`", client.context_field),
         ),
         Cause::NotForTheUser => Diagnosis::new(
             "it printed the text in a form that does not reach the user",

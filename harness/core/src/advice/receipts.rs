@@ -89,6 +89,10 @@ pub fn of_inability(inability: &Inability, client: &str) -> String {
         Inability::NoPluginSubagents => {
             format!("{client} takes no subagent definition from a plugin")
         }
+        Inability::NoFlagLayer => format!("{client} has no flag that disables a plugin"),
+        Inability::CannotHoldRows => {
+            format!("on {client} a guard table needs each guard to be a shell command")
+        }
         Inability::MissingPlugin(id) => {
             format!("the plugin depends on `{id}`, which no marketplace above its folder holds")
         }

@@ -20,6 +20,9 @@ pub struct RecordedLaunch<'a> {
     pub root: Option<&'a str>,
     /// The hook's stdin.
     pub raw: &'a str,
+    pub event: &'a str,
+    /// The id of the model's call that it is about, if it is about one.
+    pub call: &'a str,
 }
 
 impl RunSpec<'_> {
@@ -59,6 +62,5 @@ fn is_launch_of(launch: &RecordedLaunch<'_>, hook: &Declaration, matched_value: 
         return false;
     }
     let input = json::parse(launch.raw);
-    let input = HookInput(&input);
-    input.event() == hook.event && input.matched_value() == matched_value
+    launch.event == hook.event && HookInput(&input).matched_value() == matched_value
 }

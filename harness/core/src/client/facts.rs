@@ -27,6 +27,7 @@ impl<T> Cited<T> {
 pub struct FrameFacts {
     pub rejections: Rejections<FrameBreach>,
     pub troubles: Vec<Cited<ClientTrouble>>,
+    pub has_told_its_pid: bool,
     /// By process, its session ids. A cleared session or a subagent's thread adds one.
     pub sessions: Vec<Vec<String>>,
     /// The permission mode wherever the client names it, in the words that hooks get. It is empty
@@ -104,6 +105,8 @@ pub struct AnnouncedRun {
     pub exit: Option<i32>,
     /// Its stderr, or the client's account of it.
     pub said: String,
+    /// Where the frames stand for several hooks: the texts that the client took from their answers.
+    pub accepted: Vec<String>,
     /// From a client whose frames say which hook ran.
     pub name: Option<HookName>,
     pub duration_ms: Option<u64>,

@@ -54,6 +54,7 @@ pub fn check_identity(
     facts: &mut FrameFacts,
 ) {
     let known = known.into();
+    facts.has_told_its_pid |= of == Identity::Pid;
     if *said != known {
         facts.rejections.add(
             FrameBreach::OtherIdentity {

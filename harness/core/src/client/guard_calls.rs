@@ -12,10 +12,9 @@ use super::direct_runs::RecordedLaunch;
 use super::run_spec::RunSpec;
 use crate::format::guard::GuardedTool;
 use crate::hook::marker::ROW_CALL_PREFIX;
-use crate::hook::{Declaration, HookForm, HookInput, Role, matcher};
+use crate::hook::{Declaration, HookForm, Role, matcher};
 use crate::scenario::Action;
 use crate::scenario::file::Write;
-use crate::util::json;
 
 const SAMPLE_COMMAND: &str = "echo tenterhook-sample";
 /// These are outside the workspace, which a table leaves as it is.
@@ -95,10 +94,8 @@ impl RunSpec<'_> {
     ) -> Vec<u32> {
         let sample = tool.sample_call_id();
         let gating = launches.filter(|launch| {
-            let input = json::parse(launch.raw);
-            let input = HookInput(&input);
-            input.call() == sample
-                && self.role_of(input.event()) == Role::GatesTool
+            launch.call == sample
+                && self.role_of(launch.event) == Role::GatesTool
                 && self.is_awaited_guard(launch)
         });
         gating.map(|launch| launch.run).collect()

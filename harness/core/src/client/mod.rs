@@ -38,10 +38,10 @@ pub use observed::{are_filled_in, has_arguments_of, may_be_started_as};
 pub use op::{Call, Keep, Op, Phase, PhaseIndex, SETUP_PHASE, Turn, TurnKind};
 pub use planner::{Inability, Launch, Planner, harness_hooks, model_turn, probe_turn};
 pub use profile::{
-    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, McpFailure,
-    PackageInstaller, Places, Profile, Releases, TextFile, WrongPlace,
+    ClientSetup, Conventions, Dialect, Footprint, HarmlessCall, HookVariables, InputHabits,
+    McpFailure, PackageInstaller, Places, PlainManifest, Profile, Releases, TextFile, WrongPlace,
 };
 pub use run_spec::{BadInputs, Plugin, RunSpec};
 pub use seam::Client;
 pub use timeline::{ClientProcess, ProcessExit, ProcessIndex, Timeline};
-pub use wire::{Delay, Question, Transcript, Wire};
+pub use wire::{Delay, Framing, Question, Transcript, Wire};

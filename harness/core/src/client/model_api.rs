@@ -16,7 +16,12 @@ pub trait ModelApi: Sync {
     /// The field of a request's body that lists the messages.
     fn messages_field(&self) -> &'static str;
 
-    /// The response to a request with this body, as server-sent events. `serial` makes its ids new.
+    /// The media type of its responses.
+    fn content_type(&self) -> &'static str {
+        "text/event-stream"
+    }
+
+    /// The response to a request with this body. `serial` makes its ids new.
     fn respond(&self, say: Say<'_>, serial: usize, body: &str) -> String;
 
     /// The texts that a message shows the model, the stand-in's own words aside.

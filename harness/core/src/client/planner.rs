@@ -53,6 +53,11 @@ pub enum Inability {
     CannotFire(Occasion),
     HooksCannotAsk,
     NoPluginSubagents,
+    /// A step has `via = "flag"`.
+    NoFlagLayer,
+    /// A guard that cannot be fired directly must get its rows from the client, and the blocker
+    /// could not tell those from other calls.
+    CannotHoldRows,
     /// The subject depends on this plugin, which the run does not install.
     MissingPlugin(String),
     /// Each expectation is for some other client.

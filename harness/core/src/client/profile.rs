@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::manifest::{OverridingManifest, PluginDependency, PluginOption};
 use crate::format::build::{Build, SubjectKind};
@@ -13,7 +13,7 @@ use crate::format::journal::Schemas;
 use crate::format::layout::SCRATCH;
 use crate::hook::answer::{Answer, HookOutput};
 use crate::hook::declarations::{DEFAULT_HOOKS_FILE, Declarations};
-use crate::hook::{Declaration, EventTable, HookForm, matcher};
+use crate::hook::{Declaration, EventTable, HookForm, HookInput, matcher};
 use crate::scenario::{Action, Install};
 
 pub struct Profile {
@@ -28,9 +28,16 @@ pub struct Profile {
     pub hook_forms: &'static [HookForm],
     /// Whether it runs a hook only once the user has trusted it.
     pub asks_for_trust: bool,
+    /// Whether a hook can ask it not to wait.
+    pub has_async_hooks: bool,
     /// How it installs the packages of a plugin from a marketplace, in order of preference.
     pub package_installers: &'static [PackageInstaller],
     pub variables: HookVariables,
+    pub inputs: InputHabits,
+    /// Where an answer gives text for the model, with a dot before an inner field.
+    pub context_field: &'static str,
+    /// Whether it needs bash and the usual libraries even to run a probe.
+    pub needs_unix_tools: bool,
     pub dialect: &'static dyn Dialect,
     pub footprint: Footprint,
     /// Calls of the tools that no kind of step stands for, in order of preference. `check` fires a
@@ -42,6 +49,24 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// The id of the call that a hook's input is about. Where the client does not say, that is the
+    /// one that the stand-in model made last.
+    pub fn call_of<'a>(&self, input: HookInput<'a>, last_call: &'a str) -> &'a str {
+        if !self.inputs.names_the_call && !input.tool_input().is_null() {
+            last_call
+        } else {
+            input.call()
+        }
+    }
+
+    /// An answer that gives the model this text.
+    pub fn context_answer(&self, event: &str, text: &str) -> Value {
+        match self.context_field.split_once('.') {
+            Some((outer, inner)) => json!({ outer: { "hookEventName": event, inner: text } }),
+            None => json!({ self.context_field: text }),
+        }
+    }
+
     /// How it would install this build's packages, if at all.
     pub fn package_installer(&self, build: &Build) -> Option<&'static PackageInstaller> {
         let has = |path: &str| build.files.contains_key(path);
@@ -70,6 +95,8 @@ pub struct Releases {
 /// Where a client looks for things, relative to a plugin's or a project's folder.
 pub struct Conventions {
     pub manifests: &'static [&'static str],
+    /// A manifest whose name is so common that it marks a plugin only where it has hooks.
+    pub plain_manifest: Option<PlainManifest>,
     pub marketplaces: &'static [&'static str],
     /// The files in which a project declares hooks.
     pub project_files: &'static [&'static str],
@@ -78,6 +105,13 @@ pub struct Conventions {
     /// A user's own files in a project, which are never read.
     pub private_files: &'static [&'static str],
     pub wrong_places: &'static [WrongPlace],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PlainManifest {
+    pub path: &'static str,
+    /// Where its hooks may be, if it has no `hooks` key.
+    pub hooks_files: &'static [&'static str],
 }
 
 /// A file in which authors declare hooks by mistake.
@@ -111,6 +145,16 @@ pub struct HookVariables {
     pub plugin_root: &'static str,
     pub plugin_data: &'static str,
     pub project_dir: &'static str,
+}
+
+/// What a hook is sure to find in its input.
+pub struct InputHabits {
+    /// The id of the call, on an event that is about one.
+    pub names_the_call: bool,
+    /// The permission mode, on a prompt.
+    pub names_the_mode: bool,
+    /// The usual names of fields in a tool's input, each with the name that it has here instead.
+    pub renamed_fields: &'static [(&'static str, &'static str)],
 }
 
 /// What the client does by itself, and so is not held against a plugin.
@@ -150,13 +194,28 @@ pub trait Dialect: Sync {
     /// An absolute path as it stands in a hook's input, in a call of this tool.
     fn path_in_input(&self, tool: GuardedTool, path: &str) -> String;
 
+    /// The name of the event that gave a hook this input. It is empty if no event would.
+    fn event_of<'a>(&self, input: HookInput<'a>) -> &'a str {
+        input.named_event()
+    }
+
     /// `schemas` are those that [`Self::answer_schemas`] found in this run's client.
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer;
 
-    fn matcher_syntax(&self) -> matcher::Syntax;
+    fn matcher_syntax(&self, hook: &Declaration) -> matcher::Syntax;
+
+    /// Whether this hook's matcher can select a tool by this name, of those that the client has.
+    fn knows_tool_as(&self, _hook: &Declaration, _name: &str) -> bool {
+        true
+    }
 
     /// Whether it takes a failure of this hook for a refusal.
     fn blocks_on_failure(&self, hook: &Declaration) -> bool;
+
+    /// The same, where the hook runs out of time.
+    fn blocks_on_timeout(&self, hook: &Declaration) -> bool {
+        self.blocks_on_failure(hook)
+    }
 
     /// Whether it runs a hook of this form on the hook's event, given that it has both.
     fn runs_form_on_event(&self, _hook: &Declaration) -> bool {

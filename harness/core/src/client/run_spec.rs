@@ -15,7 +15,7 @@ use crate::format::layout::{
 };
 use crate::format::{Format, package};
 use crate::hook::declarations::Declarations;
-use crate::hook::{Declaration, Event, HookForm, Role, Trigger};
+use crate::hook::{Declaration, Event, HookForm, HookInput, Role, Trigger};
 use crate::scenario::{
     self, Act, Action, DATA_PREFIX, Expect, HOME_PREFIX, Install, Runtime, Scenario, Step,
     Variation,
@@ -209,6 +209,10 @@ impl RunSpec<'_> {
         self.client.events.get(name)
     }
 
+    pub fn event_of<'i>(&self, input: HookInput<'i>) -> &'i str {
+        self.client.dialect.event_of(input)
+    }
+
     pub fn role_of(&self, event: &str) -> Role {
         self.event(event).role
     }
@@ -216,6 +220,16 @@ impl RunSpec<'_> {
     pub fn has_hook_with_role(&self, role: Role) -> bool {
         self.all_hooks()
             .any(|hook| self.role_of(&hook.event) == role)
+    }
+
+    /// Whether each hook that the plugins can have on this event passes through the recorder.
+    pub fn records_every_hook_on(&self, event: &str) -> bool {
+        let mut hooks = self.all_hooks().filter(|hook| hook.event == event);
+        hooks.all(|hook| hook.form == HookForm::Shell)
+            && self
+                .declarations
+                .iter()
+                .all(|declared| declared.unchecked.is_empty())
     }
 
     pub fn has_hook_of_form(&self, form: HookForm) -> bool {
@@ -289,6 +303,7 @@ impl RunSpec<'_> {
     /// Probes of the synthetic plugin need a shell and nothing else.
     pub fn needs_no_tools(&self) -> bool {
         self.is_synthetic
+            && !self.client.needs_unix_tools
             && self.is_inline()
             && !self.uses_the_model()
             && self.scenario.file.setup.is_empty()

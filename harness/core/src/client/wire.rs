@@ -11,6 +11,10 @@ use super::op::Turn;
 /// The guest sends the frames that this makes, and feeds it those that come back. The gate feeds
 /// another the journal's frames, and so learns which frames the guest should have sent.
 pub trait Wire {
+    fn framing(&self) -> Framing {
+        Framing::Lines
+    }
+
     /// The frame for an `Op::Control`.
     fn control(&mut self, name: &str, params: &Value) -> Value;
 
@@ -18,6 +22,11 @@ pub trait Wire {
     fn prompt(&mut self, turn: &Turn) -> Value;
 
     fn hear(&mut self, frame: &Value);
+
+    /// Whether the frame is left out of the journal, unheard: it is empty, or repeats other rows.
+    fn is_noise(&self, _frame: &Value) -> bool {
+        false
+    }
 
     /// Takes a line of the client's stderr, and says whether it belongs in the journal.
     fn hear_log(&mut self, line: &str) -> bool;
@@ -42,6 +51,14 @@ pub trait Wire {
     fn transcript(&self) -> Transcript;
 }
 
+/// How one frame is told from the next, in both directions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    Lines,
+    /// Each follows a `Content-Length` header and a blank line.
+    ContentLength,
+}
+
 /// Something that the client waits on its user for, such as approval for a call.
 pub struct Question {
     /// The frame that answers it.
@@ -62,4 +79,6 @@ pub struct Transcript {
     pub path: String,
     /// A text that the file holds once the current prompt is in it.
     pub prompt_sign: String,
+    /// How the name ends of the field by which a call's result refers to the call.
+    pub call_field: &'static str,
 }

@@ -5,6 +5,7 @@
 
 mod claude_code;
 mod codex;
+mod copilot;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +27,10 @@ const FOLDERS: &[Folder] = &[
     Folder {
         client: &codex::Codex,
         controls: codex::CONTROLS,
+    },
+    Folder {
+        client: &copilot::Copilot,
+        controls: copilot::CONTROLS,
     },
 ];
 

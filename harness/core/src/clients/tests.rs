@@ -11,7 +11,7 @@ fn tables() -> impl Iterator<Item = &'static EventTable> {
 
 #[test]
 fn each_client_is_found_by_its_name() {
-    assert_eq!(names(), ["claude-code", "codex"]);
+    assert_eq!(names(), ["claude-code", "codex", "copilot"]);
     assert_eq!(default().profile().name, "claude-code");
     assert_eq!(named("codex").unwrap().profile().name, "codex");
     assert!(named("Codex").is_none());

@@ -250,10 +250,17 @@ impl Forgery<'_> {
 pub struct ForgedAnswer<'a> {
     exit: i32,
     stdout: &'a str,
-    stderr: &'a str,
+    pub stderr: &'a str,
 }
 
 impl<'a> ForgedAnswer<'a> {
+    /// Some clients take a guard's bare exit 1 for its refusal, so this one shows its stack.
+    pub const CRASH: Self = Self {
+        exit: 1,
+        stdout: "",
+        stderr: "Traceback (most recent call last):\nValueError: it broke\n",
+    };
+
     /// It exits 0.
     pub fn success(stdout: &'a str) -> Self {
         Self {

@@ -14,6 +14,7 @@ use crate::client::{Op, RecordedLaunch};
 use crate::format::journal::{Entry, HookEnd, RowIndex};
 use crate::format::observation::Origin;
 use crate::format::trial::{FileEnd, Target};
+use crate::hook::HookInput;
 use crate::hook::answer::Answer;
 use crate::rules::Rejections;
 
@@ -123,7 +124,7 @@ fn trees_by_row<'a>(
 
 fn recorded_launches<'a>(facts: &Facts<'a>) -> Vec<RecordedLaunch<'a>> {
     let mut launches = Vec::new();
-    for (_, entry) in facts.timeline.entries() {
+    for (row, entry) in facts.timeline.entries() {
         if let Entry::HookStart {
             run,
             command,
@@ -136,6 +137,8 @@ fn recorded_launches<'a>(facts: &Facts<'a>) -> Vec<RecordedLaunch<'a>> {
                 command,
                 root: root.as_deref(),
                 raw,
+                event: facts.spec.event_of(HookInput(facts.timeline.json(row))),
+                call: facts.call_at(row),
             });
         }
     }

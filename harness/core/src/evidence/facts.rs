@@ -57,6 +57,20 @@ impl<'a> Facts<'a> {
         inputs
     }
 
+    /// The id of the call that the hook's input in this row is about.
+    pub(super) fn call_at(&self, row: RowIndex) -> &'a str {
+        let requests = self.requests_in(self.timeline.phase_of[row]).iter();
+        let mut earlier = requests.rev().filter(|view| view.row < row);
+        let last_call = earlier.find_map(|view| match &view.request.reply {
+            Reply::Call(id) => Some(id.as_str()),
+            Reply::Done | Reply::Judgement { .. } | Reply::CutOff => None,
+        });
+        let input = HookInput(self.timeline.json(row));
+        self.spec
+            .client
+            .call_of(input, last_call.unwrap_or_default())
+    }
+
     /// Why the guest could not observe a run that it would have.
     pub fn hindrance(&self) -> Option<Hindrance> {
         for (_, entry) in self.timeline.entries_of(SETUP_PHASE) {
@@ -267,7 +281,7 @@ impl<'a> Facts<'a> {
         };
         turn.calls
             .iter()
-            .any(|call| call.is_supporting && run.input.is_for_call(&call.id))
+            .any(|call| call.is_supporting && run.call == call.id)
     }
 }
 

@@ -142,7 +142,7 @@ impl TableFacts<'_> {
     /// Whether each hook that answered the row said the very same on the harmless call.
     fn is_faithful(&self, facts: &Facts<'_>, echo: &Echo) -> bool {
         let runs = facts.runs_in(echo.phase).iter();
-        let mut repeated = runs.filter(|run| run.input.call().starts_with(ECHO_CALL_PREFIX));
+        let mut repeated = runs.filter(|run| run.call.starts_with(ECHO_CALL_PREFIX));
         repeated.all(|again| {
             let mut originals = self.rows[&echo.guard_row].runs.iter();
             let original = originals.find(|run| is_same_hook(run, again));

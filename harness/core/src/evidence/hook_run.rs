@@ -30,6 +30,8 @@ pub struct HookRun<'a> {
     /// The label of the marker that it left: a build's name, or the blocker's.
     pub marker: Option<&'a str>,
     pub input: HookInput<'a>,
+    /// The id of the model's call that the input is about, if it is about one.
+    pub call: &'a str,
     pub stdout: Arc<str>,
     pub stderr: Arc<str>,
     pub exit: Option<i32>,

@@ -61,7 +61,8 @@ fn modes_given<'f>(facts: &'f Facts<'_>) -> Vec<Cited<&'f str>> {
     }
     for input in facts.hook_inputs() {
         let mode = input.fact.permission_mode();
-        let must_give_it = facts.spec.role_of(input.fact.event()) == Role::GatesPrompt;
+        let must_give_it = facts.spec.client.inputs.names_the_mode
+            && facts.spec.role_of(facts.spec.event_of(input.fact)) == Role::GatesPrompt;
         if mode.is_some() || must_give_it {
             modes.push(Cited::new(input.row, mode.unwrap_or_default()));
         }

@@ -37,6 +37,8 @@ pub const SUBFOLDER: &str = "sub";
 /// This variable names another, which the client sets for hooks. The recorder uses it to tell a
 /// hook from any other use of the shell.
 pub const HOOK_SIGN: &str = "TENTERHOOK_HOOK_SIGN";
+/// For a client that drops plain output, this variable names the field for a marker's words.
+pub const MARKER_FIELD: &str = "TENTERHOOK_MARKER_FIELD";
 /// How the names begin of the files that `check`'s own steps make or need, so that none is taken
 /// for a plugin's leftover.
 pub const SAMPLE_PREFIX: &str = "tenterhook-";

@@ -16,6 +16,8 @@ pub struct Declaration {
     pub event_line: usize,
     pub matcher_line: usize,
     pub event: String,
+    /// The same as the file spells it, which differs where a client has two names for one event.
+    pub written_event: String,
     pub matcher: String,
     pub form: HookForm,
     /// The command with its arguments, or the URL, prompt or tool.

@@ -141,6 +141,8 @@ pub enum MatcherTarget {
 pub enum Announced {
     Always,
     UnlessAsync,
+    /// One pair of frames stands for all the hooks that the event fired, and names none.
+    AllAtOnce,
     Never,
 }
 
@@ -151,7 +153,7 @@ pub struct Capabilities {
     pub plain_is_context: bool,
     /// Plain stdout is the answer itself, such as a path.
     pub plain_is_data: bool,
-    /// `hookSpecificOutput.additionalContext` reaches the model.
+    /// Text in the profile's `context_field` reaches the model.
     pub context: bool,
     /// Exit 2 refuses.
     pub exit_2: bool,
@@ -229,7 +231,7 @@ impl Event {
     /// Whether a hook on this event must show in the frames.
     pub fn is_announced(&self, is_async: bool) -> bool {
         match self.announced {
-            Announced::Always => true,
+            Announced::Always | Announced::AllAtOnce => true,
             Announced::UnlessAsync => !is_async,
             Announced::Never => false,
         }

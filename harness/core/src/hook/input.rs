@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::util::json::Lenient;
 
-/// A hook's input. A field that is missing reads as empty.
+/// A hook's input. A field that is missing reads as empty, and some are spelt in two ways.
 #[derive(Clone, Copy, Debug)]
 pub struct HookInput<'a>(pub &'a Value);
 
@@ -16,12 +16,15 @@ impl<'a> HookInput<'a> {
         !self.0.is_null()
     }
 
-    pub fn event(self) -> &'a str {
+    /// Not every client names it. `Dialect::event_of` can always tell.
+    pub fn named_event(self) -> &'a str {
         self.0["hook_event_name"].text()
     }
 
     pub fn session(self) -> Option<&'a str> {
-        self.0["session_id"].as_str()
+        self.0["session_id"]
+            .as_str()
+            .or(self.0["sessionId"].as_str())
     }
 
     pub fn cwd(self) -> &'a str {
@@ -38,7 +41,13 @@ impl<'a> HookInput<'a> {
     }
 
     pub fn tool_input(self) -> &'a Value {
-        &self.0["tool_input"]
+        &self.0[self.tool_input_field()]
+    }
+
+    pub fn tool_input_field(self) -> &'static str {
+        let mut others = ["toolArgs", "toolInput"].into_iter();
+        let other = others.find(|field| self.0.get(field).is_some());
+        other.unwrap_or("tool_input")
     }
 
     /// The value at a path such as `tool_input.command`. The empty path is the whole input.
@@ -51,12 +60,7 @@ impl<'a> HookInput<'a> {
         self.0["tool_use_id"] == id
     }
 
-    /// Whether it is for a call made within this one, such as a patch in a shell command.
-    pub fn is_within_call(self, id: &str) -> bool {
-        self.0["parent_tool_use_id"] == id
-    }
-
-    /// The id of the model's call that it is for, or is within.
+    /// The id of the model's call that it is for, or is within, as a patch is in a shell command.
     pub fn call(self) -> &'a str {
         let parent = self.0["parent_tool_use_id"].as_str();
         parent.unwrap_or(self.0["tool_use_id"].text())
@@ -66,10 +70,12 @@ impl<'a> HookInput<'a> {
     pub fn matched_value(self) -> &'a str {
         let fields = [
             "tool_name",
+            "toolName",
             "source",
             "trigger",
             "notification_type",
             "agent_type",
+            "agentType",
             "command_name",
             "reason",
             "mcp_server_name",

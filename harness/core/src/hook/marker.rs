@@ -37,25 +37,27 @@ pub fn has_words(text: &str) -> bool {
 /// The words for this input. The blocker has none unless it is stopping a probe or a row.
 pub fn words(label: &str, input: HookInput<'_>) -> Option<String> {
     if input.prompt().starts_with(PROBE_PREFIX) {
-        return Some(words_for(label, input.event(), input.prompt()));
+        return Some(words_for(label, input.named_event(), input.prompt()));
     }
     if label == BLOCKER && !input.call().starts_with(ROW_CALL_PREFIX) {
         return None;
     }
     Some(words_for(
         label,
-        input.event(),
+        input.named_event(),
         input.session().unwrap_or_default(),
     ))
 }
 
-/// All that the hook prints. The blocker wraps its words in a refusal.
-pub fn stdout(label: &str, input: HookInput<'_>) -> String {
-    match words(label, input) {
-        Some(reason) if label == BLOCKER => {
+/// All that the hook prints. The blocker wraps its words in a refusal, and another hook in the
+/// `field` of a JSON object, if it is given one.
+pub fn stdout(label: &str, input: HookInput<'_>, field: Option<&str>) -> String {
+    match (words(label, input), field) {
+        (Some(reason), _) if label == BLOCKER => {
             format!("{}\n", json!({ "decision": "block", "reason": reason }))
         }
-        Some(words) => format!("{words}\n"),
-        None => String::new(),
+        (Some(words), Some(field)) => format!("{}\n", json!({ field: words })),
+        (Some(words), None) => format!("{words}\n"),
+        (None, _) => String::new(),
     }
 }

@@ -11,6 +11,10 @@ pub struct Syntax {
     /// A list may be joined by commas and hold spaces, as in `Edit, Write`.
     pub has_loose_lists: bool,
     pub has_look_around: bool,
+    /// A `*` by itself selects everything, though it is no regular expression.
+    pub has_star: bool,
+    /// An expression may match a part of the value.
+    pub matches_parts: bool,
 }
 
 pub fn selects_all(matcher: &str) -> bool {
@@ -46,6 +50,8 @@ impl Syntax {
     pub const WIDEST: Self = Self {
         has_loose_lists: true,
         has_look_around: true,
+        has_star: true,
+        matches_parts: true,
     };
 
     pub fn selects_any(
@@ -55,16 +61,25 @@ impl Syntax {
     ) -> bool {
         let mut values = values.into_iter();
         if selects_all(matcher) {
-            return values.next().is_some();
+            return !self.lacks_star_for(matcher) && values.next().is_some();
         }
         if let Some(names) = self.exact_names(matcher) {
             return values.any(|value| names.contains(&value.as_ref()));
         }
-        match Regex::new(matcher) {
+        let expression = if self.matches_parts {
+            Regex::new(matcher)
+        } else {
+            Regex::new(&format!("^(?:{matcher})$"))
+        };
+        match expression {
             Ok(pattern) => values.any(|value| pattern.is_match(value.as_ref())),
             // This engine has no look-around, so such a matcher may select anything.
             Err(_) => self.has_look_around && looks_around(matcher) && values.next().is_some(),
         }
+    }
+
+    pub fn lacks_star_for(self, matcher: &str) -> bool {
+        matcher == "*" && !self.has_star
     }
 
     /// The names in a matcher that is a plain list, which clients compare exactly.

@@ -25,6 +25,7 @@ const HOOKS_FILE: &str = "\u{feff}{\"hooks\": {\r\n\
 
 fn answer(event: &str, exit: i32, stdout: &str) -> Answer {
     let output = HookOutput {
+        input: crate::hook::HookInput::UNOBSERVED,
         event,
         exit,
         stdout,

@@ -23,8 +23,10 @@ pub fn phases(spec: &RunSpec<'_>, planner: &mut dyn Planner) -> Result<Vec<Phase
         let rows = Vec::from_iter((0..all.len()).filter(|&row| all[row].tool == tool));
         if spec.fires_rows_directly(tool) {
             phases.extend(fired_directly(planner, tool, &rows)?);
-        } else {
+        } else if spec.client.inputs.names_the_call {
             phases.extend(given_to_client(spec, planner, tool, &rows)?);
+        } else {
+            return Err(Inability::CannotHoldRows);
         }
     }
     Ok(phases)

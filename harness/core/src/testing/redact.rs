@@ -134,9 +134,14 @@ impl Redactor {
     fn redact_part(&mut self, mut part: Value) -> String {
         // Of a list of tools, only the plugin's own stay.
         if let Value::Array(items) = &mut part
-            && items.iter().any(|item| item["name"].is_string())
+            && items
+                .iter()
+                .any(|item| item["name"].is_string() || item["function"].is_object())
         {
-            items.retain(|tool| tool["name"].text().starts_with("mcp__"));
+            items.retain(|tool| {
+                tool["name"].text().starts_with("mcp__")
+                    || tool["function"]["name"].text().contains('-')
+            });
         }
         self.own.redact_json(&mut part);
         let mut raw = part.to_string();

@@ -28,6 +28,7 @@ fn denial(reason: &str) -> String {
 
 fn answer(client: &str, event: &str, exit: i32, stdout: &str) -> Answer {
     let output = HookOutput {
+        input: crate::hook::HookInput::UNOBSERVED,
         event,
         exit,
         stdout,

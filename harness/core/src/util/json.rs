@@ -53,6 +53,12 @@ impl Lenient for Value {
     }
 }
 
+/// The value's text, unless it is blank or no text.
+pub fn filled_text(value: &Value) -> Option<String> {
+    let text = value.text();
+    (!text.trim().is_empty()).then(|| text.into())
+}
+
 /// The value, or null where the text is not JSON.
 pub fn parse(text: &str) -> Value {
     serde_json::from_str(without_bom(text)).unwrap_or_default()

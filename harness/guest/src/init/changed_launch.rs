@@ -33,8 +33,9 @@ pub fn changed(
             launch.raw = with_text(&launch.raw, &format!("{PLACEHOLDER}{}", filler(*bytes)));
         }
         Some(Change::Fields(fields)) => {
+            let field = HookInput(&input).tool_input_field();
             let mut input = json::parse(&launch.raw);
-            if let Some(Value::Object(call)) = input.get_mut("tool_input") {
+            if let Some(Value::Object(call)) = input.get_mut(field) {
                 call.extend(fields.clone());
             }
             launch.raw = format!("{input}\n");
@@ -45,7 +46,7 @@ pub fn changed(
         }
         Some(Change::Compaction) => {
             let input = HookInput(&input);
-            let event = events.get(input.event());
+            let event = events.get(&launch.event);
             let source = event
                 .matched_value_on(Trigger::Compaction)
                 .unwrap_or_default();
@@ -71,19 +72,19 @@ fn move_to_subfolder(launch: &mut HookStart, cwd: &str) {
     let subfolder = format!("{cwd}/{SUBFOLDER}");
     let field = |folder| format!("\"cwd\":{}", quoted(folder));
     launch.raw = launch.raw.replace(&field(cwd), &field(&subfolder));
-    launch.surroundings.environment.remove("PWD");
-    launch.surroundings.folder = subfolder;
+    // Some clients run a plugin's hooks in its own folder, wherever the session is.
+    if launch.surroundings.folder == cwd {
+        launch.surroundings.environment.remove("PWD");
+        launch.surroundings.folder = subfolder;
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
-
     use serde_json::json;
     use tenterhook_core::clients;
 
     use super::*;
-    use crate::hook_socket::Surroundings;
 
     fn input_under(change: Change) -> Value {
         let input = json!({
@@ -95,15 +96,9 @@ mod tests {
             "tool_input": { "command": format!("echo {PLACEHOLDER}") },
         });
         let launch = HookStart {
-            pid: 0,
-            command: String::new(),
-            root: None,
             raw: input.to_string(),
-            surroundings: Surroundings {
-                shell: String::new(),
-                environment: BTreeMap::new(),
-                folder: "/project".into(),
-            },
+            event: "SessionStart".into(),
+            ..HookStart::default()
         };
         let events = clients::ALL[0].profile().events;
         json::parse(&changed(launch, Some(&change), 7, events).raw)

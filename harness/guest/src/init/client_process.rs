@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tenterhook_core::client::Wire;
+use tenterhook_core::client::{Framing, Wire};
 use tenterhook_core::format::journal::{Direction, Entry};
 use tenterhook_core::format::layout::KEPT_OUTPUT_BYTES;
 use tenterhook_core::util::json;
@@ -79,10 +79,13 @@ impl RunningClient {
 
     pub fn send(&mut self, frame: &Value, journal: &mut Journal) -> io::Result<()> {
         let raw = frame.to_string();
-        let line = format!("{raw}\n");
+        let framed = match self.wire.framing() {
+            Framing::Lines => format!("{raw}\n"),
+            Framing::ContentLength => format!("Content-Length: {}\r\n\r\n{raw}", raw.len()),
+        };
         journal.add(self.frame_entry(Direction::ToClient, raw))?;
         match &mut self.sockets.stdin {
-            Some(stdin) => stdin.write_all(line.as_bytes()),
+            Some(stdin) => stdin.write_all(framed.as_bytes()),
             None => Ok(()),
         }
     }
@@ -111,8 +114,15 @@ impl RunningClient {
                 journal.add(Entry::Log { process, raw })?;
             }
         }
-        for mut raw in self.sockets.stdout.take_lines() {
+        let frames = match self.wire.framing() {
+            Framing::Lines => self.sockets.stdout.take_lines(),
+            Framing::ContentLength => self.sockets.stdout.take_bodies(),
+        };
+        for mut raw in frames {
             let mut frame = json::parse_frame(&raw);
+            if self.wire.is_noise(&frame) {
+                continue;
+            }
             if raw.len() > MAX_WHOLE_FRAME_BYTES {
                 self.wire.abridge(&mut frame);
                 raw = frame.to_string();

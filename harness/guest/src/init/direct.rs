@@ -65,6 +65,8 @@ pub fn as_recorded(launches: &[HookStart]) -> impl Iterator<Item = RecordedLaunc
             command: &launch.command,
             root: launch.root.as_deref(),
             raw: &launch.raw,
+            event: &launch.event,
+            call: &launch.call,
         })
 }
 

@@ -39,9 +39,9 @@ impl Echo {
 fn repeats(start: &HookStart, on_sample: &HookStart) -> bool {
     let inputs = [&start.raw, &on_sample.raw].map(|raw| json::parse(raw));
     let [now, then] = inputs.each_ref().map(HookInput);
-    now.call().starts_with(ECHO_CALL_PREFIX)
+    start.call.starts_with(ECHO_CALL_PREFIX)
         && (&start.command, &start.root) == (&on_sample.command, &on_sample.root)
-        && (now.event(), now.matched_value()) == (then.event(), then.matched_value())
+        && (&start.event, now.matched_value()) == (&on_sample.event, then.matched_value())
 }
 
 fn quoted(text: &str) -> String {

@@ -128,7 +128,10 @@ impl<'a> EventLoop<'a> {
         }
         // Before the hooks, so that what a hook was refused comes before that hook's end.
         was_busy |= self.registry.serve(self.journal)?;
-        was_busy |= self.hooks.serve(self.observer.as_mut(), self.journal)?;
+        let last_call = self.server.last_call();
+        was_busy |= self
+            .hooks
+            .serve(last_call, self.observer.as_mut(), self.journal)?;
         let wire = self.client.as_ref().map(|client| &*client.wire);
         was_busy |= self
             .server

@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tenterhook_core::client::RunSpec;
-use tenterhook_core::format::clue::{Clue, ClueKind};
+use tenterhook_core::format::clue::ClueKind;
 use tenterhook_core::format::journal::{Entry, HookEnd};
 use tenterhook_core::format::observation::TreeNumber;
+use tenterhook_core::hook::HookInput;
+use tenterhook_core::util::json;
 
 use super::echo::Echo;
 use super::inbox::Inbox;
@@ -77,9 +79,10 @@ impl<'a> HookListener<'a> {
             .chain([self.listener.as_fd()])
     }
 
-    /// Says whether anything had arrived.
+    /// Says whether anything had arrived. `last_call` is the id of the stand-in model's.
     pub fn serve(
         &mut self,
+        last_call: &str,
         observer: Option<&mut Observer<'a>>,
         journal: &mut Journal,
     ) -> io::Result<bool> {
@@ -90,7 +93,8 @@ impl<'a> HookListener<'a> {
             });
         }
         let mut scribe = Scribe {
-            clues: self.watchdog.spec.inputs.clues(),
+            spec: self.watchdog.spec,
+            last_call,
             launches: &mut self.launches,
             echo: &self.echo,
             measures_own_time: self.measures_own_time,
@@ -123,7 +127,8 @@ impl Connection {
                 Message::Marker { build, raw } => {
                     scribe.journal.add(Entry::Marker { build, raw })?
                 }
-                Message::Start(start) => {
+                Message::Start(mut start) => {
+                    scribe.name_its_cause(&mut start);
                     reply = scribe.echo.prepare(&start, scribe.launches)?;
                     self.run = Some(scribe.start(start)?);
                 }
@@ -143,7 +148,8 @@ impl Connection {
 
 /// Writes the rows of recorded runs.
 struct Scribe<'a, 'b> {
-    clues: &'a [Clue],
+    spec: &'a RunSpec<'a>,
+    last_call: &'b str,
     launches: &'b mut Vec<HookStart>,
     echo: &'b Echo,
     measures_own_time: bool,
@@ -152,6 +158,13 @@ struct Scribe<'a, 'b> {
 }
 
 impl Scribe<'_, '_> {
+    fn name_its_cause(&self, start: &mut HookStart) {
+        let input = json::parse(&start.raw);
+        let input = HookInput(&input);
+        start.event = self.spec.event_of(input).into();
+        start.call = self.spec.client.call_of(input, self.last_call).into();
+    }
+
     fn start(&mut self, start: HookStart) -> io::Result<OpenRun> {
         self.launches.push(start.clone());
         let number = self.launches.len() as u32;
@@ -209,7 +222,7 @@ impl Scribe<'_, '_> {
             return Vec::new();
         };
         let mut names = BTreeSet::new();
-        for clue in self.clues {
+        for clue in self.spec.inputs.clues() {
             let is_set = launch.surroundings.environment.contains_key(&clue.name);
             if matches!(clue.kind, ClueKind::Variable { .. }) && !is_set {
                 names.insert(clue.name.clone());

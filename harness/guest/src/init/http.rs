@@ -112,10 +112,10 @@ impl Response {
         }
     }
 
-    pub fn event_stream(body: String) -> Self {
+    pub fn success(content_type: &'static str, body: String) -> Self {
         Self {
             status: 200,
-            content_type: "text/event-stream",
+            content_type,
             body,
         }
     }

@@ -8,6 +8,7 @@ use rustix::net::{RecvFlags, recv};
 
 /// The longest request or message, and the longest frame that is journalled.
 pub const MAX_KEPT_MIB: usize = 16;
+const MAX_HEADERS: usize = 4;
 const READ_BYTES: usize = 1 << 16;
 
 pub struct Inbox<Socket> {
@@ -84,6 +85,24 @@ impl<Socket: AsFd> Inbox<Socket> {
         lines
     }
 
+    /// Takes every whole body that follows a `Content-Length` header and, at the end of the stream,
+    /// what is left.
+    pub fn take_bodies(&mut self) -> Vec<String> {
+        let mut bodies = Vec::new();
+        let mut rest = self.pending.as_slice();
+        while let Some((body, after)) = split_body(rest) {
+            bodies.push(String::from_utf8_lossy(body).into_owned());
+            rest = after;
+        }
+        if self.is_closed && !rest.is_empty() {
+            bodies.push(String::from_utf8_lossy(rest).into_owned());
+            rest = &[];
+        }
+        let taken = self.pending.len() - rest.len();
+        self.pending.drain(..taken);
+        bodies
+    }
+
     fn length_of_whole_lines(&self) -> usize {
         if self.is_closed {
             return self.pending.len();
@@ -94,6 +113,21 @@ impl<Socket: AsFd> Inbox<Socket> {
             None => 0,
         }
     }
+}
+
+/// The first body and what follows it, once all of it is there.
+fn split_body(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+    let httparse::Status::Complete((start, headers)) =
+        httparse::parse_headers(bytes, &mut headers).ok()?
+    else {
+        return None;
+    };
+    let header = headers
+        .iter()
+        .find(|header| header.name.eq_ignore_ascii_case("content-length"))?;
+    let length = str::from_utf8(header.value).ok()?.parse().ok()?;
+    bytes[start..].split_at_checked(length)
 }
 
 pub fn too_long(limit_mib: usize) -> io::Error {
@@ -112,6 +146,23 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded(100))]
+
+        #[test]
+        fn bodies_are_the_same_however_the_bytes_are_split(
+            texts in prop::collection::vec("[aé\n\r:]{0,12}", 0..4),
+            chunk_size in 1..30usize,
+        ) {
+            let framed = texts.iter().map(|text| format!("Content-Length: {}\r\n\r\n{text}", text.len()));
+            let (mut writer, reader) = UnixStream::pair().unwrap();
+            let mut inbox = Inbox::new(reader);
+            let mut bodies = Vec::new();
+            for chunk in String::from_iter(framed).as_bytes().chunks(chunk_size) {
+                writer.write_all(chunk).unwrap();
+                inbox.fill().unwrap();
+                bodies.extend(inbox.take_bodies());
+            }
+            prop_assert_eq!(bodies, texts);
+        }
 
         #[test]
         fn lines_are_the_same_however_the_bytes_are_split(

@@ -81,6 +81,10 @@ impl<'a> Server<'a> {
         self.stand_in.begin_turn(turn, wire);
     }
 
+    pub fn last_call(&self) -> &'a str {
+        self.stand_in.last_call()
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         let listeners = self.listeners.iter().map(AsFd::as_fd);
         let connections = self.connections.iter();

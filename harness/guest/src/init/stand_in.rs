@@ -59,6 +59,12 @@ impl<'a> StandIn<'a> {
         self.has_backdated = false;
     }
 
+    /// The id of the last call that it made in this step, or nothing.
+    pub fn last_call(&self) -> &'a str {
+        let call = self.script.as_ref().and_then(|script| script.last_call);
+        call.map_or("", |call| &call.id)
+    }
+
     /// None if the step does not account for such a request.
     pub fn answer(
         &mut self,
@@ -96,7 +102,8 @@ impl<'a> StandIn<'a> {
         self.responses += 1;
         Ok(Some(match say {
             Some(say) => {
-                Response::event_stream(self.api.respond(say, self.responses, &request.body))
+                let body = self.api.respond(say, self.responses, &request.body);
+                Response::success(self.api.content_type(), body)
             }
             None => Response::refusal(),
         }))
@@ -129,8 +136,7 @@ impl<'a> StandIn<'a> {
             && !is_typed_command
         {
             let newest = match script.last_call {
-                // A call's result refers to it in a field whose name ends like this.
-                Some(call) => format!("_id\":\"{}\"", call.id),
+                Some(call) => format!("{}\":\"{}\"", file.call_field, call.id),
                 None => file.prompt_sign,
             };
             transcript::wait_for_text(&file.path, start, &newest, journal)?;

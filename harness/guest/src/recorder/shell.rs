@@ -111,14 +111,14 @@ fn childrens_processor_ms() -> u64 {
         .sum()
 }
 
-/// Reports nothing if the input names no event, since the command is then no hook after all.
+/// Reports nothing if the input names no session, since the command is then no hook after all.
 fn report_start(
     shell: &Command,
     command: String,
     input: &[u8],
 ) -> io::Result<Option<(Link, Reply)>> {
     let raw = String::from_utf8_lossy(input).into_owned();
-    if HookInput(&json::parse(&raw)).event().is_empty() {
+    if HookInput(&json::parse(&raw)).session().is_none() {
         return Ok(None);
     }
     let root_variable = fs::read_to_string(ROOT_VARIABLE)?;
@@ -129,6 +129,7 @@ fn report_start(
         root: env::var(root_variable).ok(),
         raw,
         surroundings: surroundings(shell),
+        ..HookStart::default()
     }))?;
     Ok(Some((link, reply)))
 }

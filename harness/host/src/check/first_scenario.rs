@@ -199,9 +199,11 @@ fn expectation(step: &StepSummary, runs: &[&RunSummary], quoting: Quoting) -> Ex
 /// The context in a hook's output, which may be JSON or plain text.
 fn context_in(stdout: &str) -> String {
     let answer = json::parse(stdout);
-    let context = answer["hookSpecificOutput"]["additionalContext"].text();
-    if !context.is_empty() {
-        return context.to_owned();
+    for level in [&answer["hookSpecificOutput"], &answer] {
+        let context = level["additionalContext"].text();
+        if !context.is_empty() {
+            return context.to_owned();
+        }
     }
     // The report keeps only the start of a long answer, which is then no longer JSON.
     let text = match stdout.split_once("\"additionalContext\"") {

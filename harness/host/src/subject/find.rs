@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use ignore::WalkBuilder;
 use serde_json::Value;
-use tenterhook_core::client::WrongPlace;
+use tenterhook_core::client::{PlainManifest, WrongPlace};
 use tenterhook_core::clients;
 use tenterhook_core::format::build::{Listing, SubjectKind};
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
@@ -26,6 +26,7 @@ const MAX_MARKETPLACE_BYTES: u64 = 64 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Conventions {
     pub manifests: Vec<&'static str>,
+    pub plain_manifests: Vec<PlainManifest>,
     pub marketplaces: Vec<&'static str>,
     pub project_files: Vec<&'static str>,
     pub project_extras: Vec<&'static str>,
@@ -40,6 +41,7 @@ impl Conventions {
         for client in clients::ALL {
             let own = &client.profile().conventions;
             all.manifests.extend(own.manifests);
+            all.plain_manifests.extend(own.plain_manifest);
             all.marketplaces.extend(own.marketplaces);
             all.project_files.extend(own.project_files);
             all.project_extras.extend(own.project_extras);
@@ -123,7 +125,18 @@ pub fn all(folder: &Path, conventions: &Conventions) -> Result<Search> {
 fn is_plainly_a_plugin(real_folder: &Path, conventions: &Conventions) -> bool {
     has_any(real_folder, &conventions.manifests)
         || has_any(real_folder, &[DEFAULT_HOOKS_FILE])
+        || has_plain_manifest_with_hooks(real_folder, conventions)
         || listing_with_code(real_folder, conventions).is_some()
+}
+
+fn has_plain_manifest_with_hooks(folder: &Path, conventions: &Conventions) -> bool {
+    conventions.plain_manifests.iter().any(|plain| {
+        let Some(text) = text_within(folder, &folder.join(plain.path), MAX_MARKETPLACE_BYTES)
+        else {
+            return false;
+        };
+        has_any(folder, plain.hooks_files) || !json::parse(&text)["hooks"].is_null()
+    })
 }
 
 /// The plugins in a folder's subfolders that are not among those found. What git ignores is skipped.

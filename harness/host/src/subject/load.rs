@@ -260,9 +260,14 @@ fn extra_texts(
         texts: build.texts.clone(),
         ..Build::default()
     };
-    for path in &conventions.project_extras {
-        if let Some(text) = folder.text(path, MAX_TEXT_BYTES) {
-            trial.texts.insert(path.to_string(), text);
+    for extra in &conventions.project_extras {
+        let prefix = format!("{extra}/");
+        let inner = build.files.keys().map(String::as_str);
+        let inner = inner.filter(|path| path.starts_with(&prefix) && path.ends_with(".json"));
+        for path in inner.chain([*extra]) {
+            if let Some(text) = folder.text(path, MAX_TEXT_BYTES) {
+                trial.texts.insert(path.into(), text);
+            }
         }
     }
     for path in markdown_paths(folder, &build.files) {
@@ -376,6 +381,10 @@ impl Folder {
             .iter()
             .chain(&conventions.project_files);
         wanted.extend(usual.map(ToString::to_string));
+        for plain in &conventions.plain_manifests {
+            wanted.push(plain.path.into());
+            wanted.extend(plain.hooks_files.iter().map(ToString::to_string));
+        }
         let mut texts = BTreeMap::new();
         while let Some(path) = wanted.pop() {
             let leaves_build = path.starts_with('/') || path.split('/').any(|part| part == "..");

@@ -106,7 +106,7 @@ impl Dialect for ClaudeDialect {
         })
     }
 
-    fn matcher_syntax(&self) -> matcher::Syntax {
+    fn matcher_syntax(&self, _hook: &Declaration) -> matcher::Syntax {
         matcher::Syntax::WIDEST
     }
 

@@ -10,8 +10,8 @@ use super::paths::{
     config_folder, inline_root,
 };
 use crate::client::{
-    ClientSetup, Conventions, Footprint, HookVariables, PackageInstaller, Places, Profile,
-    Releases, WrongPlace,
+    ClientSetup, Conventions, Footprint, HookVariables, InputHabits, PackageInstaller, Places,
+    Profile, Releases, WrongPlace,
 };
 use crate::format::layout::{HOOK_SIGN, PORT};
 use crate::hook::HookForm;
@@ -28,6 +28,7 @@ pub static PROFILE: Profile = Profile {
     },
     conventions: Conventions {
         manifests: &[MANIFEST],
+        plain_manifest: None,
         marketplaces: &[MARKETPLACE],
         project_files: &[SETTINGS],
         project_extras: &[PROJECT_SKILLS, PROJECT_COMMANDS, PROJECT_AGENTS],
@@ -48,6 +49,7 @@ pub static PROFILE: Profile = Profile {
         HookForm::McpTool,
     ],
     asks_for_trust: false,
+    has_async_hooks: true,
     package_installers: &[
         PackageInstaller {
             lock_file: "bun.lock",
@@ -67,6 +69,13 @@ pub static PROFILE: Profile = Profile {
         plugin_data: "CLAUDE_PLUGIN_DATA",
         project_dir: "CLAUDE_PROJECT_DIR",
     },
+    inputs: InputHabits {
+        names_the_call: true,
+        names_the_mode: true,
+        renamed_fields: &[],
+    },
+    context_field: "hookSpecificOutput.additionalContext",
+    needs_unix_tools: false,
     dialect: &ClaudeDialect,
     footprint: Footprint {
         owns_file,

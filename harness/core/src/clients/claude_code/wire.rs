@@ -204,6 +204,7 @@ impl Wire for StreamJson {
         Transcript {
             path: format!("{}/{}.jsonl", self.transcript_folder, self.session),
             prompt_sign: format!("\"uuid\":\"{}\"", self.prompt_id),
+            call_field: "_id",
         }
     }
 }

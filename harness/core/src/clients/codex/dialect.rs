@@ -99,10 +99,11 @@ impl Dialect for CodexDialect {
         })
     }
 
-    fn matcher_syntax(&self) -> matcher::Syntax {
+    fn matcher_syntax(&self, _hook: &Declaration) -> matcher::Syntax {
         matcher::Syntax {
             has_loose_lists: false,
             has_look_around: false,
+            ..matcher::Syntax::WIDEST
         }
     }
 

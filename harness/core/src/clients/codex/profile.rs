@@ -6,12 +6,13 @@ use super::dialect::CodexDialect;
 use super::events::EVENTS;
 use super::paths::{CONFIG, HOOKS_FILE, MANIFEST, MARKETPLACE};
 use crate::client::{
-    ClientSetup, Conventions, Footprint, HookVariables, Places, Profile, Releases, TextFile,
-    WrongPlace,
+    ClientSetup, Conventions, Footprint, HookVariables, InputHabits, Places, Profile, Releases,
+    TextFile, WrongPlace,
 };
 use crate::format::layout::{HOOK_SIGN, MARKET, MARKET_NAME};
 use crate::hook::HookForm;
 use crate::scenario::Install;
+use crate::util::text::starts_with_any;
 
 /// The variable that holds the stand-in model's fake key.
 pub const KEY_VARIABLE: &str = "STAND_IN_API_KEY";
@@ -27,6 +28,7 @@ pub static PROFILE: Profile = Profile {
     },
     conventions: Conventions {
         manifests: &[MANIFEST],
+        plain_manifest: None,
         marketplaces: &[MARKETPLACE],
         project_files: &[HOOKS_FILE],
         project_extras: &[CONFIG],
@@ -36,12 +38,20 @@ pub static PROFILE: Profile = Profile {
     events: &EVENTS,
     hook_forms: &[HookForm::Shell],
     asks_for_trust: true,
+    has_async_hooks: true,
     package_installers: &[],
     variables: HookVariables {
         plugin_root: "CLAUDE_PLUGIN_ROOT",
         plugin_data: "CLAUDE_PLUGIN_DATA",
         project_dir: "CLAUDE_PROJECT_DIR",
     },
+    inputs: InputHabits {
+        names_the_call: true,
+        names_the_mode: true,
+        renamed_fields: &[],
+    },
+    context_field: "hookSpecificOutput.additionalContext",
+    needs_unix_tools: false,
     dialect: &CodexDialect,
     footprint: Footprint {
         owns_file,
@@ -76,7 +86,7 @@ fn owns_file(path: &str) -> bool {
     let Some(inner) = path.strip_prefix(".codex/") else {
         return false;
     };
-    !SHARED_FILES.iter().any(|shared| inner.starts_with(shared))
+    !starts_with_any(inner, SHARED_FILES)
 }
 
 fn setup(places: &Places, _market: &str, plugin: &str, _install: Install) -> ClientSetup {

@@ -100,6 +100,7 @@ impl Wire for AppServer {
         Transcript {
             path: self.transcript_path.clone(),
             prompt_sign: self.quoted_prompt.clone(),
+            call_field: "_id",
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::client::PhaseIndex;
 use crate::controls::control::{Control, failed};
@@ -101,9 +101,7 @@ fn grow_the_context(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let mut runs = sound.facts.own_and_startup_runs(limit.phase).into_iter();
     let run = runs.find(|run| run.answer.context.is_some() && run.succeeded())?;
     let context = "x".repeat(limit.expected + 1);
-    let output = json!({
-        "hookSpecificOutput": { "hookEventName": run.event, "additionalContext": context },
-    });
+    let output = sound.spec().client.context_answer(&run.event, &context);
     Forgery::of(sound)
         .set_answer(run, ForgedAnswer::success(&output.to_string()))
         .finish()

@@ -21,9 +21,9 @@ const FIRST_STEP: PhaseIndex = 1;
 
 pub static ON_MODE_AND_PLACE: &[Control] = &[
     rejected("marker-with-no-mode", Rule::PermissionMode, |sound| {
-        let marker = blocker_run(sound)?.first_row();
+        let run = blocker_run(sound).filter(|_| sound.spec().client.inputs.names_the_mode)?;
         Forgery::of(sound)
-            .set_json(marker, "permission_mode", Value::Null)
+            .set_json(run.first_row(), "permission_mode", Value::Null)
             .finish()
     }),
     rejected("marker-after-the-exit", Rule::ProcessLife, |sound| {
@@ -174,7 +174,7 @@ fn swap_builds_everywhere(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 }
 
 fn is_from_client_or_hook(sound: &SoundReceipt<'_>, row: RowIndex) -> bool {
-    sound.entry(row).is_from_client() || !HookInput(sound.json(row)).event().is_empty()
+    sound.entry(row).is_from_client() || !HookInput(sound.json(row)).named_event().is_empty()
 }
 
 fn block_another_probe(sound: &SoundReceipt<'_>) -> Option<Receipt> {

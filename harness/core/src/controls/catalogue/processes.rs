@@ -46,7 +46,9 @@ pub static ON_LIVES_AND_TURNS: &[Control] = &[
         Forgery::of(sound).set_field(exit, "code", 1).finish()
     }),
     rejected("other-pid-started", Rule::ClientIdentity, |sound| {
-        let process = sound.process(0)?;
+        let process = sound
+            .process(0)
+            .filter(|_| sound.facts.frames.has_told_its_pid)?;
         Forgery::of(sound)
             .set_field(process.start, "pid", process.pid ^ HIGH_PID_BIT)
             .finish()

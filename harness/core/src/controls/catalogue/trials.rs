@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::controls::control::{Control, rejected, warned};
-use crate::controls::forgery::Forgery;
+use crate::controls::forgery::{ForgedAnswer, Forgery};
 use crate::controls::sound::SoundReceipt;
 use crate::evidence::DirectFacts;
 use crate::format::clue::{Clue, ClueKind};
@@ -81,7 +81,7 @@ fn crash_under(sound: &SoundReceipt<'_>, aim: Aim) -> Option<Receipt> {
     Forgery::of(sound)
         .set_field(row_of(direct), "end/exit", 1)
         .set_field(row_of(direct), "end/stdout", "")
-        .set_field(row_of(direct), "end/stderr", "it broke\n")
+        .set_field(row_of(direct), "end/stderr", ForgedAnswer::CRASH.stderr)
         .finish()
 }
 

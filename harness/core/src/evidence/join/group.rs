@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use super::pairing::{self, Closeness};
 use super::served::ServedRequest;
+use super::shared_frames;
 use super::traces::{Trace, blank_run};
 use super::untraced;
 use crate::client::{AnnouncedRun, LoggedRun};
@@ -51,7 +52,13 @@ impl<'a, 'f> Joiner<'a, 'f> {
             mut logged,
             mut served,
         } = group;
-        pair_with_frames(&mut traces, &mut announced);
+        let event = announced.first().map(|frames| frames.event.as_str());
+        if event.is_some_and(|event| self.facts.spec.event(event).announced == Announced::AllAtOnce)
+        {
+            announced = shared_frames::share(self.facts, &mut traces, &announced, self.rejections);
+        } else {
+            pair_with_frames(&mut traces, &mut announced);
+        }
 
         let mut runs = Vec::new();
         for trace in traces {

@@ -9,6 +9,7 @@ mod model_hooks;
 mod pairing;
 mod runs;
 mod served;
+mod shared_frames;
 mod traces;
 mod trees;
 mod untraced;

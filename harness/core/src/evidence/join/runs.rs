@@ -29,7 +29,7 @@ pub fn hook_runs<'a>(facts: &Facts<'a>, rejections: &mut Rejections<Breach>) -> 
         groups.entry(key).or_default().logged.push(logged);
     }
     for request in served::read(facts) {
-        let key = GroupKey::of(facts, request.row, request.input.event());
+        let key = GroupKey::of(facts, request.row, request.input.named_event());
         groups.entry(key).or_default().served.push(request);
     }
 
@@ -72,6 +72,7 @@ pub fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
         if run.ending == RunEnding::TimedOut {
             let so_far = HookOutput {
                 event: &run.event,
+                input: run.input,
                 exit: 0,
                 stdout: &run.stdout,
                 stderr: "",
@@ -89,6 +90,7 @@ pub fn read_answers(facts: &Facts<'_>, runs: &mut [HookRun<'_>]) {
         {
             let output = HookOutput {
                 event: &run.event,
+                input: run.input,
                 exit,
                 stdout: &run.stdout,
                 stderr: &run.stderr,

@@ -28,7 +28,7 @@ pub fn read<'a>(facts: &Facts<'a>) -> Vec<ServedRequest<'a>> {
         {
             let input = HookInput(facts.timeline.json(row));
             let mut hooks = facts.spec.all_hooks();
-            let hook = hooks.find(|hook| hook.event == input.event() && hook.has_url(target));
+            let hook = hooks.find(|hook| hook.event == input.named_event() && hook.has_url(target));
             requests.extend(hook.map(|hook| ServedRequest {
                 row,
                 input,
@@ -46,15 +46,16 @@ impl<'a> ServedRequest<'a> {
     }
 
     pub fn is_only_witness(&self, facts: &Facts<'_>) -> bool {
-        facts.spec.event(self.input.event()).announced == Announced::Never
+        facts.spec.event(self.input.named_event()).announced == Announced::Never
     }
 
     pub fn run(&self, facts: &Facts<'a>, frames: Option<&AnnouncedRun>) -> HookRun<'a> {
         let mut run = match frames {
             Some(frames) => untraced::from_frames(facts, frames),
             None => HookRun {
+                call: self.input.call(),
                 matched_value: self.input.matched_value().into(),
-                ..blank_run(facts, self.row, self.input.event(), Witness::Server)
+                ..blank_run(facts, self.row, self.input.named_event(), Witness::Server)
             },
         };
         run.command = self.url.into();

@@ -8,6 +8,7 @@ use crate::evidence::facts::Facts;
 use crate::evidence::hook_run::{Attribution, HookRun, Owner, RunEnding};
 use crate::format::frozen::Witness;
 use crate::format::journal::{Entry, HookEnd, RowIndex};
+use crate::format::layout::MARKER_FIELD;
 use crate::hook::answer::Answer;
 use crate::hook::marker::{self, BLOCKER};
 use crate::hook::{HookInput, Role};
@@ -40,6 +41,7 @@ pub fn blank_run<'a>(
         plugin: None,
         marker: None,
         input: HookInput::UNOBSERVED,
+        call: "",
         stdout: "".into(),
         stderr: "".into(),
         exit: None,
@@ -131,17 +133,19 @@ fn run_with_input<'a>(facts: &Facts<'a>, row: RowIndex, witness: Witness) -> Hoo
     let input = HookInput(facts.timeline.json(row));
     HookRun {
         input,
+        call: facts.call_at(row),
         matched_value: input.matched_value().into(),
-        ..blank_run(facts, row, input.event(), witness)
+        ..blank_run(facts, row, facts.spec.event_of(input), witness)
     }
 }
 
 fn marked_run<'a>(facts: &Facts<'a>, row: RowIndex, label: &'a str) -> HookRun<'a> {
     let run = run_with_input(facts, row, Witness::Marker);
+    let field = facts.spec.setup.environment.get(MARKER_FIELD);
     HookRun {
         marker: Some(label),
         command: marker::command(label),
-        stdout: marker::stdout(label, run.input).into(),
+        stdout: marker::stdout(label, run.input, field.map(String::as_str)).into(),
         exit: Some(0),
         ..run
     }

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use super::types::EXIT_REFUSE;
 use crate::format::journal::HookEnd;
 use crate::util::json::{self, Lenient};
+use crate::util::text::contains_any;
 
-const NEW_INPUT: &str = "updatedInput";
+/// The fields, at any depth, in which some client takes new input for the call.
+const NEW_INPUT: [&str; 2] = ["updatedInput", "modifiedArgs"];
 /// Of any other text, it matters only whether it is blank.
 const KEYWORD_FIELDS: [&str; 3] = ["decision", "permissionDecision", "hookEventName"];
 
@@ -26,9 +28,11 @@ impl AnswerForm {
 /// Null for an answer that lets the call be.
 fn form_of(end: &HookEnd) -> Value {
     let object = json::parse(&end.stdout);
-    let permission = object["hookSpecificOutput"]["permissionDecision"].text();
+    let mut permissions = [&object, &object["hookSpecificOutput"]]
+        .into_iter()
+        .map(|level| level["permissionDecision"].text());
     let tries_to_stop = end.exit == Some(EXIT_REFUSE)
-        || ["deny", "ask"].contains(&permission)
+        || permissions.any(|permission| ["deny", "ask"].contains(&permission))
         || object["decision"] == "block";
     if !tries_to_stop {
         return Value::Null;
@@ -38,7 +42,7 @@ fn form_of(end: &HookEnd) -> Value {
 }
 
 fn outline(key: &str, value: &Value) -> Value {
-    if key == NEW_INPUT {
+    if NEW_INPUT.contains(&key) {
         value.is_null().into()
     } else if value.is_object() {
         value
@@ -54,7 +58,8 @@ fn outline(key: &str, value: &Value) -> Value {
 
 /// A shell cannot print a NUL.
 fn can_be_repeated(end: &HookEnd) -> bool {
-    let hides_new_input = end.stdout.contains(NEW_INPUT) && !json::parse(&end.stdout).is_object();
+    let hides_new_input =
+        contains_any(&end.stdout, &NEW_INPUT) && !json::parse(&end.stdout).is_object();
     end.exit.is_some()
         && !hides_new_input
         && !end.stdout.contains('\0')
@@ -64,13 +69,26 @@ fn can_be_repeated(end: &HookEnd) -> bool {
 /// An answer as it is given on a harmless call. New input would turn that call into the row itself,
 /// so it is the call's own.
 pub fn made_harmless(stdout: &str, harmless_input: &Value) -> String {
-    let mut object = json::parse(stdout);
-    match object
-        .get_mut("hookSpecificOutput")
-        .and_then(|it| it.get_mut(NEW_INPUT))
-    {
-        Some(input) if !input.is_null() => input.clone_from(harmless_input),
-        Some(_) | None => return stdout.into(),
+    let written = json::parse(stdout);
+    let harmless = with_new_input(&written, harmless_input);
+    if harmless == written {
+        stdout.into()
+    } else {
+        harmless.to_string()
     }
-    object.to_string()
+}
+
+fn with_new_input(answer: &Value, input: &Value) -> Value {
+    if !answer.is_object() {
+        return answer.clone();
+    }
+    let mut changed = json!({});
+    for (key, field) in answer.fields() {
+        changed[key] = if NEW_INPUT.contains(&key.as_str()) && !field.is_null() {
+            input.clone()
+        } else {
+            with_new_input(field, input)
+        };
+    }
+    changed
 }

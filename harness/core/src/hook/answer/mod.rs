@@ -7,7 +7,7 @@ mod read;
 mod types;
 
 pub use form::{AnswerForm, made_harmless};
-pub use read::read;
+pub use read::{flaw_in_text, read};
 pub use types::{
     Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, ReadingHabits, SchemaProblem, Unseen,
 };

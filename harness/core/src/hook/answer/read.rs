@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::types::{Answer, AnswerFlaw, EXIT_REFUSE, HookOutput, ReadingHabits, Unseen};
 use crate::format::layout::KEPT_OUTPUT_BYTES;
 use crate::hook::event::{Capabilities, Event, Role};
-use crate::util::json::{self, Lenient};
+use crate::util::json::{self, Lenient, filled_text};
 use crate::util::text::{near_miss, without_bom};
 
 const TOP_FIELDS: [&str; 8] = [
@@ -137,33 +137,13 @@ impl Reader<'_> {
     }
 
     fn read_text(&mut self, stdout: &str) {
-        let names_a_field = TOP_FIELDS.iter().any(|field| stdout.contains(field));
-        if self.has_answer_within(stdout) {
-            self.flaw(AnswerFlaw::TextAroundJson);
-        } else if stdout.starts_with('{')
-            && names_a_field
-            && let Err(error) = serde_json::from_str::<Value>(stdout)
-        {
-            self.flaw(AnswerFlaw::InvalidJson(error.to_string()));
+        if let Some(flaw) = flaw_in_text(stdout, self.can.plain_is_context) {
+            self.flaw(flaw);
         } else if self.can.plain_is_context {
             self.answer.context = Some(stdout.into());
         } else if !self.can.plain_is_data {
             self.answer.unseen = Some(Unseen::PlainOutput);
         }
-    }
-
-    fn has_answer_within(&self, stdout: &str) -> bool {
-        for (start, _) in stdout.match_indices('{').take(MAX_OPENINGS) {
-            let (before, rest) = stdout.split_at(start);
-            // Prose for the model may quote an answer. There, an object counts only if it comes
-            // first, or last on lines of its own.
-            let stands_alone =
-                without_bom(before).is_empty() || (before.ends_with('\n') && rest.ends_with('}'));
-            if (stands_alone || !self.can.plain_is_context) && begins_with_an_answer(rest) {
-                return true;
-            }
-        }
-        false
     }
 
     fn read_object(&mut self, object: &Value) {
@@ -291,6 +271,34 @@ impl Reader<'_> {
     }
 }
 
+/// What is wrong with output that is no JSON object, if it was meant as one. It `may_be_prose` on
+/// an event where plain output is for the model.
+pub fn flaw_in_text(stdout: &str, may_be_prose: bool) -> Option<AnswerFlaw> {
+    if has_answer_within(stdout, may_be_prose) {
+        return Some(AnswerFlaw::TextAroundJson);
+    }
+    let names_a_field = TOP_FIELDS.iter().any(|field| stdout.contains(field));
+    if !stdout.starts_with('{') || !names_a_field {
+        return None;
+    }
+    let error = serde_json::from_str::<Value>(stdout).err()?;
+    Some(AnswerFlaw::InvalidJson(error.to_string()))
+}
+
+fn has_answer_within(stdout: &str, may_be_prose: bool) -> bool {
+    for (start, _) in stdout.match_indices('{').take(MAX_OPENINGS) {
+        let (before, rest) = stdout.split_at(start);
+        // Prose for the model may quote an answer. There, an object counts only if it comes first,
+        // or last on lines of its own.
+        let stands_alone =
+            without_bom(before).is_empty() || (before.ends_with('\n') && rest.ends_with('}'));
+        if (stands_alone || !may_be_prose) && begins_with_an_answer(rest) {
+            return true;
+        }
+    }
+    false
+}
+
 fn begins_with_an_answer(text: &str) -> bool {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let Some(Ok(first)) = values.next() else {
@@ -305,9 +313,4 @@ fn has_any(object: &Value, fields: &[&str]) -> bool {
 
 fn is_given(object: &Value, field: &str) -> bool {
     object.get(field).is_some_and(|value| value != "")
-}
-
-fn filled_text(value: &Value) -> Option<String> {
-    let text = value.text();
-    (!text.trim().is_empty()).then(|| text.into())
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::hook::HookInput;
+
 /// The exit code by which a hook refuses, on an event that allows it.
 pub const EXIT_REFUSE: i32 = 2;
 
@@ -10,6 +12,7 @@ pub const EXIT_REFUSE: i32 = 2;
 pub struct HookOutput<'a> {
     /// The name of the event that fired it.
     pub event: &'a str,
+    pub input: HookInput<'a>,
     pub exit: i32,
     pub stdout: &'a str,
     pub stderr: &'a str,
@@ -72,6 +75,8 @@ pub enum Unseen {
     PlainOutput,
     SystemMessage,
     UnknownField(String),
+    /// The reason for a refusal by exit 2.
+    ReasonOnStderr,
 }
 
 /// Why a client ignores an answer.
@@ -91,6 +96,12 @@ pub enum AnswerFlaw {
     },
     /// A top-level field stands inside `hookSpecificOutput`.
     FieldNested(&'static str),
+    /// The same, where other clients read it only there.
+    OnlyAtTopLevel(&'static str),
+    /// Plain output would be context on other clients.
+    PlainContextIgnored,
+    /// The client takes output that is no JSON for a refusal.
+    PlainOutputRefuses,
     MisspeltField {
         written: String,
         meant: &'static str,

@@ -27,6 +27,10 @@ pub enum UncheckedReason {
     FrontMatterUnreadable,
     /// Functions that run inside the client, where the guest cannot see them.
     Module,
+    /// A program that the client starts with no shell, and of whose run it tells nothing.
+    RunsUnwitnessed,
+    /// The client takes its hooks from this other file alone.
+    ShadowedBy(String),
     /// The marketplace's entry has hooks on this event, which take the place of the plugin's.
     ReplacedByListing(String),
     /// They stand in a marketplace's entry, which this client is not given.
@@ -67,6 +71,13 @@ pub enum DefectKind {
     MalformedGroup(String),
     /// A marketplace's entry has hooks and claims to be the whole plugin, which has a manifest.
     ListingBesideManifest,
+    // A client may drop a whole file for one handler with any of these.
+    EmptyMatcher,
+    /// With the handler's `type`.
+    UnknownHookType(String),
+    PlainHttpGuard,
+    TimeoutIsNoNumber,
+    NoCommand,
 }
 
 impl Declarations {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::found::{Declarations, Defect, DefectKind, Unchecked, UncheckedReason};
 use super::json_file::{JsonFile, elements, fields, times_as_key};
-use super::shape::{is_blank, is_blank_value, is_table_of_events, malformed_group};
+use super::shape::{is_blank, is_blank_value, is_handler, is_table_of_events, malformed_group};
 use crate::format::build::Build;
 use crate::hook::translation::{self, Translation};
 use crate::hook::{Component, Declaration, HookForm, front_matter};
@@ -32,6 +32,10 @@ pub fn named_files(manifest: &Value) -> Vec<String> {
 pub struct DeclarationReader<'a> {
     build: &'a Build,
     root_variables: &'static [&'static str],
+    /// The keys that may hold a handler's command, in order of preference.
+    command_keys: &'static [&'static str],
+    /// Whether a handler may stand right under its event, with a matcher of its own.
+    takes_bare_handlers: bool,
     found: Declarations,
 }
 
@@ -40,7 +44,18 @@ impl<'a> DeclarationReader<'a> {
         Self {
             build,
             root_variables,
+            command_keys: &["command"],
+            takes_bare_handlers: false,
             found: Declarations::default(),
+        }
+    }
+
+    /// For a client whose handlers need no group, and have their command under one of these keys.
+    pub fn with_bare_handlers(self, command_keys: &'static [&'static str]) -> Self {
+        Self {
+            command_keys,
+            takes_bare_handlers: true,
+            ..self
         }
     }
 
@@ -271,7 +286,8 @@ impl<'a> DeclarationReader<'a> {
             let keys = fields(value);
             if keys.contains_key("hooks") || keys.contains_key("command") {
                 self.note(file.path, line, DefectKind::EventIsNoList(event.clone()));
-            } else if let Some(malformed) = malformed_group(&event, value) {
+            } else if let Some(malformed) = malformed_group(&event, value, self.takes_bare_handlers)
+            {
                 let kind = DefectKind::MalformedGroup(event.clone());
                 self.note(file.path, file.line_of(malformed), kind);
             }
@@ -294,6 +310,7 @@ impl<'a> DeclarationReader<'a> {
         let keys = fields(group);
         let handlers = match keys.get("hooks") {
             Some(handlers) => elements(handlers),
+            None if self.takes_bare_handlers && is_handler(group) => vec![group],
             None if keys.contains_key("command") => {
                 let kind = DefectKind::HandlerWithoutGroup(event.into());
                 self.note(file.path, file.line_of(group), kind);
@@ -307,7 +324,8 @@ impl<'a> DeclarationReader<'a> {
         for raw in handlers {
             let handler = json::parse(raw.get());
             let form = form_of(&handler);
-            let command = fields(raw).remove(command_key(form));
+            let key = self.command_key(&handler, form);
+            let command = fields(raw).remove(key);
             self.found.hooks.push(Declaration {
                 // `Declarations::in_folder` sets it.
                 folder: 0,
@@ -316,13 +334,28 @@ impl<'a> DeclarationReader<'a> {
                 event_line,
                 matcher_line: file.line_of(matcher.unwrap_or(group)),
                 event: event.into(),
+                written_event: event.into(),
                 matcher: matcher_value.text().into(),
                 form,
-                command: whole_command(&handler, form),
+                command: whole_command(&handler, key),
                 handler,
                 root_variables: self.root_variables,
                 component: None,
             });
+        }
+    }
+
+    /// The handler's key that says what to run.
+    fn command_key(&self, handler: &Value, form: HookForm) -> &'static str {
+        match form {
+            HookForm::Shell | HookForm::Exec => {
+                let mut keys = self.command_keys.iter();
+                keys.find(|key| handler.get(key).is_some())
+                    .unwrap_or(&"command")
+            }
+            HookForm::Http => "url",
+            HookForm::Model => "prompt",
+            HookForm::McpTool => "tool",
         }
     }
 }
@@ -337,18 +370,8 @@ fn form_of(handler: &Value) -> HookForm {
     }
 }
 
-/// The handler's key that says what to run.
-fn command_key(form: HookForm) -> &'static str {
-    match form {
-        HookForm::Shell | HookForm::Exec => "command",
-        HookForm::Http => "url",
-        HookForm::Model => "prompt",
-        HookForm::McpTool => "tool",
-    }
-}
-
-fn whole_command(handler: &Value, form: HookForm) -> String {
-    let mut words = vec![handler[command_key(form)].text()];
+fn whole_command(handler: &Value, key: &str) -> String {
+    let mut words = vec![handler[key].text()];
     words.extend(handler["args"].items().iter().map(Value::text));
     words.join(" ")
 }

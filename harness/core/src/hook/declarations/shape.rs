@@ -30,7 +30,11 @@ pub fn is_table_of_events(raw: &RawValue) -> bool {
 }
 
 /// What stands under an event and is neither a group nor a handler, if anything does.
-pub fn malformed_group<'r>(event: &str, value: &'r RawValue) -> Option<&'r RawValue> {
+pub fn malformed_group<'r>(
+    event: &str,
+    value: &'r RawValue,
+    takes_bare_handlers: bool,
+) -> Option<&'r RawValue> {
     // Other keys hold comments and settings.
     if !event.starts_with(char::is_uppercase) || is_blank(value) {
         return None;
@@ -39,7 +43,16 @@ pub fn malformed_group<'r>(event: &str, value: &'r RawValue) -> Option<&'r RawVa
     if groups.is_empty() {
         return Some(value);
     }
-    groups.into_iter().find(|group| is_malformed_group(group))
+    groups
+        .into_iter()
+        .filter(|group| !(takes_bare_handlers && is_handler(group)))
+        .find(|group| is_malformed_group(group))
+}
+
+/// Whether it is an object that is no group of handlers.
+pub fn is_handler(raw: &RawValue) -> bool {
+    let keys = fields(raw);
+    !keys.is_empty() && !keys.contains_key("hooks")
 }
 
 fn is_malformed_group(group: &RawValue) -> bool {

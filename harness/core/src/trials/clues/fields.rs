@@ -2,6 +2,7 @@
 
 use super::reads::{self, Read};
 use super::script::{Hit, Script};
+use crate::client::Profile;
 use crate::format::clue::ClueKind;
 
 /// A field that clients send, and what authors take it to be called.
@@ -91,6 +92,8 @@ static FIELDS: &[Field] = &[
     },
 ];
 
+const TOOL_INPUT: &str = "tool_input";
+
 /// Only some events have these.
 const OF_SOME_EVENTS: [&str; 4] = [
     "tool_response",
@@ -123,6 +126,30 @@ pub fn misread(script: &Script, all: &[&Script]) -> Vec<Hit> {
         };
         if may_be_unsent {
             hits.push(hit(read.within.unwrap_or_default(), &read, None));
+        }
+    }
+    hits
+}
+
+/// The reads of a tool's input by a name that this client spells otherwise.
+pub fn renamed(script: &Script, all: &[&Script], client: &Profile) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for read in reads::all_in(script) {
+        let mut renamed = client.inputs.renamed_fields.iter();
+        let Some((_, own_name)) = renamed.find(|(usual, _)| *usual == read.name) else {
+            continue;
+        };
+        // A name such as `path` is in most scripts, so only a plain read of it counts.
+        let reads_both = all.iter().any(|script| {
+            let mut others = reads::all_in(script).into_iter();
+            others.any(|other| other.name == *own_name && other.within == Some(TOOL_INPUT))
+        });
+        if read.within == Some(TOOL_INPUT) && !reads_both {
+            hits.push(hit(
+                TOOL_INPUT,
+                &read,
+                Some(&format!("{TOOL_INPUT}.{own_name}")),
+            ));
         }
     }
     hits

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::hook_code::HookCode;
 use super::script::{Hit, Script};
 use super::{fields, imports, portability, undeclared, variables};
-use crate::client::RunSpec;
+use crate::client::{Profile, RunSpec};
 use crate::format::clue::{Clue, ClueKind};
 use crate::hook::HookForm;
 
@@ -22,7 +22,6 @@ pub fn find(spec: &RunSpec<'_>, hooks: &[HookCode<'_, '_>], read: ReadFile<'_>) 
         let text = read(path).filter(|text| text.len() <= MAX_SCRIPT_BYTES);
         by_path.extend(text.and_then(|text| Some((path, Script::of_file(path, &text)?))));
     }
-    let project_dir = spec.client.variables.project_dir;
 
     let mut clues = Vec::new();
     for code in hooks.iter().filter(|code| code.works) {
@@ -32,7 +31,7 @@ pub fn find(spec: &RunSpec<'_>, hooks: &[HookCode<'_, '_>], read: ReadFile<'_>) 
         // A hook is told once of each thing.
         let mut told = BTreeSet::new();
         for script in &scripts {
-            for hit in hits_in(script, &scripts, &code.hook.command, project_dir) {
+            for hit in hits_in(script, &scripts, &code.hook.command, spec.client) {
                 let is_known_right = matches!(hit.kind, ClueKind::Field { .. })
                     && is_sent_to_some_user(&hit.name, script, code, hooks);
                 if !is_known_right && told.insert(hit.name.clone()) {
@@ -85,10 +84,15 @@ pub(super) fn hits_in(
     script: &Script,
     all: &[&Script],
     command: &str,
-    project_dir: &str,
+    client: &Profile,
 ) -> Vec<Hit> {
     let mut hits = fields::misread(script, all);
-    hits.extend(variables::made_up(script, all, project_dir));
+    hits.extend(fields::renamed(script, all, client));
+    hits.extend(variables::made_up(
+        script,
+        all,
+        client.variables.project_dir,
+    ));
     hits.extend(imports::swallowed(script));
     hits.extend(portability::unportable(script, all, command));
     hits

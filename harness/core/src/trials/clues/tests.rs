@@ -5,14 +5,13 @@ use proptest::prelude::*;
 use super::find::hits_in;
 use super::script::Script;
 use super::shell;
+use crate::clients;
 use crate::testing::seeded;
-
-const PROJECT_DIR: &str = "ACME_PROJECT_DIR";
 
 /// The name and line of each clue in the hook's only script, which this command starts.
 fn clues_under(command: &str, path: &str, text: &str) -> Vec<(String, usize)> {
     let script = Script::of_file(path, text).unwrap();
-    let hits = hits_in(&script, &[&script], command, PROJECT_DIR).into_iter();
+    let hits = hits_in(&script, &[&script], command, clients::default().profile()).into_iter();
     hits.map(|hit| (hit.name, script.line_at(hit.offset)))
         .collect()
 }
@@ -198,5 +197,23 @@ proptest! {
                 prop_assert!(line <= text.lines().count());
             }
         }
+    }
+}
+
+#[test]
+fn a_field_that_the_client_spells_otherwise_is_a_clue_unless_both_are_read() {
+    let client = clients::named("copilot").unwrap().profile();
+    for (filter, expected) in [
+        (".tool_input.file_path", vec!["tool_input.file_path"]),
+        (".tool_input.file_path // .tool_input.path", vec![]),
+        (".tool_input.command", vec![]),
+    ] {
+        let script = Script::of_file("g.sh", &format!("jq -r '{filter}'\n")).unwrap();
+        let hits = hits_in(&script, &[&script], "g.sh", client).into_iter();
+        assert_eq!(
+            Vec::from_iter(hits.map(|hit| hit.name)),
+            expected,
+            "{filter}"
+        );
     }
 }

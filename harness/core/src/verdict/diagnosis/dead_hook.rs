@@ -119,15 +119,19 @@ struct Choices<'f> {
 impl<'f> Choices<'f> {
     fn of(facts: &'f Facts<'_>, hook: &Declaration) -> Self {
         let target = facts.spec.event(&hook.event).matcher;
+        let dialect = facts.spec.client.dialect;
+        let tools = facts.frames.tools.iter().map(String::as_str);
         let values = match target {
-            MatcherTarget::ToolName => facts.frames.tools.iter().map(String::as_str).collect(),
+            MatcherTarget::ToolName => {
+                Vec::from_iter(tools.filter(|tool| dialect.knows_tool_as(hook, tool)))
+            }
             MatcherTarget::OneOf(values) => values.to_vec(),
             MatcherTarget::Unknown => Vec::new(),
         };
         Self {
             values,
             are_tools: target == MatcherTarget::ToolName,
-            syntax: facts.spec.client.dialect.matcher_syntax(),
+            syntax: dialect.matcher_syntax(hook),
         }
     }
 
@@ -165,7 +169,7 @@ impl<'f> Choices<'f> {
         {
             return Some(MatcherMistake::PermissionRule { tool: tool.clone() });
         }
-        if matcher::is_broken(written) {
+        if matcher::is_broken(written) || self.syntax.lacks_star_for(written) {
             return Some(MatcherMistake::InvalidRegex);
         }
         if matcher::looks_around(written) {

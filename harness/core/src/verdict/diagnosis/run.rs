@@ -31,10 +31,15 @@ pub fn fault_of(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
     }
 }
 
-/// As a rule the client goes ahead when a hook fails, but a declaration can ask it not to.
+/// As a rule the client goes ahead when a hook fails, but not always.
 fn with_consequence(facts: &Facts<'_>, run: &HookRun<'_>, fault: Fault) -> Fault {
-    let is_failure = matches!(fault, Fault::Crashed { .. } | Fault::TimedOut { .. });
-    if is_failure && facts.blocks_on_failure(run) {
+    let dialect = facts.spec.client.dialect;
+    let blocks = run.declaration().is_some_and(|hook| match fault {
+        Fault::Crashed { .. } => dialect.blocks_on_failure(hook),
+        Fault::TimedOut { .. } => dialect.blocks_on_timeout(hook),
+        _ => false,
+    });
+    if blocks {
         Fault::FailedClosed(Box::new(fault))
     } else {
         fault

@@ -7,6 +7,7 @@ use crate::client::{CallEnd, PhaseIndex};
 use crate::evidence::{Facts, HookRun};
 use crate::format::frozen::NoBuild;
 use crate::hook::Declaration;
+use crate::hook::answer::Unseen;
 use crate::rules::Rule;
 use crate::scenario::Variation;
 use crate::verdict::context::{Reach, context_length, context_reach};
@@ -104,6 +105,14 @@ fn cause_in_sound_run(facts: &Facts<'_>, miss: &Miss, run: &HookRun<'_>) -> Opti
         && !run.stdout.contains("systemMessage")
     {
         return Some(Cause::NotForTheUser);
+    }
+    if let Some(unseen @ (Unseen::SystemMessage | Unseen::ReasonOnStderr)) = &run.answer.unseen
+        && (printed_the_text(run, miss) || run.answer.refusal.is_some())
+    {
+        return Some(Cause::Fault {
+            event: run.event.clone(),
+            fault: Fault::OutputUnseen(unseen.clone()),
+        });
     }
     if matches!(miss, Miss::OtherBuild { observed, .. } if observed == NoBuild::Mixed.as_str()) {
         return Some(Cause::ScriptNewerThanDeclaration);

@@ -155,13 +155,9 @@ fn hook_asked_user(step: &JudgedStep<'_, '_>) -> bool {
 fn rewritten_input<'a>(step: &JudgedStep<'_, 'a>) -> Option<&'a Value> {
     let call = step.facts.turn(step.phase)?.own_call()?;
     // The harness's own hook follows each call, and sees its real input.
-    let runs = step.facts.runs_in(step.phase).iter();
-    let mut inputs = runs
-        .filter(|run| run.owner == Owner::Harness)
-        .map(|run| run.input);
-    let witness =
-        inputs.find(|input| input.is_for_call(&call.id) || input.is_within_call(&call.id))?;
-    let ran_with = witness.tool_input();
+    let mut runs = step.facts.runs_in(step.phase).iter();
+    let witness = runs.find(|run| run.owner == Owner::Harness && run.call == call.id)?;
+    let ran_with = witness.input.tool_input();
 
     step.runs_with(Role::can_stop_a_call)
         .any(|run| has_rewritten(run, call, ran_with))

@@ -53,8 +53,7 @@ pub fn check(
 
 /// The harness's own hook follows each call that runs, even one of which the frames say nothing.
 fn fired_a_hook(facts: &Facts<'_>, phase: PhaseIndex, call: &Call) -> bool {
-    let mut inputs = facts.runs_in(phase).iter().map(|run| run.input);
-    inputs.any(|input| input.is_for_call(&call.id) || input.is_within_call(&call.id))
+    facts.runs_in(phase).iter().any(|run| run.call == call.id)
 }
 
 /// A scenario may call a skill, subagent or tool of the plugin to show that it is gone, or that an

@@ -68,7 +68,7 @@ fn gist(row: &Row) -> String {
             );
             words.join(" ")
         }
-        Entry::Marker { build, .. } => format!("{build} {}", HookInput(row.json()).event()),
+        Entry::Marker { build, .. } => format!("{build} {}", HookInput(row.json()).named_event()),
         Entry::Exec { argv, .. } => argv.join(" "),
         Entry::Observation(observation) => observation.argv.join(" "),
         Entry::ModelRequest(request) => request.line.clone(),

@@ -15,8 +15,14 @@ use crate::platform::Platform;
 use crate::sandbox::options::Tools;
 use crate::sandbox::paths::{TOOLBOX_SH, under_usr};
 
-/// Libraries that the C library loads by name at run time, so that no ELF file lists them.
-const LOADED_AT_RUN_TIME: [&str; 2] = ["libgcc_s.so.1", "libnss_files.so.2"];
+/// Libraries that the C library loads by name at run time, or that a client needs for what it
+/// unpacks, so that no ELF file lists them.
+const LOADED_AT_RUN_TIME: [&str; 4] = [
+    "libgcc_s.so.1",
+    "libnss_files.so.2",
+    "librt.so.1",
+    "libutil.so.1",
+];
 /// Distributions spell the folder of the `C.UTF-8` locale in two ways.
 const LOCALE_FOLDERS: [&str; 2] = ["/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8"];
 

@@ -14,6 +14,7 @@ use crate::clients::codex::planner::approval_policy;
 use crate::format::journal::RowIndex;
 use crate::hook::HookInput;
 use crate::util::json::Lenient;
+use crate::util::text::starts_with_any;
 
 /// How the methods begin of the notifications that carry no claim.
 const INERT: &[&str] = &[
@@ -316,8 +317,4 @@ fn outer_call<'a>(timeline: &Timeline<'a>, row: RowIndex, call: &str) -> Option<
     let mut inputs = rows.map(|row| timeline.json(row));
     let input = inputs.find(|input| HookInput(input).is_for_call(call))?;
     input["parent_tool_use_id"].as_str()
-}
-
-fn starts_with_any(method: &str, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| method.starts_with(prefix))
 }

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use super::sound_hook::{RecordedHook, declared_hooks, sound_hooks, sound_hooks_with};
 use crate::controls::forgery::{ForgedAnswer, Forgery, change_raw_json};
 use crate::controls::sound::SoundReceipt;
@@ -77,7 +75,7 @@ fn change_activity(
 
 pub fn crash(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let hook = sound_hooks(sound).next()?;
-    always_answering(sound, &hook, ForgedAnswer::error(1, "it broke\n")).finish()
+    always_answering(sound, &hook, ForgedAnswer::CRASH).finish()
 }
 
 pub fn crash_in_a_copied_program(sound: &SoundReceipt<'_>) -> Option<Receipt> {
@@ -136,8 +134,15 @@ pub fn refuse_every_call(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 /// A hook prints plain text on an event where the client does nothing with it.
 pub fn print_to_nobody(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let hook = sound_hooks(sound).find(|hook| {
-        let capabilities = sound.spec().event(&hook.declaration.event).capabilities;
-        !capabilities.plain_is_context && !capabilities.plain_is_data
+        let event = sound.spec().event(&hook.declaration.event);
+        // Where a client drops it on these, that is worse than a message to nobody.
+        let is_meant_for_more = matches!(
+            event.role,
+            Role::OpensSession | Role::GatesPrompt | Role::AnswersApproval
+        );
+        !is_meant_for_more
+            && !event.capabilities.plain_is_context
+            && !event.capabilities.plain_is_data
     })?;
     always_answering(sound, &hook, ForgedAnswer::success("a note\n")).finish()
 }
@@ -156,7 +161,7 @@ pub fn crash_as_published(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let CheckPart::Published(publication) = sound.spec().inputs.check_part()? else {
         return None;
     };
-    let answer = ForgedAnswer::error(1, "it broke\n");
+    let answer = ForgedAnswer::CRASH;
     break_what_was_sound(sound, &publication.effects, answer).filter(|_| publication.is_ignored)
 }
 
@@ -223,9 +228,7 @@ pub fn give_too_long_a_context(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let context: String = (0..CONTEXT_SENTENCES)
         .map(|number| format!("Rule {number}. "))
         .collect();
-    let output = json!({
-        "hookSpecificOutput": { "hookEventName": run.event, "additionalContext": context },
-    });
+    let output = sound.spec().client.context_answer(&run.event, &context);
     Forgery::of(sound)
         .set_answer(run, ForgedAnswer::success(&output.to_string()))
         .show_model(next_request.row, &context[..CONTEXT_BYTES_SHOWN])
@@ -243,7 +246,12 @@ pub fn never_let_the_turn_end(sound: &SoundReceipt<'_>) -> Option<Receipt> {
     let hook_end = *run.rows.iter().max()?;
 
     let mut forgery = Forgery::of(sound);
-    forgery.set_answer(run, ForgedAnswer::error(REFUSED, "go on\n"));
+    let answer = if sound.spec().event(&run.event).capabilities.exit_2 {
+        ForgedAnswer::error(REFUSED, "go on\n")
+    } else {
+        ForgedAnswer::success(r#"{"decision": "block", "reason": "go on"}"#)
+    };
+    forgery.set_answer(run, answer);
     let mut one_round = Vec::new();
     for row in last_answer.row..=hook_end {
         one_round.extend_from_slice(forgery.entries_at(row));

@@ -29,6 +29,9 @@ pub fn add_an_unfired_hook(sound: &SoundReceipt<'_>) -> Option<Receipt> {
 }
 
 pub fn make_a_guard_async(sound: &SoundReceipt<'_>) -> Option<Receipt> {
+    if !sound.spec().client.has_async_hooks {
+        return None;
+    }
     let guard = sound_hooks_with(sound, Role::GatesTool).next()?.declaration;
     let mut file = file_of(sound, guard)?;
     put(handler_in(&mut file, guard)?, "async", true);
