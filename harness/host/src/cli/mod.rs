@@ -5,6 +5,7 @@ mod actions;
 mod arguments;
 mod console;
 mod exit;
+mod help;
 mod live;
 mod options;
 mod program;

@@ -5,13 +5,13 @@ use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use tenterhook_core::util::text::printable;
 
 use super::arguments::{Cli, Command};
 use super::console::Console;
 use super::exit::Exit;
-use super::{actions, live, reference, stored};
+use super::{actions, help, live, reference, stored};
 use crate::error::{Error, Result};
 
 pub fn main() -> ExitCode {
@@ -20,7 +20,7 @@ pub fn main() -> ExitCode {
         return code;
     }
     let console = Console::new();
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match parse(arguments) {
         Ok(cli) => cli,
         // The error quotes the argument, which a runner must not take for a command.
         Err(error) if error.use_stderr() && actions::is_running() => {
@@ -36,6 +36,11 @@ pub fn main() -> ExitCode {
         Err(_) => console.error(&Error::internal("tenterhook panicked")),
     };
     ExitCode::from(console.finish(exit) as u8)
+}
+
+fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let matches = help::parser().try_get_matches_from(arguments)?;
+    Cli::from_arg_matches(&matches)
 }
 
 fn perform(command: &Command, console: &Console) -> Result<Exit> {

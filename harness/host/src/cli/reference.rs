@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use clap::CommandFactory;
 use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, roman};
 use schemars::{Schema, schema_for};
 use tenterhook_core::format::container::Container;
 use tenterhook_core::format::inputs::Inputs;
@@ -16,6 +17,7 @@ use tenterhook_core::scenario;
 use super::arguments::{Cli, Generated, SchemaOf};
 use super::console::Console;
 use super::exit::Exit;
+use super::help;
 use crate::error::{Error, Result};
 use crate::report::rules;
 use crate::run::find_rule;
@@ -71,10 +73,22 @@ fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
         man.render_synopsis_section(&mut sections)?;
         man.render_description_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
+        examples_section(command.get_name()).to_writer(&mut sections)?;
         // In roff, `.SH` starts a section and `.SS` a subsection.
         let subsections = String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
         let name = command.get_name().to_uppercase();
         write!(page, ".SH \"TENTERHOOK {name}\"\n{subsections}")?;
     }
     Ok(())
+}
+
+fn examples_section(command: &str) -> Roff {
+    let mut section = Roff::new();
+    section.control("SH", ["EXAMPLES"]);
+    for example in help::examples_of(command) {
+        section.control("TP", []);
+        section.text([bold(example.command_line())]);
+        section.text([roman(example.purpose)]);
+    }
+    section
 }
