@@ -29,37 +29,37 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Give a verdict on a plugin, or a project's hooks, with no scenario
+    /// Find what is wrong with a plugin's or a project's hooks
     Check(Check),
-    /// Show what a plugin does: what it runs, reads, writes, approves and connects to
+    /// Show what a plugin runs, reads, writes, approves and connects to
     Audit(Audit),
-    /// Take one step, and show what each hook got, said and caused
+    /// Try one prompt or tool call, and show what each hook did
     Try(Try),
-    /// Write a first scenario that passes, as tenterhook.toml
+    /// Write a first test scenario, as tenterhook.toml
     Init(Init),
-    /// Run scenarios, and keep a receipt of each
+    /// Run test scenarios, and keep a receipt of each
     Run(Run),
-    /// Show what each hook got, said and did in a receipt, and what the model was told
+    /// Show what each hook got and did, and what the model was told
     Show(Show),
-    /// Rebuild the verdict from a receipt's evidence
+    /// Judge receipts again from their evidence, with no client
     Replay(Replay),
-    /// Replay, then show that each corruption of the receipt is caught
+    /// Replay, then corrupt copies to show that each change is caught
     Gate(Replay),
-    /// Replay receipts, name the cells that a matrix lacks, and write HTML, Markdown or JUnit
+    /// Join receipts in one report, and name any run that is missing
     Report(Report),
-    /// Show what differs in behaviour between two receipts; exit 1 if anything does
+    /// Compare the behaviour in two receipts; exit 1 if it differs
     Diff(Diff),
-    /// Find the two releases of a client between which a scenario's verdict changes
+    /// Find the client release at which a scenario's verdict changes
     Bisect(Bisect),
-    /// Fetch a client version, verify it, and write a pin file to commit
+    /// Fetch a client version, and write its digests to a file to commit
     Pin(Pin),
     /// List or prune the cached clients, toolboxes, packages and images
     Cache(Cache),
-    /// Try the real set-up, and say what works on this machine
+    /// Start each sandbox, and say what works on this machine
     Doctor(Doctor),
     /// Describe a rule, or list them all
     Explain {
-        /// The id that a finding names
+        /// The rule's id, as a finding gives it
         rule: Option<String>,
     },
     /// Print shell completions, the man page or a JSON Schema
@@ -71,11 +71,11 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// A file, a folder of files, or a built-in: lifecycle, flag-lane, marketplace, activation
+    /// A scenario file, a folder of them, or a built-in: lifecycle, flag-lane, marketplace, activation
     /// [default: the nearest tenterhook.toml]
     #[arg(value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
-    /// Take only the steps and rows that hold this text, and the steps that they need
+    /// Run only the steps and guard rows with this text, and the steps that they need
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
     pub only: Option<String>,
     #[command(flatten)]
@@ -88,13 +88,13 @@ pub struct Run {
 pub struct Check {
     #[arg(default_value = ".", help = SOURCE_HELP)]
     pub source: PathBuf,
-    /// Also update an open session from this older build: a SOURCE or git:REF
+    /// Also test an update, in an open session, from this older SOURCE or git:REF
     #[arg(long, value_name = "OLD")]
     pub from: Option<String>,
-    /// Make warnings fail
+    /// Fail on warnings too
     #[arg(long)]
     pub strict: bool,
-    /// Drop the findings of this hook rule, or only those on one event's hooks
+    /// Ignore this rule's findings, on all hooks or on one event's
     #[arg(long, value_name = "RULE[:EVENT]", value_delimiter = ',')]
     pub allow: Vec<String>,
     #[command(flatten)]
@@ -107,7 +107,7 @@ pub struct Check {
 pub struct Audit {
     #[arg(default_value = ".", help = SOURCE_HELP)]
     pub source: PathBuf,
-    /// Show only what differs from this older build, a SOURCE or git:REF; exit 1 on an addition
+    /// Show only what differs from this older SOURCE or git:REF; exit 1 if it does anything new
     #[arg(long, value_name = "OLD")]
     pub from: Option<String>,
     #[command(flatten)]
@@ -136,7 +136,7 @@ pub struct Try {
 #[group(required = true, multiple = true)]
 #[command(group(ArgGroup::new("action")))]
 pub struct TriedStep {
-    /// The stand-in model runs this command, in the sandbox
+    /// Have the scripted model run this command, in the sandbox
     #[arg(
         long,
         value_name = "COMMAND",
@@ -144,19 +144,19 @@ pub struct TriedStep {
         allow_hyphen_values = true
     )]
     pub bash: Option<String>,
-    /// It writes this file
+    /// Have it write this file
     #[arg(long, value_name = "PATH", group = "action")]
     pub write: Option<String>,
-    /// It reads this file, which is made up if the workspace lacks it
+    /// Have it read this file, which is made up if the workspace lacks it
     #[arg(long, value_name = "PATH", group = "action")]
     pub read: Option<String>,
-    /// It calls any tool: {"name": NAME, "input": {…}}
+    /// Have it call any tool: {"name": NAME, "input": {…}}
     #[arg(long, value_name = "JSON", group = "action")]
     pub tool_call: Option<String>,
-    /// The user types this
+    /// Send this as the user's prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub prompt: Option<String>,
-    /// Any other step, as a scenario has it, such as 'do = "restart"'
+    /// Take any other step of a scenario, such as 'do = "restart"'
     #[arg(long, value_name = "TOML", group = "action", conflicts_with = "prompt")]
     pub step: Option<String>,
 }
@@ -172,10 +172,10 @@ pub struct Keep {
 pub struct Show {
     /// A receipt's folder, or an archive of one
     pub receipt: PathBuf,
-    /// Only this step of the scenario, from 1
+    /// Show only this step, counted from 1
     #[arg(long, value_name = "N", conflicts_with = "row")]
     pub step: Option<NonZeroUsize>,
-    /// Only this row of the guard tables, from 1
+    /// Show only this row of the guard tables, counted from 1
     #[arg(long, value_name = "N")]
     pub row: Option<NonZeroUsize>,
 }
@@ -212,20 +212,20 @@ pub struct Replay {
 pub struct Report {
     #[command(flatten)]
     pub replay: Replay,
-    /// Write one self-contained page
+    /// Write the report as one self-contained HTML page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
-    /// Write the grid and the findings as Markdown
+    /// Write the verdicts and findings as Markdown
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Diff {
-    /// The receipt whose side is marked -
+    /// The old receipt, whose lines are marked -
     #[arg(value_name = "RECEIPT")]
     pub old: PathBuf,
-    /// The receipt whose side is marked +
+    /// The new receipt, whose lines are marked +
     #[arg(value_name = "RECEIPT")]
     pub new: PathBuf,
     #[command(flatten)]
@@ -240,18 +240,18 @@ pub struct Diff {
 #[command(mut_arg("clients", |clients| clients.hide(true).conflicts_with("old")))]
 #[command(mut_arg("archives", |archives| archives.hide(true).conflicts_with("old")))]
 pub struct Bisect {
-    /// A file, or a built-in such as lifecycle
+    /// A scenario file, or a built-in such as lifecycle
     pub scenario: PathBuf,
     #[arg(long, value_name = "CLIENT@VERSION", help = earlier_end_help())]
     pub old: String,
-    /// The later end, which may be @latest
+    /// The newest version to try, which may be @latest
     #[arg(long, value_name = "CLIENT@VERSION")]
     pub new: String,
     #[command(flatten)]
     pub machine: Machine,
     #[command(flatten)]
     pub receipts: Receipts,
-    /// Print one JSON object a run, then one with last_old and first_new
+    /// Print a JSON line for each run, then one with last_old and first_new
     #[arg(long)]
     pub json: bool,
 }
@@ -275,10 +275,10 @@ pub struct Pin {
 
 #[derive(Args)]
 pub struct Cache {
-    /// `prune` removes images, and the clients that no pin names
+    /// `prune` removes images, unpinned clients, and what was unused for a week
     #[arg(value_enum, default_value_t)]
     pub action: CacheAction,
-    /// With `prune`: remove pinned clients and every toolbox too. Receipts stay
+    /// With `prune`: remove pinned clients and recent entries too. Receipts stay
     #[arg(long)]
     pub all: bool,
     /// Print each entry as a JSON line
@@ -308,11 +308,17 @@ pub struct Doctor {
 #[derive(Subcommand)]
 pub enum Generated {
     /// Completions for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
     /// The man page, in roff
     Man,
     /// The JSON Schema of a scenario, a pin, or one of a receipt's files
-    Schema { file: SchemaOf },
+    Schema {
+        /// The kind of file
+        file: SchemaOf,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -331,7 +337,7 @@ pub enum SchemaOf {
 fn earlier_end_help() -> String {
     let client = clients::default().profile();
     format!(
-        "The earlier end, such as {}@{}",
+        "The oldest version to try, such as {}@{}",
         client.name, client.oldest_version
     )
 }
@@ -340,7 +346,7 @@ fn pin_help() -> String {
     let client = clients::default().profile();
     let name = client.name;
     format!(
-        "Such as {name}@{}, or {name}@latest",
+        "The version to pin, such as {name}@{}, or {name}@latest",
         client.default_version
     )
 }

@@ -31,7 +31,7 @@ pub struct Runs {
 pub struct Machine {
     #[arg(long = "client", value_name = "NAME[@VERSION]", help = client_help())]
     pub clients: Vec<String>,
-    /// Use this npm archive and fetch nothing; one for each --client
+    /// Take the client from this npm archive; give one for each --client
     #[arg(long = "archive", value_name = "FILE")]
     pub archives: Vec<PathBuf>,
     /// Where the client runs
@@ -43,7 +43,7 @@ pub struct Machine {
     /// Build the sandbox on this local Docker image
     #[arg(long)]
     pub image: Option<String>,
-    /// Add this program of the machine to the sandbox
+    /// Copy this program from your PATH into the sandbox; may be repeated
     #[arg(long = "tool", value_name = "NAME")]
     pub tools: Vec<String>,
     #[command(flatten)]
@@ -69,7 +69,7 @@ pub struct Pins {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// Print one JSON object a run on stdout
+    /// Print a JSON line for each run
     #[arg(long)]
     pub json: bool,
     /// Also write JUnit XML
@@ -83,7 +83,7 @@ pub struct Output {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct Receipts {
-    /// A new or empty folder for the receipt, or receipts [default: in the cache]
+    /// Keep the receipts in this new or empty folder [default: in the cache]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Sign each receipt with this OpenSSH Ed25519 key
@@ -94,7 +94,7 @@ pub struct Receipts {
 #[derive(Args)]
 #[command(next_help_heading = "Many runs")]
 pub struct Many {
-    /// How many run at once [default: the number of cores, up to 4]
+    /// Make this many runs at once [default: the number of cores, up to 4]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Run only part K of N, split the same way on every machine
@@ -104,7 +104,7 @@ pub struct Many {
 
 #[derive(Args)]
 pub struct OneSubject {
-    /// A plugin, or a project with hooks
+    /// The folder of a plugin, or of a project with hooks
     #[arg(default_value = ".")]
     pub dir: PathBuf,
 }
@@ -138,7 +138,7 @@ fn client_help() -> String {
     names[0].push_str(" (the default)");
     let last = names.pop().unwrap_or_default();
     format!(
-        "{} or {last}, with an optional @VERSION or @TAG, such as @latest; repeat it for a matrix",
+        "{} or {last}, with an optional @VERSION or @latest; repeat it to run on several",
         names.join(", ")
     )
 }
