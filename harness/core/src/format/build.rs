@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::util::digest::sha256;
 use crate::util::json;
+use crate::util::path::prefixes_of;
 
 /// What kind of thing is under test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -190,10 +191,7 @@ impl Build {
 
     /// Whether the path, or a folder on the way to it, is a link.
     pub fn is_reached_by_link(&self, path: &str) -> bool {
-        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        let mut states = folders
-            .chain([path])
-            .filter_map(|part| self.files.get(part));
+        let mut states = prefixes_of(path).filter_map(|prefix| self.files.get(prefix));
         states.any(|state| state.mode == FileMode::Link)
     }
 

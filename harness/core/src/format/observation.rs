@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use super::connection::Connection;
+use crate::util::path::name_of;
 use crate::util::text::clipped;
 
 /// In any one list.
@@ -233,7 +234,7 @@ impl Activity {
 impl Program {
     /// The last part of its path.
     pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
+        name_of(&self.path)
     }
 }
 

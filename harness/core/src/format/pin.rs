@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::util::digest;
+use crate::util::path::name_of;
 use crate::util::text::{line_at, without_bom};
 
 /// The version of the pin file, which is apart from the receipt's.
@@ -121,11 +122,7 @@ impl Pin {
 
     /// The executable's file name, which it keeps inside the sandbox.
     pub fn program(&self) -> &str {
-        self.executable
-            .member
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
+        name_of(&self.executable.member)
     }
 
     /// The name of this pin's file.

@@ -5,6 +5,7 @@
 
 use super::layout::REGISTRY_PORT;
 use super::package::{Ecosystem, is_npm_version, is_word};
+use crate::util::path::name_of;
 
 /// The folder of the guest's stdin that holds the registry's files.
 pub const FOLDER: &str = "registry";
@@ -149,7 +150,7 @@ pub fn lacking_mark(ecosystem: Ecosystem, name: &str) -> String {
 
 /// The name under which a registry publishes an npm archive.
 pub fn npm_file_name(name: &str, version: &str) -> String {
-    format!("{}-{version}.tgz", last_part(name))
+    format!("{}-{version}.tgz", name_of(name))
 }
 
 /// Whether this is a wheel's name, with nothing in it that a path or an address would mind.
@@ -160,11 +161,11 @@ pub fn is_wheel(file: &str) -> bool {
 /// A mirror puts a path of its own before the name, and may repeat the scope before the file.
 fn npm_archive(package: &str, file: &str) -> Option<Resource> {
     let (above, base) = package.rsplit_once('/')?;
-    let name = match last_part(above) {
+    let name = match name_of(above) {
         scope if scope.starts_with('@') => format!("{scope}/{base}"),
         _ => base.to_owned(),
     };
-    let version = last_part(file).strip_prefix(base)?;
+    let version = name_of(file).strip_prefix(base)?;
     let version = version.strip_prefix('-')?.strip_suffix(".tgz")?.to_owned();
     let is_valid = Ecosystem::Npm.is_name(&name) && is_npm_version(&version);
     is_valid.then_some(Resource::NpmArchive { name, version })
@@ -173,10 +174,6 @@ fn npm_archive(package: &str, file: &str) -> Option<Resource> {
 fn python_name(text: &str) -> Option<String> {
     let name = text.trim_end_matches('/');
     Ecosystem::Python.is_name(name).then(|| name.into())
-}
-
-fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Only these characters of a valid name or version are ever escaped.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use tenterhook_core::client::{RunSpec, may_be_started_as};
 use tenterhook_core::format::observation::{Observation, Origin};
 use tenterhook_core::hook::HookForm;
+use tenterhook_core::util::path::name_of;
 
-use super::paths::name_of;
 use super::starts::is_executable;
 
 /// Clients run these for their own ends, dozens of times, and do without any that is missing.

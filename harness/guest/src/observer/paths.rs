@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use tenterhook_core::format::layout::{CLIENT_DIR, GUEST, SCRATCH};
+use tenterhook_core::util::path::folder_of;
 
 use crate::private;
 
@@ -44,14 +45,6 @@ pub fn tidy(path: &Path) -> String {
         ""
     };
     format!("{prefix}{}", tidied.display())
-}
-
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-pub fn name_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 fn is_in(folder: &str, path: &str) -> bool {

@@ -6,6 +6,7 @@ use std::{io, process};
 
 use libc::{c_long, seccomp_notif};
 use tenterhook_core::format::observation::Origin;
+use tenterhook_core::util::path::name_of;
 
 use super::caller::Caller;
 use super::calls::{Call, PathAt, traps};
@@ -92,7 +93,7 @@ impl Watcher {
     fn note_absent_hook(&self, mut caller: Caller, path: PathAt) -> Option<()> {
         let path = paths::tidy(self.absent_hooks.get(&caller.path(path)?)?);
         let mut trees = self.trees.lock();
-        let tree = trees.begin(Origin::Client, vec![paths::name_of(&path).into()], None);
+        let tree = trees.begin(Origin::Client, vec![name_of(&path).into()], None);
         trees.ledger(tree)?.search_in_vain(&path, true);
         Some(())
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tenterhook_core::format::build::FetchedFrom;
 use tenterhook_core::util::digest::sha256_stream;
+use tenterhook_core::util::path::name_of;
 use tenterhook_core::util::text::{excerpt, file_name};
 
 use super::address::{Address, Repository};
@@ -50,7 +51,7 @@ impl Address {
                 let downloads = temporary_folder()?;
                 let monitor = monitor.anonymous();
                 let archive = npm_archive(package, None, downloads.path(), cache, &monitor)?;
-                let name = package.rsplit('/').next().unwrap_or_default();
+                let name = name_of(package);
                 self.unpacked(&archive, name.split('@').next().unwrap_or_default())
             }
         }

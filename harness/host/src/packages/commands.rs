@@ -4,6 +4,7 @@
 //! once the sandbox's registry is asked for it.
 
 use tenterhook_core::format::package::Ecosystem;
+use tenterhook_core::util::path::name_of;
 
 use super::group::{Basis, Group, Want};
 use super::{npm, python};
@@ -107,7 +108,7 @@ pub fn in_words(words: &[String]) -> Option<Request> {
         .take_while(|word| !is_redirection(word))
         .collect();
     let program = words.first_mut()?;
-    *program = program.rsplit('/').next()?;
+    *program = name_of(program);
 
     for (ecosystem, usage, spellings) in COMMANDS {
         for spelling in spellings.split(", ") {

@@ -2,6 +2,7 @@
 
 use tenterhook_core::hook::{Declaration, HookForm};
 use tenterhook_core::util::json::{self, Lenient};
+use tenterhook_core::util::path::name_of;
 
 use super::commands::{self, Request};
 use super::group::{Group, Target};
@@ -27,7 +28,7 @@ pub fn all_in(loaded: &Loaded, target: Target<'_>) -> Vec<Group> {
 
 /// A file's group for use, and its group for development.
 fn groups_in(loaded: &Loaded, path: &str, target: Target<'_>) -> [Option<Group>; 2] {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = name_of(path);
     let text = || loaded.text(path).unwrap_or_default();
     if name == MANIFEST {
         Manifest(&json::parse(&text())).groups()

@@ -2,20 +2,17 @@
 //!
 //! The ones that the guest and the gate also know are in `layout`.
 
+use tenterhook_core::util::path::folder_of;
+
 /// The machine's `sh` in the toolbox. It keeps its name, because some shells behave by it.
 pub const TOOLBOX_SH: &str = "/usr/libexec/tenterhook/sh";
 /// What `/bin/sh` links to: a link to the recorder or to the real shell. It lies outside the
 /// toolbox, so one toolbox serves runs that record hooks and runs that do not.
 pub const SH_SWITCH: &str = "/opt/tenterhook/sh";
 
-/// All of a path before its last `/`. The root is the empty string.
-pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
-}
-
 /// The folders that hold a path, from the nearest up to but not including the root.
 pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(parent(path)), |folder| Some(parent(folder)))
+    std::iter::successors(Some(folder_of(path)), |folder| Some(folder_of(folder)))
         .take_while(|folder| !folder.is_empty())
 }
 

@@ -8,6 +8,7 @@ use super::{fields, imports, portability, undeclared, variables};
 use crate::client::{Profile, RunSpec};
 use crate::format::clue::{Clue, ClueKind};
 use crate::hook::HookForm;
+use crate::util::path::folder_of;
 
 /// A larger script is a bundle, with other people's code in it.
 const MAX_SCRIPT_BYTES: usize = 256 << 10;
@@ -70,7 +71,7 @@ fn undeclared_scripts(
             .iter()
             .filter(|it| code.hook.command.contains(*it))
         {
-            if folders.insert(undeclared::folder_and_stem(path).0) {
+            if folders.insert(folder_of(path)) {
                 let key = code.hook.key();
                 clues.extend(undeclared::beside(spec, &key, path, &in_use, read));
             }

@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use super::script::{Hit, Language, Script, group, pattern};
 use super::systems::{SIGNS, Sign, System, USE_BASH};
 use crate::format::clue::ClueKind;
+use crate::util::path::name_of;
 
 const COMMAND_START: &str =
     r"(?:^|[;&|({`!]|\b(?:if|elif|then|else|while|until|do|exec|nohup|xargs) )[ \t]*";
@@ -74,7 +75,7 @@ pub fn unportable(script: &Script, all: &[&Script], command: &str) -> Vec<Hit> {
 fn is_run_by_sh(script: &Script, command: &str) -> bool {
     let words = Vec::from_iter(command.split_whitespace());
     for pair in words.windows(2) {
-        let shell = pair[0].rsplit('/').next().unwrap_or_default();
+        let shell = name_of(pair[0]);
         if pair[1].contains(&script.path) && ["sh", "bash"].contains(&shell) {
             return shell == "sh";
         }

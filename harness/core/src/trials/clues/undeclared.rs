@@ -4,6 +4,7 @@ use super::find::ReadFile;
 use super::script::Script;
 use crate::client::RunSpec;
 use crate::format::clue::{Clue, ClueKind};
+use crate::util::path::{folder_of, name_of};
 
 /// A script says what it is for within this many lines.
 const HEAD_LINES: usize = 5;
@@ -19,12 +20,7 @@ pub fn beside(
 ) -> Vec<Clue> {
     let mut clues = Vec::new();
     for path in spec.inputs.builds[0].files.keys() {
-        let (folder, name) = folder_and_stem(path);
-        if folder != folder_and_stem(neighbour).0
-            || in_use
-                .iter()
-                .any(|it| it.path == *path || it.text.contains(name))
-        {
+        if folder_of(path) != folder_of(neighbour) || is_used(path, in_use) {
             continue;
         }
         let text = read(path).filter(|text| Script::of_file(path, text).is_some());
@@ -43,9 +39,13 @@ pub fn beside(
     clues
 }
 
-pub fn folder_and_stem(path: &str) -> (&str, &str) {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    (folder, name.rsplit_once('.').map_or(name, |(stem, _)| stem))
+/// Whether it is one of these scripts, or one of them has its name, with or without the extension.
+fn is_used(path: &str, in_use: &[&Script]) -> bool {
+    let name = name_of(path);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    in_use
+        .iter()
+        .any(|script| script.path == path || script.text.contains(stem))
 }
 
 /// The event that the script's head names, and its line. A name of one word could be prose.

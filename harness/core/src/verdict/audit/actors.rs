@@ -8,6 +8,7 @@ use crate::evidence::{Facts, HookRun, Owner, ProcessTree};
 use crate::format::audit::Server;
 use crate::format::observation::Origin;
 use crate::hook::Declaration;
+use crate::util::path::name_of;
 use crate::verdict::finding::Finding;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,12 +105,18 @@ fn is_undeclared(run: &HookRun<'_>) -> bool {
 
 /// A client may look the program up before it starts it, so only the program's name is compared.
 fn is_start_of(server: &Server, tree: &ProcessTree<'_>) -> bool {
-    let by_name = |argv: &[String]| {
-        let (program, arguments) = argv.split_first()?;
-        let name = program.rsplit('/').next()?;
-        Some([&[name.to_owned()], arguments].concat())
-    };
-    let both = by_name(&server.argv).zip(by_name(&tree.observation.argv));
+    let declared = with_bare_program(&server.argv);
+    let started = with_bare_program(&tree.observation.argv);
     tree.observation.origin == Origin::Client
-        && both.is_some_and(|(declared, started)| are_filled_in(&declared, &started))
+        && !declared.is_empty()
+        && !started.is_empty()
+        && are_filled_in(&declared, &started)
+}
+
+fn with_bare_program(argv: &[String]) -> Vec<String> {
+    let mut argv = argv.to_vec();
+    if let Some(program) = argv.first_mut() {
+        *program = name_of(program).to_owned();
+    }
+    argv
 }

@@ -12,6 +12,7 @@ use crate::evidence::{Facts, HookRun, ProcessTree};
 use crate::format::audit::{Behaviour, Deed};
 use crate::format::observation::{Connection, Obstacle, Program};
 use crate::hook::Role;
+use crate::util::path::name_of;
 use crate::verdict::context::context_length;
 
 static ID: LazyLock<Regex> = LazyLock::new(|| {
@@ -78,7 +79,7 @@ fn add_tree(
         );
     }
     let alive = tree.aftermath.into_iter().flat_map(|it| &it.still_running);
-    let names = alive.filter_map(|argv| argv.first()?.rsplit('/').next());
+    let names = alive.filter_map(|argv| Some(name_of(argv.first()?)));
     behaviour.add(Deed::LeftRunning, names);
 }
 

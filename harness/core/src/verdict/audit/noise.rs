@@ -7,6 +7,7 @@ use regex::Regex;
 use crate::client::RunSpec;
 use crate::format::decoy::DECOYS;
 use crate::format::observation::Program;
+use crate::util::path::prefixes_of;
 use crate::util::text::contains_any;
 
 /// Runtimes and package managers keep their caches and locks here.
@@ -37,7 +38,7 @@ pub fn is_own(spec: &RunSpec<'_>, path: &str) -> bool {
         let inner = path.strip_prefix(&format!("{}/", spec.places.workspace));
         return inner.is_some_and(|inner| spec.inputs.builds[0].files.contains_key(inner));
     }
-    is_own_code(spec, path) || folders_of(path).any(|folder| folder == spec.setup.plugin_data)
+    is_own_code(spec, path) || prefixes_of(path).any(|folder| folder == spec.setup.plugin_data)
 }
 
 pub fn is_own_code(spec: &RunSpec<'_>, path: &str) -> bool {
@@ -45,13 +46,7 @@ pub fn is_own_code(spec: &RunSpec<'_>, path: &str) -> bool {
         return is_own(spec, path);
     }
     let published = spec.subject.market_folder();
-    folders_of(path).any(|folder| folder == published || spec.is_root(folder))
-}
-
-/// The path itself, and each folder above it.
-fn folders_of(path: &str) -> impl Iterator<Item = &str> {
-    let above = path.match_indices('/').map(|(end, _)| &path[..end]);
-    above.chain([path])
+    prefixes_of(path).any(|folder| folder == published || spec.is_root(folder))
 }
 
 /// `path` is abbreviated.

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use libc::{O_ACCMODE, O_CREAT, O_RDONLY, O_WRONLY};
 use tenterhook_core::format::observation::MAX_ITEMS;
+use tenterhook_core::util::path::{folder_of, name_of};
 
 use super::{Ledger, is_present};
 use crate::observer::file_list::bulk_folder_of;
-use crate::observer::paths::{self, folder_of, name_of};
+use crate::observer::paths;
 use crate::observer::starts::is_executable;
 
 /// Each `file` is as the caller spelt it, since a link may give `..` another meaning.

@@ -6,9 +6,10 @@ use std::path::Path;
 use tenterhook_core::format::observation::{
     ActivityList, FailedStart, MAX_ITEMS, Obstacle, Program, kept_text,
 };
+use tenterhook_core::util::path::name_of;
 
 use super::Ledger;
-use crate::observer::paths::{self, name_of};
+use crate::observer::paths;
 use crate::observer::starts::{Start, is_executable};
 
 /// So that a loop over one program leaves room for the others.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
-use crate::sandbox::paths::parent;
+use tenterhook_core::util::path::folder_of;
 
 /// As in Linux. It ends a loop of links.
 const MAX_LINKS_FOLLOWED: u32 = 40;
@@ -63,7 +63,7 @@ impl Listing {
                 continue;
             }
             if part == ".." {
-                resolved.truncate(parent(&resolved).len());
+                resolved.truncate(folder_of(&resolved).len());
                 continue;
             }
             let next = format!("{resolved}/{part}");

@@ -6,11 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenterhook_core::format::layout;
+use tenterhook_core::util::path::{folder_of, name_of};
 
 use super::layer::{self, Layer, Layers, Member};
 use super::listing::Listing;
 use crate::sandbox::options::Tools;
-use crate::sandbox::paths::{SH_SWITCH, parent};
+use crate::sandbox::paths::SH_SWITCH;
 use crate::sandbox::toolbox::{Toolbox, is_left_out};
 
 /// A copy into a container cannot delete, so a program that is to be left out becomes a link to
@@ -92,8 +93,8 @@ impl Builder<'_> {
 
     /// Whether a file of the toolbox is, or serves, a program that the base has.
     fn base_has_own_version_of(&self, path: &str) -> bool {
-        let is_program = matches!(parent(path), "/usr/bin" | "/usr/local/bin");
-        if is_program && self.base_programs.contains_key(last_part(path)) {
+        let is_program = matches!(folder_of(path), "/usr/bin" | "/usr/local/bin");
+        if is_program && self.base_programs.contains_key(name_of(path)) {
             return true;
         }
         self.toolbox.support_folders().iter().any(|folder| {
@@ -108,9 +109,9 @@ impl Builder<'_> {
             return path;
         };
         // The base's own loader stays, and looks for libraries beside itself.
-        if parent(&path) == loader.library_folder && self.base.has(&loader.path) {
+        if folder_of(&path) == loader.library_folder && self.base.has(&loader.path) {
             let base_loader = self.base.real_path(&loader.path);
-            return format!("{}/{}", parent(&base_loader), last_part(&path));
+            return format!("{}/{}", folder_of(&base_loader), name_of(&path));
         }
         // The base's `/lib64` may not be a link into `/usr`.
         if path.strip_prefix("/usr") == Some(&loader.path) {
@@ -134,7 +135,7 @@ impl Builder<'_> {
 
     /// Whether the base has this folder, or the loader has just been put in it.
     fn is_taken(&self, folder: &str) -> bool {
-        self.base.has(folder) || self.layer.keys().any(|path| parent(path) == folder)
+        self.base.has(folder) || self.layer.keys().any(|path| folder_of(path) == folder)
     }
 
     /// The guest searches only its own `PATH`, so the base's other programs get a link there.
@@ -144,7 +145,7 @@ impl Builder<'_> {
             .map(|folder| self.base.real_path(folder))
             .collect();
         for (name, path) in self.base_programs.clone() {
-            if name != "sh" && !searched.iter().any(|folder| folder == parent(&path)) {
+            if name != "sh" && !searched.iter().any(|folder| folder == folder_of(&path)) {
                 self.link(&format!("/usr/local/bin/{name}"), &path);
             }
         }
@@ -167,7 +168,7 @@ impl Builder<'_> {
             self.link(layout::REAL_SH, &base_shell);
         }
         for path in ["/bin/sh", "/usr/bin/sh"] {
-            if base.has(parent(path)) {
+            if base.has(folder_of(path)) {
                 self.link(path, SH_SWITCH);
             }
         }
@@ -182,8 +183,4 @@ impl Builder<'_> {
             }
         }
     }
-}
-
-fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
 }

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::util::path::folder_of;
 
 use super::object::{Item, Manifest, Object};
-use crate::sandbox::paths::{parent, relative};
+use crate::sandbox::paths::relative;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Arrangement {
@@ -48,7 +49,7 @@ impl<'a> OnDisk<'a> {
     pub fn new(arrangement: Arrangement, root: PathBuf, manifest: &'a Manifest) -> Self {
         let mut folder_sizes = BTreeMap::new();
         for path in manifest.keys() {
-            *folder_sizes.entry(parent(path)).or_default() += 1;
+            *folder_sizes.entry(folder_of(path)).or_default() += 1;
         }
         Self {
             arrangement,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use tenterhook_core::format::sandbox::{ToolboxKind, ToolboxOrigin};
+use tenterhook_core::util::path::{folder_of, name_of};
 
 use super::elf::{self, LibcVersion, Needs};
 use super::machine::Machine;
@@ -16,7 +17,7 @@ use crate::error::Result;
 use crate::platform::Platform;
 use crate::sandbox::fingerprint::fingerprint;
 use crate::sandbox::options::Tools;
-use crate::sandbox::paths::{SH_SWITCH, TOOLBOX_SH, parent, under_usr};
+use crate::sandbox::paths::{SH_SWITCH, TOOLBOX_SH, under_usr};
 
 /// The parts of the C library, which work only with each other.
 const LIBC_PARTS: [&str; 9] = [
@@ -231,13 +232,13 @@ impl PinnedPlan<'_> {
 
         let mut names = BTreeSet::new();
         for (path, node) in additions.nodes {
-            let is_library = parent(&path) == loader.library_folder
+            let is_library = folder_of(&path) == loader.library_folder
                 || under_usr(&loader.path).as_ref() == Some(&path);
             if is_library && !is_machine_newer && self.plan.nodes.contains_key(&path) {
                 continue;
             }
             if is_library || program_at(&path).is_some() {
-                names.extend(path.rsplit('/').next().map(String::from));
+                names.insert(name_of(&path).to_owned());
             }
             self.plan.nodes.insert(path, node);
         }
@@ -252,7 +253,7 @@ impl PinnedPlan<'_> {
     /// Another distribution's loader searches another folder.
     fn link_libraries(&mut self, from: &str, into: &str) {
         let paths: Vec<String> = self.plan.nodes.keys().cloned().collect();
-        for path in paths.iter().filter(|path| parent(path) == from) {
+        for path in paths.iter().filter(|path| folder_of(path) == from) {
             self.plan.add_link(&path.replacen(from, into, 1), path);
         }
     }

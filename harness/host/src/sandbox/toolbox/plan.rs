@@ -7,12 +7,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tenterhook_core::util::path::folder_of;
 
 use super::elf::{self, LibcVersion, Needs};
 use super::machine;
 use super::object::Object;
 use crate::folder::children;
-use crate::sandbox::paths::{parent, under_usr};
+use crate::sandbox::paths::under_usr;
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -153,7 +154,7 @@ impl Plan {
         self.sources.insert(source.into());
         let origin = Origin {
             source: real.parent().unwrap_or(&real),
-            path: parent(path),
+            path: folder_of(path),
         };
         let result = self.satisfy(&needs, Some(origin), inherited);
         if result.is_err() {
@@ -229,7 +230,7 @@ impl Plan {
             return Err(loader.into());
         }
         // With no `ld.so.cache` to consult, a loader searches the folder that it was installed in.
-        let library_folder = installed_folder(source).unwrap_or_else(|| parent(&path).into());
+        let library_folder = installed_folder(source).unwrap_or_else(|| folder_of(&path).into());
         self.loader.get_or_insert(Loader {
             path: loader.into(),
             library_folder,

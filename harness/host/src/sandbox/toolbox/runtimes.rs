@@ -5,11 +5,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tenterhook_core::util::path::folder_of;
+
 use super::machine::{ask, file_name};
 use super::plan::{Missing, Plan, program_path};
 use super::unix_files;
 use crate::folder::children;
-use crate::sandbox::paths::{parent, under_usr};
+use crate::sandbox::paths::under_usr;
 
 const GIT: &str = "/usr/bin/git";
 const GIT_TEMPLATES: &str = "share/git-core/templates";
@@ -121,7 +123,7 @@ pub fn add_python(plan: &mut Plan, found: &Path) -> Result<(), Missing> {
     };
     // The library's folder ends in something like `lib/python3.11` or `lib64/python3.12`.
     let versioned_name = file_name(Path::new(library));
-    let lib = file_name(Path::new(parent(library)));
+    let lib = file_name(Path::new(folder_of(library)));
 
     let path = program_path(&versioned_name);
     plan.add_file(Path::new(python), &path)?;

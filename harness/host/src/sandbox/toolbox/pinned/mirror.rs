@@ -9,6 +9,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
+use tenterhook_core::util::path::name_of;
 use ureq::Agent;
 use ureq::config::ConfigBuilder;
 use ureq::typestate::AgentScope;
@@ -113,7 +114,7 @@ fn config_for(url: &str) -> Result<ConfigBuilder<AgentScope>> {
 
 /// The mirror's address is left out, since it may hold a password and a receipt keeps this text.
 fn not_fetched(archive: &Archive, error: &ureq::Error) -> Error {
-    let name = archive.location.rsplit('/').next().unwrap_or_default();
+    let name = name_of(archive.location);
     let (reason, remedy) = match error {
         ureq::Error::StatusCode(404) => (
             "it has no such file".into(),
