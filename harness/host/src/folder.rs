@@ -1,7 +1,13 @@
-//! Reads a folder, or a file in it, whose absence is no error; and the paths within a folder.
+//! Helpers for this machine's folders: reading one whose absence is no error, making a temporary
+//! one, and spelling the paths within one.
 
+use std::env;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
 
 /// The paths of what a folder holds, in no order. A folder that cannot be read holds nothing.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
@@ -33,4 +39,15 @@ pub fn stored_path(relative: &Path) -> String {
 pub fn join_written(folder: &Path, written: &Path) -> Option<PathBuf> {
     let names_a_device = matches!(written.components().next(), Some(Component::Prefix(_)));
     (!names_a_device).then(|| folder.join(written))
+}
+
+/// The last part of a path, as text. It is empty for `/`, and for a path that ends in `..`.
+pub fn base_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+/// A private, empty folder among the system's temporary files.
+pub fn temporary_folder() -> Result<TempDir> {
+    tempfile::tempdir().map_err(|error| Error::unwritable(&env::temp_dir(), &error))
 }

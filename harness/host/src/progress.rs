@@ -82,6 +82,14 @@ impl Monitor {
         }
     }
 
+    /// An error once the user has asked to stop.
+    pub fn check_not_interrupted(&self) -> Result<()> {
+        if self.interrupted() {
+            return Err(Error::interrupted());
+        }
+        Ok(())
+    }
+
     /// An error once the user has asked to stop, or the deadline has passed.
     pub fn check(&self) -> Result<()> {
         self.check_while("preparing the run")
@@ -89,9 +97,7 @@ impl Monitor {
 
     /// Like [`Monitor::check`]. `activity`, such as "waiting for npm", is named in the error.
     pub fn check_while(&self, activity: &str) -> Result<()> {
-        if self.interrupted() {
-            return Err(Error::interrupted());
-        }
+        self.check_not_interrupted()?;
         if let (Some(deadline), Some(started)) = (self.deadline, self.started)
             && started.elapsed() >= deadline
         {

@@ -11,7 +11,7 @@ use tenterhook_core::format::pin::Pin;
 use super::lock::{self, Inode};
 use super::store::{Area, Cache, NOTE_EXTENSION, OBJECT_EXTENSION, TOOLBOX_TURN};
 use crate::error::{Error, Result};
-use crate::folder::children;
+use crate::folder::{base_name, children};
 
 /// A toolbox or a group of packages that no run has used for this long is pruned even without `all`.
 pub(super) const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -81,10 +81,9 @@ impl EntryFolder {
     }
 
     fn describe(&self, counted_inodes: &mut HashSet<u64>) -> Entry {
-        let name = self.path.file_name().unwrap_or_default();
         Entry {
             kind: self.kind.name(),
-            name: name.to_string_lossy().into_owned(),
+            name: base_name(&self.path),
             bytes: uncounted_bytes(&self.path, counted_inodes),
         }
     }

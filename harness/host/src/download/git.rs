@@ -20,7 +20,8 @@ const KEPT_SETTINGS: &str = r"^(url\..*\.insteadof|http\.(.*\.)?(proxy|ssl(verif
 const KEPT_VARIABLES: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
 /// Not ssh, which always logs in.
 const PROTOCOLS: [&str; 4] = ["https", "http", "git", "file"];
-const REPOSITORY_SETTINGS: [[&str; 2]; 3] = [
+/// Under these, git writes the same files on every system, and keeps modes and links in its index.
+pub const PORTABLE_GIT_SETTINGS: [[&str; 2]; 3] = [
     ["core.fileMode", "false"],
     ["core.symlinks", "false"],
     ["core.eol", "lf"],
@@ -45,7 +46,7 @@ pub fn clone_at(url: &str, revision: &str, folder: &Path, monitor: &Monitor) -> 
     };
     git.copy_users_settings()?;
     git.run(&["init", "--quiet", "--template="])?;
-    for [name, value] in REPOSITORY_SETTINGS {
+    for [name, value] in PORTABLE_GIT_SETTINGS {
         git.run(&["config", name, value])?;
     }
     let options = [
@@ -103,7 +104,7 @@ impl Git<'_> {
         let mut list = Command::new(&self.program);
         list.args(["config", "-z", "--get-regexp", KEPT_SETTINGS]);
         // It fails where there are none.
-        let Outcome::Succeeded { stdout, .. } = tool::run(list, self.monitor, &mut || true)? else {
+        let Some(stdout) = tool::output_of(list, self.monitor)? else {
             return Ok(());
         };
         for (name, value) in stdout.split('\0').filter_map(|it| it.split_once('\n')) {

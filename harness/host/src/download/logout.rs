@@ -12,7 +12,7 @@ use regex::Regex;
 use tempfile::TempDir;
 use tenterhook_core::util::json::{self, Lenient};
 
-use super::tool::{self, Outcome};
+use super::tool;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 
@@ -43,7 +43,7 @@ impl Logout {
         npm.args(["config", "list"]);
         let folder = tool::neutral_folder()?;
         let file = folder.path().join("npmrc");
-        fs::write(&file, public_npm_settings(&printed_by(npm, monitor)?))
+        fs::write(&file, public_npm_settings(&listed_settings(npm, monitor)?))
             .map_err(|error| Error::unwritable(&file, &error))?;
 
         let mut removed = Vec::from_iter(env::vars_os().map(|(name, _)| name));
@@ -70,7 +70,7 @@ impl Logout {
         }
         pip.args(["config", "list"]);
         let folder = tool::neutral_folder()?;
-        let mut set = public_pip_addresses(&printed_by(pip, monitor)?);
+        let mut set = public_pip_addresses(&listed_settings(pip, monitor)?);
         set.insert("NETRC".into(), folder.path().join("none").into());
         set.insert("PIP_KEYRING_PROVIDER".into(), "disabled".into());
         Ok(Self {
@@ -89,16 +89,13 @@ impl Logout {
     }
 }
 
-fn printed_by(command: Command, monitor: &Monitor) -> Result<String> {
-    match tool::run(command, monitor, &mut || true)? {
-        Outcome::Succeeded { stdout, .. } => Ok(stdout),
-        Outcome::Failed { .. } | Outcome::NotStarted(_) | Outcome::Stopped => {
-            Err(Error::unavailable(
-                "npm or pip cannot list its settings, so its login cannot be switched off",
-                "mend what `npm config list` or `pip config list` complains of",
-            ))
-        }
-    }
+fn listed_settings(command: Command, monitor: &Monitor) -> Result<String> {
+    tool::output_of(command, monitor)?.ok_or_else(|| {
+        Error::unavailable(
+            "npm or pip cannot list its settings, so its login cannot be switched off",
+            "mend what `npm config list` or `pip config list` complains of",
+        )
+    })
 }
 
 /// From npm's settings as JSON, to an `.npmrc`.

@@ -17,7 +17,7 @@ mod pip;
 mod pip_batch;
 mod tool;
 
-pub use git::clone_at;
+pub use git::{PORTABLE_GIT_SETTINGS, clone_at};
 pub use logout::without_login;
 pub use npm::{describe_npm, npm_archive, npm_field};
 pub use npm_batch::NpmBatch;

@@ -192,10 +192,7 @@ fn asks_to_be_installed(program: &Path, monitor: &Monitor) -> Result<bool> {
 fn output_of(program: &Path, arguments: &[&str], monitor: &Monitor) -> Result<Option<String>> {
     let mut command = Command::new(program);
     command.args(arguments);
-    match tool::run(command, monitor, &mut || true)? {
-        Outcome::Succeeded { stdout, .. } => Ok(Some(stdout)),
-        Outcome::Failed { .. } | Outcome::NotStarted(_) | Outcome::Stopped => Ok(None),
-    }
+    tool::output_of(command, monitor)
 }
 
 /// Reads index options as a requirements file has them. They go to pip as variables, since an

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
-use crate::folder::children;
+use crate::folder::{children, temporary_folder};
 use crate::progress::Monitor;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -60,7 +60,15 @@ pub(super) fn run(
     run_in(&neutral_folder()?, command, monitor, may_go_on)
 }
 
-/// The same, in a [`neutral_folder`] that the caller has added to.
+/// What a command prints, if it succeeds.
+pub(super) fn output_of(command: Command, monitor: &Monitor) -> Result<Option<String>> {
+    match run(command, monitor, &mut || true)? {
+        Outcome::Succeeded { stdout, .. } => Ok(Some(stdout)),
+        Outcome::Failed { .. } | Outcome::NotStarted(_) | Outcome::Stopped => Ok(None),
+    }
+}
+
+/// Like [`run`], in a [`neutral_folder`] that the caller has added to.
 pub(super) fn run_in(
     folder: &TempDir,
     mut command: Command,
@@ -109,7 +117,7 @@ pub(super) fn run_in(
 /// settings in every folder above.
 pub(super) fn neutral_folder() -> Result<TempDir> {
     let unwritable = |error| Error::unwritable(&std::env::temp_dir(), &error);
-    let folder = tempfile::tempdir().map_err(unwritable)?;
+    let folder = temporary_folder()?;
     for (name, text) in PROJECT_FILES {
         fs::write(folder.path().join(name), text).map_err(unwritable)?;
     }

@@ -1,6 +1,5 @@
 //! [`Fetched`]: the folder that an address stands for, for as long as a command needs it.
 
-use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -15,7 +14,7 @@ use super::archive;
 use crate::cache::Cache;
 use crate::download::{clone_at, npm_archive};
 use crate::error::{Error, Result};
-use crate::folder::children;
+use crate::folder::{children, temporary_folder};
 use crate::progress::Monitor;
 use crate::subject::Checkout;
 use crate::subject::find::{self, Conventions};
@@ -124,10 +123,6 @@ impl Fetched {
             None => error,
         }
     }
-}
-
-fn temporary_folder() -> Result<TempDir> {
-    tempfile::tempdir().map_err(|error| Error::unwritable(&env::temp_dir(), &error))
 }
 
 fn new_folder(path: PathBuf) -> Result<PathBuf> {

@@ -33,13 +33,8 @@ pub fn pin_clients(
     for wanted in &clients {
         for &platform in platforms {
             let request = pin::Request {
-                client: wanted.profile().name,
-                releases: &wanted.profile().releases,
-                version: &wanted.version,
-                platform,
-                pins_folder,
-                locked: false,
                 archive,
+                ..wanted.pin_request(platform, pins_folder)
             };
             let (pin, _) = pin::resolve(&request, &cache, monitor)?;
             pin::obtain(&pin, archive, &cache, monitor)?;

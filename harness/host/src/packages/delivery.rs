@@ -17,7 +17,9 @@ use tenterhook_core::util::text::file_name;
 use super::group::{Basis, Group, Want};
 use crate::cache::{self, Area, Cache, HeldEntry, WorkFolder};
 use crate::error::{Error, Result};
+use crate::folder::base_name;
 use crate::progress::Monitor;
+use crate::quick_digest::QuickDigest;
 
 /// Of the archives of one group, and of one run. The sandbox holds them in memory.
 pub const MAX_BYTES: u64 = 400 << 20;
@@ -58,8 +60,7 @@ impl Delivery {
     }
 
     pub fn name(&self) -> String {
-        let name = self.entry.path().file_name().unwrap_or_default();
-        name.to_string_lossy().into_owned()
+        base_name(self.entry.path())
     }
 
     pub fn path_of(&self, digest: &str) -> PathBuf {
@@ -185,9 +186,7 @@ pub fn all_lacking(group: &Group, shortfall: Shortfall) -> impl Iterator<Item = 
 }
 
 fn digest_of(path: &Path) -> io::Result<String> {
-    let mut hasher = blake3::Hasher::new();
-    hasher.update_reader(File::open(path)?)?;
-    Ok(hasher.finalize().to_string())
+    Ok(QuickDigest::of_file(path)?.as_hex().into())
 }
 
 pub fn short_digest(bytes: &[u8]) -> String {

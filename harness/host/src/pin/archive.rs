@@ -112,9 +112,7 @@ fn measure_while<T>(
         // This closes the channels, which lets the hashing threads end.
         drop(reader);
 
-        if monitor.interrupted() {
-            return Err(Error::interrupted());
-        }
+        monitor.check_not_interrupted()?;
         rest.map_err(|error| Error::unreadable(path, &error))?;
         let archive = Archive {
             size,

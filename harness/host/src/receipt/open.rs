@@ -17,6 +17,7 @@ use tenterhook_core::util::text::excerpt;
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::error::{Error, Result};
+use crate::folder::base_name;
 
 const MIB: u64 = 1 << 20;
 const MAX_JOURNAL_BYTES: u64 = 512 * MIB;
@@ -58,7 +59,7 @@ impl Opened {
     /// cannot pass without it.
     fn unusable(path: &Path, problem: &str) -> Self {
         let mut files = ReceiptFiles::default();
-        refuse(&mut files, &file_name(path), problem);
+        refuse(&mut files, &base_name(path), problem);
         Self {
             path: path.into(),
             files: Some(files),
@@ -96,7 +97,7 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
     let mut entries = list(folder)?;
     if entries
         .iter()
-        .any(|entry| is_telltale(&file_name(&entry.path())))
+        .any(|entry| is_telltale(&base_name(&entry.path())))
     {
         found.push(Opened::folder(folder));
         return Ok(());
@@ -109,7 +110,7 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
             .map_err(|error| Error::unreadable(folder, &error))?;
         let is_archive = ARCHIVE_ENDINGS
             .iter()
-            .any(|ending| file_name(&path).ends_with(ending));
+            .any(|ending| base_name(&path).ends_with(ending));
         if kind.is_dir() && depth < MAX_DEPTH {
             search(&path, depth + 1, found)?;
         } else if kind.is_dir() {
@@ -146,13 +147,6 @@ fn is_telltale(name: &str) -> bool {
     TELLTALE_FILES.contains(&name)
 }
 
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
 fn read_folder(folder: &Path) -> Result<ReceiptFiles> {
     let mut files = ReceiptFiles::default();
     for entry in list(folder)? {
@@ -165,7 +159,7 @@ fn read_folder(folder: &Path) -> Result<ReceiptFiles> {
 fn add_folder_entry(files: &mut ReceiptFiles, entry: &DirEntry) -> io::Result<()> {
     let metadata = entry.metadata()?;
     let header = FileHeader {
-        name: file_name(&entry.path()),
+        name: base_name(&entry.path()),
         is_plain_file: metadata.is_file(),
         size: metadata.len(),
     };
@@ -337,7 +331,7 @@ fn read_tar(tar: impl Read, folders: &mut Folders) -> io::Result<()> {
             let folder = path.parent().unwrap_or(&path);
             let files = folders.entry(folder.into()).or_default();
             let header = FileHeader {
-                name: file_name(&path),
+                name: base_name(&path),
                 is_plain_file: kind.is_file(),
                 size,
             };
@@ -380,7 +374,7 @@ fn read_zip(zip: impl Read + Seek, folders: &mut Folders) -> io::Result<()> {
             .checked_sub(entry.size())
             .ok_or_else(archive_too_large)?;
         let header = FileHeader {
-            name: file_name(&path),
+            name: base_name(&path),
             is_plain_file: entry.is_file(),
             size: entry.size(),
         };

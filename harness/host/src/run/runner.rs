@@ -163,10 +163,7 @@ impl Runner {
 
     /// An error once the user has asked the command to stop.
     pub fn check_not_interrupted(&self) -> Result<()> {
-        if self.monitor.interrupted() {
-            return Err(Error::interrupted());
-        }
-        Ok(())
+        self.monitor.check_not_interrupted()
     }
 }
 

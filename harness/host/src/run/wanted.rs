@@ -70,6 +70,23 @@ impl WantedClient {
         pin::is_dist_tag(&self.version)
     }
 
+    /// Asks for its pin, which may be made on first use.
+    pub fn pin_request<'a>(
+        &'a self,
+        platform: Platform,
+        pins_folder: &'a Path,
+    ) -> pin::Request<'a> {
+        pin::Request {
+            client: self.profile().name,
+            releases: &self.profile().releases,
+            version: &self.version,
+            platform,
+            pins_folder,
+            locked: false,
+            archive: self.archive.as_deref(),
+        }
+    }
+
     /// Pins, fetches and verifies the client. Only the first call does the work, or fails to.
     ///
     /// With `locked`, a version that has no pin yet is refused.
@@ -84,13 +101,8 @@ impl WantedClient {
         let obtained = self.obtained.get_or_init(|| {
             let monitor = &monitor.timed();
             let request = pin::Request {
-                client: self.profile().name,
-                releases: &self.profile().releases,
-                version: &self.version,
-                platform,
-                pins_folder,
                 locked,
-                archive: self.archive.as_deref(),
+                ..self.pin_request(platform, pins_folder)
             };
             let (pin, origin) = pin::resolve(&request, cache, monitor)?;
             let cached = pin::obtain(&pin, request.archive, cache, monitor)?;

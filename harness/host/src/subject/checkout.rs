@@ -15,15 +15,11 @@ use tenterhook_core::util::text::excerpt;
 
 use super::find::Conventions;
 use super::git;
+use crate::download::PORTABLE_GIT_SETTINGS;
 use crate::error::{Error, Result};
-use crate::folder::stored_path;
+use crate::folder::{stored_path, temporary_folder};
 
 const OBJECTS: &str = "GIT_OBJECT_DIRECTORY";
-const OWN_SETTINGS: [[&str; 2]; 3] = [
-    ["core.fileMode", "false"],
-    ["core.symlinks", "false"],
-    ["core.eol", "lf"],
-];
 
 /// The copied files. They are removed when this is dropped.
 #[derive(Debug)]
@@ -43,8 +39,7 @@ impl Checkout {
         let object = git.rev_parse(&["--verify", "--end-of-options", revision])?;
         git.rev_parse(&["--verify", &format!("{object}:./")])?;
         let checkout = Self {
-            temporary: tempfile::tempdir()
-                .map_err(|error| Error::unwritable(&env::temp_dir(), &error))?,
+            temporary: temporary_folder()?,
             inner: git.rev_parse(&["--show-prefix"])?.into(),
             commit: git
                 .rev_parse(&["--verify", &format!("{object}^{{commit}}")])
@@ -57,7 +52,7 @@ impl Checkout {
         fs::create_dir_all(&folder).map_err(|error| Error::unwritable(&folder, &error))?;
         let format = format!("--object-format={format}");
         git.run(checkout.own_git().args(["init", "--template=", &format]))?;
-        for setting in OWN_SETTINGS {
+        for setting in PORTABLE_GIT_SETTINGS {
             git.run(checkout.own_git().arg("config").args(setting))?;
         }
         let mut read = checkout.own_git();

@@ -108,9 +108,7 @@ impl Launcher {
         let started = Instant::now();
         let mut line = Vec::new();
         while !line.ends_with(b"\n") && started.elapsed() < SETUP_TIMEOUT {
-            if monitor.interrupted() {
-                return Err(Error::interrupted());
-            }
+            monitor.check_not_interrupted()?;
             let readable = poll_readable(&[stdout.as_fd()]).map_err(Error::internal)?;
             if !readable[0] {
                 continue;

@@ -7,10 +7,11 @@ use std::fs;
 use std::path::Path;
 
 use super::elf::Needs;
-use super::machine::{self, Machine, file_name};
+use super::machine::{self, Machine};
 use super::plan::{Missing, Plan, program_path};
 use super::{programs, runtimes};
 use crate::error::{Error, Result};
+use crate::folder::base_name;
 use crate::platform::Platform;
 use crate::sandbox::options::Tools;
 use crate::sandbox::paths::{TOOLBOX_SH, under_usr};
@@ -211,7 +212,7 @@ impl Planner<'_> {
 
         let package_path = match package.to_str().and_then(under_usr) {
             Some(same_place) => same_place,
-            None => format!("/usr/lib/node_modules/{}", file_name(package)),
+            None => format!("/usr/lib/node_modules/{}", base_name(package)),
         };
         self.plan
             .add_support_folder(name, package, &package_path, |name| name == "man");
@@ -226,7 +227,7 @@ impl Planner<'_> {
         if interpreter.contains('/') && under_usr(interpreter).is_none() {
             return Err(interpreter.into());
         }
-        let name = file_name(Path::new(interpreter));
+        let name = base_name(Path::new(interpreter));
         if !programs::is_left_out(&name, self.tools) && self.seen_interpreters.insert(name.clone())
         {
             self.add_program(&name)?;

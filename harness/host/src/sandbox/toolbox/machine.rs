@@ -126,14 +126,6 @@ fn is_executable(path: &Path) -> bool {
     file.is_file() && unix_files::mode(&file).is_some_and(|mode| mode & ANY_EXECUTE_BIT != 0)
 }
 
-/// The last part of a path, as text.
-pub fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
 /// The home of a version manager, such as `~/.pyenv`, if this program is one of its shims.
 fn manager_home(program: &Path) -> Option<&Path> {
     let folder = program.parent()?;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use tenterhook_core::util::path::folder_of;
 
-use super::machine::{ask, file_name};
+use super::machine::ask;
 use super::plan::{Missing, Plan, program_path};
 use super::unix_files;
-use crate::folder::children;
+use crate::folder::{base_name, children};
 use crate::sandbox::paths::under_usr;
 
 const GIT: &str = "/usr/bin/git";
@@ -74,7 +74,7 @@ pub fn add_git(plan: &mut Plan, found: &Path) -> Result<(), Missing> {
     // Most helpers are git itself under another name.
     for helper in children(&helpers) {
         if inode(&helper) == inode(&git) {
-            plan.add_link(&format!("{helpers_path}/{}", file_name(&helper)), GIT);
+            plan.add_link(&format!("{helpers_path}/{}", base_name(&helper)), GIT);
         }
     }
     plan.add_support_folder("git", &helpers, &helpers_path, is_unused_git_helper);
@@ -122,8 +122,8 @@ pub fn add_python(plan: &mut Plan, found: &Path) -> Result<(), Missing> {
         return Err("a python3 that runs".into());
     };
     // The library's folder ends in something like `lib/python3.11` or `lib64/python3.12`.
-    let versioned_name = file_name(Path::new(library));
-    let lib = file_name(Path::new(folder_of(library)));
+    let versioned_name = base_name(Path::new(library));
+    let lib = base_name(Path::new(folder_of(library)));
 
     let path = program_path(&versioned_name);
     plan.add_file(Path::new(python), &path)?;
