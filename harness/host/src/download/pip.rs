@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use super::tool::{self, Outcome, one_line};
 use crate::error::{Error, Result};
 use crate::folder::children;
+use crate::platform::Platform;
 use crate::progress::{Monitor, Progress};
 
 /// The ways to start pip from PATH, in the order in which they are tried: a program, and its first
@@ -49,11 +50,11 @@ const OPTIONS: &[&str] = &[
     "--retries=2",
 ];
 
-/// Downloads the wheel that best fits `requirement` and `platform`, which is `linux-x64` or
-/// `linux-arm64`, into `folder`, which is private and empty, and gives its path.
+/// Downloads the wheel that best fits `requirement` and `platform` into `folder`, which is private
+/// and empty, and gives its path.
 pub fn wheel(
     requirement: &str,
-    platform: &str,
+    platform: Platform,
     folder: &Path,
     monitor: &Monitor,
 ) -> Result<PathBuf> {
@@ -213,11 +214,8 @@ fn index_variables(listing: &str) -> Vec<(&'static str, OsString)> {
 }
 
 /// Every tag that the sandbox can load, best first. pip infers none from a `manylinux_2_N` tag.
-pub(super) fn platform_tags(platform: &str) -> Vec<String> {
-    let processor = match platform {
-        "linux-arm64" => "aarch64",
-        _ => "x86_64",
-    };
+pub(super) fn platform_tags(platform: Platform) -> Vec<String> {
+    let processor = platform.processor();
     let versions = (5..=GLIBC_MINOR).rev();
     let mut tags: Vec<String> = versions
         .map(|minor| format!("manylinux_2_{minor}_{processor}"))

@@ -11,6 +11,7 @@ use super::logout::Logout;
 use super::pip::{Pip, platform_tags, wheels_in};
 use super::tool::{self, Outcome, one_line};
 use crate::error::{Error, Result};
+use crate::platform::Platform;
 use crate::progress::{Monitor, Progress};
 
 /// pip's last word on a requirement that nothing fits, with the package as the group.
@@ -28,8 +29,7 @@ static LISTED_FILE: LazyLock<Regex> = LazyLock::new(|| {
 const SEARCH_BEGINS: &str = "location(s) to search for versions of";
 
 pub struct PipBatch<'a> {
-    /// `linux-x64` or `linux-arm64`.
-    pub platform: &'a str,
+    pub platform: Platform,
     /// Such as `3.11`.
     pub python: &'a str,
     pub monitor: &'a Monitor,

@@ -15,7 +15,7 @@ const MANIFEST: &str = "package.json";
 const INSTALLED: [&str; 3] = ["node_modules", "site-packages", ".venv"];
 
 /// Every group that a build declares anywhere. Those nearer to its top come first.
-pub fn all_in(loaded: &Loaded, target: Target<'_>) -> Vec<Group> {
+pub fn all_in(loaded: &Loaded, target: Target) -> Vec<Group> {
     let mut paths: Vec<&String> = loaded.build.files.keys().collect();
     paths.retain(|path| !path.split('/').any(|part| INSTALLED.contains(&part)));
     paths.sort_by_key(|path| path.matches('/').count());
@@ -27,7 +27,7 @@ pub fn all_in(loaded: &Loaded, target: Target<'_>) -> Vec<Group> {
 }
 
 /// A file's group for use, and its group for development.
-fn groups_in(loaded: &Loaded, path: &str, target: Target<'_>) -> [Option<Group>; 2] {
+fn groups_in(loaded: &Loaded, path: &str, target: Target) -> [Option<Group>; 2] {
     let name = name_of(path);
     let text = || loaded.text(path).unwrap_or_default();
     if name == MANIFEST {
@@ -52,13 +52,13 @@ fn lock_text_of(loaded: &Loaded, path: &str) -> String {
 }
 
 /// All that a lock file names.
-pub fn locked_by(loaded: &Loaded, lock_file: &str, target: Target<'_>) -> Vec<Group> {
+pub fn locked_by(loaded: &Loaded, lock_file: &str, target: Target) -> Vec<Group> {
     let groups = groups_in(loaded, lock_file, target);
     groups.into_iter().flatten().collect()
 }
 
 /// What a build's hooks, and the scripts that they name, plainly install or launch.
-pub fn needed_by_hooks(loaded: &Loaded, hooks: &[Declaration], target: Target<'_>) -> Vec<Group> {
+pub fn needed_by_hooks(loaded: &Loaded, hooks: &[Declaration], target: Target) -> Vec<Group> {
     let mut groups = Vec::new();
     let mut requests: Vec<Request> = hooks.iter().flat_map(requests_of).collect();
     for path in loaded.build.scripts() {

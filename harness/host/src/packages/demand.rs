@@ -29,7 +29,7 @@ pub fn groups_for<'a>(
     folders: impl Iterator<Item = &'a Loaded>,
     fetched: &[Group],
     packages: &[Package],
-    target: Target<'_>,
+    target: Target,
 ) -> Vec<Group> {
     let mut missed: Vec<&Asked> = demand.missed.iter().collect();
     missed.retain(|asked| is_valid(asked) && !is_explained(asked, packages));

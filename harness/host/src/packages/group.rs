@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tenterhook_core::format::package::{Ecosystem, Shortfall};
 
+use crate::platform::Platform;
+
 /// It is fetched and cached as a whole, with all that it depends on.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Group {
@@ -37,11 +39,10 @@ pub enum Basis {
 
 /// The sandbox that packages are chosen for.
 #[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
-    /// `linux-x64` or `linux-arm64`.
-    pub platform: &'a str,
+pub struct Target {
+    pub platform: Platform,
     /// Such as `3.11`.
-    pub python: &'a str,
+    pub python: &'static str,
 }
 
 impl Group {
@@ -92,16 +93,11 @@ impl Basis {
     }
 }
 
-impl Target<'_> {
-    pub fn npm_processor(&self) -> &'static str {
-        if self.is_arm() { "arm64" } else { "x64" }
-    }
-
-    pub fn python_processor(&self) -> &'static str {
-        if self.is_arm() { "aarch64" } else { "x86_64" }
-    }
-
-    fn is_arm(&self) -> bool {
-        self.platform == "linux-arm64"
+impl Target {
+    pub fn npm_processor(self) -> &'static str {
+        match self.platform {
+            Platform::LinuxX64 => "x64",
+            Platform::LinuxArm64 => "arm64",
+        }
     }
 }

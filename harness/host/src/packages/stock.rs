@@ -48,7 +48,7 @@ impl Stock {
     pub fn offer(
         &self,
         groups: &[Group],
-        target: Target<'_>,
+        target: Target,
         cache: &Cache,
         monitor: &Monitor,
     ) -> Result<Offer> {
@@ -76,7 +76,7 @@ impl Stock {
     fn get(
         &self,
         group: &Group,
-        target: Target<'_>,
+        target: Target,
         cache: &Cache,
         monitor: &Monitor,
     ) -> Result<Option<Stocked>> {
@@ -96,16 +96,17 @@ impl Stock {
     }
 }
 
-fn note_name(group: &Group, target: Target<'_>) -> Result<String> {
+fn note_name(group: &Group, target: Target) -> Result<String> {
     let python = (group.ecosystem == Ecosystem::Python).then_some(target.python);
-    let key = serde_json::to_vec(&(group, target.platform, python)).map_err(Error::internal)?;
+    let key =
+        serde_json::to_vec(&(group, target.platform.name(), python)).map_err(Error::internal)?;
     Ok(format!("packages-{}", short_digest(&key)))
 }
 
 fn obtain(
     name: &str,
     group: &Group,
-    target: Target<'_>,
+    target: Target,
     cache: &Cache,
     monitor: &Monitor,
 ) -> Result<Option<Stocked>> {

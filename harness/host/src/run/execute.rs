@@ -51,7 +51,7 @@ pub fn run_cell(
     let mut inputs = cell.inputs(client.cached.pin(), client.origin, guest.sha256);
     let spec = cell.spec(&inputs)?;
     let target = Target {
-        platform: &client.cached.pin().platform,
+        platform,
         python: runtimes::python_version(&spec, &cell.source.subject)?,
     };
     let mut needs = Needs::evident(&spec, &cell.source.subject, target);
@@ -143,7 +143,7 @@ fn supply(
     inputs: &Inputs,
     missed: &Needs,
     needs: &mut Needs,
-    target: Target<'_>,
+    target: Target,
 ) -> Result<Offer> {
     if *missed != Needs::default() {
         missed.note(inputs, &runner.cache)?;

@@ -28,7 +28,7 @@ pub struct Needs {
 
 impl Needs {
     /// What can be seen before the run.
-    pub fn evident(spec: &RunSpec<'_>, subject: &Subject, target: Target<'_>) -> Self {
+    pub fn evident(spec: &RunSpec<'_>, subject: &Subject, target: Target) -> Self {
         let mut needs = Self::default();
         if spec.is_synthetic {
             return needs;

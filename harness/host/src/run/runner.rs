@@ -114,7 +114,7 @@ impl Runner {
     }
 
     /// Fetches and verifies groups of packages, for the sandbox's registry to offer.
-    pub fn offer(&self, groups: &[Group], target: Target<'_>) -> Result<Offer> {
+    pub fn offer(&self, groups: &[Group], target: Target) -> Result<Offer> {
         let monitor = Monitor {
             is_anonymous: self.options.is_foreign,
             ..self.monitor.timed()

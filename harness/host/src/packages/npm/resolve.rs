@@ -23,7 +23,7 @@ const MAX_LEVELS: usize = 40;
 
 pub fn fetch(
     group: &Group,
-    target: Target<'_>,
+    target: Target,
     draft: &mut Draft<'_>,
     cache: &Cache,
     monitor: &Monitor,

@@ -64,14 +64,14 @@ pub fn normalized(name: &str) -> String {
 }
 
 /// What markers are compared with.
-pub fn marker_environment(target: Target<'_>) -> Result<MarkerEnvironment> {
+pub fn marker_environment(target: Target) -> Result<MarkerEnvironment> {
     // Markers hardly ever tell one patch release from the next, but do name early ones.
     let full_version = format!("{}.2", target.python);
     MarkerEnvironment::try_from(MarkerEnvironmentBuilder {
         implementation_name: "cpython",
         implementation_version: &full_version,
         os_name: "posix",
-        platform_machine: target.python_processor(),
+        platform_machine: target.platform.processor(),
         platform_python_implementation: "CPython",
         platform_release: "",
         platform_system: "Linux",

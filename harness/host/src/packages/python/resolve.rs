@@ -27,7 +27,7 @@ const MAX_IN_A_ROUND: usize = 300;
 
 pub fn fetch(
     group: &Group,
-    target: Target<'_>,
+    target: Target,
     draft: &mut Draft<'_>,
     cache: &Cache,
     monitor: &Monitor,

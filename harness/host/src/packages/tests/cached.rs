@@ -7,6 +7,7 @@ use crate::cache::Cache;
 use crate::packages::delivery::{Delivery, Draft, MAX_PACKAGES};
 use crate::packages::group::{Basis, Want};
 use crate::packages::{Group, Stock, Target};
+use crate::platform::Platform;
 use crate::progress::Monitor;
 
 fn group_of(count: usize) -> Group {
@@ -51,7 +52,7 @@ fn a_group_that_may_not_be_fetched_is_lacking_and_says_why() {
         ..Monitor::silent()
     };
     let target = Target {
-        platform: "linux-x64",
+        platform: Platform::LinuxX64,
         python: "3.11",
     };
     for (count, expected) in [

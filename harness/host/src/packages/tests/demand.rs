@@ -6,6 +6,7 @@ use tenterhook_core::format::registry::Asked;
 
 use super::spelt;
 use crate::packages::{Demand, Target, groups_for};
+use crate::platform::Platform;
 use crate::subject::find::Conventions;
 use crate::subject::load::Loaded;
 
@@ -54,7 +55,7 @@ fn chosen(ecosystem: Ecosystem, missed: &[&str], packages: &[Package]) -> Vec<St
         });
     }
     let target = Target {
-        platform: "linux-x64",
+        platform: Platform::LinuxX64,
         python: "3.11",
     };
     let groups = groups_for(&demand, [&loaded].into_iter(), &[], packages, target);

@@ -130,7 +130,7 @@ impl<'a> Fetch<'a> {
             (Source::Debian, Some(mirror)) => mirror.download(archive, into, monitor),
             (Source::Debian, None) => Err(Error::internal("a Debian package has no mirror")),
             (Source::Npm, _) => download::npm_archive(location, Some(size), into, cache, monitor),
-            (Source::Pypi, _) => download::wheel(location, platform.name(), into, monitor),
+            (Source::Pypi, _) => download::wheel(location, platform, into, monitor),
         };
         // That a registry lacks a pinned version is not the user's mistake.
         path.map_err(Error::into_unavailable)
