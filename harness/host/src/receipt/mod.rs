@@ -1,6 +1,8 @@
 //! A receipt on the disk: writing and sealing one, opening one as outside input, and the keys that
 //! sign one.
 
+mod archive;
+mod entry;
 mod keys;
 mod open;
 #[cfg(test)]

@@ -14,7 +14,8 @@ use tenterhook_core::rules::Verdict;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::open::{Opened, read_archive, read_zip_archive};
+use super::archive::{read_archive, read_zip_archive};
+use super::open::Opened;
 use crate::run::Judged;
 use crate::testing::{seeded, stored_files};
 
