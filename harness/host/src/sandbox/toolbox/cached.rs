@@ -11,10 +11,10 @@ use tenterhook_core::format::sandbox::{ToolboxKind, ToolboxOrigin};
 use tenterhook_core::util::digest;
 
 use super::arrangement::{Arrangement, OnDisk};
-use super::compose::{Composition, program_at};
-use super::machine::Stamp;
+use super::compose::Composition;
 use super::object::{Manifest, Object};
-use super::plan::{Loader, Plan, SupportFolder};
+use super::plan::{Loader, Plan, SupportFolder, program_at};
+use super::stamp::Stamp;
 use super::store;
 use crate::cache::{Area, Cache, HeldEntry};
 use crate::error::{Error, Result};

@@ -9,6 +9,7 @@ use std::path::Path;
 use super::elf::Needs;
 use super::machine::{self, Machine};
 use super::plan::{Missing, Plan, program_path};
+use super::shims;
 use super::{programs, runtimes};
 use crate::error::{Error, Result};
 use crate::folder::base_name;
@@ -151,7 +152,7 @@ impl Planner<'_> {
         }
         let mut last_missing = name.to_owned();
         for found in self.machine.find_all(name) {
-            self.plan.sources.extend(machine::version_files(&found));
+            self.plan.sources.extend(shims::version_files(&found));
             if let Err(missing) = self.add_candidate(name, &found) {
                 last_missing = missing;
                 continue;
@@ -182,7 +183,7 @@ impl Planner<'_> {
                 Ok(())
             }
             _ => {
-                let real = machine::behind_shim(found).ok_or(name)?;
+                let real = shims::behind_shim(found).ok_or(name)?;
                 self.add_ordinary(name, &real)
             }
         }

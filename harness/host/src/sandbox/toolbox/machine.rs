@@ -1,14 +1,12 @@
-//! Finds programs and libraries on this machine, and notices when they change.
+//! Finds programs and libraries on this machine, and asks a program about itself.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::fs::{self, File};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use tenterhook_core::format::layout;
 
 use super::unix_files;
@@ -94,90 +92,15 @@ pub fn on_this_machine(program: &str) -> bool {
     Machine::current().find(program).is_some()
 }
 
-/// Enough of a file's metadata to tell that it was replaced or edited.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    inode: Option<u64>,
-    size: u64,
-    modified: Option<Duration>,
-}
-
-impl Stamp {
-    /// `None` if there is no such file.
-    pub fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
-        let modified = metadata.modified().ok()?;
-        Some(Self {
-            inode: unix_files::inode(&metadata),
-            size: metadata.len(),
-            modified: modified.duration_since(SystemTime::UNIX_EPOCH).ok(),
-        })
-    }
-}
-
 pub fn is_program_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains('/') && !name.contains(char::is_control)
 }
 
-fn is_executable(path: &Path) -> bool {
+pub fn is_executable(path: &Path) -> bool {
     let Ok(file) = fs::metadata(path) else {
         return false;
     };
     file.is_file() && unix_files::mode(&file).is_some_and(|mode| mode & ANY_EXECUTE_BIT != 0)
-}
-
-/// The home of a version manager, such as `~/.pyenv`, if this program is one of its shims.
-fn manager_home(program: &Path) -> Option<&Path> {
-    let folder = program.parent()?;
-    if !folder.ends_with("shims") {
-        return None;
-    }
-    folder.parent()
-}
-
-/// The files that decide which version a shim runs. Any other program has none.
-pub fn version_files(program: &Path) -> Vec<PathBuf> {
-    let Some(manager) = manager_home(program) else {
-        return Vec::new();
-    };
-    let home = env::home_dir().unwrap_or_default();
-    vec![
-        manager.join("version"),
-        home.join(".tool-versions"),
-        home.join(".config/mise/config.toml"),
-    ]
-}
-
-/// The variables that decide which version a shim runs, such as `PYENV_VERSION`.
-pub fn version_variables() -> BTreeMap<String, String> {
-    let mut variables = BTreeMap::new();
-    for (name, value) in env::vars_os() {
-        if let Ok(name) = name.into_string()
-            && selects_a_version(&name)
-        {
-            variables.insert(name, value.to_string_lossy().into_owned());
-        }
-    }
-    variables
-}
-
-fn selects_a_version(variable: &str) -> bool {
-    let is_asdf_or_mise = variable.starts_with("ASDF_") || variable.starts_with("MISE_");
-    variable.ends_with("ENV_VERSION") || (is_asdf_or_mise && variable.ends_with("_VERSION"))
-}
-
-/// The program behind a shim of pyenv, rbenv, asdf, mise and their like. Any other is itself.
-pub fn behind_shim(program: &Path) -> Option<PathBuf> {
-    let Some(home) = manager_home(program) else {
-        return Some(program.into());
-    };
-    let manager_name = home.file_name()?.to_str()?.trim_start_matches('.');
-    let mut manager = home.join("bin").join(manager_name);
-    if !is_executable(&manager) {
-        manager = manager_name.into();
-    }
-    let lines = ask(&manager, &["which", program.file_name()?.to_str()?])?;
-    lines.first().map(PathBuf::from)
 }
 
 /// The lines that one of the machine's own programs prints, if it succeeds in time.

@@ -15,11 +15,14 @@ mod from_machine;
 mod machine;
 mod object;
 mod pinned;
+mod pinned_plan;
 mod plan;
 mod prepare;
 mod programs;
 mod recipe;
 mod runtimes;
+mod shims;
+mod stamp;
 mod store;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;

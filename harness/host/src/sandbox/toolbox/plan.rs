@@ -284,6 +284,11 @@ pub fn program_path(name: &str) -> String {
     format!("/usr/bin/{name}")
 }
 
+/// The name of the program that this path is, if it is one.
+pub fn program_at(path: &str) -> Option<&str> {
+    path.strip_prefix("/usr/bin/")
+}
+
 /// The folder that really holds a file, as a path in the sandbox.
 pub fn installed_folder(source: &Path) -> Option<String> {
     let real = fs::canonicalize(source).ok()?;

@@ -10,9 +10,11 @@ use tenterhook_core::format::sandbox::ToolboxKind;
 use super::arrangement::Arrangement;
 use super::cached::Toolbox;
 use super::compose::{OutsideNeeds, compose};
-use super::machine::{self, Machine, Stamp};
+use super::machine::{self, Machine};
 use super::pinned::{self, StoredLayer};
 use super::recipe::{Failures, Recipe};
+use super::shims;
+use super::stamp::Stamp;
 use crate::cache::{Cache, TOOLBOX_TURN};
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Progress;
@@ -202,7 +204,7 @@ impl<'a> Key<'a> {
             without: &request.tools.without,
             needs: &order.needs,
             programs,
-            version_variables: machine::version_variables(),
+            version_variables: shims::version_variables(),
         }
     }
 }
