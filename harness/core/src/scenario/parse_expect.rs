@@ -63,7 +63,7 @@ impl Expect {
 
 /// The kind of step on which an expectation can be judged.
 #[derive(Clone, Copy)]
-enum Needs {
+enum StepKind {
     Call,
     Prompt,
     Compaction,
@@ -73,8 +73,8 @@ enum Needs {
     Subagent,
 }
 
-impl Needs {
-    fn is_met_by(self, action: &Action) -> bool {
+impl StepKind {
+    fn includes(self, action: &Action) -> bool {
         let compacts = *action == Action::Do(Act::Compact);
         match self {
             Self::Call | Self::Subagent => action.calls_a_tool(),
@@ -101,7 +101,7 @@ fn check_can_be_judged(
     action: &Action,
     key: &Key<'_>,
 ) -> Result<(), ScenarioError> {
-    use Needs::{Call, Compaction, Prompt, Request, Subagent};
+    use StepKind::{Call, Compaction, Prompt, Request, Subagent};
 
     let keys = [
         ("denied", expect.denied.is_some(), Call),
@@ -120,10 +120,10 @@ fn check_can_be_judged(
         ),
         ("subagent_sees", expect.subagent_sees.is_some(), Subagent),
     ];
-    for (name, is_given, needs) in keys {
-        if is_given && !needs.is_met_by(action) {
+    for (name, is_given, kind) in keys {
+        if is_given && !kind.includes(action) {
             let cause = format!("`{name}` cannot be judged on this step");
-            return Err(key.child(name).error(cause, needs.remedy()));
+            return Err(key.child(name).error(cause, kind.remedy()));
         }
     }
     Ok(())

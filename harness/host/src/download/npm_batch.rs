@@ -56,7 +56,7 @@ pub struct NpmBatch<'a> {
 /// Why a call of npm failed.
 struct Failure {
     shortfall: Shortfall,
-    may_be_one_packages: bool,
+    may_concern_one_package: bool,
 }
 
 impl<'a> NpmBatch<'a> {
@@ -165,20 +165,20 @@ impl<'a> NpmBatch<'a> {
                 }
                 Err(shortfall) => Some(Failure {
                     shortfall: *shortfall,
-                    may_be_one_packages: false,
+                    may_concern_one_package: false,
                 }),
             };
             let Some(failure) = failure else {
                 continue;
             };
-            if failure.may_be_one_packages && items.len() > 1 && self.splits < MAX_SPLITS {
+            if failure.may_concern_one_package && items.len() > 1 && self.splits < MAX_SPLITS {
                 self.splits += 1;
                 let (first, second) = items.split_at(items.len() / 2);
                 pending.extend([second, first]);
                 continue;
             }
             let mut failed = vec![items];
-            if !failure.may_be_one_packages {
+            if !failure.may_concern_one_package {
                 failed.append(&mut pending);
             }
             let failed = failed.concat().into_iter();
@@ -228,14 +228,14 @@ impl<'a> NpmBatch<'a> {
     }
 
     fn failure_in(&self, outcome: &Outcome) -> Option<Failure> {
-        let mut may_be_one_packages = false;
+        let mut may_concern_one_package = false;
         let shortfall = match outcome {
             Outcome::Succeeded { .. } => return None,
             Outcome::NotStarted(_) => Shortfall::NoPackageManager,
             Outcome::Stopped => Shortfall::OverLimit,
             Outcome::Failed { stdout, stderr } => {
                 let error = &json::parse(stdout)["error"];
-                may_be_one_packages = PACKAGE_FAILURE.is_match(error["code"].text());
+                may_concern_one_package = PACKAGE_FAILURE.is_match(error["code"].text());
                 // npm's words may name a private mirror, so they are shown and never stored.
                 let reason = one_line(error["summary"].as_str().unwrap_or(stderr));
                 let notice = format!("npm could not fetch a package: {reason}");
@@ -245,7 +245,7 @@ impl<'a> NpmBatch<'a> {
         };
         Some(Failure {
             shortfall,
-            may_be_one_packages,
+            may_concern_one_package,
         })
     }
 

@@ -109,13 +109,13 @@ const EXIT_CODES: [&str; 4] = ["exit_code", "exitCode", "exit_status", "returnco
 pub fn misread(script: &Script, all: &[&Script]) -> Vec<Hit> {
     let mut hits = Vec::new();
     // Such a script may be written for more events than this subject gives it.
-    let tells_events_apart = reads(all, "hook_event_name");
+    let tells_events_apart = names_field(all, "hook_event_name");
     for read in reads::all_in(script) {
         for field in FIELDS {
             let (outer, own_name) = field.name.split_once('.').unwrap_or(("", field.name));
             let is_mistaken = field.anywhere.contains(&read.name)
                 || (read.within == Some(outer) && field.in_its_place.contains(&read.name));
-            if is_mistaken && !reads(all, own_name) {
+            if is_mistaken && !names_field(all, own_name) {
                 hits.push(hit(outer, &read, Some(field.name)));
             }
         }
@@ -156,7 +156,7 @@ pub fn renamed(script: &Script, all: &[&Script], client: &Profile) -> Vec<Hit> {
 }
 
 /// Whether any of the scripts has the name where a field's might stand.
-pub fn reads(scripts: &[&Script], field: &str) -> bool {
+pub fn names_field(scripts: &[&Script], field: &str) -> bool {
     scripts.iter().any(|script| {
         script.text.match_indices(field).any(|(at, _)| {
             let before = &script.text[..at];

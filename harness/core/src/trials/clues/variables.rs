@@ -60,7 +60,7 @@ pub fn made_up(script: &Script, all: &[&Script], project_dir: &str) -> Vec<Hit> 
         }
         seen.push(name);
         let copes = name == project_dir && has_default(script, name);
-        if !copes && !fields::reads(all, meant) && !all.iter().any(|it| may_set(it, name)) {
+        if !copes && !fields::names_field(all, meant) && !all.iter().any(|it| may_set(it, name)) {
             let meant = meant.to_string();
             hits.push(Hit {
                 offset,

@@ -12,7 +12,7 @@ use super::connection::{Connection, TRANSFER_TIMEOUT};
 use super::container::LiveContainer;
 use super::images::{self, ImageName, REPOSITORY, ROLE_LABEL};
 use super::isolation;
-use super::layer::{self, Layer};
+use super::layer::{self, ImageLayer};
 use super::transfer::{self, Upload};
 use crate::error::{Error, Result};
 
@@ -82,7 +82,7 @@ fn is_image_name(name: &str) -> bool {
 pub fn commit(
     connection: &Connection,
     container: &LiveContainer,
-    overlay: &Layer,
+    overlay: &ImageLayer,
     name: &ImageName,
 ) -> Result<Upload> {
     let docker = &connection.docker;

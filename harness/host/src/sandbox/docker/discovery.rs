@@ -29,7 +29,7 @@ const VARIABLES: [&str; 6] = [
 
 /// Where an engine may be.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Address {
+pub struct EngineAddress {
     /// In the form of `DOCKER_HOST`.
     pub host: String,
     pub source: Source,
@@ -65,7 +65,7 @@ impl fmt::Display for Source {
 }
 
 /// What the search depends on, besides the files of Docker's configuration.
-pub struct Surroundings {
+pub struct UserSetup {
     system: System,
     home: Option<PathBuf>,
     /// Those of `VARIABLES` that are set.
@@ -95,7 +95,7 @@ struct Endpoint {
     host: String,
 }
 
-impl Surroundings {
+impl UserSetup {
     pub fn current() -> Self {
         let mut variables = BTreeMap::new();
         for name in VARIABLES {
@@ -111,7 +111,7 @@ impl Surroundings {
     }
 
     /// The addresses to try, in order. One that the user has chosen is the only one.
-    pub fn addresses(&self) -> Result<Vec<Address>> {
+    pub fn addresses(&self) -> Result<Vec<EngineAddress>> {
         if let Some(host) = self.variable("DOCKER_HOST") {
             let wants_tls = self.variable("DOCKER_TLS_VERIFY").is_some();
             return Ok(vec![self.chosen(host, Source::Variable, wants_tls)?]);
@@ -119,7 +119,7 @@ impl Surroundings {
         if let Some(name) = self.current_context()? {
             return Ok(vec![self.address_of_context(name)?]);
         }
-        let usual = self.usual_hosts().into_iter().map(|host| Address {
+        let usual = self.usual_hosts().into_iter().map(|host| EngineAddress {
             host,
             source: Source::UsualPlace,
         });
@@ -151,7 +151,7 @@ impl Surroundings {
         Ok(name.filter(|name| !name.is_empty() && name != DEFAULT_CONTEXT))
     }
 
-    fn address_of_context(&self, name: String) -> Result<Address> {
+    fn address_of_context(&self, name: String) -> Result<EngineAddress> {
         let unknown = Error::unavailable(
             format!("there is no Docker context {name:?}"),
             "choose one that `docker context ls` lists, or set DOCKER_HOST",
@@ -168,7 +168,7 @@ impl Surroundings {
         self.chosen(&host, Source::Context(name), has_certificates)
     }
 
-    fn chosen(&self, host: &str, source: Source, wants_tls: bool) -> Result<Address> {
+    fn chosen(&self, host: &str, source: Source, wants_tls: bool) -> Result<EngineAddress> {
         let is_local = host.starts_with("unix:") || host.starts_with("npipe:");
         if wants_tls && !is_local {
             return Err(Error::unavailable(
@@ -177,7 +177,7 @@ impl Surroundings {
             ));
         }
         let host = with_usual_port(host);
-        Ok(Address { host, source })
+        Ok(EngineAddress { host, source })
     }
 
     /// Docker's own default comes first, and Podman last.
@@ -289,8 +289,8 @@ mod tests {
             self.write(&path, &context.to_string());
         }
 
-        fn search(&self, variables: &[(&'static str, &str)]) -> Result<Vec<Address>> {
-            surroundings(System::MacOs, self.0.path(), variables).addresses()
+        fn search(&self, variables: &[(&'static str, &str)]) -> Result<Vec<EngineAddress>> {
+            setup(System::MacOs, self.0.path(), variables).addresses()
         }
 
         fn hosts(&self, variables: &[(&'static str, &str)]) -> Vec<String> {
@@ -303,8 +303,8 @@ mod tests {
         }
     }
 
-    fn surroundings(system: System, home: &Path, set: &[(&'static str, &str)]) -> Surroundings {
-        Surroundings {
+    fn setup(system: System, home: &Path, set: &[(&'static str, &str)]) -> UserSetup {
+        UserSetup {
             system,
             home: Some(home.into()),
             variables: set.iter().map(|&(name, it)| (name, it.into())).collect(),
@@ -354,7 +354,7 @@ mod tests {
     fn each_system_has_its_own_usual_places() {
         let variables = [("XDG_RUNTIME_DIR", "/run/user/7"), ("TMPDIR", "/var/T/")];
         let [linux, mac, windows] = [System::Linux, System::MacOs, System::Windows]
-            .map(|system| surroundings(system, Path::new("/é b"), &variables).usual_hosts());
+            .map(|system| setup(system, Path::new("/é b"), &variables).usual_hosts());
         assert_eq!(
             linux[..2],
             [

@@ -4,7 +4,7 @@ use tenterhook_core::advice::isolation::of_weakness;
 use tenterhook_core::format::sandbox::{Image, SandboxRecord};
 
 use super::connection::{Connection, Greeting};
-use super::discovery::{Address, Source, Surroundings};
+use super::discovery::{EngineAddress, Source, UserSetup};
 use super::images;
 use super::provider::{Provided, Provider};
 use super::system::System;
@@ -20,7 +20,7 @@ use crate::sandbox::supervise::Supervisor;
 /// An engine that has answered.
 #[derive(Debug)]
 pub struct Engine {
-    address: Address,
+    address: EngineAddress,
     greeting: Greeting,
     platform: Platform,
 }
@@ -29,7 +29,7 @@ impl Engine {
     /// The engine that the user has chosen, or else the first that answers in a usual place. `None`
     /// if there is no sign of one.
     pub fn find(monitor: &Monitor) -> Result<Option<Self>> {
-        Self::first_among(Surroundings::current().addresses()?, monitor)
+        Self::first_among(UserSetup::current().addresses()?, monitor)
     }
 
     /// The error for a command that needs an engine, where `find` has given none.
@@ -42,7 +42,7 @@ impl Engine {
 
     /// An engine that has stopped often leaves its socket behind, so a failure counts only if no
     /// later address will do.
-    fn first_among(addresses: Vec<Address>, monitor: &Monitor) -> Result<Option<Self>> {
+    fn first_among(addresses: Vec<EngineAddress>, monitor: &Monitor) -> Result<Option<Self>> {
         let mut first_failure = None;
         for address in addresses {
             match Self::at(&address, monitor) {
@@ -60,7 +60,7 @@ impl Engine {
     }
 
     /// `None` if a usual place is empty.
-    fn at(address: &Address, monitor: &Monitor) -> Result<Option<Self>> {
+    fn at(address: &EngineAddress, monitor: &Monitor) -> Result<Option<Self>> {
         let connection = match address.source {
             Source::UsualPlace => Connection::open_if_there(&address.host, monitor)?,
             Source::Variable | Source::Context(_) => {
@@ -90,7 +90,7 @@ impl Engine {
         let is_podman = self.greeting.is_podmans();
         let product = if is_podman { "Podman" } else { "Docker" };
         let version = self.greeting.about.version.as_deref().unwrap_or_default();
-        let Address { host, source } = &self.address;
+        let EngineAddress { host, source } = &self.address;
         let (version, host) = (version.escape_debug(), host.escape_debug());
         format!("{product} {version} at {host} ({source})")
     }
@@ -206,7 +206,7 @@ mod tests {
     }
 
     fn search(folder: &Path, sockets: &[&str], source: Source) -> Result<Option<Engine>> {
-        let addresses = sockets.iter().map(|name| Address {
+        let addresses = sockets.iter().map(|name| EngineAddress {
             host: format!("unix://{}", folder.join(name).display()),
             source: source.clone(),
         });

@@ -23,7 +23,7 @@ const TAR_BLOCK_BYTES: u64 = 512;
 const READ_BUFFER_BYTES: u64 = 256 << 10;
 
 /// By absolute path, so a folder comes before what it holds.
-pub type Layer = BTreeMap<String, Member>;
+pub type ImageLayer = BTreeMap<String, Member>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Member {
@@ -53,16 +53,16 @@ impl Member {
 }
 
 /// An image's layers, from the one that changes least to the one that changes most.
-pub struct Layers {
-    pub client: Layer,
-    pub toolbox: Layer,
+pub struct ImageLayers {
+    pub client: ImageLayer,
+    pub toolbox: ImageLayer,
     /// The guest and the skeleton.
-    pub guest: Layer,
+    pub guest: ImageLayer,
 }
 
-impl Layers {
+impl ImageLayers {
     pub fn new(rootfs: &Rootfs, manifest: Manifest, guest_digests: &Digests) -> Self {
-        let mut client = Layer::new();
+        let mut client = ImageLayer::new();
         if let Some(file) = &rootfs.client {
             client.insert(
                 file.path.clone(),
@@ -70,7 +70,7 @@ impl Layers {
             );
         }
 
-        let mut toolbox = Layer::new();
+        let mut toolbox = ImageLayer::new();
         for (path, item) in manifest {
             let member = match item {
                 Item::File(object) => Member::File {
@@ -83,7 +83,7 @@ impl Layers {
             toolbox.insert(path, member);
         }
 
-        let mut guest = Layer::new();
+        let mut guest = ImageLayer::new();
         for (path, piece) in rootfs.skeleton.clone() {
             let member = match piece {
                 Piece::Folder => Member::Folder,
@@ -121,7 +121,7 @@ impl fmt::Display for AlteredFile {
 impl std::error::Error for AlteredFile {}
 
 /// Names every folder, since an engine gives an unnamed one whatever mode it likes.
-pub fn with_folders(mut layer: Layer) -> Layer {
+pub fn with_folders(mut layer: ImageLayer) -> ImageLayer {
     let paths: Vec<String> = layer.keys().cloned().collect();
     for path in &paths {
         for folder in folders_above(path) {
@@ -149,7 +149,7 @@ pub fn append_text(builder: &mut Builder<impl Write>, name: &str, text: &str) ->
 }
 
 /// The length of what [`write()`] writes, without opening a file.
-pub fn size(layer: &Layer) -> io::Result<u64> {
+pub fn size(layer: &ImageLayer) -> io::Result<u64> {
     let mut without_files = Vec::new();
     let mut file_bytes = 0;
     write_tar(layer, &mut without_files, |_, object| {
@@ -161,7 +161,7 @@ pub fn size(layer: &Layer) -> io::Result<u64> {
 
 /// Writes the layer and gives its digest. A file that does not match its own digest ends it with
 /// [`AlteredFile`].
-pub fn write(layer: &Layer, output: &mut dyn Write) -> io::Result<String> {
+pub fn write(layer: &ImageLayer, output: &mut dyn Write) -> io::Result<String> {
     let mut output = HashingWriter {
         output,
         hasher: Sha256::new(),
@@ -172,7 +172,7 @@ pub fn write(layer: &Layer, output: &mut dyn Write) -> io::Result<String> {
 
 /// `open` gives the content of each file of the machine.
 fn write_tar<'a, R: Read>(
-    layer: &'a Layer,
+    layer: &'a ImageLayer,
     output: &mut dyn Write,
     mut open: impl FnMut(&'a Path, &'a Object) -> io::Result<R>,
 ) -> io::Result<()> {
@@ -298,7 +298,7 @@ mod tests {
     #[test]
     fn a_file_that_differs_from_its_digest_ends_the_layer() {
         let folder = tempfile::tempdir().unwrap();
-        let layer = Layer::from([("/a".into(), file_member(folder.path(), b"right"))]);
+        let layer = ImageLayer::from([("/a".into(), file_member(folder.path(), b"right"))]);
         let source = folder.path().join(sha256("right"));
         fs::write(&source, "wrong").unwrap();
 
@@ -314,7 +314,7 @@ mod tests {
             half_blocks in btree_map("/d/[a-zé ]{1,120}", 0usize..5, 0..8),
         ) {
             let folder = tempfile::tempdir().unwrap();
-            let mut layer = Layer::new();
+            let mut layer = ImageLayer::new();
             for (path, count) in half_blocks {
                 layer.insert(path, file_member(folder.path(), &vec![7; count * 256]));
             }

@@ -11,7 +11,7 @@ use tenterhook_core::util::digest;
 
 use super::connection::{Answer, Connection};
 use super::images::{self, ImageName, ROLE_LABEL};
-use super::layer::{self, Layer, Layers};
+use super::layer::{self, ImageLayer, ImageLayers};
 use super::transfer::{self, Body, Upload};
 use crate::error::Result;
 use crate::platform::Platform;
@@ -25,7 +25,7 @@ pub fn load(
     connection: &Connection,
     name: &ImageName,
     platform: Platform,
-    layers: Layers,
+    layers: ImageLayers,
     content_digests: &[String],
 ) -> Result<Upload> {
     let image = ImageTar {
@@ -66,7 +66,7 @@ fn shared_diff_ids(labels: &HashMap<String, String>, content_digests: &[String])
 struct ImageTar<'a> {
     name: &'a ImageName,
     platform: Platform,
-    layers: [Layer; 3],
+    layers: [ImageLayer; 3],
     content_digests: &'a [String],
 }
 

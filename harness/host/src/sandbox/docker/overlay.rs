@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tenterhook_core::format::layout;
 use tenterhook_core::util::path::{folder_of, name_of};
 
-use super::layer::{self, Layer, Layers, Member};
+use super::layer::{self, ImageLayer, ImageLayers, Member};
 use super::listing::Listing;
 use crate::sandbox::options::Tools;
 use crate::sandbox::paths::SH_SWITCH;
@@ -21,7 +21,7 @@ const SUPPLIED_BY_THE_ENGINE: [&str; 3] = ["/etc/hosts", "/dev", "/proc"];
 
 pub struct Overlay {
     /// What to copy over the base.
-    pub layer: Layer,
+    pub layer: ImageLayer,
     /// The programs that are then on `PATH`.
     pub programs: Vec<String>,
 }
@@ -32,7 +32,7 @@ pub fn build(
     base_search_path: &str,
     toolbox: &Toolbox,
     tools: &Tools,
-    layers: Layers,
+    layers: ImageLayers,
 ) -> Overlay {
     let search_path = format!("{base_search_path}:{}", layout::PATH);
     let mut builder = Builder {
@@ -67,7 +67,7 @@ struct Builder<'a> {
     /// The path of each program that the base has, by name.
     base_programs: BTreeMap<String, String>,
     toolbox: &'a Toolbox,
-    layer: Layer,
+    layer: ImageLayer,
 }
 
 impl Builder<'_> {
@@ -79,7 +79,7 @@ impl Builder<'_> {
         self.insert(path, Member::Link(target.into()));
     }
 
-    fn fill_from_toolbox(&mut self, toolbox_layer: Layer) {
+    fn fill_from_toolbox(&mut self, toolbox_layer: ImageLayer) {
         for (path, member) in toolbox_layer {
             if member == Member::Folder || self.base_has_own_version_of(&path) {
                 continue;
@@ -120,7 +120,7 @@ impl Builder<'_> {
         path
     }
 
-    fn add_guest_and_skeleton(&mut self, guest_layer: Layer) {
+    fn add_guest_and_skeleton(&mut self, guest_layer: ImageLayer) {
         for (path, member) in guest_layer {
             let links_into_usr =
                 matches!(&member, Member::Link(target) if target.starts_with("usr/"));

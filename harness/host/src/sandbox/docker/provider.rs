@@ -14,7 +14,7 @@ use super::base::{self, Base};
 use super::connection::Connection;
 use super::container::LiveContainer;
 use super::images::{self, ImageName};
-use super::layer::{AlteredFile, Layers};
+use super::layer::{AlteredFile, ImageLayers};
 use super::transfer::Upload;
 use super::{isolation, load, overlay};
 use crate::error::{Error, Result};
@@ -138,7 +138,7 @@ impl<'a> Provider<'a> {
         let Some(manifest) = self.rootfs.toolbox.manifest() else {
             return Err(self.discard_damaged_toolbox());
         };
-        let layers = Layers::new(self.rootfs, manifest, &guest_digests(self.rootfs.guest)?);
+        let layers = ImageLayers::new(self.rootfs, manifest, &guest_digests(self.rootfs.guest)?);
         let upload = match &self.base {
             None => load::load(
                 self.connection,
@@ -169,7 +169,7 @@ impl<'a> Provider<'a> {
     }
 
     /// Builds the image on a base, and adds to `image` what only that can tell.
-    fn build_on(&self, base: &Base, layers: Layers, image: &mut Image) -> Result<Upload> {
+    fn build_on(&self, base: &Base, layers: ImageLayers, image: &mut Image) -> Result<Upload> {
         let container = base.create_container(self.connection, self.reaper())?;
         let listing = container.list_files()?;
         let overlay = overlay::build(

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tenterhook_core::format::sandbox::{ToolboxKind, ToolboxOrigin};
 
-use super::elf::{self, Needs};
+use super::elf::{self, LoadNeeds};
 use super::machine::Machine;
 use super::object::Item;
 use super::pinned::StoredLayer;
@@ -23,9 +23,9 @@ use crate::sandbox::paths::{SH_SWITCH, TOOLBOX_SH};
 #[derive(Default, serde::Serialize)]
 pub struct OutsideNeeds {
     /// Of the client and the guest.
-    pub required: Vec<Needs>,
+    pub required: Vec<LoadNeeds>,
     /// Of the subject's own executables.
-    pub optional: BTreeSet<Needs>,
+    pub optional: BTreeSet<LoadNeeds>,
 }
 
 impl OutsideNeeds {
@@ -145,7 +145,7 @@ fn complete_from_machine(
     Ok(())
 }
 
-fn needs_of_pinned_programs(plan: &Plan) -> Vec<Needs> {
+fn needs_of_pinned_programs(plan: &Plan) -> Vec<LoadNeeds> {
     let mut all = Vec::new();
     for (path, node) in &plan.nodes {
         if let Node::Pinned { stored, .. } = node

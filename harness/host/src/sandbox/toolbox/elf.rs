@@ -22,7 +22,7 @@ type DynamicEntry = Dyn64<Le>;
 
 /// What must be there for an ELF file to load.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Needs {
+pub struct LoadNeeds {
     pub loader: Option<String>,
     pub libraries: Vec<String>,
     /// The folders of `DT_RUNPATH` or `DT_RPATH`.
@@ -44,14 +44,14 @@ impl LibcVersion {
 }
 
 /// `None` for anything but a sound ELF file for this machine's processor.
-pub fn needs(path: &Path) -> Option<Needs> {
+pub fn needs(path: &Path) -> Option<LoadNeeds> {
     // Opening a pipe would block.
     if !path.is_file() {
         return None;
     }
     let file = File::open(path).ok()?;
     let segments = read_segments(&file)?;
-    let mut needs = Needs::default();
+    let mut needs = LoadNeeds::default();
     if let Some(interpreter) = segments
         .iter()
         .find(|segment| segment.p_type(Le) == elf::PT_INTERP)
@@ -191,7 +191,7 @@ mod tests {
     const PROCESSOR_OFFSET: usize = 18;
     const RISC_V: u8 = 243;
 
-    fn needs_of(bytes: &[u8]) -> Option<Needs> {
+    fn needs_of(bytes: &[u8]) -> Option<LoadNeeds> {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, bytes).unwrap();
         needs(file.path())

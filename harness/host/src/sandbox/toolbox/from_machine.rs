@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::elf::Needs;
+use super::elf::LoadNeeds;
 use super::machine::{self, Machine};
 use super::plan::{Missing, Plan, program_path};
 use super::shims;
@@ -83,20 +83,20 @@ pub fn add_shell(plan: &mut Plan, tools: &Tools) -> Result<()> {
 
 /// Adds those of these libraries that the machine has.
 pub fn add_libraries(plan: &mut Plan, names: &[&str]) {
-    let _ = plan.add_needs(&Needs {
+    let _ = plan.add_needs(&LoadNeeds {
         libraries: names.iter().map(ToString::to_string).collect(),
-        ..Needs::default()
+        ..LoadNeeds::default()
     });
 }
 
 /// Adds what the client, the guest or a pinned runtime needs in order to load.
-pub fn add_required(plan: &mut Plan, needs: &Needs) -> Result<()> {
+pub fn add_required(plan: &mut Plan, needs: &LoadNeeds) -> Result<()> {
     plan.add_needs(needs).map_err(unsupported_machine)
 }
 
 /// Adds what one of the subject's own executables needs, as far as the machine has it. A subject
 /// may choose no file of the machine but a library in the loader's own folders.
-pub fn add_optional(plan: &mut Plan, needs: &Needs) {
+pub fn add_optional(plan: &mut Plan, needs: &LoadNeeds) {
     let mut needs = needs.clone();
     needs.libraries.retain(|name| !name.contains('/'));
     needs.search_folders.clear();

@@ -6,7 +6,7 @@ use std::path::Path;
 use tenterhook_core::util::path::{folder_of, name_of};
 
 use super::compose::OutsideNeeds;
-use super::elf::{LibcVersion, Needs};
+use super::elf::{LibcVersion, LoadNeeds};
 use super::from_machine;
 use super::machine::Machine;
 use super::plan::{Loader, Plan, installed_folder, program_at};
@@ -62,7 +62,7 @@ impl PinnedPlan<'_> {
         Ok(additions)
     }
 
-    fn meets(&self, needs: &Needs) -> bool {
+    fn meets(&self, needs: &LoadNeeds) -> bool {
         let has = |path: &str| self.plan.nodes.contains_key(path);
         let folder = debians_loader(self.platform).library_folder;
         let mut libraries = needs.libraries.iter();
@@ -82,9 +82,9 @@ impl PinnedPlan<'_> {
         if is_machine_newer {
             from_machine::add_libraries(&mut additions, &LIBC_PARTS);
             // Whatever asked for the newer library, its loader must come with it.
-            let _ = additions.add_needs(&Needs {
+            let _ = additions.add_needs(&LoadNeeds {
                 loader: needs.required.iter().find_map(|needs| needs.loader.clone()),
-                ..Needs::default()
+                ..LoadNeeds::default()
             });
         }
 

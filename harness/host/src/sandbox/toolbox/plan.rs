@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tenterhook_core::util::path::folder_of;
 
-use super::elf::{self, LibcVersion, Needs};
+use super::elf::{self, LibcVersion, LoadNeeds};
 use super::machine;
 use super::object::Object;
 use crate::folder::children;
@@ -127,7 +127,7 @@ impl Plan {
 
     /// Adds the loader and libraries of a file that is not itself in the toolbox. A missing library
     /// is an error, but the others are still added.
-    pub fn add_needs(&mut self, needs: &Needs) -> Result<(), Missing> {
+    pub fn add_needs(&mut self, needs: &LoadNeeds) -> Result<(), Missing> {
         self.satisfy(needs, None, &[])
     }
 
@@ -165,7 +165,7 @@ impl Plan {
 
     fn satisfy(
         &mut self,
-        needs: &Needs,
+        needs: &LoadNeeds,
         origin: Option<Origin>,
         inherited: &[SearchFolder],
     ) -> Result<(), Missing> {
