@@ -9,6 +9,7 @@
 
 mod builder;
 mod checked;
+mod duration;
 mod error;
 pub mod file;
 mod free_text;
@@ -17,8 +18,8 @@ mod list;
 mod parse;
 mod parse_expect;
 mod parse_step;
+mod parse_world;
 mod project;
-mod quota;
 mod selection;
 mod spans;
 #[cfg(test)]

@@ -1,17 +1,14 @@
 //! Turns text into a [`Scenario`], and refuses all that can be refused without looking at a subject
-//! or a client. This file checks the top-level keys; `parse_step` checks each step.
+//! or a client. `parse_world` checks the sandbox's keys, and `parse_step` each step.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use super::checked::{BuildSource, Scenario, Variation, is_plain_name};
+use super::checked::{BuildSource, Scenario, Variation};
 use super::error::{Key, ScenarioError};
 use super::file::File;
 use super::guard::check_tables;
-use super::parse_expect::{EXPECTABLE_OUTCOMES, check_workspace_path};
-use super::parse_step::{check_resumes_something, parse_duration, parse_step};
+use super::parse_expect::EXPECTABLE_OUTCOMES;
+use super::parse_step::{check_resumes_something, parse_step};
+use super::parse_world::parse_world;
 use super::project::PROJECT;
-use super::world::{Limits, Runtime, parse_limits, parse_runtimes};
 use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
 
@@ -21,7 +18,15 @@ pub const MAX_BYTES: usize = 4 << 20;
 pub const DEFAULT_BUILD: &str = "plugin";
 
 const MAX_STEPS: usize = 5000;
-const DEFAULT_HOOK_LIMIT: Duration = Duration::from_secs(60);
+const VARIATIONS: [&str; 6] = [
+    "spaces",
+    "cd",
+    "no-git",
+    "empty-repo",
+    "without:TOOL",
+    "node:MAJOR",
+];
+
 /// A report gives these where it could give a build's name, as it does [`EXPECTABLE_OUTCOMES`].
 const RESERVED_BUILD_NAMES: [&str; 2] = [NoBuild::Unattributed.as_str(), "blocker"];
 
@@ -142,84 +147,11 @@ fn parse_builds(file: &File, root: &Key<'_>) -> Result<Vec<BuildSource>, Scenari
     Ok(builds)
 }
 
-/// What is made of the keys that `[project]` may hold too.
-pub(super) struct World {
-    hook_limit: Duration,
-    runtimes: BTreeMap<Runtime, String>,
-    limits: Limits,
-}
-
-/// `table` is the one in which the keys stand.
-pub(super) fn parse_world(file: &File, table: &Key<'_>) -> Result<World, ScenarioError> {
-    check_surroundings(file, table)?;
-    Ok(World {
-        hook_limit: match &file.timeout {
-            Some(timeout) => parse_duration(timeout, &table.child("timeout"))?,
-            None => DEFAULT_HOOK_LIMIT,
-        },
-        runtimes: parse_runtimes(&file.runtimes, &table.child("runtimes"))?,
-        limits: parse_limits(&file.limits, &table.child("limits"))?,
-    })
-}
-
-/// Checks the keys that furnish the sandbox: `files`, `home`, `tools`, `dependencies` and `env`.
-fn check_surroundings(file: &File, root: &Key<'_>) -> Result<(), ScenarioError> {
-    for path in file.files.keys() {
-        check_workspace_path(path, &root.child("files").child(path))?;
-    }
-    for path in file.home.keys() {
-        check_home_path(path, &root.child("home").child(path))?;
-    }
-    for tool in &file.tools {
-        check_plain_name(tool, &root.child("tools"))?;
-    }
-    for dependency in file.dependencies.keys() {
-        check_plain_name(dependency, &root.child("dependencies"))?;
-    }
-    for (name, value) in &file.env {
-        if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
-            let key = root.child("env").child(name);
-            let cause = format!("`{name}` cannot be a variable");
-            return Err(key.error(cause, "remove the `=` or NUL"));
-        }
-    }
-    Ok(())
-}
-
-fn check_home_path(path: &str, key: &Key<'_>) -> Result<(), ScenarioError> {
-    let names_a_file = !matches!(path.rsplit('/').next(), Some("" | "."));
-    if names_a_file && !path.starts_with('~') && check_workspace_path(path, key).is_ok() {
-        return Ok(());
-    }
-    Err(key.error(
-        format!("`{path}` is not the path of a file in the home"),
-        "give a path relative to the home, without `~` or `..`, such as `.config/tool.json`",
-    ))
-}
-
-fn check_plain_name(name: &str, key: &Key<'_>) -> Result<(), ScenarioError> {
-    if is_plain_name(name) {
-        return Ok(());
-    }
-    let cause = format!("`{name}` is not a plain name");
-    Err(key.error(cause, "give a name, not a path"))
-}
-
 fn parse_variations(words: &[String], key: &Key<'_>) -> Result<Vec<Variation>, ScenarioError> {
     let mut variations = Vec::new();
     for word in words {
         let Some(variation) = Variation::parse(word) else {
-            let remedy = suggestion(
-                word,
-                &[
-                    "spaces",
-                    "cd",
-                    "no-git",
-                    "empty-repo",
-                    "without:TOOL",
-                    "node:MAJOR",
-                ],
-            );
+            let remedy = suggestion(word, &VARIATIONS);
             return Err(key.error(format!("unknown variation `{word}`"), remedy));
         };
         if !variations.contains(&variation) {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::checked::Action;
+use super::duration::read_duration;
 use super::error::{Key, ScenarioError};
 use super::file::{Act, Expect, Happening};
-use super::parse_step::read_duration;
+use super::parse_world::check_workspace_path;
 use super::text::Text;
 use crate::format::frozen::NoBuild;
 use crate::util::text::suggestion;
@@ -232,17 +233,6 @@ fn check_builds_are_known(
         let cause = format!("no build is named `{name}`");
         let remedy = suggestion(name, &Vec::from_iter(known));
         return Err(key.child("build").error(cause, remedy));
-    }
-    Ok(())
-}
-
-pub(super) fn check_workspace_path(path: &str, key: &Key<'_>) -> Result<(), ScenarioError> {
-    let leaves_workspace = path.starts_with('/') || path.split('/').any(|part| part == "..");
-    if leaves_workspace || path.is_empty() || path.contains('\0') {
-        return Err(key.error(
-            format!("`{path}` is not a path in the workspace"),
-            "give a path relative to the workspace, without `..`",
-        ));
     }
     Ok(())
 }

@@ -1,11 +1,7 @@
 //! Checks one `[[step]]`: it has exactly one action, and its other keys fit that action.
 
-use std::ops::RangeInclusive;
-use std::time::Duration;
-
-use jiff::{Span, SpanRelativeTo};
-
 use super::checked::{Action, McpTool, Occasion, Step};
+use super::duration::parse_duration;
 use super::error::{Key, ScenarioError};
 use super::file::{self, Act, Via};
 use super::free_text::filler;
@@ -13,8 +9,6 @@ use super::parse_expect::check_expect;
 use crate::util::text::suggestion;
 
 const MAX_PAD_BYTES: usize = 1_000_000;
-/// From a second to ten years.
-const PLAUSIBLE_SECONDS: RangeInclusive<u64> = 1..=10 * 365 * 24 * 60 * 60;
 
 pub(super) fn parse_step(
     index: usize,
@@ -195,20 +189,4 @@ fn via_fits(via: Via, action: &Action) -> bool {
 fn misfit(step: &Key<'_>, name: &str, remedy: &str) -> ScenarioError {
     let cause = format!("`{name}` does not fit this step");
     step.child(name).error(cause, remedy)
-}
-
-pub(super) fn parse_duration(text: &str, key: &Key<'_>) -> Result<Duration, ScenarioError> {
-    match read_duration(text) {
-        Some(duration) if PLAUSIBLE_SECONDS.contains(&duration.as_secs()) => Ok(duration),
-        _ => Err(key.error(
-            format!("`{text}` is not a duration of a second or more"),
-            "write it like `90s`, `45m`, `2h` or `1d`",
-        )),
-    }
-}
-
-pub(super) fn read_duration(text: &str) -> Option<Duration> {
-    let span: Span = text.parse().ok()?;
-    let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-    Duration::try_from(signed).ok()
 }

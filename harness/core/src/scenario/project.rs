@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use super::error::{Key, ScenarioError};
 use super::file::{File, List, Runtime, WrittenLimits, WrittenVersion, is_default};
-use super::parse::{parse_world, syntax_error};
+use super::parse::syntax_error;
+use super::parse_world::parse_world;
 use crate::util::text::near_miss;
 
 /// The table's key.

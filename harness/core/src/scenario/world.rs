@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Key, ScenarioError};
+use crate::format::Format;
+use crate::format::container::Quota;
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
@@ -65,6 +67,18 @@ pub struct Limits {
     pub processes: Option<u64>,
     pub memory_bytes: Option<u64>,
     pub disk_bytes: Option<u64>,
+}
+
+impl Limits {
+    /// These limits, with the format's default for each that is not set.
+    pub fn quota(self, format: Format) -> Quota {
+        let default = Quota::default_in(format);
+        Quota {
+            processes: self.processes.unwrap_or(default.processes),
+            memory_bytes: self.memory_bytes.unwrap_or(default.memory_bytes),
+            scratch_bytes: self.disk_bytes.unwrap_or(default.scratch_bytes),
+        }
+    }
 }
 
 impl Runtime {
