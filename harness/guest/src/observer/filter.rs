@@ -9,7 +9,7 @@ use libc::{
 };
 
 use super::calls::{Condition, traps};
-use super::starts::ELF_MACHINE;
+use super::obstacle::ELF_MACHINE;
 
 /// How seccomp names a 64-bit, little-endian processor. The calls of a 32-bit program have other
 /// numbers, and go unobserved.

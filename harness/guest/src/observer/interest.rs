@@ -8,7 +8,7 @@ use tenterhook_core::format::observation::{Observation, Origin};
 use tenterhook_core::hook::HookForm;
 use tenterhook_core::util::path::name_of;
 
-use super::starts::is_executable;
+use super::obstacle::is_executable;
 
 /// Clients run these for their own ends, dozens of times, and do without any that is missing.
 const CLIENTS_HELPERS: [&str; 6] = ["git", "rg", "getconf", "lsb_release", "ps", "pgrep"];

@@ -21,6 +21,7 @@ mod ledger;
 mod limits;
 mod listener;
 mod network;
+mod obstacle;
 mod paths;
 mod processes;
 mod runaway;

@@ -8,8 +8,8 @@ use tenterhook_core::util::path::{folder_of, name_of};
 
 use super::{Ledger, is_present};
 use crate::observer::file_list::bulk_folder_of;
+use crate::observer::obstacle::is_executable;
 use crate::observer::paths;
-use crate::observer::starts::is_executable;
 
 /// Each `file` is as the caller spelt it, since a link may give `..` another meaning.
 impl Ledger {

@@ -9,8 +9,9 @@ use tenterhook_core::format::observation::{
 use tenterhook_core::util::path::name_of;
 
 use super::Ledger;
+use crate::observer::obstacle::is_executable;
 use crate::observer::paths;
-use crate::observer::starts::{Start, is_executable};
+use crate::observer::starts::Start;
 
 /// So that a loop over one program leaves room for the others.
 const MAX_STARTS_OF_A_PROGRAM: usize = 24;
