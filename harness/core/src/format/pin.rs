@@ -10,6 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::package::is_word;
 use crate::util::digest;
 use crate::util::path::name_of;
 use crate::util::text::{line_at, without_bom};
@@ -184,11 +185,7 @@ fn validate_file(table: &str, size: u64, sha256: &str) -> Result<(), String> {
 
 /// Whether this is safe as one part of a path, and cannot be taken for an option.
 fn is_name(text: &str) -> bool {
-    text.len() <= MAX_NAME_LENGTH
-        && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    text.len() <= MAX_NAME_LENGTH && is_word(text, "._-")
 }
 
 pub(super) fn is_package(text: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::file::Step;
+use super::file::{Step, Tool};
 
 /// The field of an edit's input that holds the new text.
 const EDITED_TEXT: &str = "new_string";
@@ -23,10 +23,7 @@ impl Step {
         } else if let Some(write) = &mut step.write {
             write.text.push_str(&format!("{text}\n"));
         } else if let Some(tool) = &mut step.tool {
-            let Some(Value::String(edited)) = tool.input.get_mut(EDITED_TEXT) else {
-                return None;
-            };
-            edited.push_str(&format!("\n{text}"));
+            edited_text(tool)?.push_str(&format!("\n{text}"));
         } else {
             let words = step.subagent.as_mut().or(step.prompt.as_mut())?;
             words.push_str(&format!(" {text}"));
@@ -38,14 +35,7 @@ impl Step {
     pub fn replacing(&self, old: &str, new: &str) -> Self {
         let mut step = self.clone();
         let written = step.write.as_mut().map(|write| &mut write.text);
-        let edited = match step
-            .tool
-            .as_mut()
-            .and_then(|it| it.input.get_mut(EDITED_TEXT))
-        {
-            Some(Value::String(edited)) => Some(edited),
-            _ => None,
-        };
+        let edited = step.tool.as_mut().and_then(edited_text);
         let texts = [
             step.prompt.as_mut(),
             step.reply.as_mut(),
@@ -58,5 +48,12 @@ impl Step {
             *text = text.replace(old, new);
         }
         step
+    }
+}
+
+fn edited_text(tool: &mut Tool) -> Option<&mut String> {
+    match tool.input.get_mut(EDITED_TEXT)? {
+        Value::String(text) => Some(text),
+        _ => None,
     }
 }

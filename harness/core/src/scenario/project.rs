@@ -72,20 +72,22 @@ pub fn parse_project(text: &str) -> Result<Option<Project>, ScenarioError> {
         Err(error) if text.contains(PROJECT) => return Err(syntax_error(&error)),
         Err(_) => None,
     };
-    if let Some(project) = &project {
-        project.check(&root.child(PROJECT))?;
-        return Ok(Some(project.clone()));
+    match &project {
+        Some(project) => project.check(&root.child(PROJECT))?,
+        None => refuse_misspelt_table(text)?,
     }
-    match top_keys(text)
-        .iter()
-        .find(|key| near_miss(key, [PROJECT]).is_some())
-    {
-        Some(key) => Err(root.child(key).error(
-            format!("unknown key `{key}`"),
-            format!("did you mean `{PROJECT}`?"),
-        )),
-        None => Ok(None),
+    Ok(project)
+}
+
+fn refuse_misspelt_table(text: &str) -> Result<(), ScenarioError> {
+    for key in top_keys(text) {
+        if near_miss(&key, [PROJECT]).is_some() {
+            let cause = format!("unknown key `{key}`");
+            let remedy = format!("did you mean `{PROJECT}`?");
+            return Err(Key::root(text).child(key).error(cause, remedy));
+        }
     }
+    Ok(())
 }
 
 /// Whether the file has the table and nothing else, and so is no scenario.

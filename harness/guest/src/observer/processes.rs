@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use rustix::process::{Pid, Signal, kill_process};
 use tenterhook_core::format::observation::{MAX_ARGV_CHARS, MAX_ITEMS, TreeNumber, kept_argv};
@@ -54,11 +55,13 @@ pub fn alive_in(tree: TreeNumber) -> Vec<Vec<String>> {
 pub fn is_asleep(tree: TreeNumber) -> bool {
     let folders = members_of(tree).flat_map(|pid| fs::read_dir(format!("/proc/{pid}/task")));
     let threads = Vec::from_iter(folders.flatten().flatten());
-    let waits = |thread: &fs::DirEntry| {
-        let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
-        read("status").contains("State:\tS") && !read("wchan").contains("seccomp")
-    };
-    !threads.is_empty() && threads.iter().all(waits)
+    !threads.is_empty() && threads.iter().all(|thread| is_waiting(&thread.path()))
+}
+
+/// `thread` is its folder in `/proc`.
+fn is_waiting(thread: &Path) -> bool {
+    let read = |name| fs::read_to_string(thread.join(name)).unwrap_or_default();
+    read("status").contains("State:\tS") && !read("wchan").contains("seccomp")
 }
 
 pub fn kill_all_in(tree: TreeNumber) {

@@ -112,11 +112,12 @@ impl Trees {
             let root = tree.root.as_ref().map(|root| root.pid);
             tree.origin == Origin::Client && root == Some(recorder_pid)
         });
-        if let Some((_, mut recorders)) = recorders.last()
+        if let Some((_, mut recorder)) = recorders.last()
             && let Some(ledger) = self.ledger(hook)
         {
-            recorders.ledger.take();
-            *ledger = recorders.ledger;
+            // Emptying a ledger leaves only its search path.
+            recorder.ledger.take();
+            *ledger = recorder.ledger;
         }
     }
 

@@ -53,14 +53,14 @@ pub fn unportable(script: &Script, all: &[&Script], command: &str) -> Vec<Hit> {
             System::Bash3 => !is_run_by_sh,
             System::Dash => is_run_by_sh,
         };
+        let is_a_bashism = sign.fix == USE_BASH;
+        if !may_matter || (is_a_bashism && has_a_bashism) {
+            continue;
+        }
         let found = pattern.captures_iter(script.code.as_bytes());
         let mut offsets = found.take(MAX_USES).map(|found| group(&found, "sign").1);
-        let is_told = sign.fix == USE_BASH && has_a_bashism;
-        if may_matter
-            && !is_told
-            && let Some(offset) = offsets.find(|at| !has_a_way_round(sign, script, *at, all))
-        {
-            has_a_bashism |= sign.fix == USE_BASH;
+        if let Some(offset) = offsets.find(|at| !has_a_way_round(sign, script, *at, all)) {
+            has_a_bashism |= is_a_bashism;
             hits.push(Hit {
                 offset,
                 name: sign.name.into(),

@@ -47,11 +47,16 @@ fn steady_part(deed: Deed, item: &str) -> String {
     if item.starts_with(TEMPORARY) {
         return TEMPORARY.into();
     }
-    let masked = WORD.replace_all(item, |word: &Captures<'_>| {
-        let word = &word[0];
-        if may_vary(word) { "*" } else { word }.to_owned()
-    });
-    masked.into_owned()
+    WORD.replace_all(item, masked).into_owned()
+}
+
+fn masked(found: &Captures<'_>) -> String {
+    let word = &found[0];
+    if may_vary(word) {
+        "*".into()
+    } else {
+        word.into()
+    }
 }
 
 /// The kernel picks such a port for a server that asks for any.

@@ -55,11 +55,9 @@ fn add_tree(
     for activity in tree.activities() {
         for start in &activity.failed_starts {
             // A shell goes on to run a script that lacks that line.
-            let has_failed = start.obstacle != Obstacle::NoInterpreterLine;
-            behaviour.add(
-                Deed::MissingPrograms,
-                has_failed.then(|| start.program.name()),
-            );
+            if start.obstacle != Obstacle::NoInterpreterLine {
+                behaviour.add(Deed::MissingPrograms, [start.program.name()]);
+            }
         }
         behaviour.add(Deed::MissingPrograms, &activity.missing_programs);
         behaviour.add(Deed::Hosts, activity.connections.iter().filter_map(host_of));
@@ -95,18 +93,14 @@ fn add_answer(run: &HookRun<'_>, behaviour: &mut Behaviour) {
     } else {
         &run.event
     };
-    for (deed, is_done) in [
-        (Deed::Approves, answer.approves),
-        (
-            Deed::Rewrites,
-            answer.rewrite.is_some() || answer.replacement.is_some(),
-        ),
-        (
-            Deed::Refuses,
-            answer.refusal.is_some() || answer.halt.is_some(),
-        ),
-    ] {
-        behaviour.add(deed, is_done.then_some(what));
+    if answer.approves {
+        behaviour.add(Deed::Approves, [what]);
+    }
+    if answer.rewrite.is_some() || answer.replacement.is_some() {
+        behaviour.add(Deed::Rewrites, [what]);
+    }
+    if answer.refusal.is_some() || answer.halt.is_some() {
+        behaviour.add(Deed::Refuses, [what]);
     }
     if answer.context.is_some() {
         behaviour.add(Deed::ContextGivenBy, [&run.event]);

@@ -115,27 +115,25 @@ fn is_superseded(
     tried: &BTreeSet<Connection>,
     has_read_a_query: bool,
 ) -> bool {
-    if let Connection::Loopback {
-        port,
-        answered: false,
-    } = *connection
-    {
-        let is_name_server = port == NAME_SERVER_PORT && has_read_a_query;
-        is_name_server
-            || tried.contains(&Connection::Loopback {
-                port,
+    match connection {
+        Connection::Loopback {
+            port,
+            answered: false,
+        } => {
+            let is_name_server = *port == NAME_SERVER_PORT && has_read_a_query;
+            let answered = Connection::Loopback {
+                port: *port,
                 answered: true,
-            })
-    } else if let Connection::Socket {
-        path,
-        answered: false,
-    } = connection
-    {
-        tried.contains(&Connection::Socket {
+            };
+            is_name_server || tried.contains(&answered)
+        }
+        Connection::Socket {
+            path,
+            answered: false,
+        } => tried.contains(&Connection::Socket {
             path: path.clone(),
             answered: true,
-        })
-    } else {
-        false
+        }),
+        _ => false,
     }
 }
