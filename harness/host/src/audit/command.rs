@@ -93,6 +93,7 @@ struct Auditor<'a> {
     out: PathBuf,
     matrix: Matrix,
     old_plugins: Option<Vec<Plugin<'a>>>,
+    /// Whether the address holds just one plugin.
     is_lone: bool,
 }
 
@@ -115,8 +116,12 @@ impl Auditor<'_> {
         self.run(task, task.plugin, &title, before)
     }
 
+    /// The old state of a plugin: its namesake, preferably in the same folder. A lone plugin may have
+    /// been renamed.
     fn counterpart<'p>(&self, new: &Plugin<'_>, old: &'p [Plugin<'p>]) -> Option<&'p Plugin<'p>> {
-        if let ([only], true) = (old, self.is_lone) {
+        if self.is_lone
+            && let [only] = old
+        {
             return Some(only);
         }
         let namesakes = old.iter().filter(|plugin| plugin.name == new.name);

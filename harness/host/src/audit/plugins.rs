@@ -39,7 +39,7 @@ pub struct LoadedPlugin {
     _fetched: Option<Fetched>,
 }
 
-/// Never none.
+/// A folder with no plugin is an error.
 pub fn all_in(fetched: &Fetched) -> Result<Vec<Plugin<'_>>> {
     let conventions = Conventions::of_all_clients();
     let top = &fetched.folder;
@@ -57,24 +57,30 @@ pub fn all_in(fetched: &Fetched) -> Result<Vec<Plugin<'_>>> {
             place: Place::Within(fetched, found),
         });
     }
-    // A folder may have a marketplace for each client, which list the same plugins. And a plugin's
-    // own marketplace may list it by its repository's address.
     let at_top = plugins.iter().find(|it| it.inner_folder == Path::new(""));
     let own_name = at_top.map(|plugin| plugin.name.clone());
-    let mut seen = BTreeSet::new();
-    for entry in search.elsewhere {
-        let name = entry["name"].text().to_owned();
-        let is_here = own_name.as_ref() == Some(&name);
-        if !is_here && seen.insert((name.clone(), entry["source"].to_string())) {
-            let folder = format!("{}-{}", seen.len(), file_name(&name));
-            plugins.push(Plugin {
-                inner_folder: Path::new(REMOTE_FOLDER).join(folder),
-                name,
-                place: Place::Elsewhere(entry),
-            });
-        }
-    }
+    plugins.extend(listed_elsewhere(search.elsewhere, own_name.as_deref()));
     Ok(plugins)
+}
+
+/// Each once, since a folder may have a marketplace for each client, which list the same plugins.
+/// `own_name` is left out: a plugin's own marketplace may list it by its repository's address.
+fn listed_elsewhere<'a>(entries: Vec<Value>, own_name: Option<&str>) -> Vec<Plugin<'a>> {
+    let mut plugins = Vec::new();
+    let mut seen = BTreeSet::new();
+    for entry in entries {
+        let name = entry["name"].text().to_owned();
+        if own_name == Some(&name) || !seen.insert((name.clone(), entry["source"].to_string())) {
+            continue;
+        }
+        let folder = format!("{}-{}", seen.len(), file_name(&name));
+        plugins.push(Plugin {
+            inner_folder: Path::new(REMOTE_FOLDER).join(folder),
+            name,
+            place: Place::Elsewhere(entry),
+        });
+    }
+    plugins
 }
 
 fn declared_name(found: &Found, conventions: &Conventions) -> Option<String> {

@@ -15,37 +15,62 @@ const SERVERS_KEY: &str = "mcpServers";
 
 /// A later declaration of a name takes the place of an earlier one.
 pub fn declared_by(loaded: &Loaded, client: &Profile) -> Vec<Server> {
-    let mut servers = BTreeMap::new();
-    let mut add = |file: &str, table: Option<&Value>| {
-        let listed = loaded.build.text(file).map(String::from);
-        let text = listed.or_else(|| loaded.text(file)).unwrap_or_default();
-        let whole = json::parse(&text);
-        let table = table.unwrap_or(&whole);
-        for (name, fields) in table.get(SERVERS_KEY).unwrap_or(table).fields() {
-            servers.extend(server(name, fields, file, &text).map(|it| (name.clone(), it)));
-        }
+    let build = &loaded.build;
+    let mut servers = Servers {
+        loaded,
+        by_name: BTreeMap::new(),
     };
-    add(SERVERS_FILE, None);
+    servers.add_file(SERVERS_FILE);
 
-    let manifest = client.dialect.manifest(&loaded.build);
-    let mut manifests = loaded.build.texts.iter();
-    let manifest_file = manifests.find(|(_, text)| json::parse(text) == manifest);
-    let listing = loaded.build.listing.as_ref();
-    for (declaring, own_file) in [
-        (&manifest, manifest_file.map(|(file, _)| file)),
-        (&loaded.build.listed_entry(), listing.map(|it| &it.path)),
-    ] {
-        // Each has a table of servers, the name of a file with one, or a list of either.
+    let manifest = client.dialect.manifest(build);
+    let mut texts = build.texts.iter();
+    let manifest_file = texts.find(|(_, text)| json::parse(text) == manifest);
+    servers.add_declared(&manifest, manifest_file.map(|(file, _)| file.as_str()));
+
+    let listing_file = build.listing.as_ref().map(|listing| listing.path.as_str());
+    servers.add_declared(&build.listed_entry(), listing_file);
+    servers.by_name.into_values().collect()
+}
+
+struct Servers<'a> {
+    loaded: &'a Loaded,
+    by_name: BTreeMap<String, Server>,
+}
+
+impl Servers<'_> {
+    /// A manifest, or a marketplace's entry, has a table of servers, the name of a file with one, or
+    /// a list of either. `own_file` is the one that holds `declaring`.
+    fn add_declared(&mut self, declaring: &Value, own_file: Option<&str>) {
         let declared = &declaring[SERVERS_KEY];
         for item in declared.items().iter().chain([declared]) {
-            match (item.as_str(), own_file) {
-                (Some(file), _) => add(file.trim_start_matches("./"), None),
-                (None, Some(file)) => add(file, Some(item)),
-                (None, None) => {}
+            if let Some(file) = item.as_str() {
+                self.add_file(file.trim_start_matches("./"));
+            } else if let Some(file) = own_file {
+                self.add_table(item, file, &self.text_of(file));
             }
         }
     }
-    servers.into_values().collect()
+
+    fn add_file(&mut self, file: &str) {
+        let text = self.text_of(file);
+        self.add_table(&json::parse(&text), file, &text);
+    }
+
+    /// `text` is that of `file`, in which the table stands.
+    fn add_table(&mut self, table: &Value, file: &str, text: &str) {
+        for (name, fields) in table.get(SERVERS_KEY).unwrap_or(table).fields() {
+            if let Some(server) = server(name, fields, file, text) {
+                self.by_name.insert(name.clone(), server);
+            }
+        }
+    }
+
+    fn text_of(&self, file: &str) -> String {
+        match self.loaded.build.text(file) {
+            Some(recorded) => recorded.into(),
+            None => self.loaded.text(file).unwrap_or_default(),
+        }
+    }
 }
 
 fn server(name: &str, fields: &Value, file: &str, text: &str) -> Option<Server> {

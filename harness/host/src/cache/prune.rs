@@ -39,6 +39,15 @@ enum Kind {
 }
 
 impl Kind {
+    const ALL: [Self; 6] = [
+        Self::Client,
+        Self::Layer,
+        Self::Leftover,
+        Self::Packages,
+        Self::Tool,
+        Self::Toolbox,
+    ];
+
     fn name(self) -> &'static str {
         match self {
             Self::Client => "client",
@@ -132,14 +141,7 @@ impl Cache {
     /// removes them.
     fn entry_folders(&self) -> Result<Vec<EntryFolder>> {
         let mut folders = Vec::new();
-        for kind in [
-            Kind::Client,
-            Kind::Layer,
-            Kind::Packages,
-            Kind::Tool,
-            Kind::Toolbox,
-            Kind::Leftover,
-        ] {
+        for kind in Kind::ALL {
             let area = self.area_path(kind.area());
             let listing = match fs::read_dir(&area) {
                 Ok(listing) => listing,

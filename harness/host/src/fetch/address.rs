@@ -43,18 +43,15 @@ impl Address {
         if written.is_file() {
             return Ok(Self::Archive(written.into()));
         }
-        let text = written.to_str().filter(|_| !written.exists());
-        let text = text.unwrap_or_default();
+        let Some(text) = written.to_str().filter(|_| !written.exists()) else {
+            return Ok(Self::Folder(written.into()));
+        };
         let (start, revision) = text.split_once('#').unwrap_or((text, DEFAULT_REVISION));
         if let Some(url) = start.strip_prefix("git+") {
             git(url, &USERS_SCHEMES, revision, "")
         } else if let Some(name) = start.strip_prefix("github:").or(start.strip_prefix(GITHUB)) {
-            git(
-                &github_url(name.trim_end_matches('/'))?,
-                &USERS_SCHEMES,
-                revision,
-                "",
-            )
+            let url = github_url(name.trim_end_matches('/'))?;
+            git(&url, &USERS_SCHEMES, revision, "")
         } else if let Some(package) = text.strip_prefix("npm:") {
             match package.rsplit_once('@') {
                 Some((name, version)) if !name.is_empty() => npm(name, Some(version)),

@@ -21,8 +21,8 @@ pub fn list_cache() -> Result<Stored> {
     with_images(&cache, cache.entries()?, Sandbox::images)
 }
 
-/// Removes images, and the clients that no pin names. With `all`, it removes pinned clients and
-/// every toolbox too.
+/// Removes images, the clients that no pin names, and what was unused for a week. With `all`, it
+/// removes every entry that no run holds.
 pub fn prune_cache(pins_folder: &Path, all: bool) -> Result<Stored> {
     let cache = Cache::locate()?;
     let pins = [builtin::pins(), &pin::in_folder(pins_folder)].concat();

@@ -84,7 +84,7 @@ fn commands_on(line: &str) -> Vec<&str> {
         match (quote, character) {
             (Some(open), _) if open == character => quote = None,
             (None, '"' | '\'') => quote = Some(character),
-            (None, '#') if !line[..index].ends_with(|c: char| !c.is_whitespace()) => {
+            (None, '#') if index == 0 || line[..index].ends_with(char::is_whitespace) => {
                 commands.push(&line[start..index]);
                 return commands;
             }

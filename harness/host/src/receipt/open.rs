@@ -56,7 +56,7 @@ impl Opened {
     }
 }
 
-/// The receipts that a path stands for: one, or a folder or archive of several. Never none.
+/// The receipts that a path stands for: one, or a folder or archive of several. None is an error.
 pub fn open_all(path: &Path) -> Result<Vec<Opened>> {
     let metadata = fs::metadata(path).map_err(|error| Error::unreadable(path, &error))?;
     let mut found = Vec::new();

@@ -78,15 +78,11 @@ pub fn run_cell(
         if attempts == MAX_ATTEMPTS || runner.monitor.interrupted() {
             return finish(runner, cell, done, &receipt, folder);
         }
+        let folders = cell.source.subject.folders();
+        let demand = demand_in(&receipt);
         let missed = Needs {
             programs: missed_programs(runner, cell, &done, &receipt, &needs),
-            groups: packages::groups_for(
-                &demand_in(&receipt),
-                cell.source.subject.folders(),
-                &needs.groups,
-                &inputs.packages,
-                target,
-            ),
+            groups: packages::groups_for(&demand, folders, &needs.groups, &inputs.packages, target),
         };
         let next_offer = match supply(runner, &inputs, &missed, &mut needs, target) {
             Ok(next_offer) => next_offer,

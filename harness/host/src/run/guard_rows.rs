@@ -83,11 +83,7 @@ fn rows_in(path: &Path, item: &GuardRow) -> Result<Vec<GuardRow>> {
             line: Some(number),
             ..item.clone()
         };
-        // A lone carriage return would make one row of many.
-        let defect = input
-            .contains('\r')
-            .then(|| "holds a carriage return".into());
-        if let Some(defect) = row.defect().or(defect) {
+        if let Some(defect) = defect_of_line(&row) {
             let remedy = "give one command or path a line, in UTF-8, with LF or CRLF line ends";
             return Err(
                 Error::input(format!("this row {defect}"), remedy).at(Place {
@@ -106,6 +102,13 @@ fn rows_in(path: &Path, item: &GuardRow) -> Result<Vec<GuardRow>> {
     Ok(rows)
 }
 
+fn defect_of_line(row: &GuardRow) -> Option<String> {
+    match row.defect() {
+        // A lone carriage return would make one row of many.
+        None if row.input.contains('\r') => Some("holds a carriage return".into()),
+        defect => defect,
+    }
+}
 #[cfg(test)]
 mod tests {
     use std::fs;

@@ -185,14 +185,20 @@ impl Flags {
         let long = Vec::from_iter(flags.iter().map(|(_, long)| *long)).join(" ");
 
         let operands = operands.join(" ");
-        let written = |first: &str, second: &str| {
-            let parts = [self.command, first, second].into_iter();
-            Vec::from_iter(parts.filter(|part| !part.is_empty())).join(" ")
-        };
-        let mut all =
-            Vec::from_iter([&joined, &reversed, &apart, &long].map(|it| written(it, &operands)));
-        all.push(written(&operands, &joined));
-        all
+        vec![
+            self.followed_by(&joined, &operands),
+            self.followed_by(&reversed, &operands),
+            self.followed_by(&apart, &operands),
+            self.followed_by(&long, &operands),
+            self.followed_by(&operands, &joined),
+        ]
+    }
+
+    /// The command with these arguments, either of which may be empty.
+    fn followed_by(&self, first: &str, second: &str) -> String {
+        let mut parts = vec![self.command, first, second];
+        parts.retain(|part| !part.is_empty());
+        parts.join(" ")
     }
 
     /// `None` unless it is this command, with at least one flag and none but these.

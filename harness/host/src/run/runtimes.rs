@@ -149,10 +149,15 @@ fn python_requirements(subject: &Subject) -> Vec<VersionSpecifiers> {
             requirements.extend(format!("=={}.*", &groups[1]).parse().ok());
         }
         let pinned = loaded.text(".python-version").unwrap_or_default();
-        let minor: Vec<&str> = pinned.trim().split('.').take(2).collect();
-        requirements.extend(format!("=={}.*", minor.join(".")).parse().ok());
+        requirements.extend(python_named_by(&pinned));
     }
     requirements
+}
+
+/// Any patch release of the version in a `.python-version` file.
+fn python_named_by(file: &str) -> Option<VersionSpecifiers> {
+    let numbers: Vec<&str> = file.trim().split('.').take(2).collect();
+    format!("=={}.*", numbers.join(".")).parse().ok()
 }
 
 #[cfg(test)]

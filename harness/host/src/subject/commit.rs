@@ -168,7 +168,10 @@ impl Comparison<'_> {
 
 /// A file that is there, and not in the build, is one that no build takes, such as a secret.
 fn is_gone(path: &Path) -> bool {
-    !fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+    match fs::symlink_metadata(path) {
+        Ok(metadata) => metadata.is_dir(),
+        Err(_) => true,
+    }
 }
 
 /// Reads `ID blob SIZE` on a line, then the contents and a line end. `None` for an object that is

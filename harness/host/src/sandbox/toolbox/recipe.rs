@@ -78,19 +78,18 @@ impl<'a> Recipe<'a> {
     ) -> Result<()> {
         let layer = wanted.layer;
         let main_program = layer.programs[0];
-        let is_machines_preferred = tools.toolbox == ToolboxChoice::Machine
+        let prefers_machine = tools.toolbox == ToolboxChoice::Machine
             || tools.extra.iter().any(|extra| extra == main_program);
         let can_run_here = self.kind == ToolboxKind::Pinned || layer.is_portable();
 
+        let is_taken_from_machine = prefers_machine && machine.find(main_program).is_some();
         if wanted.is_required && !can_run_here {
             return Err(self.cannot_run(layer));
         }
         if let Some(failure) = failures.get(layer.name) {
             let must_be_pinned = wanted.is_required || allows_no_stand_in(tools, machine);
             self.do_without(layer, failure, must_be_pinned)?;
-        } else if wanted.is_required
-            || (can_run_here && !(is_machines_preferred && machine.find(main_program).is_some()))
-        {
+        } else if wanted.is_required || (can_run_here && !is_taken_from_machine) {
             self.layers.push(layer);
             self.programs.retain(|name| !layer.programs.contains(name));
             return Ok(());
