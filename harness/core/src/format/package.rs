@@ -140,7 +140,7 @@ pub fn is_npm_version(text: &str) -> bool {
 }
 
 /// npm reads such a word as a file's name. In its own pattern, the dot of `tar.gz` is any character.
-fn looks_like_archive(text: &str) -> bool {
+pub fn looks_like_archive(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     let before_gz = text.strip_suffix("gz").and_then(|rest| {
         let mut characters = rest.chars();

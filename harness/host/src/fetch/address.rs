@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
-use tenterhook_core::format::package::Ecosystem;
+use tenterhook_core::format::package::{Ecosystem, looks_like_archive};
 use tenterhook_core::util::json::Lenient;
 use tenterhook_core::util::text::excerpt;
 
@@ -200,13 +200,12 @@ fn git(url: &str, schemes: &[&str], revision: &str, inner: &str) -> Result<Addre
 
 /// npm would take any other name or version for a path, a URL or a repository.
 fn npm(name: &str, version: Option<&str>) -> Result<Address> {
-    let is_archive = |text: &str| [".tgz", ".tar", ".gz"].iter().any(|it| text.ends_with(it));
-    if !Ecosystem::Npm.is_name(name) || is_archive(name) {
+    if !Ecosystem::Npm.is_name(name) {
         return Err(refusal(name, "is no name of an npm package"));
     }
     match version {
         None => Ok(Address::Npm(name.into())),
-        Some(it) if is_word(it, "-.+^~*") && !it.starts_with('.') && !is_archive(it) => {
+        Some(it) if is_word(it, "-.+^~*") && !it.starts_with('.') && !looks_like_archive(it) => {
             Ok(Address::Npm(format!("{name}@{it}")))
         }
         Some(version) => Err(refusal(version, "is no version or tag of an npm package")),

@@ -52,6 +52,8 @@ fn what_git_or_npm_could_take_for_something_else_is_refused() {
         "npm:name@github:owner/repo",
         "npm:name@..",
         "npm:plugin.tgz",
+        "npm:name@1.TGZ",
+        "npm:name@1.tar-gz",
         "https://code.test/a",
     ] {
         assert_eq!(parsed(text), None, "{text}");
