@@ -9,6 +9,7 @@ use semver::Version;
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::scenario::Runtime;
 use tenterhook_core::util::json;
+use tenterhook_core::util::text::without_bom;
 
 use super::subject::Subject;
 use crate::error::{Error, Result};
@@ -154,9 +155,11 @@ fn python_requirements(subject: &Subject) -> Vec<VersionSpecifiers> {
     requirements
 }
 
-/// Any patch release of the version in a `.python-version` file.
+/// Any patch release of the first version in a `.python-version` file.
 fn python_named_by(file: &str) -> Option<VersionSpecifiers> {
-    let numbers: Vec<&str> = file.trim().split('.').take(2).collect();
+    let mut lines = without_bom(file).lines().map(str::trim);
+    let version = lines.find(|line| !line.is_empty() && !line.starts_with('#'))?;
+    let numbers: Vec<&str> = version.split('.').take(2).collect();
     format!("=={}.*", numbers.join(".")).parse().ok()
 }
 
@@ -181,6 +184,21 @@ mod tests {
         for anything in ["*", "", "lts"] {
             assert_eq!(majors_allowed_by(anything), [20, 22, 24]);
         }
+    }
+
+    #[test]
+    fn a_python_version_file_names_its_first_version_however_it_was_saved() {
+        let wanted: VersionSpecifiers = "==3.13.*".parse().unwrap();
+        for file in [
+            "3.13\n",
+            "3.13.1",
+            "3.13\n3.12\n",
+            "\u{feff}3.13\r\n",
+            "# For the hooks.\n\n3.13\n",
+        ] {
+            assert_eq!(python_named_by(file).as_ref(), Some(&wanted), "{file:?}");
+        }
+        assert_eq!(python_named_by(""), None);
     }
 
     #[test]
