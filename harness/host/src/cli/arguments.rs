@@ -12,9 +12,9 @@ use crate::platform::Platform;
 use crate::sandbox::Choice;
 
 const EXIT_CODES: &str = "\
-    Exit codes: 0 pass, 1 fail, 2 bad input, 3 rejected evidence, 4 cannot be run or unsupported, \
-    5 a fault in tenterhook, 130 interrupted.\n\
-    TENTERHOOK_CACHE names the cache folder, and DOCKER_HOST the engine.";
+    Exit codes: 0 pass, 1 fail, 2 bad input, 3 rejected evidence,\n\
+    4 cannot be run or unsupported, 5 a fault in tenterhook, 130 interrupted.\n\
+    TENTERHOOK_CACHE names the cache folder, and DOCKER_HOST the Docker engine.";
 
 const SOURCE_HELP: &str = "A plugin, a marketplace or a project: a folder, an archive, \
     git+URL[#REF], github:OWNER/REPO[#REF] or npm:NAME[@VERSION]";
@@ -244,7 +244,7 @@ pub struct Bisect {
     pub scenario: PathBuf,
     #[arg(long, value_name = "CLIENT@VERSION", help = earlier_end_help())]
     pub old: String,
-    /// The newest version to try, which may be @latest
+    /// The newest version to try, which may be CLIENT@latest
     #[arg(long, value_name = "CLIENT@VERSION")]
     pub new: String,
     #[command(flatten)]
