@@ -200,7 +200,7 @@ fn git(url: &str, schemes: &[&str], revision: &str, inner: &str) -> Result<Addre
 
 /// npm would take any other name or version for a path, a URL or a repository.
 fn npm(name: &str, version: Option<&str>) -> Result<Address> {
-    if !Ecosystem::Npm.is_name(name) {
+    if !Ecosystem::Npm.is_name(name) || looks_like_archive(name) {
         return Err(refusal(name, "is no name of an npm package"));
     }
     match version {
