@@ -52,8 +52,8 @@ impl Step {
 }
 
 fn edited_text(tool: &mut Tool) -> Option<&mut String> {
-    match tool.input.get_mut(EDITED_TEXT)? {
-        Value::String(text) => Some(text),
-        _ => None,
-    }
+    let Value::String(text) = tool.input.get_mut(EDITED_TEXT)? else {
+        return None;
+    };
+    Some(text)
 }

@@ -116,8 +116,8 @@ impl Auditor<'_> {
         self.run(task, task.plugin, &title, before)
     }
 
-    /// The old state of a plugin: its namesake, preferably in the same folder. A lone plugin may have
-    /// been renamed.
+    /// The old state of a plugin: its namesake, preferably in the same folder. A lone plugin may
+    /// have been renamed.
     fn counterpart<'p>(&self, new: &Plugin<'_>, old: &'p [Plugin<'p>]) -> Option<&'p Plugin<'p>> {
         if self.is_lone
             && let [only] = old

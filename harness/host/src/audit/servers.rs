@@ -38,8 +38,8 @@ struct Servers<'a> {
 }
 
 impl Servers<'_> {
-    /// A manifest, or a marketplace's entry, has a table of servers, the name of a file with one, or
-    /// a list of either. `own_file` is the one that holds `declaring`.
+    /// A manifest, or a marketplace's entry, has a table of servers, the name of a file with one,
+    /// or a list of either. `own_file` is the one that holds `declaring`.
     fn add_declared(&mut self, declaring: &Value, own_file: Option<&str>) {
         let declared = &declaring[SERVERS_KEY];
         for item in declared.items().iter().chain([declared]) {

@@ -71,8 +71,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// A scenario file, a folder of them, or a built-in: lifecycle, flag-lane, marketplace, activation
-    /// [default: the nearest tenterhook.toml]
+    /// A scenario file, a folder of them, or a built-in: lifecycle, flag-lane, marketplace,
+    /// activation [default: the nearest tenterhook.toml]
     #[arg(value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
     /// Run only the steps and guard rows with this text, and the steps that they need

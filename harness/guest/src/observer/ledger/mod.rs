@@ -134,6 +134,12 @@ fn is_superseded(
             path: path.clone(),
             answered: true,
         }),
-        _ => false,
+        Connection::Loopback { answered: true, .. }
+        | Connection::Socket { answered: true, .. }
+        | Connection::Outside { .. }
+        | Connection::Proxy { .. }
+        | Connection::Lookup { .. }
+        | Connection::Model
+        | Connection::Registry => false,
     }
 }
