@@ -116,6 +116,8 @@ pub enum Trigger {
     ToolCall,
     /// The same, with a call that fails.
     FailingToolCall,
+    /// The same, where a command that exits with an error is no failure of its tool.
+    FailingRead,
     /// Calling any tool.
     AnyToolCall,
     /// Leaving a request for approval unanswered.

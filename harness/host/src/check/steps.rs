@@ -151,6 +151,7 @@ impl Chooser<'_> {
             Trigger::Resume => Some(Step::act(Act::Resume).into()),
             Trigger::ToolCall => self.call(false),
             Trigger::FailingToolCall => self.call(true),
+            Trigger::FailingRead => self.first_selected(&self.hook.matcher, vec![failing_read()]),
             Trigger::AnyToolCall => Some(harmless_command().into()),
             Trigger::HeldApproval => Some(
                 Step {
@@ -319,10 +320,11 @@ impl Chooser<'_> {
 }
 
 fn failing_calls() -> Vec<PreparedStep> {
-    vec![
-        Step::bash("exit 3").into(),
-        Step::read(sample("missing.txt")).into(),
-    ]
+    vec![Step::bash("exit 3").into(), failing_read()]
+}
+
+fn failing_read() -> PreparedStep {
+    Step::read(sample("missing.txt")).into()
 }
 
 fn prepared(call: HarmlessCall) -> PreparedStep {

@@ -131,13 +131,11 @@ fn any_has_hooks(subjects: &[(Found, Subject)], client: &dyn Client) -> bool {
 }
 
 fn remedy_for_no_hooks(folder: &Path, subjects: &[(Found, Subject)]) -> String {
-    if let Some(remedy) = find::remedy_for_misplaced_hooks(folder) {
-        return remedy;
-    }
-    for other in clients::ALL {
-        if any_has_hooks(subjects, other) {
-            return format!("pass --client {}", other.profile().name);
-        }
+    let other = clients::ALL.into_iter().find(|it| any_has_hooks(subjects, *it));
+    let other = other.map(|other| format!("pass --client {}", other.profile().name));
+    let remedies = Vec::from_iter(other.into_iter().chain(find::remedy_for_misplaced_hooks(folder)));
+    if !remedies.is_empty() {
+        return remedies.join("; or, since ");
     }
     let found: Vec<Found> = subjects.iter().map(|(found, _)| found.clone()).collect();
     let nested = find::unlisted(folder, &found, &Conventions::of_all_clients());

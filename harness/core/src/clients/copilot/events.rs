@@ -2,7 +2,7 @@
 
 use crate::hook::MatcherTarget::{OneOf, ToolName, Unknown};
 use crate::hook::Trigger::{
-    Clear, Compaction, Exit, FailingToolCall, HeldApproval, Launch, Prompt, Resume, Subagent,
+    Clear, Compaction, Exit, FailingRead, HeldApproval, Launch, Prompt, Resume, Subagent,
     ToolCall,
 };
 use crate::hook::{Announced, Capabilities, Event, EventTable, Firing, OutOfReach, Role};
@@ -83,8 +83,7 @@ pub static EVENTS: EventTable = EventTable {
         },
         Event {
             name: "PostToolUseFailure",
-            // A command that exits with an error is a success of the tool.
-            firings: &[Firing::by(FailingToolCall)],
+            firings: &[Firing::by(FailingRead)],
             fires_reliably: false,
             matcher: ToolName,
             capabilities: Capabilities {

@@ -28,6 +28,7 @@ const INERT: &[&str] = &[
     "session.context_changed",
     "session.custom_agents_updated",
     "session.extensions_loaded",
+    "session.indexed_search",
     "session.info",
     "session.managed_settings_resolved",
     "session.mcp_",
