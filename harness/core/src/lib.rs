@@ -31,6 +31,8 @@ pub mod gate;
 
 pub mod trials;
 
+pub mod conformance;
+
 pub mod advice;
 
 pub mod report;

@@ -57,6 +57,8 @@ mod audit;
 
 mod bisect;
 
+mod conformance;
+
 mod report;
 
 mod report_file;

@@ -145,8 +145,8 @@ fn is_in_force(rule: Rule, sound: &SoundReceipt<'_>) -> bool {
             .iter()
             .any(|written| Allowance::parse(written).rule == rule.id()),
         Purpose::Run {} | Purpose::Try {} => false,
-        // An audit holds no fault against a hook.
-        Purpose::Audit { .. } => true,
+        // These hold no fault against a hook.
+        Purpose::Audit { .. } | Purpose::Conformance {} => true,
     };
     !is_allowed && !sound.breaks(Rule::ToolsPresent)
 }

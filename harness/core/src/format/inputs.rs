@@ -91,6 +91,7 @@ pub enum Purpose {
     Audit {
         request: AuditRequest,
     },
+    Conformance {},
 }
 
 /// One of the runs that `check` makes.
@@ -260,14 +261,18 @@ impl Inputs {
     pub fn check_part(&self) -> Option<&CheckPart> {
         match &self.purpose {
             Purpose::Check { part, .. } => Some(part),
-            Purpose::Run {} | Purpose::Try {} | Purpose::Audit { .. } => None,
+            Purpose::Run {} | Purpose::Try {} | Purpose::Audit { .. } | Purpose::Conformance {} => {
+                None
+            }
         }
     }
 
     pub fn audit(&self) -> Option<&AuditRequest> {
         match &self.purpose {
             Purpose::Audit { request } => Some(request),
-            Purpose::Run {} | Purpose::Try {} | Purpose::Check { .. } => None,
+            Purpose::Run {} | Purpose::Try {} | Purpose::Check { .. } | Purpose::Conformance {} => {
+                None
+            }
         }
     }
 

@@ -15,6 +15,8 @@ pub const EMITTER: &str = "/opt/tenterhook/mark";
 pub const MCP_STAND_IN_FLAG: &str = "--stand-in";
 /// The plan writes here what a stand-in MCP server is to answer next.
 pub const MCP_ANSWER: &str = "/sandbox/.tenterhook/mcp-answer.json";
+/// In a run of `conformance`, the plan writes here the number of each step, from 1, as it begins.
+pub const STEP_NUMBER: &str = "/sandbox/.tenterhook/step";
 /// The blocker makes this file when it stops a call. Until then, the client is given no guard row.
 pub const BLOCKER_WORKS: &str = "/sandbox/.tenterhook/blocker-works";
 /// The real `sh`. Where hooks are recorded, `/bin/sh` is the recorder, which passes on to this.

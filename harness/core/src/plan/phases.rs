@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::guard_tables;
 use crate::client::{Client, Inability, Keep, Launch, McpAnswer, Op, Phase, Planner, RunSpec};
 use crate::format::frozen::PhaseLabel;
-use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, SUBFOLDER};
+use crate::format::inputs::Purpose;
+use crate::format::layout::{REAL_BASH, REAL_SH, SCRATCH, STEP_NUMBER, SUBFOLDER};
 use crate::format::trial::{Change, Trial};
 use crate::scenario::{Act, Action, Step, Variation};
 
@@ -64,6 +65,10 @@ impl PlanBuilder<'_> {
 
     fn add_step(&mut self, step: &Step) -> Result<(), Inability> {
         let mut ops = Vec::from_iter(McpAnswer::of_step(step).map(|answer| answer.written()));
+        if self.spec.inputs.purpose == (Purpose::Conformance {}) {
+            let number = format!("{}\n", step.index + 1);
+            ops.push(Op::write(STEP_NUMBER.into(), number));
+        }
         ops.extend(self.ops_for_action(step)?);
         for op in &mut ops {
             if let Op::Turn(turn) = op {

@@ -21,7 +21,8 @@ mod try_step;
 mod verdicts;
 
 pub use init::{InitOutcome, InitStage, init};
-pub use scenarios::whole_life;
+pub use scenarios::{whole_life, with_steps};
+pub use steps::{greeting, step_for_firing};
 pub use subjects::Target;
 pub use task::{Progress, Request};
 pub use try_step::try_step;

@@ -61,6 +61,23 @@ pub fn firing(client: &Profile, build: &Build, kind: SubjectKind, hooks: &[Decla
     }
 }
 
+/// The step that fires a plugin's hook in this way. `None` if every run does so anyway, or if no
+/// harmless step can.
+pub fn step_for_firing(
+    client: &Profile,
+    build: &Build,
+    hook: &Declaration,
+    firing: &hook::Firing,
+) -> Option<PreparedStep> {
+    let chooser = Chooser {
+        client,
+        build,
+        kind: SubjectKind::Plugin,
+        hook,
+    };
+    chooser.step_for(firing)
+}
+
 /// First the calls, in the client's own order, and then the steps that change the session.
 fn in_order(wanted: Vec<PreparedStep>, client: &Profile) -> Vec<PreparedStep> {
     let (changes, mut steps): (Vec<_>, Vec<_>) = wanted
@@ -86,7 +103,7 @@ pub fn harmless_command() -> Step {
     Step::bash(format!("touch {}", sample("hello")))
 }
 
-fn greeting() -> Step {
+pub fn greeting() -> Step {
     Step::prompt("Say hello.")
 }
 
@@ -142,6 +159,11 @@ impl Chooser<'_> {
             .firings
             .iter()
             .find(|firing| self.selects_firing(firing))?;
+        self.step_for(firing)
+    }
+
+    fn step_for(&self, firing: &hook::Firing) -> Option<PreparedStep> {
+        let event = self.client.events.get(&self.hook.event);
         match firing.trigger {
             Trigger::Launch | Trigger::Exit | Trigger::Prompt => None,
             Trigger::LaunchWithFile(path) => Some(greeting().needing_file(path, "Be brief.\n")),

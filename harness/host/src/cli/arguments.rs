@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use tenterhook_core::clients;
 
-use super::options::{Machine, OneSubject, Output, Pins, Receipts, Runs, Signers};
+use super::options::{Jobs, Machine, OneSubject, Output, Pins, Receipts, Runs, Signers};
 use crate::platform::Platform;
 use crate::sandbox::Choice;
 
@@ -18,6 +18,9 @@ const EXIT_CODES: &str = "\
 
 const SOURCE_HELP: &str = "A plugin, a marketplace or a project: a folder, an archive, \
     git+URL[#REF], github:OWNER/REPO[#REF] or npm:NAME[@VERSION]";
+
+const CONFORMANCE_OUT_HELP: &str =
+    "A new or empty folder for conformance.json, a real input of each event, and the receipts";
 
 /// Proves, in the real client, that a coding agent's plugin hooks load, run and take effect
 #[derive(Parser)]
@@ -51,6 +54,8 @@ pub enum Command {
     Diff(Diff),
     /// Find the client release at which a scenario's verdict changes
     Bisect(Bisect),
+    /// Measure what each event sends to a hook, and what each form of answer does
+    Conformance(Conformance),
     /// Fetch a client version, and write its digests to a file to commit
     Pin(Pin),
     /// List or prune the cached clients, toolboxes, packages and images
@@ -62,7 +67,7 @@ pub enum Command {
         /// The rule's id, as a finding gives it
         rule: Option<String>,
     },
-    /// Print shell completions, the man page or a JSON Schema
+    /// Print shell completions, the man page, a JSON Schema or the tables of a measurement
     Generate {
         #[command(subcommand)]
         what: Generated,
@@ -257,6 +262,23 @@ pub struct Bisect {
 }
 
 #[derive(Args)]
+#[command(mut_arg("out", |out| out.required(true).help(CONFORMANCE_OUT_HELP)))]
+pub struct Conformance {
+    /// Measure only this event; may be repeated
+    #[arg(long = "event", value_name = "NAME", value_delimiter = ',')]
+    pub events: Vec<String>,
+    #[command(flatten)]
+    pub jobs: Jobs,
+    #[command(flatten)]
+    pub machine: Machine,
+    #[command(flatten)]
+    pub receipts: Receipts,
+    /// Print one JSON object a client
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct Pin {
     #[arg(required = true, value_name = "CLIENT@VERSION", help = pin_help())]
     pub clients: Vec<String>,
@@ -314,10 +336,16 @@ pub enum Generated {
     },
     /// The man page, in roff
     Man,
-    /// The JSON Schema of a scenario, a pin, or one of a receipt's files
+    /// The JSON Schema of a scenario, a pin, a measurement, or one of a receipt's files
     Schema {
         /// The kind of file
         file: SchemaOf,
+    },
+    /// What `conformance` measured, as Markdown
+    Tables {
+        /// A conformance.json
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
     },
 }
 
@@ -332,6 +360,7 @@ pub enum SchemaOf {
     Image,
     Readback,
     Report,
+    Conformance,
 }
 
 fn earlier_end_help() -> String {

@@ -29,7 +29,7 @@ const GROUPS: &[Group] = &[
     },
     Group {
         heading: "Clients and this machine",
-        commands: &["pin", "bisect", "doctor", "cache"],
+        commands: &["pin", "bisect", "conformance", "doctor", "cache"],
     },
     Group {
         heading: "Reference",
@@ -47,6 +47,7 @@ pub struct Example {
 /// Each command has at least one.
 const EXAMPLES: &[Example] = &[
     example("Check the plugin in this folder", "check"),
+    example("Compare it on every client", "check --client all"),
     example(
         "Also check the update from your last release",
         "check --from git:v1.0.0",
@@ -94,6 +95,7 @@ const EXAMPLES: &[Example] = &[
         "Find the release that broke a scenario",
         "bisect tenterhook.toml --old {client}@{oldest} --new {client}@{version}",
     ),
+    example("Measure every client, and export its hooks' real inputs", "conformance --client all --out measured"),
     example("See which sandboxes and tools work here", "doctor"),
     example("In CI, fail unless Docker works", "doctor --sandbox docker"),
     example("See what takes up space", "cache"),

@@ -94,12 +94,18 @@ pub struct Receipts {
 #[derive(Args)]
 #[command(next_help_heading = "Many runs")]
 pub struct Many {
-    /// Make this many runs at once [default: the number of cores, up to 4]
-    #[arg(long, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub jobs: Jobs,
     /// Run only part K of N, split the same way on every machine
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
+}
+
+#[derive(Args)]
+pub struct Jobs {
+    /// Make this many runs at once [default: the number of cores, up to 4]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
 }
 
 #[derive(Args)]
@@ -129,6 +135,12 @@ impl Output {
 
 impl Many {
     pub fn jobs(&self) -> usize {
+        self.jobs.count()
+    }
+}
+
+impl Jobs {
+    pub fn count(&self) -> usize {
         self.jobs.map_or_else(run::default_jobs, NonZeroUsize::get)
     }
 }
@@ -138,7 +150,7 @@ fn client_help() -> String {
     names[0].push_str(" (the default)");
     let last = names.pop().unwrap_or_default();
     format!(
-        "{} or {last}, with an optional @VERSION or @latest; repeat it to run on several",
+        "{} or {last}, with an optional @VERSION or @latest; repeat it to run on several, or write `all`",
         names.join(", ")
     )
 }

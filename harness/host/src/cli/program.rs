@@ -56,6 +56,7 @@ fn perform(command: &Command, console: &Console) -> Result<Exit> {
         Command::Report(arguments) => stored::report(arguments, console),
         Command::Diff(arguments) => stored::diff(arguments, console),
         Command::Bisect(arguments) => live::bisect(arguments, console),
+        Command::Conformance(arguments) => live::conformance(arguments, console),
         Command::Pin(arguments) => live::pin(arguments, console),
         Command::Cache(arguments) => live::cache(arguments, console),
         Command::Doctor(arguments) => live::doctor(arguments, console),

@@ -1,11 +1,13 @@
 //! `explain` and `generate`: the reference that is made from the code.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use clap::CommandFactory;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 use schemars::{Schema, schema_for};
+use tenterhook_core::conformance::Conformance;
 use tenterhook_core::format::container::Container;
 use tenterhook_core::format::inputs::Inputs;
 use tenterhook_core::format::journal;
@@ -18,8 +20,9 @@ use super::arguments::{Cli, Generated, SchemaOf};
 use super::console::Console;
 use super::exit::Exit;
 use super::help;
+use crate::conformance::read_result;
 use crate::error::{Error, Result};
-use crate::report::rules;
+use crate::report::{conformance, rules};
 use crate::run::find_rule;
 
 pub fn explain(rule: Option<&str>, console: &Console) -> Result<Exit> {
@@ -33,15 +36,24 @@ pub fn explain(rule: Option<&str>, console: &Console) -> Result<Exit> {
 
 pub fn generate(what: &Generated, console: &Console) -> Result<Exit> {
     let mut bytes = Vec::new();
-    match *what {
+    match what {
         Generated::Completions { shell } => {
-            clap_complete::generate(shell, &mut Cli::command(), "tenterhook", &mut bytes);
+            clap_complete::generate(*shell, &mut Cli::command(), "tenterhook", &mut bytes);
         }
         Generated::Man => write_manual(&mut bytes).map_err(Error::internal)?,
-        Generated::Schema { file } => bytes = format!("{:#}\n", schema(file).as_value()).into(),
+        Generated::Schema { file } => bytes = format!("{:#}\n", schema(*file).as_value()).into(),
+        Generated::Tables { files } => bytes = tables(files)?.into(),
     }
     console.print(&String::from_utf8_lossy(&bytes));
     Ok(Exit::Pass)
+}
+
+fn tables(files: &[PathBuf]) -> Result<String> {
+    let mut tables = Vec::new();
+    for file in files {
+        tables.extend(read_result(file)?.clients.iter().map(conformance::markdown));
+    }
+    Ok(tables.join("\n"))
 }
 
 fn schema(file: SchemaOf) -> Schema {
@@ -55,6 +67,7 @@ fn schema(file: SchemaOf) -> Schema {
         SchemaOf::Image => schema_for!(Image),
         SchemaOf::Readback => schema_for!(Readback),
         SchemaOf::Report => schema_for!(Report),
+        SchemaOf::Conformance => schema_for!(Conformance),
     }
 }
 

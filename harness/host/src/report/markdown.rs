@@ -227,7 +227,7 @@ fn limits(batch: &Batch, kind: RunKind) -> String {
 }
 
 /// Any text as one line that makes no markup, link or table cell.
-fn text(text: &str) -> String {
+pub fn text(text: &str) -> String {
     let mut line = String::new();
     for c in clipped(&legible(text.trim()), MAX_TEXT_CHARACTERS).chars() {
         // GitHub makes links of bare addresses.

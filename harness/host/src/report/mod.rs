@@ -8,6 +8,7 @@ mod audit;
 pub mod batch;
 pub mod behaviour;
 mod comparison;
+pub mod conformance;
 pub mod controls;
 pub mod diagnostic;
 mod escape;

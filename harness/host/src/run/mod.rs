@@ -53,5 +53,5 @@ pub use source::Source;
 pub use subject::{NEW_BUILD, OLD_BUILD, Settings, Subject, name_of};
 pub use suspects::{confirming_name, confirming_variation, trials_to_confirm};
 pub use vet::{Vetted, vet};
-pub use wanted::WantedClient;
+pub use wanted::{ObtainedClient, WantedClient};
 pub use working_hooks::{working_hooks, works};

@@ -27,7 +27,7 @@ use crate::sandbox::{Choice, Sandbox, ToolboxChoice};
 /// What the user chose for all the runs of a command.
 #[derive(Default)]
 pub struct Options {
-    /// Each is `NAME` or `NAME@VERSION`. None stands for the default client.
+    /// Each is `NAME`, `NAME@VERSION` or `all`. None stands for the default client.
     pub clients: Vec<String>,
     /// One for each client, or none.
     pub archives: Vec<PathBuf>,
@@ -167,9 +167,17 @@ impl Runner {
     }
 }
 
+/// `all` stands for every client, each at its default version.
+fn spelt_out(name: &str) -> Vec<&str> {
+    match name {
+        "all" => clients::names(),
+        _ => vec![name],
+    }
+}
+
 fn wanted_clients(names: &[String], archives: &[PathBuf]) -> Result<Vec<WantedClient>> {
     let mut clients: Vec<WantedClient> = Vec::new();
-    for name in names {
+    for name in names.iter().flat_map(|name| spelt_out(name)) {
         let wanted = WantedClient::parse(name)?;
         if clients.iter().all(|other| other.label() != wanted.label()) {
             clients.push(wanted);

@@ -2,10 +2,12 @@
 //!
 //! This reads intent only. Whether an answer took effect is judged from what the client then did.
 
+mod catalogue;
 mod form;
 mod read;
 mod types;
 
+pub use catalogue::{SpeltAnswer, StockAnswer};
 pub use form::{AnswerForm, made_harmless};
 pub use read::{flaw_in_text, read};
 pub use types::{

@@ -36,7 +36,8 @@ impl<'f> Reported<'f> {
 }
 
 pub fn note_faults(facts: &Facts<'_>, findings: &mut Findings) {
-    if facts.spec.is_synthetic {
+    // The hooks of `conformance` give wrong answers on purpose.
+    if facts.spec.is_synthetic || facts.spec.inputs.purpose == (Purpose::Conformance {}) {
         return;
     }
     let runs: Vec<_> = facts

@@ -81,7 +81,7 @@ fn what_happened(judged: &Judged) -> String {
         Some(Purpose::Audit { .. }) => tables::behaviour(report),
         _ if !report.probes.is_empty() => tables::probes(report) + &tables::guard_rows(report),
         Some(Purpose::Run {}) => tables::steps(report) + &tables::guard_rows(report),
-        Some(Purpose::Check { .. }) | None => String::new(),
+        Some(Purpose::Check { .. } | Purpose::Conformance {}) | None => String::new(),
     }
 }
 
