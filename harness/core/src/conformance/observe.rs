@@ -95,8 +95,8 @@ fn input_of(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<String> {
 /// How an experiment's steps went.
 #[derive(Default)]
 struct Outcome {
-    reached_the_model: bool,
-    model_finished: bool,
+    prompts_sent: usize,
+    turns_finished: usize,
     tool_ran: bool,
     user_answered: bool,
     asked_for_a_hook: bool,
@@ -112,8 +112,9 @@ impl Outcome {
         let mut outcome = Self::default();
         for phase in phases_of(facts, experiment) {
             let mut requests = facts.requests_of_class(phase, RequestClass::Main);
-            outcome.model_finished |= requests.any(|view| view.request.reply == Reply::Done);
-            outcome.reached_the_model |= facts.reached_the_model(phase);
+            let has_finished = requests.any(|view| view.request.reply == Reply::Done);
+            outcome.turns_finished += usize::from(has_finished);
+            outcome.prompts_sent += usize::from(facts.reached_the_model(phase));
             outcome.tool_ran |= facts.own_call_end(phase) == CallEnd::Ran;
             outcome.user_answered |= facts.user_answered(phase);
             outcome.asked_for_a_hook |= facts.user_was_asked(phase);
@@ -128,9 +129,10 @@ impl Outcome {
 
     fn changes_from(&self, usual: &Self) -> BTreeSet<Effect> {
         // Nothing else can happen without the prompt, so nothing else is an effect of its own.
-        if usual.reached_the_model && !self.reached_the_model {
+        if self.prompts_sent < usual.prompts_sent {
             return BTreeSet::from([Effect::PromptStopped]);
         }
+        let was_cut_short = self.turns_finished < usual.turns_finished;
         let lacks_output = usual.output_seen && !self.output_seen && !self.new_output_seen;
         let changes = [
             (Effect::CallStopped, usual.tool_ran && !self.tool_ran),
@@ -145,12 +147,9 @@ impl Outcome {
             (Effect::InputRewritten, self.new_output_seen),
             (
                 Effect::OutputWithheld,
-                self.tool_ran && self.model_finished && lacks_output,
+                self.tool_ran && !was_cut_short && lacks_output,
             ),
-            (
-                Effect::TurnStopped,
-                usual.model_finished && !self.model_finished,
-            ),
+            (Effect::TurnStopped, was_cut_short),
             (
                 Effect::TurnContinued,
                 self.turn_continued && !usual.turn_continued,

@@ -34,13 +34,17 @@ pub struct ClientResult {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EventResult {
     pub event: String,
+    /// What matchers were compared with as the answers were given, where the way of firing the
+    /// event decides that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fired_as: Option<String>,
     /// The top-level fields of its input.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub fields: BTreeSet<String>,
     /// What each answer did that silence did not. One that is left out was not measured.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<StockAnswer, BTreeSet<Effect>>,
-    /// Why some answers, or all, were not measured.
+    /// Why some or all of the answers that were asked for could not be measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unmeasured: Option<String>,
 }

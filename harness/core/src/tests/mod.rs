@@ -11,6 +11,7 @@ mod audit;
 mod blame;
 mod builds;
 mod clues;
+mod conformance;
 mod context;
 mod dead_hooks;
 mod diagnosis;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use tenterhook_core::clients;
+use tenterhook_core::hook::answer::StockAnswer;
 
 use super::options::{Jobs, Machine, OneSubject, Output, Pins, Receipts, Runs, Signers};
 use crate::platform::Platform;
@@ -267,6 +268,9 @@ pub struct Conformance {
     /// Measure only this event; may be repeated
     #[arg(long = "event", value_name = "NAME", value_delimiter = ',')]
     pub events: Vec<String>,
+    /// Give only this form of answer, such as exit-2, besides silence; may be repeated
+    #[arg(long = "answer", value_name = "NAME", value_delimiter = ',', value_parser = stock_answer)]
+    pub answers: Vec<StockAnswer>,
     #[command(flatten)]
     pub jobs: Jobs,
     #[command(flatten)]
@@ -361,6 +365,13 @@ pub enum SchemaOf {
     Readback,
     Report,
     Conformance,
+}
+
+fn stock_answer(name: &str) -> Result<StockAnswer, String> {
+    let all = StockAnswer::all();
+    let names = Vec::from_iter(all.iter().map(|answer| answer.name()));
+    let found = all.into_iter().find(|answer| answer.name() == name);
+    found.ok_or_else(|| format!("choose from {}", names.join(", ")))
 }
 
 fn earlier_end_help() -> String {

@@ -2,21 +2,12 @@
 
 use std::path::PathBuf;
 
-use tenterhook_core::format::inputs::CellName;
-use tenterhook_core::hook::Event;
 use tenterhook_core::util::text::suggestion;
 
 use super::files;
-use super::measure::{Measured, Measurer};
+use super::measure::{Measured, Measurer, Request};
 use crate::error::{Error, Result};
 use crate::run::{Runner, WantedClient};
-
-pub struct Request<'a> {
-    /// The only events to measure. None stands for all.
-    pub events: &'a [String],
-    pub jobs: usize,
-    pub on_start: &'a (dyn Fn(&CellName) + Sync),
-}
 
 /// Gives the output folder. One client's error does not stop the others, or lose their results.
 pub fn conformance(
@@ -34,12 +25,11 @@ pub fn conformance(
         }
         let measurer = Measurer {
             runner,
+            request,
             wanted,
             receipts: &receipts,
-            jobs: request.jobs,
-            on_start: request.on_start,
         };
-        match measurer.measure(&chosen_events(wanted, request.events)) {
+        match measurer.measure() {
             Ok(measured) => {
                 on_result(Ok(&measured));
                 all.push(measured);
@@ -49,13 +39,6 @@ pub fn conformance(
     }
     files::write(&out, &all)?;
     Ok(out)
-}
-
-fn chosen_events(wanted: &WantedClient, names: &[String]) -> Vec<&'static Event> {
-    let events = wanted.profile().events.events.iter();
-    events
-        .filter(|event| names.is_empty() || names.iter().any(|name| name == event.name))
-        .collect()
 }
 
 /// It is enough that one of the clients has the event.

@@ -7,29 +7,34 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tenterhook_core::conformance::{ClientResult, EventResult, Observation, observe};
+use tenterhook_core::conformance::{ClientResult, EventResult, observe};
 use tenterhook_core::format::inputs::CellName;
 use tenterhook_core::format::receipt::Receipt;
-use tenterhook_core::hook::Event;
 use tenterhook_core::hook::answer::StockAnswer;
+use tenterhook_core::hook::{Event, Firing};
 use tenterhook_core::replay;
 use tenterhook_core::rules::Verdict;
-use tenterhook_core::util::json::{self, Lenient};
 
-use super::session::{Series, Session};
+use super::series::{Series, Shown, dealt_out};
+use super::session::Session;
 use super::steps::firings_by_cost;
 use crate::builtin;
 use crate::error::Result;
 use crate::receipt::Opened;
 use crate::run::{Runner, WantedClient, in_parallel, run_cell};
 
-/// With more, each step pays for hooks that stay silent, and for a longer conversation.
-const EVENTS_IN_A_RUN: usize = 5;
-
 const NO_STEP: &str = "no step fires it";
 const NO_STEP_ON_THIS_VERSION: &str = "no step fires it on this version";
-const NOT_FIRED: &str = "the client did not run the hook in the steps that should fire it";
-const REJECTED: &str = "the evidence of its run was rejected";
+
+/// What the user asked `conformance` to do.
+pub struct Request<'a> {
+    /// The only events to measure. None stands for all.
+    pub events: &'a [String],
+    /// The only answers to give, besides silence. None stands for all.
+    pub answers: &'a [StockAnswer],
+    pub jobs: usize,
+    pub on_start: &'a (dyn Fn(&CellName) + Sync),
+}
 
 /// All that was found of one client.
 pub struct Measured {
@@ -43,63 +48,69 @@ pub struct Measured {
 /// What the runs for one client share.
 pub struct Measurer<'a> {
     pub runner: &'a Runner,
+    pub request: &'a Request<'a>,
     pub wanted: &'a WantedClient,
     pub receipts: &'a Path,
-    pub jobs: usize,
-    pub on_start: &'a (dyn Fn(&CellName) + Sync),
 }
-
-/// What the runs so far show of one event.
-#[derive(Default)]
-struct Findings {
-    seen: Observation,
-    /// The receipt of its last run, if that was rejected.
-    rejected: Option<PathBuf>,
-}
-
-type FindingsByEvent = BTreeMap<&'static str, Findings>;
 
 impl Measurer<'_> {
-    pub fn measure(&self, events: &[&'static Event]) -> Result<Measured> {
-        let mut all_series = Vec::new();
-        for event in events {
-            all_series.extend(self.series_for(event)?);
-        }
-        let mut found = self.run_until_done(&all_series)?;
-
+    pub fn measure(&self) -> Result<Measured> {
         let pin = self.runner.obtain(self.wanted)?.cached.pin();
-        let mut measured = Measured {
+        let mut all_series = Vec::new();
+        for event in self.chosen_events() {
+            let firings = self.possible_firings(event)?;
+            all_series.extend(Series::new(event, firings, self.chosen_answers(event)));
+        }
+        let finished = self.run_until_finished(all_series)?;
+
+        let mut events = Vec::new();
+        let mut payloads = BTreeMap::new();
+        for event in self.chosen_events() {
+            let Some(series) = finished.iter().find(|it| it.event.name == event.name) else {
+                events.push(self.unfired(event));
+                continue;
+            };
+            events.push(series.result());
+            if let Some(payload) = &series.seen.payload {
+                payloads.insert(event.name, payload.clone());
+            }
+        }
+        Ok(Measured {
             result: ClientResult {
                 client: pin.client.clone(),
                 version: pin.version.clone(),
-                events: Vec::new(),
+                events,
             },
-            payloads: BTreeMap::new(),
-            rejected: Vec::new(),
-        };
-        for event in events {
-            match found.remove(event.name) {
-                Some(findings) => measured.add(event, findings),
-                None => measured.result.events.push(self.unfired(event)),
-            }
-        }
-        Ok(measured)
+            payloads,
+            rejected: finished.into_iter().filter_map(|it| it.rejected).collect(),
+        })
     }
 
-    /// Every answer, by the quickest firing that this version allows. `None` if there is none.
-    fn series_for(&self, event: &'static Event) -> Result<Option<Series>> {
+    fn chosen_events(&self) -> impl Iterator<Item = &'static Event> {
+        let names = self.request.events;
+        let events = self.wanted.profile().events.events.iter();
+        events.filter(|event| names.is_empty() || names.iter().any(|name| name == event.name))
+    }
+
+    fn chosen_answers(&self, event: &Event) -> Vec<StockAnswer> {
+        let chosen = self.request.answers;
+        let mut answers = StockAnswer::for_role(event.role);
+        answers
+            .retain(|it| chosen.is_empty() || *it == StockAnswer::Silence || chosen.contains(it));
+        answers
+    }
+
+    /// Those for which this version of the client has the steps, the quickest first.
+    fn possible_firings(&self, event: &'static Event) -> Result<Vec<&'static Firing>> {
+        let mut possible = Vec::new();
         for firing in firings_by_cost(event) {
-            let series = Series {
-                event,
-                firing,
-                answers: StockAnswer::for_role(event.role),
-            };
-            let alone = Session::new(event.name, self.wanted, std::slice::from_ref(&series))?;
-            if alone.can_be_planned(self.runner.obtain(self.wanted)?)? {
-                return Ok(Some(series));
+            let sample = Series::new(event, vec![firing], Vec::new());
+            let session = Session::new(event.name, self.wanted, sample.as_slice())?;
+            if session.can_be_planned(self.runner.obtain(self.wanted)?)? {
+                possible.push(firing);
             }
         }
-        Ok(None)
+        Ok(possible)
     }
 
     fn unfired(&self, event: &Event) -> EventResult {
@@ -116,115 +127,56 @@ impl Measurer<'_> {
         }
     }
 
-    /// An event is given up once a run of its own has shown no more of it.
-    fn run_until_done(&self, all_series: &[Series]) -> Result<FindingsByEvent> {
-        let mut found = FindingsByEvent::new();
+    fn run_until_finished(&self, all_series: Vec<Series>) -> Result<Vec<Series>> {
+        let mut finished = Vec::new();
         let mut runs = dealt_out(all_series);
         let mut runs_made = 0;
         while !runs.is_empty() {
-            let numbered = Vec::from_iter((runs_made + 1..).zip(&runs));
-            runs_made += runs.len();
+            let numbered = Vec::from_iter((runs_made + 1..).zip(runs));
+            runs_made += numbered.len();
             let mut results = Vec::new();
             in_parallel(
                 &numbered,
-                self.jobs,
-                |(number, run)| self.run(*number, run),
+                self.request.jobs,
+                |(number, all_series)| self.run(*number, all_series),
                 |_, result| results.push(result),
             );
 
-            let mut next_runs = Vec::new();
-            for (run, result) in runs.iter().zip(results) {
-                for (series, new) in run.iter().zip(result?) {
-                    let findings = found.entry(series.event.name).or_default();
-                    let showed_more = findings.add(new);
-                    if showed_more || run.len() > 1 {
-                        next_runs.extend(findings.rest_of(series).map(|rest| vec![rest]));
+            runs = Vec::new();
+            for result in results {
+                for series in result? {
+                    if series.is_finished {
+                        finished.push(series);
+                    } else {
+                        runs.push(vec![series]);
                     }
                 }
             }
-            runs = next_runs;
         }
-        Ok(found)
+        Ok(finished)
     }
 
-    /// What one run shows of each series, in their order.
-    fn run(&self, number: usize, all_series: &[Series]) -> Result<Vec<Findings>> {
+    /// Makes one run, and gives each series back with what that showed of it.
+    fn run(&self, number: usize, all_series: &[Series]) -> Result<Vec<Series>> {
         self.runner.check_not_interrupted()?;
         let session = Session::new(&format!("conformance {number}"), self.wanted, all_series)?;
         let folder = session.cell.subfolder(self.receipts);
-        (self.on_start)(&session.cell.name());
+        (self.request.on_start)(&session.cell.name());
         let judged = run_cell(self.runner, &session.cell, &folder, None)?;
         self.runner.check_not_interrupted()?;
 
-        let is_rejected = judged.report.verdict == Verdict::Rejected;
+        let is_sound = judged.report.verdict != Verdict::Rejected;
         let receipt = Receipt::read(&Opened::folder(&folder).files()?, None)?;
-        let gate = replay::gate_for(&receipt, builtin::released());
-        Ok(gate.examine(&receipt, |_, facts| {
-            let of_each = all_series.iter().map(|series| match facts {
-                Some(facts) if !is_rejected => Findings {
-                    seen: observe(facts, series.event, &session.experiments),
-                    rejected: None,
-                },
-                _ => Findings {
-                    seen: Observation::default(),
-                    rejected: Some(folder.clone()),
-                },
-            });
-            of_each.collect()
-        }))
-    }
-}
-
-/// As cards are dealt, so that neighbours in the table part. Those often fire on the same step,
-/// and one may be what the other's step needs.
-fn dealt_out(all_series: &[Series]) -> Vec<Vec<Series>> {
-    let count = all_series.len().div_ceil(EVENTS_IN_A_RUN);
-    let mut runs = vec![Vec::new(); count];
-    for (place, series) in all_series.iter().enumerate() {
-        runs[place % count].push(series.clone());
-    }
-    runs
-}
-
-impl Findings {
-    /// Says whether the new ones hold an answer that these lacked.
-    fn add(&mut self, new: Self) -> bool {
-        let known = self.seen.answers.len();
-        self.seen.answers.extend(new.seen.answers);
-        self.seen.payload = self.seen.payload.take().or(new.seen.payload);
-        self.rejected = new.rejected;
-        self.seen.answers.len() > known
-    }
-
-    /// The part of the series that is still to be measured, if any is.
-    fn rest_of(&self, series: &Series) -> Option<Series> {
-        let mut rest = series.clone();
-        rest.answers
-            .retain(|answer| !self.seen.answers.contains_key(answer));
-        if *rest.answers.first()? != StockAnswer::Silence {
-            rest.answers.insert(0, StockAnswer::Silence);
-        }
-        Some(rest)
-    }
-}
-
-impl Measured {
-    fn add(&mut self, event: &'static Event, findings: Findings) {
-        let Findings { seen, rejected } = findings;
-        let is_whole = seen.answers.len() == StockAnswer::for_role(event.role).len();
-        let reason = match rejected {
-            Some(_) => REJECTED,
-            None => NOT_FIRED,
-        };
-        let input = json::parse(seen.payload.as_deref().unwrap_or_default());
-        self.result.events.push(EventResult {
-            event: event.name.into(),
-            fields: input.fields().map(|(name, _)| name.clone()).collect(),
-            answers: seen.answers,
-            unmeasured: (!is_whole).then(|| reason.into()),
+        let mut updated = all_series.to_vec();
+        replay::gate_for(&receipt, builtin::released()).examine(&receipt, |_, facts| {
+            for series in &mut updated {
+                let shown = match facts.filter(|_| is_sound) {
+                    Some(facts) => Shown::Seen(observe(facts, series.event, &session.experiments)),
+                    None => Shown::Rejected(folder.clone()),
+                };
+                series.add(shown, all_series.len() == 1);
+            }
         });
-        self.payloads
-            .extend(seen.payload.map(|payload| (event.name, payload)));
-        self.rejected.extend(rejected);
+        Ok(updated)
     }
 }

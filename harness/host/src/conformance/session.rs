@@ -7,12 +7,11 @@ use tempfile::TempDir;
 use tenterhook_core::conformance::{Experiment, hook_command, hook_scripts};
 use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::format::inputs::Purpose;
-use tenterhook_core::hook::answer::StockAnswer;
 use tenterhook_core::hook::declarations::DEFAULT_HOOKS_FILE;
-use tenterhook_core::hook::{Event, Firing};
 use tenterhook_core::plan;
 use tenterhook_core::scenario::{Comments, DEFAULT_BUILD};
 
+use super::series::Series;
 use super::steps;
 use crate::check::{greeting, with_steps};
 use crate::error::{Error, Result};
@@ -21,15 +20,6 @@ use crate::subject::find::Conventions;
 use crate::subject::load::Loaded;
 
 const PLUGIN_NAME: &str = "conformance";
-
-/// The answers to give on one event, and how to fire it for each.
-#[derive(Clone)]
-pub struct Series {
-    pub event: &'static Event,
-    pub firing: &'static Firing,
-    /// Silence is the first, since the others are compared with it.
-    pub answers: Vec<StockAnswer>,
-}
 
 pub struct Session {
     pub cell: Cell,
@@ -54,9 +44,9 @@ impl Session {
         for series in all_series {
             let hook = hooks.iter().find(|hook| hook.event == series.event.name);
             let hook = hook.ok_or_else(|| Error::internal("a written hook was not read back"))?;
-            for &answer in &series.answers {
+            for answer in series.answers_to_give() {
                 let first = file.step.len();
-                for step in steps::of_experiment(client, build, hook, series.firing) {
+                for step in steps::of_experiment(client, build, hook, series.firing()) {
                     file.push(step);
                 }
                 experiments.push(Experiment {

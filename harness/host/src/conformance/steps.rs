@@ -16,12 +16,14 @@ pub fn firings_by_cost(event: &'static Event) -> Vec<&'static Firing> {
     firings
 }
 
-fn cost(trigger: Trigger) -> u8 {
+/// Only the order of these numbers means anything.
+pub fn cost(trigger: Trigger) -> u8 {
     match trigger {
         // The client waits for seconds before it tells anyone.
-        Trigger::HeldApproval => 3,
-        _ if starts_a_process(trigger) => 2,
-        Trigger::Staged | Trigger::StagedWithName => 1,
+        Trigger::HeldApproval => 4,
+        _ if starts_a_process(trigger) => 3,
+        Trigger::Staged | Trigger::StagedWithName => 2,
+        Trigger::Compaction => 1,
         _ => 0,
     }
 }
@@ -49,16 +51,18 @@ pub fn of_experiment(
         Trigger::Launch | Trigger::LaunchWithFile(_) | Trigger::Exit => {
             vec![Step::act(Act::Restart).into(), step]
         }
-        // The prompt shows what the hook added. A client may also put the event off until then.
-        Trigger::LaunchWithFlag(_) | Trigger::Resume | Trigger::Clear | Trigger::Compaction => {
-            vec![step, greeting().into()]
-        }
+        // These may not reach the model. Without a prompt of its own, an answer that waits for one
+        // could be replaced by the next. A client may also put the event off until then.
+        Trigger::LaunchWithFlag(_)
+        | Trigger::Resume
+        | Trigger::Clear
+        | Trigger::Compaction
+        | Trigger::Staged
+        | Trigger::StagedWithName => vec![step, greeting().into()],
         Trigger::Prompt
         | Trigger::TypedCommand(_)
         | Trigger::FailingToolCall
         | Trigger::HeldApproval
-        | Trigger::Subagent
-        | Trigger::Staged
-        | Trigger::StagedWithName => vec![step],
+        | Trigger::Subagent => vec![step],
     }
 }

@@ -1,6 +1,7 @@
 //! A client's measured events and answers as a table, for a terminal and as Markdown.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use tenterhook_core::conformance::{ClientResult, Effect, EventResult};
 use tenterhook_core::hook::answer::StockAnswer;
@@ -8,7 +9,7 @@ use tenterhook_core::hook::answer::StockAnswer;
 use super::markdown;
 use super::style::{self, BOLD, DIM, UNSURE, paint, plain, styled};
 
-const NO_EFFECT: &str = "no answer had an effect";
+const NO_EFFECT: &str = "no effect was seen";
 
 /// The answers that had the same effects on one event.
 struct Group {
@@ -41,6 +42,14 @@ fn groups(event: &EventResult) -> Vec<Group> {
     groups
 }
 
+/// With the way in which it was fired, as in `EVENT:manual`.
+fn title(event: &EventResult) -> String {
+    match &event.fired_as {
+        Some(value) => format!("{}:{value}", event.event),
+        None => event.event.clone(),
+    }
+}
+
 /// What is to be said of an event beside its groups, if anything.
 fn remark(event: &EventResult) -> Option<String> {
     let Some(reason) = &event.unmeasured else {
@@ -59,15 +68,15 @@ fn remark(event: &EventResult) -> Option<String> {
 pub fn terminal(result: &ClientResult) -> String {
     let mut rows = vec![style::headings(["event", "effects", "answers"])];
     for event in &result.events {
-        let mut name = event.event.as_str();
+        // Only its first row names it.
+        let mut name = title(event);
         for group in groups(event) {
             let answers = group.answer_names().join(", ");
             rows.push(vec![
-                plain(name),
+                plain(mem::take(&mut name)),
                 plain(group.effect_names()),
                 plain(answers),
             ]);
-            name = "";
         }
         if let Some(remark) = remark(event) {
             let style = event.unmeasured.as_ref().map_or(DIM, |_| UNSURE);
@@ -97,7 +106,7 @@ pub fn markdown(result: &ClientResult) -> String {
         lines.extend(remark(event).map(|remark| markdown::text(&remark)));
         page += &format!(
             "| {} | {} | {} |\n",
-            markdown::text(&event.event),
+            markdown::text(&title(event)),
             lines.join("<br>"),
             listed(event.fields.difference(&common)),
         );

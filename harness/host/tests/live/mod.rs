@@ -9,6 +9,7 @@ mod authoring;
 mod built_ins;
 mod cases;
 mod check;
+mod conformance;
 mod diagnosis;
 mod docker;
 mod effects;

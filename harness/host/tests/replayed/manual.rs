@@ -23,6 +23,8 @@ fn every_link_leads_to_a_file() {
 
 /// The committed pages serve as the snapshots here. `scripts/generate-docs` rewrites them.
 mod wording {
+    use tenterhook_core::clients;
+
     use super::*;
 
     #[track_caller]
@@ -34,6 +36,20 @@ mod wording {
     #[test]
     fn the_list_of_rules_is_fresh() {
         assert_is_output_of("docs/rules.md", "explain");
+    }
+
+    #[test]
+    fn the_measured_tables_are_fresh() {
+        let mut files = clients::names();
+        files.sort_unstable();
+        let paths = files
+            .iter()
+            .map(|name| format!("fixtures/conformance/{name}.json"));
+        let command = format!("generate tables {}", Vec::from_iter(paths).join(" "));
+        let tables = run_in_repository(&command).exits(Exit::Pass).stdout;
+        let between_marks = format!("<!-- measured -->\n{tables}<!-- end of measured -->\n");
+        let is_fresh = page("docs/clients.md").contains(&between_marks);
+        assert!(is_fresh, "docs/clients.md: run scripts/generate-docs");
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod architecture;
 mod archives;
 mod audit;
 mod bad_input;
+mod conformance;
 mod damage;
 mod diff;
 mod findings;

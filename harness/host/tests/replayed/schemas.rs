@@ -75,6 +75,19 @@ fn stored_receipts_fit_the_schemas() {
 }
 
 #[test]
+fn a_stored_measurement_fits_its_schema_and_an_unknown_effect_does_not() {
+    if !has_validator() {
+        return;
+    }
+    let text = manual::page("fixtures/conformance/codex.json");
+    let stored = serde_json::from_str(&text).unwrap();
+    assert_eq!(misses(&[job("conformance", &[stored])]), "");
+
+    let edited = serde_json::from_str(&text.replace("call-stopped", "other")).unwrap();
+    assert_ne!(misses(&[job("conformance", &[edited])]), "");
+}
+
+#[test]
 fn the_scenario_schema_fits_the_manuals_examples_and_no_misspelt_key() {
     if !has_validator() {
         return;

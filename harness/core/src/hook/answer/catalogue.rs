@@ -83,6 +83,15 @@ impl StockAnswer {
         Self::TopLevelBehaviorAllow,
     ];
 
+    pub fn all() -> Vec<Self> {
+        [
+            &Self::ON_ANY_EVENT[..],
+            &Self::ON_A_TOOL_GATE,
+            &Self::ON_AN_APPROVAL,
+        ]
+        .concat()
+    }
+
     /// The forms that make sense on an event with this role, silence first.
     pub fn for_role(role: Role) -> Vec<Self> {
         let mut answers = Self::ON_ANY_EVENT.to_vec();

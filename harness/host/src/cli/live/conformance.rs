@@ -14,6 +14,7 @@ pub fn conformance(arguments: &Conformance, console: &Console) -> Result<Exit> {
     let runner = new_runner(&arguments.machine, &arguments.receipts, console)?;
     let request = Request {
         events: &arguments.events,
+        answers: &arguments.answers,
         jobs: arguments.jobs.count(),
         on_start: &|cell| show_start(cell, console),
     };

@@ -1,0 +1,187 @@
+//! Each client's event table and dialect say what `conformance` measured of it.
+//!
+//! The measurements are in `fixtures/conformance`, and `scripts/measure-clients` makes them anew.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use crate::client::Profile;
+use crate::clients;
+use crate::conformance::{ClientResult, Conformance, Effect, Experiment};
+use crate::format::journal::{Entry, Schemas};
+use crate::hook::answer::{Answer, HookOutput, StockAnswer};
+use crate::hook::{Event, Role};
+use crate::testing::{all_stored, repository};
+
+/// Where a dialect and the measurement are known to differ: the client, the event, the answers.
+const KNOWN: &[(&str, &str, &[StockAnswer])] = &[];
+
+fn measurement(client: &Profile) -> ClientResult {
+    let path = repository(&format!("fixtures/conformance/{}.json", client.name));
+    let text = fs::read_to_string(path).expect("run scripts/measure-clients");
+    let mut stored: Conformance = serde_json::from_str(&text).unwrap();
+    stored.clients.remove(0)
+}
+
+/// Those that a stored receipt found in the client's executable, if it carries any.
+fn schemas(client: &Profile) -> Schemas {
+    for stored in all_stored() {
+        let pin = stored.receipt.inputs.as_ref().map(|inputs| &inputs.pin);
+        if pin.is_none_or(|pin| pin.client != client.name || pin.version != client.default_version)
+        {
+            continue;
+        }
+        for row in &stored.receipt.rows {
+            if let Entry::Schemas { schemas } = &row.entry {
+                return schemas.clone();
+            }
+        }
+    }
+    Schemas::new()
+}
+
+/// What the dialect holds that the client acts on.
+fn reading(
+    client: &Profile,
+    event: &'static Event,
+    form: StockAnswer,
+    schemas: &Schemas,
+) -> Answer {
+    let experiment = Experiment {
+        event,
+        answer: form,
+        steps: 0..1,
+    };
+    let spelt = experiment.output();
+    let output = HookOutput {
+        event: event.name,
+        exit: spelt.exit,
+        stdout: &spelt.stdout,
+        stderr: &spelt.stderr,
+    };
+    let answer = client.dialect.answer(output, schemas);
+    if answer.flaws.is_empty() {
+        answer
+    } else {
+        Answer::default()
+    }
+}
+
+fn effect_of_refusal(role: Role) -> Option<Effect> {
+    let effects = [
+        (role.can_stop_a_prompt(), Effect::PromptStopped),
+        (role.can_stop_a_call(), Effect::CallStopped),
+        (role == Role::MayContinueTurn, Effect::TurnContinued),
+        (role == Role::MayContinueSubagent, Effect::SubagentContinued),
+        (role == Role::GatesCompaction, Effect::CompactionStopped),
+    ];
+    let (_, effect) = effects.into_iter().find(|(applies, _)| *applies)?;
+    Some(effect)
+}
+
+fn is_told(effects: &BTreeSet<Effect>) -> bool {
+    effects.contains(&Effect::ModelTold) || effects.contains(&Effect::SubagentTold)
+}
+
+/// Whether all that the dialect reads in the answer was seen to happen.
+fn came_true(answer: &Answer, role: Role, effects: &BTreeSet<Effect>) -> bool {
+    let refused = match effect_of_refusal(role) {
+        Some(effect) => effects.contains(&effect),
+        // Elsewhere a refusal may only object, and one with no reason has no word to look for.
+        None => !effects.is_empty() || answer.refusal.as_deref() == Some(""),
+    };
+    let claims = [
+        (answer.refusal.is_some(), refused),
+        (answer.halt.is_some(), !effects.is_empty()),
+        (answer.context.is_some(), is_told(effects)),
+        (answer.message.is_some(), effects.contains(&Effect::Shown)),
+        (answer.asks_user, effects.contains(&Effect::UserAsked)),
+        (answer.approves, effects.contains(&Effect::CallApproved)),
+        (
+            answer.rewrite.is_some(),
+            effects.contains(&Effect::InputRewritten),
+        ),
+    ];
+    claims.into_iter().all(|(claimed, seen)| seen || !claimed)
+}
+
+/// Whether the dialect reads in the answer a cause for all that was seen to happen.
+fn is_explained(
+    answer: &Answer,
+    form: StockAnswer,
+    role: Role,
+    effects: &BTreeSet<Effect>,
+) -> bool {
+    let stops = answer.refusal.is_some() || answer.halt.is_some();
+    let prolongs = role.can_continue() && answer.context.is_some();
+    effects.iter().all(|effect| match effect {
+        Effect::UserAsked => answer.asks_user,
+        Effect::CallApproved => answer.approves,
+        Effect::InputRewritten => answer.rewrite.is_some(),
+        // A client may quote any answer in a complaint, so a text counts only in its own form.
+        Effect::Shown => form != StockAnswer::SystemMessage || answer.message.is_some(),
+        Effect::ModelTold | Effect::SubagentTold => {
+            !is_meant_for_the_model(form) || answer.context.is_some()
+        }
+        Effect::PromptStopped
+        | Effect::CallStopped
+        | Effect::OutputWithheld
+        | Effect::TurnStopped
+        | Effect::TurnContinued
+        | Effect::SubagentContinued
+        | Effect::CompactionStopped => stops || prolongs,
+    })
+}
+
+fn is_meant_for_the_model(form: StockAnswer) -> bool {
+    use StockAnswer::{BothContexts, Context, Plain, TopLevelContext};
+
+    matches!(form, Plain | Context | TopLevelContext | BothContexts)
+}
+
+fn disagreements(client: &Profile) -> Vec<(&'static str, &'static str, Vec<StockAnswer>)> {
+    let schemas = schemas(client);
+    let mut found = Vec::new();
+    for (event, measured) in client.events.events.iter().zip(measurement(client).events) {
+        let mut forms = Vec::new();
+        for (form, effects) in measured.answers {
+            let answer = reading(client, event, form, &schemas);
+            // On a rare event the table takes any answer, so as to hold none against a hook.
+            let holds = came_true(&answer, event.role, &effects) || !event.fires_reliably;
+            if !holds || !is_explained(&answer, form, event.role, &effects) {
+                forms.push(form);
+            }
+        }
+        if !forms.is_empty() {
+            found.push((client.name, event.name, forms));
+        }
+    }
+    found
+}
+
+#[test]
+fn each_client_is_measured_at_its_default_version_on_every_event_that_a_step_fires() {
+    for client in clients::ALL.map(|client| client.profile()) {
+        let measured = measurement(client);
+        assert_eq!(measured.version, client.default_version);
+        let names = Vec::from_iter(measured.events.iter().map(|it| it.event.as_str()));
+        assert_eq!(names, Vec::from_iter(client.events.names()));
+
+        for (event, measured) in client.events.events.iter().zip(measured.events) {
+            let mut due = StockAnswer::for_role(event.role);
+            due.retain(|_| !event.firings.is_empty());
+            let given = Vec::from_iter(measured.answers.into_keys());
+            assert_eq!(given, due, "{} {}", client.name, event.name);
+        }
+    }
+}
+
+#[test]
+fn each_dialect_reads_each_answer_as_its_client_was_seen_to() {
+    let profiles = clients::ALL.map(|client| client.profile());
+    let found = Vec::from_iter(profiles.into_iter().flat_map(disagreements));
+    let known = KNOWN
+        .iter()
+        .map(|(client, event, forms)| (*client, *event, forms.to_vec()));
+    assert_eq!(found, Vec::from_iter(known));
+}
