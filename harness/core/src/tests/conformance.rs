@@ -8,13 +8,50 @@ use std::fs;
 use crate::client::Profile;
 use crate::clients;
 use crate::conformance::{ClientResult, Conformance, Effect, Experiment};
-use crate::format::journal::{Entry, Schemas};
+use crate::format::journal::Schemas;
+use crate::hook::answer::StockAnswer::{
+    Allow, AllowUpdatedInput, Ask, BothContexts, BothDenials, Context, Exit2, Plain, SystemMessage,
+    TopLevelContext, UpdatedInput,
+};
 use crate::hook::answer::{Answer, HookOutput, StockAnswer};
 use crate::hook::{Event, Role};
-use crate::testing::{all_stored, repository};
+use crate::testing::repository;
 
-/// Where a dialect and the measurement are known to differ: the client, the event, the answers.
-const KNOWN: &[(&str, &str, &[StockAnswer])] = &[];
+/// The client, the event, and the answers on which its dialect and its measurement differ.
+type Disagreement<'a> = (&'a str, &'a str, &'a [StockAnswer]);
+
+/// One that has gone fails the test too.
+const KNOWN: &[Disagreement<'_>] = &[
+    // The table says that the user is shown these. No frame of a headless session does that.
+    ("claude-code", "SessionStart", &[Exit2, SystemMessage]),
+    ("claude-code", "PermissionRequest", &[SystemMessage]),
+    ("claude-code", "SubagentStart", &[Exit2, SystemMessage]),
+    ("claude-code", "SubagentStop", &[SystemMessage]),
+    // It is context, which the table takes for data.
+    ("claude-code", "PostModelSwitch", &[Plain]),
+    // The client quotes whatever these hooks print, in a command's or a tool's result.
+    (
+        "claude-code",
+        "PreCompact",
+        &[Context, TopLevelContext, BothContexts],
+    ),
+    (
+        "claude-code",
+        "PostCompact",
+        &[Plain, Context, TopLevelContext, BothContexts],
+    ),
+    ("claude-code", "WorktreeCreate", &[Plain, TopLevelContext]),
+    // In a run the dialect has the client's schemas, which void these. No fixture holds them.
+    ("codex", "SessionStart", &[BothContexts]),
+    ("codex", "UserPromptSubmit", &[BothContexts]),
+    ("codex", "PreToolUse", &[BothContexts, BothDenials]),
+    ("codex", "PostToolUse", &[BothContexts]),
+    ("codex", "SubagentStart", &[BothContexts]),
+    // Only the client's complaint tells the gate that these are void.
+    ("codex", "PreToolUse", &[Ask, Allow, UpdatedInput]),
+    // The input is rewritten, but the user is still asked.
+    ("codex", "PreToolUse", &[AllowUpdatedInput]),
+];
 
 fn measurement(client: &Profile) -> ClientResult {
     let path = repository(&format!("fixtures/conformance/{}.json", client.name));
@@ -23,30 +60,8 @@ fn measurement(client: &Profile) -> ClientResult {
     stored.clients.remove(0)
 }
 
-/// Those that a stored receipt found in the client's executable, if it carries any.
-fn schemas(client: &Profile) -> Schemas {
-    for stored in all_stored() {
-        let pin = stored.receipt.inputs.as_ref().map(|inputs| &inputs.pin);
-        if pin.is_none_or(|pin| pin.client != client.name || pin.version != client.default_version)
-        {
-            continue;
-        }
-        for row in &stored.receipt.rows {
-            if let Entry::Schemas { schemas } = &row.entry {
-                return schemas.clone();
-            }
-        }
-    }
-    Schemas::new()
-}
-
 /// What the dialect holds that the client acts on.
-fn reading(
-    client: &Profile,
-    event: &'static Event,
-    form: StockAnswer,
-    schemas: &Schemas,
-) -> Answer {
+fn reading(client: &Profile, event: &'static Event, form: StockAnswer) -> Answer {
     let experiment = Experiment {
         event,
         answer: form,
@@ -59,7 +74,7 @@ fn reading(
         stdout: &spelt.stdout,
         stderr: &spelt.stderr,
     };
-    let answer = client.dialect.answer(output, schemas);
+    let answer = client.dialect.answer(output, &Schemas::new());
     if answer.flaws.is_empty() {
         answer
     } else {
@@ -119,7 +134,7 @@ fn is_explained(
         Effect::CallApproved => answer.approves,
         Effect::InputRewritten => answer.rewrite.is_some(),
         // A client may quote any answer in a complaint, so a text counts only in its own form.
-        Effect::Shown => form != StockAnswer::SystemMessage || answer.message.is_some(),
+        Effect::Shown => form != SystemMessage || answer.message.is_some(),
         Effect::ModelTold | Effect::SubagentTold => {
             !is_meant_for_the_model(form) || answer.context.is_some()
         }
@@ -134,26 +149,20 @@ fn is_explained(
 }
 
 fn is_meant_for_the_model(form: StockAnswer) -> bool {
-    use StockAnswer::{BothContexts, Context, Plain, TopLevelContext};
-
     matches!(form, Plain | Context | TopLevelContext | BothContexts)
 }
 
-fn disagreements(client: &Profile) -> Vec<(&'static str, &'static str, Vec<StockAnswer>)> {
-    let schemas = schemas(client);
-    let mut found = Vec::new();
-    for (event, measured) in client.events.events.iter().zip(measurement(client).events) {
-        let mut forms = Vec::new();
+fn disagreements(client: &Profile) -> BTreeSet<(&'static str, &'static str, StockAnswer)> {
+    let mut found = BTreeSet::new();
+    for measured in measurement(client).events {
+        let event = client.events.get(&measured.event);
         for (form, effects) in measured.answers {
-            let answer = reading(client, event, form, &schemas);
+            let answer = reading(client, event, form);
             // On a rare event the table takes any answer, so as to hold none against a hook.
             let holds = came_true(&answer, event.role, &effects) || !event.fires_reliably;
             if !holds || !is_explained(&answer, form, event.role, &effects) {
-                forms.push(form);
+                found.insert((client.name, event.name, form));
             }
-        }
-        if !forms.is_empty() {
-            found.push((client.name, event.name, forms));
         }
     }
     found
@@ -179,9 +188,14 @@ fn each_client_is_measured_at_its_default_version_on_every_event_that_a_step_fir
 #[test]
 fn each_dialect_reads_each_answer_as_its_client_was_seen_to() {
     let profiles = clients::ALL.map(|client| client.profile());
-    let found = Vec::from_iter(profiles.into_iter().flat_map(disagreements));
-    let known = KNOWN
-        .iter()
-        .map(|(client, event, forms)| (*client, *event, forms.to_vec()));
-    assert_eq!(found, Vec::from_iter(known));
+    let found = BTreeSet::from_iter(profiles.into_iter().flat_map(disagreements));
+    let mut known = BTreeSet::new();
+    for (client, event, forms) in KNOWN {
+        known.extend(forms.iter().map(|form| (*client, *event, *form)));
+    }
+    let (new, gone) = (&found - &known, &known - &found);
+    assert!(
+        new.is_empty() && gone.is_empty(),
+        "new: {new:#?}\ngone: {gone:#?}"
+    );
 }

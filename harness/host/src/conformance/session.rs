@@ -37,8 +37,8 @@ impl Session {
         let build = subject.newest_build();
         let hooks = client.dialect.declarations(build, subject.kind).hooks;
 
-        // A prompt comes first so that there is a conversation, and after each series so that
-        // the client passes on what it has kept for the next.
+        // A prompt comes first, so that there is a conversation. One follows each series, so that
+        // the client passes on what it has kept for the next prompt.
         let mut file = with_steps(&subject, [greeting().into()]);
         let mut experiments = Vec::new();
         for series in all_series {

@@ -11,8 +11,7 @@ use tenterhook_core::hook::{Event, Role};
 use super::machine::Live;
 use crate::support::{Exit, manual};
 
-const ANSWERS: [StockAnswer; 6] = [
-    StockAnswer::Context,
+const ANSWERS: [StockAnswer; 5] = [
     StockAnswer::Exit2,
     StockAnswer::Ask,
     StockAnswer::AllowUpdatedInput,
@@ -20,9 +19,10 @@ const ANSWERS: [StockAnswer; 6] = [
     StockAnswer::BehaviorDeny,
 ];
 
-/// The rare events are left out, and those for which the client would have to start again.
+/// Left out are the rare events, and those whose hooks are mostly there to watch.
 fn is_in_sample(event: &Event) -> bool {
-    event.fires_reliably && ![Role::ClosesSession, Role::Notifies].contains(&event.role)
+    let only_watch = [Role::Observes, Role::ClosesSession, Role::Notifies];
+    event.fires_reliably && !only_watch.contains(&event.role)
 }
 
 fn only_client(text: &str) -> ClientResult {

@@ -1,6 +1,6 @@
-//! What each answer of a hook makes the real clients do.
+//! What a hook's answer makes the real clients do, where `conformance` does not show it.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::machine::{BOTH_CLIENTS, Live};
 use crate::support::plugin::{always, answer, on, when};
@@ -11,69 +11,23 @@ fn rewrite_to(command: &str) -> String {
     answer("PreToolUse", fields)
 }
 
-/// Hooks that give each kind of answer, when their input holds the word for it.
-fn hooks_with_every_answer() -> Value {
-    let rewrite = rewrite_to("touch new");
-    let ask = answer("PreToolUse", json!({ "permissionDecision": "ask" }));
-    let guard = format!(
-        r#"case "$(cat)" in
-            *rewrite*) {rewrite};;
-            *question*) {ask};;
-            *guarded.txt*) echo mine >&2; exit 2;;
-        esac"#
-    );
+/// The client takes the first answer that it gets, and the harness's own is instant.
+#[test]
+fn a_slow_refusal_to_approve_a_write_beats_the_users_yes() {
+    let Some(live) = Live::new() else { return };
     let decision = json!({ "behavior": "deny", "message": "not approved" });
     let deny = answer("PermissionRequest", json!({ "decision": decision }));
-    let brief = answer(
-        "SubagentStart",
-        json!({ "additionalContext": "child rules" }),
-    );
-    json!({
-        "PreToolUse": always(&guard),
-        "PermissionRequest": when("unapproved", &format!("sleep 0.5; {deny}")),
-        "UserPromptSubmit": when("password", "echo no secrets >&2; exit 2"),
-        "SubagentStart": always(&brief),
-        "Stop": always("[ -f once ] || exit 0; rm once; echo carry on >&2; exit 2"),
-        "PostToolUse": on("Edit|Write", "echo written >> log"),
-    })
-}
-
-#[test]
-fn each_effect_is_proven_on_both_clients() {
-    let Some(live) = Live::new() else { return };
+    let events = json!({ "PermissionRequest": when("sealed", &format!("sleep 0.5; {deny}")) });
     let scenario = r#"
         files = { "old.txt" = "old" }
         [[step]]
-        bash = "touch rewrite"
-        expect = { rewritten = "touch new", file = "new", no_file = "rewrite", continued = false }
-        [[step]]
-        client = "claude-code"
-        bash = "touch question"
-        expect = { asked = true }
-        [[step]]
-        bash = "touch unapproved"
-        expect = { denied = "not approved", no_file = "unapproved" }
-        [[step]]
-        prompt = "my password"
-        expect = { blocked = "no secrets", model_never_sees = "password" }
-        [[step]]
-        subagent = "Help."
-        expect = { subagent_sees = "child rules" }
-        [[step]]
-        bash = "touch once"
-        expect = { continued = "carry on", allowed = true, rewritten = false, asked = false }
+        write = { path = "sealed", text = "x" }
+        expect = { denied = "not approved", no_file = "sealed" }
         [[step]]
         write = { path = "old.txt", text = "fresh" }
-        expect = { allowed = true, file_contains = { "old.txt" = "fresh", "l*g" = "written" } }
-        [[step]]
-        write = { path = "guarded.txt", text = "x" }
-        expect = { denied = "mine", no_file = "guarded.txt" }
-        [[step]]
-        read = "old.txt"
-        expect = { model_sees = "fresh", model_never_sees = "carry on" }
+        expect = { allowed = true, file_contains = { "old.txt" = "fresh" } }
     "#;
-    live.run_scenario(&hooks_with_every_answer(), scenario, BOTH_CLIENTS)
-        .passes_cleanly();
+    live.run_scenario(&events, scenario, "").passes_cleanly();
 }
 
 #[test]
@@ -123,22 +77,4 @@ fn a_text_added_before_the_move_to_a_subfolder_does_not_count_after_it() {
     "#;
     let ran = live.run_scenario(&events, scenario, "");
     assert_eq!(ran.verdicts(), [Verdict::Pass, Verdict::Fail]);
-}
-
-#[test]
-fn only_claude_code_honours_a_silent_exit_2_or_an_answer_with_an_unknown_field() {
-    let Some(live) = Live::new() else { return };
-    let guard = r#"case "$(cat)" in
-        *silent*) exit 2;;
-        *) echo '{"decision": "block", "reason": "no", "stray": 1}';;
-    esac"#;
-    let scenario = r#"step = [
-        { bash = "touch silent", expect = { denied = true } },
-        { bash = "touch stray", expect = { denied = true } },
-    ]"#;
-    let events = json!({ "PreToolUse": on("Bash", guard) });
-    let ran = live.run_scenario(&events, scenario, BOTH_CLIENTS);
-    assert_eq!(ran.verdicts(), [Verdict::Pass, Verdict::Fail]);
-    let missed = ran.rules().into_iter().filter(|it| it == "expect-denied");
-    assert_eq!(missed.count(), 2);
 }

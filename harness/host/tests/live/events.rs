@@ -18,12 +18,10 @@ const FIRE_EVERY_EVENT: &str = r#"
     ]
     expect.not_ran = "PreCompact"
     [[step]]
-    client = "claude-code"
     bash = "touch b; exit 3"
     expect.ran = ["PostToolUseFailure", "PostToolBatch", "Notification"]
     expect.not_ran = "SessionStart"
     [[step]]
-    client = "claude-code"
     skill = "go"
     expect = { ran = "UserPromptExpansion" }
     [[step]]
@@ -42,33 +40,27 @@ const FIRE_EVERY_EVENT: &str = r#"
     expect = { ran = "SessionEnd" }
 "#;
 
-fn fire_every_event(live: &Live, hook: &Value, options: &str) -> Ran {
+fn fire_every_event(live: &Live, hook: &Value) -> Ran {
     let mut events = json!({});
     for event in EVENTS.split(' ') {
         events[event] = json!([{ "hooks": [hook] }]);
     }
     live.write("plugin/commands/go.md", "Go.");
-    live.run_scenario(&events, FIRE_EVERY_EVENT, options)
-}
-
-#[test]
-fn every_event_fires_a_hook_in_shell_form_on_both_clients() {
-    let Some(live) = Live::new() else { return };
-    fire_every_event(&live, &handler("cat >/dev/null"), BOTH_CLIENTS).passes_cleanly();
+    live.run_scenario(&events, FIRE_EVERY_EVENT, "")
 }
 
 #[test]
 fn every_event_fires_a_hook_in_exec_form() {
     let Some(live) = Live::new() else { return };
     let hook = json!({ "type": "command", "command": "true", "args": ["x"] });
-    fire_every_event(&live, &hook, "").exits(Exit::Pass);
+    fire_every_event(&live, &hook).exits(Exit::Pass);
 }
 
 #[test]
 fn every_event_fires_a_hook_in_the_background() {
     let Some(live) = Live::new() else { return };
     let hook = json!({ "type": "command", "command": "sleep 0.1", "async": true });
-    fire_every_event(&live, &hook, "").exits(Exit::Pass);
+    fire_every_event(&live, &hook).exits(Exit::Pass);
 }
 
 /// Rare events whose hooks need no particular matcher or answer.
