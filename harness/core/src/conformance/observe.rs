@@ -10,8 +10,8 @@ use super::result::Effect;
 use crate::client::{CallEnd, PhaseIndex};
 use crate::evidence::{Facts, HookRun};
 use crate::format::journal::{Entry, Reply, RequestClass};
-use crate::hook::Event;
 use crate::hook::answer::StockAnswer;
+use crate::hook::{Event, Role};
 
 /// What one run shows of one event.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,9 @@ pub fn observe(facts: &Facts<'_>, event: &Event, experiments: &[Experiment]) -> 
     };
 
     let usual = Outcome::of(facts, silence);
+    if !usual.can_show_a_refusal(event.role) {
+        return Observation::default();
+    }
     let mut answers = BTreeMap::new();
     for (experiment, _) in given {
         let mut effects = Outcome::of(facts, experiment).changes_from(&usual);
@@ -125,6 +128,17 @@ impl Outcome {
             outcome.compacted |= facts.was_compacted(phase);
         }
         outcome
+    }
+
+    /// If what a hook may stop does not happen anyway, each refusal would seem to be ignored.
+    fn can_show_a_refusal(&self, role: Role) -> bool {
+        if role.can_stop_a_call() {
+            self.tool_ran
+        } else if role == Role::GatesCompaction {
+            self.compacted
+        } else {
+            self.prompts_sent > 0
+        }
     }
 
     fn changes_from(&self, usual: &Self) -> BTreeSet<Effect> {

@@ -13,7 +13,7 @@ use super::steps::cost;
 /// With more, each step pays for hooks that stay silent, and for a longer conversation.
 const ANSWERS_IN_A_RUN: usize = 55;
 
-const NOT_FIRED: &str = "the client did not run the hook in the steps that should fire it";
+const NOT_FIRED: &str = "its steps did not run the hook, or failed even with a silent one";
 const REJECTED: &str = "the evidence of its run was rejected";
 
 #[derive(Clone)]

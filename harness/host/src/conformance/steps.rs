@@ -51,12 +51,13 @@ pub fn of_experiment(
         Trigger::Launch | Trigger::LaunchWithFile(_) | Trigger::Exit => {
             vec![Step::act(Act::Restart).into(), step]
         }
+        // A client may decline to compact a conversation of one prompt.
+        Trigger::Compaction => vec![greeting().into(), step, greeting().into()],
         // These may not reach the model. Without a prompt of its own, an answer that waits for one
         // could be replaced by the next. A client may also put the event off until then.
         Trigger::LaunchWithFlag(_)
         | Trigger::Resume
         | Trigger::Clear
-        | Trigger::Compaction
         | Trigger::Staged
         | Trigger::StagedWithName => vec![step, greeting().into()],
         Trigger::Prompt
