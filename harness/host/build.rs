@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo:rerun-if-changed=fixtures/builtin");
+    println!("cargo:rerun-if-changed=fixtures/conformance");
     println!("cargo:rerun-if-changed=pins");
 }

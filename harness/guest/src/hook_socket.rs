@@ -26,6 +26,8 @@ pub enum Message {
         raw: String,
     },
     Start(HookStart),
+    /// The process with this PID holds the hook's output open, for one that the hook left behind.
+    Relay(u32),
     /// Its `own_ms` is only the processor's time. PID 1 adds to that, and fills in the run's number.
     End(HookEnd),
 }

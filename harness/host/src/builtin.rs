@@ -1,8 +1,10 @@
-//! What is embedded in the executable: the built-in scenarios, the synthetic plugin and the pins.
+//! What is embedded in the executable: the built-in scenarios, the synthetic plugin, the pins and
+//! the measurements of clients.
 
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
+use tenterhook_core::conformance::{ClientResult, Conformance};
 use tenterhook_core::format::built_ins::BuiltIns;
 use tenterhook_core::format::pin::Pin;
 use tenterhook_core::util::json::{self, Lenient};
@@ -11,6 +13,9 @@ use tenterhook_core::util::json::{self, Lenient};
 pub static FILES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/builtin");
 /// A pin for each client and platform, npm's lock file for the same packages, and the toolbox's.
 static PINS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/pins");
+
+/// What `conformance` measured of each client, at its default version.
+static MEASUREMENTS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/conformance");
 
 /// All that was ever built in, as the gate and the guest take it.
 pub fn released() -> &'static BuiltIns {
@@ -27,6 +32,17 @@ pub fn released() -> &'static BuiltIns {
 /// The pins that are released with tenterhook, for every platform.
 pub fn pins() -> &'static [Pin] {
     &released().pins
+}
+
+pub fn measurement(client: &str) -> Option<&'static ClientResult> {
+    static ALL: LazyLock<Vec<ClientResult>> = LazyLock::new(|| {
+        let files = MEASUREMENTS.files();
+        let stored = files.map(|file| serde_json::from_slice::<Conformance>(file.contents()));
+        stored
+            .flat_map(|it| it.expect("a test reads each measurement").clients)
+            .collect()
+    });
+    ALL.iter().find(|measured| measured.client == client)
 }
 
 /// The text that pins the toolbox's archives for a platform.

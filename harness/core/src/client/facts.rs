@@ -39,6 +39,8 @@ pub struct FrameFacts {
     pub logged: Vec<LoggedRun>,
     pub turns: BTreeMap<PhaseIndex, TurnFacts>,
     pub model_signs: Vec<Cited<ModelSign>>,
+    /// The frames that only repeat what a hook or the model is given, and show the user nothing.
+    pub copies: BTreeSet<RowIndex>,
     /// The subject's hooks, each time that the client listed them.
     pub listings: Vec<Cited<Vec<ListedHook>>>,
     /// What each reload says is loaded.

@@ -145,6 +145,8 @@ pub struct HookVariables {
     pub plugin_root: &'static str,
     pub plugin_data: &'static str,
     pub project_dir: &'static str,
+    /// One by which a hook can tell this client from the others, where it has to.
+    pub own_sign: Option<&'static str>,
 }
 
 /// What a hook is sure to find in its input.

@@ -208,7 +208,8 @@ fn sightings(facts: &Facts<'_>, word: &str) -> BTreeSet<Effect> {
 /// A frame that repeats a hook's whole output does so whatever the client makes of it.
 fn is_shown(facts: &Facts<'_>, word: &str) -> bool {
     let announced = facts.frames.announced.iter();
-    let copies = BTreeSet::from_iter(
+    let mut copies = facts.frames.copies.clone();
+    copies.extend(
         announced
             .filter(|run| run.stdout.is_some())
             .filter_map(|run| run.answered),

@@ -35,6 +35,8 @@ const COVERING_SET: &[&str] = &[
     "check-spaces-claude-code",
     "check-trials-claude-code",
     "guard-table-claude-code",
+    "lifecycle-copilot",
+    "native-steps-copilot",
     "update-delivered-codex",
     "unknown-event-claude-code-2.1.202",
 ];

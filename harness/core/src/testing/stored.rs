@@ -9,7 +9,12 @@ use crate::format::inputs::Inputs;
 use crate::format::receipt::{JOURNAL, Receipt, ReceiptFiles};
 
 /// No two receipts in these have the same name.
-const FOLDERS: [&str; 3] = ["receipts", "fixtures/redacted", "fixtures/format-1"];
+const FOLDERS: [&str; 4] = [
+    "receipts",
+    "fixtures/redacted",
+    "fixtures/format-1",
+    "fixtures/format-2",
+];
 
 pub struct Stored {
     /// Its folder's name.

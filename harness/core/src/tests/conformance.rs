@@ -10,11 +10,11 @@ use crate::clients;
 use crate::conformance::{ClientResult, Conformance, Effect, Experiment};
 use crate::format::journal::Schemas;
 use crate::hook::answer::StockAnswer::{
-    Allow, AllowUpdatedInput, Ask, BothContexts, BothDenials, Context, Exit2, Plain, SystemMessage,
-    TopLevelContext, UpdatedInput,
+    Ask, BothContexts, BothDenials, Context, Exit1, Exit2, Plain, SystemMessage, TopLevelContext,
+    UpdatedInput,
 };
 use crate::hook::answer::{Answer, HookOutput, StockAnswer};
-use crate::hook::{Event, Role};
+use crate::hook::{Event, HookInput, Role};
 use crate::testing::repository;
 
 /// The client, the event, and the answers on which its dialect and its measurement differ.
@@ -27,8 +27,6 @@ const KNOWN: &[Disagreement<'_>] = &[
     ("claude-code", "PermissionRequest", &[SystemMessage]),
     ("claude-code", "SubagentStart", &[Exit2, SystemMessage]),
     ("claude-code", "SubagentStop", &[SystemMessage]),
-    // It is context, which the table takes for data.
-    ("claude-code", "PostModelSwitch", &[Plain]),
     // The client quotes whatever these hooks print, in a command's or a tool's result.
     (
         "claude-code",
@@ -48,9 +46,10 @@ const KNOWN: &[Disagreement<'_>] = &[
     ("codex", "PostToolUse", &[BothContexts]),
     ("codex", "SubagentStart", &[BothContexts]),
     // Only the client's complaint tells the gate that these are void.
-    ("codex", "PreToolUse", &[Ask, Allow, UpdatedInput]),
-    // The input is rewritten, but the user is still asked.
-    ("codex", "PreToolUse", &[AllowUpdatedInput]),
+    ("codex", "PreToolUse", &[Ask, UpdatedInput]),
+    // These are failures, which `blocks_on_failure` or a flaw accounts for, and no answers.
+    ("copilot", "PreToolUse", &[Exit1]),
+    ("copilot", "PermissionRequest", &[Plain, Exit1]),
 ];
 
 fn measurement(client: &Profile) -> ClientResult {
@@ -70,6 +69,7 @@ fn reading(client: &Profile, event: &'static Event, form: StockAnswer) -> Answer
     let spelt = experiment.output();
     let output = HookOutput {
         event: event.name,
+        input: HookInput::UNOBSERVED,
         exit: spelt.exit,
         stdout: &spelt.stdout,
         stderr: &spelt.stderr,
@@ -128,7 +128,7 @@ fn is_explained(
     effects: &BTreeSet<Effect>,
 ) -> bool {
     let stops = answer.refusal.is_some() || answer.halt.is_some();
-    let prolongs = role.can_continue() && answer.context.is_some();
+    let prolongs = (role.can_continue() || role == Role::Notifies) && answer.context.is_some();
     effects.iter().all(|effect| match effect {
         Effect::UserAsked => answer.asks_user,
         Effect::CallApproved => answer.approves,

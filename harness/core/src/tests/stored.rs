@@ -1,7 +1,10 @@
 //! The stored receipts, as they are.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
+use crate::clients;
 use crate::format::frozen::Effect;
 use crate::replay;
 use crate::rules::{Rule, Verdict};
@@ -48,6 +51,24 @@ fn a_replay_tells_each_step_as_the_run_did() {
     }
 }
 
+/// A mismatch here is a break in compatibility: mend the program, and leave the receipts as they are.
+#[test]
+fn each_receipt_of_format_2_gets_the_report_that_was_sealed_with_it() {
+    let mut verdicts = BTreeSet::new();
+    for stored in stored_in("fixtures/format-2") {
+        let now = without_sentences(json!(replay::report(&stored.receipt, built_ins())));
+        let then = without_sentences(stored.receipt.stored_report.clone().unwrap());
+        for (field, value) in then.fields().filter(|(field, _)| *field != "gate_revision") {
+            assert_eq!(now[field], *value, "`{field}` of {}", stored.name);
+        }
+        verdicts.insert((
+            stored.inputs().pin.client.as_str(),
+            then["verdict"] == "pass",
+        ));
+    }
+    assert_eq!(verdicts.len(), 2 * clients::ALL.len());
+}
+
 #[test]
 fn an_older_revisions_verdict_may_differ_only_if_its_own_findings_bear_it_out() {
     let mut receipt = stored_in("receipts").next().unwrap().receipt.clone();
@@ -66,6 +87,13 @@ fn an_older_revisions_verdict_may_differ_only_if_its_own_findings_bear_it_out() 
 fn without_sentences(mut report: Value) -> Value {
     for limit in items(&mut report["limits"]) {
         mask_sentence(limit);
+    }
+    for finding in items(&mut report["findings"]) {
+        for field in ["message", "cause", "evidence", "fix"] {
+            if let Some(sentence) = finding.get_mut(field) {
+                mask_sentence(sentence);
+            }
+        }
     }
     for hook in items(&mut report["hooks"]) {
         mask_sentence(&mut hook["effect"]);

@@ -77,6 +77,11 @@ impl RunningClient {
             .filter_map(Inbox::source)
     }
 
+    /// Whether it has yet to answer, or to exit now that it was asked to.
+    pub fn is_at_work(&self) -> bool {
+        !self.wire.is_settled() || self.sockets.stdin.is_none()
+    }
+
     pub fn send(&mut self, frame: &Value, journal: &mut Journal) -> io::Result<()> {
         let raw = frame.to_string();
         let framed = match self.wire.framing() {

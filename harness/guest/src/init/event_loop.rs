@@ -132,6 +132,8 @@ impl<'a> EventLoop<'a> {
         was_busy |= self
             .hooks
             .serve(last_call, self.observer.as_mut(), self.journal)?;
+        let is_client_waiting = self.client.as_ref().is_some_and(RunningClient::is_at_work);
+        self.hooks.watchdog.end_overdue_relays(is_client_waiting);
         let wire = self.client.as_ref().map(|client| &*client.wire);
         was_busy |= self
             .server

@@ -1,14 +1,12 @@
-//! PID 1's end of the hook socket. Markers and recorded runs become rows, and a hook that hangs is
-//! ended.
+//! PID 1's end of the hook socket. Markers and recorded runs become rows.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use rustix::process::{Pid, Signal, kill_process};
 use tenterhook_core::client::RunSpec;
 use tenterhook_core::format::clue::ClueKind;
 use tenterhook_core::format::journal::{Entry, HookEnd};
@@ -20,21 +18,20 @@ use super::echo::Echo;
 use super::inbox::Inbox;
 use super::journal::Journal;
 use super::stopwatch::Stopwatch;
+use super::watchdog::Watchdog;
 use crate::hook_socket::{HookStart, Message, Reply};
 use crate::observer::Observer;
 use crate::private::{HOOK_SOCKET, ROOT_VARIABLE};
 
-/// A command that has hung once gets only this long the next time.
-const SECOND_CHANCE: Duration = Duration::from_secs(3);
-
 pub struct HookListener<'a> {
+    spec: &'a RunSpec<'a>,
     listener: UnixListener,
     connections: Vec<Connection>,
     /// Each recorded run so far. Its number is its place, from 1.
     pub launches: Vec<HookStart>,
     pub echo: Echo,
     measures_own_time: bool,
-    watchdog: Watchdog<'a>,
+    pub watchdog: Watchdog<'a>,
 }
 
 /// From one recorder or emitter.
@@ -60,15 +57,13 @@ impl<'a> HookListener<'a> {
         let listener = UnixListener::bind(HOOK_SOCKET)?;
         listener.set_nonblocking(true)?;
         Ok(Self {
+            spec,
             listener,
             connections: Vec::new(),
             launches: Vec::new(),
             echo: Echo::default(),
             measures_own_time: spec.expects(|expect| expect.max_time.is_some()),
-            watchdog: Watchdog {
-                spec,
-                hung_commands: BTreeSet::new(),
-            },
+            watchdog: Watchdog::new(spec),
         })
     }
 
@@ -93,7 +88,7 @@ impl<'a> HookListener<'a> {
             });
         }
         let mut scribe = Scribe {
-            spec: self.watchdog.spec,
+            spec: self.spec,
             last_call,
             launches: &mut self.launches,
             echo: &self.echo,
@@ -103,9 +98,13 @@ impl<'a> HookListener<'a> {
         };
         let mut was_busy = false;
         for connection in &mut self.connections {
-            was_busy |= connection.serve(&mut scribe)?;
+            was_busy |= connection.serve(&mut scribe, &mut self.watchdog)?;
             if let Some(run) = &mut connection.run {
-                self.watchdog.end_if_overdue(run);
+                if !run.is_cut_off {
+                    run.is_cut_off =
+                        self.watchdog
+                            .end_if_overdue(&run.command, run.started, run.recorder_pid);
+                }
                 run.stopwatch.iter_mut().for_each(Stopwatch::look);
             }
         }
@@ -116,7 +115,11 @@ impl<'a> HookListener<'a> {
 }
 
 impl Connection {
-    fn serve(&mut self, scribe: &mut Scribe<'_, '_>) -> io::Result<bool> {
+    fn serve(
+        &mut self,
+        scribe: &mut Scribe<'_, '_>,
+        watchdog: &mut Watchdog<'_>,
+    ) -> io::Result<bool> {
         let was_busy = self.inbox.fill()?;
         for line in self.inbox.take_lines() {
             let Ok(message) = serde_json::from_str(&line) else {
@@ -131,6 +134,11 @@ impl Connection {
                     scribe.name_its_cause(&mut start);
                     reply = scribe.echo.prepare(&start, scribe.launches)?;
                     self.run = Some(scribe.start(start)?);
+                }
+                Message::Relay(pid) => {
+                    if let Some(run) = &self.run {
+                        watchdog.watch_relay(&run.command, run.started, pid);
+                    }
                 }
                 Message::End(end) => scribe.end(self.run.take(), end)?,
             }
@@ -254,40 +262,5 @@ impl Scribe<'_, '_> {
         };
         self.journal.add(Entry::Observation(end.observation))?;
         Ok(end.likely_signal)
-    }
-}
-
-/// Holds each run to its time limit.
-struct Watchdog<'a> {
-    spec: &'a RunSpec<'a>,
-    hung_commands: BTreeSet<String>,
-}
-
-impl Watchdog<'_> {
-    fn end_if_overdue(&mut self, run: &mut OpenRun) {
-        let is_overdue = run.started.elapsed() > self.limit_for(&run.command);
-        if run.is_cut_off || !is_overdue || self.is_async(&run.command) {
-            return;
-        }
-        if let Some(recorder) = Pid::from_raw(run.recorder_pid) {
-            run.is_cut_off = kill_process(recorder, Signal::KILL).is_ok();
-        }
-        self.hung_commands.insert(run.command.clone());
-    }
-
-    fn limit_for(&self, command: &str) -> Duration {
-        let limit = self.spec.hook_limit(command);
-        if self.hung_commands.contains(command) {
-            limit.min(SECOND_CHANCE)
-        } else {
-            limit
-        }
-    }
-
-    /// The client does not wait for such a hook, so it may run as long as it likes.
-    fn is_async(&self, command: &str) -> bool {
-        self.spec
-            .all_hooks()
-            .any(|hook| hook.is_async() && hook.could_be(command, None))
     }
 }

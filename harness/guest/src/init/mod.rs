@@ -27,6 +27,7 @@ mod session;
 mod stand_in;
 mod stopwatch;
 mod transcript;
+mod watchdog;
 mod workspace;
 
 pub use job::{rehearse, run};

@@ -20,6 +20,8 @@ pub struct KeptOutput {
     pub stderr: String,
     /// There was more than this, or there may yet be.
     pub is_partial: bool,
+    /// The PIDs of the processes that go on to pass on what there may yet be.
+    pub relays: Vec<u32>,
 }
 
 /// Returns when the child has exited, even if a process that it left behind holds its pipes.
@@ -45,11 +47,12 @@ pub fn relay_output(child: &mut Child) -> io::Result<KeptOutput> {
     }
 
     let is_partial = relays.iter().any(Relay::is_partial);
-    let [stdout, stderr] = relays.map(Relay::finish);
+    let [stdout, stderr] = relays.each_ref().map(Relay::kept_text);
     Ok(KeptOutput {
         stdout,
         stderr,
         is_partial,
+        relays: relays.into_iter().filter_map(Relay::hand_over).collect(),
     })
 }
 
@@ -109,16 +112,16 @@ impl Relay {
         self.source.is_some() || self.kept.len() == KEPT_OUTPUT_BYTES
     }
 
-    /// Gives what was kept.
-    fn finish(self) -> String {
-        // A process that the hook left behind keeps its way to the client.
-        if let Some(source) = self.source {
-            let _ = Command::new("/bin/cat")
-                .stdin(source)
-                .stdout(self.sink)
-                .stderr(Stdio::null())
-                .spawn();
-        }
+    fn kept_text(&self) -> String {
         String::from_utf8_lossy(&self.kept).into_owned()
+    }
+
+    /// A process that the hook left behind keeps its way to the client. Gives the PID of that way.
+    fn hand_over(self) -> Option<u32> {
+        let mut cat = Command::new("/bin/cat");
+        cat.stdin(self.source?)
+            .stdout(self.sink)
+            .stderr(Stdio::null());
+        Some(cat.spawn().ok()?.id())
     }
 }

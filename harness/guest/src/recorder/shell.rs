@@ -78,6 +78,9 @@ fn record(mut shell: Command, command: String) -> io::Result<ExitCode> {
     let output = relay_output(&mut child)?;
     let status = child.wait()?;
     if let Some(mut link) = link {
+        for relay in output.relays {
+            link.tell(&Message::Relay(relay))?;
+        }
         link.tell(&Message::End(HookEnd {
             exit: status.code(),
             signal: status.signal(),

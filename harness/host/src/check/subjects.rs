@@ -124,16 +124,22 @@ pub fn require_hooks(
     Err(Error::input(cause, remedy_for_no_hooks(folder, subjects)))
 }
 
-fn any_has_hooks(subjects: &[(Found, Subject)], client: &dyn Client) -> bool {
+pub fn any_has_hooks(subjects: &[(Found, Subject)], client: &dyn Client) -> bool {
     subjects
         .iter()
         .any(|(_, subject)| has_hooks(subject, client))
 }
 
 fn remedy_for_no_hooks(folder: &Path, subjects: &[(Found, Subject)]) -> String {
-    let other = clients::ALL.into_iter().find(|it| any_has_hooks(subjects, *it));
+    let other = clients::ALL
+        .into_iter()
+        .find(|it| any_has_hooks(subjects, *it));
     let other = other.map(|other| format!("pass --client {}", other.profile().name));
-    let remedies = Vec::from_iter(other.into_iter().chain(find::remedy_for_misplaced_hooks(folder)));
+    let remedies = Vec::from_iter(
+        other
+            .into_iter()
+            .chain(find::remedy_for_misplaced_hooks(folder)),
+    );
     if !remedies.is_empty() {
         return remedies.join("; or, since ");
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tenterhook_core::format::build::SubjectKind;
 use tenterhook_core::format::inputs::{CellName, Matrix};
 
-use super::subjects::{has_hooks, require_hooks};
+use super::subjects::{any_has_hooks, has_hooks, require_hooks};
 use super::task::{Context, OnProgress, Progress, Request, Task};
 use super::{allowances, runs};
 use crate::error::Result;
@@ -75,7 +75,12 @@ fn list_tasks(
 
     let mut tasks = Vec::new();
     let mut without_hooks = BTreeSet::new();
+    let mut unclaimed = Vec::new();
     for wanted in clients {
+        if wanted.is_one_of_all && !any_has_hooks(&all.loaded, wanted.client) {
+            unclaimed.push(wanted.profile().name.to_owned());
+            continue;
+        }
         require_hooks(folder, &all.loaded, wanted.client)?;
         for (found, subject) in &all.loaded {
             if has_hooks(subject, wanted.client) {
@@ -92,6 +97,14 @@ fn list_tasks(
             }
         }
     }
+    if tasks.is_empty() {
+        require_hooks(folder, &all.loaded, clients[0].client)?;
+    }
+    tell_not_checked(
+        &unclaimed,
+        "clients that it declares no hook for",
+        on_progress,
+    );
     tell_not_checked(&Vec::from_iter(without_hooks), "no hooks", on_progress);
     tell_not_checked(&all.elsewhere, "their files are elsewhere", on_progress);
     let nested = find::unlisted(folder, &found, &Conventions::of_all_clients());

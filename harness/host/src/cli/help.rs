@@ -95,7 +95,10 @@ const EXAMPLES: &[Example] = &[
         "Find the release that broke a scenario",
         "bisect tenterhook.toml --old {client}@{oldest} --new {client}@{version}",
     ),
-    example("Measure every client, and export its hooks' real inputs", "conformance --client all --out measured"),
+    example(
+        "Measure every client, and export its hooks' real inputs",
+        "conformance --client all --out measured",
+    ),
     example("See which sandboxes and tools work here", "doctor"),
     example("In CI, fail unless Docker works", "doctor --sandbox docker"),
     example("See what takes up space", "cache"),

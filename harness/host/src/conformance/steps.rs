@@ -63,6 +63,7 @@ pub fn of_experiment(
         Trigger::Prompt
         | Trigger::TypedCommand(_)
         | Trigger::FailingToolCall
+        | Trigger::FailingRead
         | Trigger::HeldApproval
         | Trigger::Subagent => vec![step],
     }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use tenterhook_core::format::inputs::CellName;
+use tenterhook_core::report::{HookLine, Report, ReportedFinding};
 use tenterhook_core::rules::Verdict;
 use tenterhook_core::util::text::count;
+use tenterhook_core::verdict::HookState;
 
 use crate::error::Error;
 use crate::run::Judged;
@@ -86,6 +88,33 @@ pub fn worst_of(runs: &[Judged]) -> &Judged {
     worst.unwrap_or(&runs[0])
 }
 
+/// The first run's report, in which a hook is marked by what any run has against it.
+pub fn with_later_findings(runs: &[Judged]) -> Report {
+    let mut report = runs[0].report.clone();
+    for finding in runs[1..].iter().flat_map(|run| &run.report.findings) {
+        let state = match finding.verdict {
+            Verdict::Fail => HookState::Faulty,
+            _ => HookState::Warning,
+        };
+        for hook in report
+            .hooks
+            .iter_mut()
+            .filter(|hook| is_about(finding, hook))
+        {
+            hook.state = hook.state.max(state);
+        }
+    }
+    report
+}
+
+fn is_about(finding: &ReportedFinding, hook: &HookLine) -> bool {
+    let own = finding.file.as_ref().zip(finding.line);
+    let others = finding.also_at.iter().map(|it| (&it.file, it.line));
+    own.into_iter()
+        .chain(others)
+        .any(|place| place == (&hook.file, hook.line))
+}
+
 impl Batch {
     pub fn size(&self) -> usize {
         self.judged.len() + self.broken.len()
@@ -103,11 +132,15 @@ impl Batch {
         self.worst() == Mark::Fail && failed.any(|run| run.is_part_of_check() || run.is_an_audit())
     }
 
-    /// The first of these runs stands for them all, with the worst of their verdicts.
+    /// The first of these runs stands for them all, with all their findings and the worst verdict.
     pub fn fold(&mut self, runs: Range<usize>) {
-        let verdict = worst_of(&self.judged[runs.clone()]).report.verdict;
-        self.judged[runs.start].report.verdict = verdict;
-        self.judged.drain(runs.start + 1..runs.end);
+        let parts = &self.judged[runs.clone()];
+        let mut report = with_later_findings(parts);
+        report.verdict = worst_of(parts).report.verdict;
+        for later in self.judged.drain(runs.start + 1..runs.end) {
+            report.findings.extend(later.report.findings);
+        }
+        self.judged[runs.start].report = report;
     }
 
     /// "5 runs: 4 pass, 1 fail".

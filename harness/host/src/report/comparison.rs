@@ -3,31 +3,40 @@
 use super::batch::Batch;
 use super::behaviour::{self, AlignedLine};
 use super::grid::{Grid, GridRow};
+use super::portability::{self, Remark};
 
 pub struct Comparison<'a> {
     pub title: &'a str,
     pub headings: Vec<&'a str>,
     pub lines: Vec<AlignedLine>,
+    /// For `check`, what would mend each difference.
+    pub remarks: Vec<Remark>,
 }
 
 impl<'a> Comparison<'a> {
     /// Of the row's clients, those on which some step was taken.
     pub fn of_row(batch: &Batch, grid: &'a Grid, row: &'a GridRow) -> Self {
         let mut headings = Vec::new();
-        let mut outlines = Vec::new();
+        let mut runs = Vec::new();
         for (heading, entries) in grid.headings.iter().zip(&row.cells) {
-            let mut reports = entries
+            let mut judged = entries
                 .iter()
-                .filter_map(|entry| Some(&batch.judged[entry.run?].report));
-            if let Some(report) = reports.find(|report| !report.steps.is_empty()) {
+                .filter_map(|entry| Some(&batch.judged[entry.run?]));
+            if let Some(run) = judged.find(|run| !run.report.steps.is_empty()) {
                 headings.push(heading.as_str());
-                outlines.push(behaviour::outline(report));
+                runs.push(run);
             }
         }
+        let outlines = runs
+            .iter()
+            .map(|run| behaviour::outline(&run.report))
+            .collect();
+        runs.retain(|run| !run.report.hooks.is_empty());
         Self {
             title: &row.title,
             headings,
             lines: behaviour::align(outlines),
+            remarks: portability::remarks(&runs),
         }
     }
 

@@ -136,6 +136,12 @@ fn comparison_table(comparison: &Comparison<'_>) -> String {
             .map(|value| text(value.as_deref().unwrap_or("-")));
         table += &table_row(&line.name, values);
     }
+    for remark in &comparison.remarks {
+        table += &format!("\n**{}**\n\n", text(&remark.about));
+        for line in &remark.lines {
+            table += &format!("- {}\n", text(line));
+        }
+    }
     table
 }
 

@@ -20,6 +20,7 @@ pub mod markdown;
 pub mod missing;
 mod notes;
 pub mod overview;
+mod portability;
 pub mod rules;
 pub mod sarif;
 pub mod style;

@@ -2,13 +2,13 @@
 //! between two receipts.
 
 use anstyle::Style;
-use tenterhook_core::util::text::{clipped, excerpt};
+use tenterhook_core::util::text::{clipped, excerpt, printable};
 
 use super::audit;
 use super::batch::{Batch, MANY, Mark};
 use super::behaviour::Difference;
 use super::comparison::{Comparison, comparisons};
-use super::grid::{Grid, GridEntry};
+use super::grid::{Grid, GridEntry, GridRow};
 use super::style::{
     BAD, BOLD, DIM, GOOD, PLAIN, Styled, UNSURE, headings, paint, plain, styled, table,
 };
@@ -36,13 +36,38 @@ pub fn overview(batch: &Batch) -> String {
         return String::new();
     }
     let has_room_for_all = batch.size() <= MANY || grid.rows.len() == 1;
+    let comparisons = comparisons(batch, &grid);
+
+    // With one subject, its verdicts are one more line of its table.
+    if let ([comparison], [row]) = (comparisons.as_slice(), grid.rows.as_slice())
+        && comparison.headings == grid.headings
+    {
+        let mut rows = side_by_side(comparison);
+        rows.push(grid_row("verdict", row));
+        return format!("\n{}{}{tally}\n", table(&rows), remarks(comparison));
+    }
     let mut text = String::new();
-    for comparison in comparisons(batch, &grid) {
+    for comparison in &comparisons {
         if has_room_for_all || comparison.differs() {
-            text += &format!("\n{}", side_by_side(&comparison));
+            text += &format!(
+                "\n{}{}",
+                table(&side_by_side(comparison)),
+                remarks(comparison)
+            );
         }
     }
     format!("{text}\n{}{tally}\n", grid_table(&grid))
+}
+
+fn remarks(comparison: &Comparison<'_>) -> String {
+    let mut text = String::new();
+    for remark in &comparison.remarks {
+        text += &format!("\n  {}\n", paint(BOLD, &excerpt(&remark.about)));
+        for line in &remark.lines {
+            text += &format!("    {}\n", printable(line));
+        }
+    }
+    if text.is_empty() { text } else { text + "\n" }
 }
 
 fn audit_table(audits: &audit::Table) -> String {
@@ -61,12 +86,14 @@ fn audit_table(audits: &audit::Table) -> String {
 fn grid_table(grid: &Grid) -> String {
     let titles = std::iter::once(&grid.corner).chain(&grid.headings);
     let mut rows = vec![headings(titles.map(String::as_str))];
-    for row in &grid.rows {
-        let mut cells = vec![plain(excerpt(&row.title))];
-        cells.extend(row.cells.iter().map(|entries| grid_cell(entries)));
-        rows.push(cells);
-    }
+    rows.extend(grid.rows.iter().map(|row| grid_row(&row.title, row)));
     table(&rows)
+}
+
+fn grid_row(title: &str, row: &GridRow) -> Vec<Styled> {
+    let mut cells = vec![plain(excerpt(title))];
+    cells.extend(row.cells.iter().map(|entries| grid_cell(entries)));
+    cells
 }
 
 fn grid_cell(entries: &[GridEntry]) -> Styled {
@@ -83,7 +110,7 @@ fn grid_cell(entries: &[GridEntry]) -> Styled {
     )
 }
 
-fn side_by_side(comparison: &Comparison<'_>) -> String {
+fn side_by_side(comparison: &Comparison<'_>) -> Vec<Vec<Styled>> {
     let mut head = vec![styled(BOLD, excerpt(comparison.title))];
     head.extend(headings(comparison.headings.iter().copied()));
     let mut rows = vec![head];
@@ -98,7 +125,7 @@ fn side_by_side(comparison: &Comparison<'_>) -> String {
         }
         rows.push(cells);
     }
-    table(&rows)
+    rows
 }
 
 fn shortened(text: &str) -> String {

@@ -168,19 +168,26 @@ impl Runner {
 }
 
 /// `all` stands for every client, each at its default version.
-fn spelt_out(name: &str) -> Vec<&str> {
-    match name {
-        "all" => clients::names(),
-        _ => vec![name],
+fn spelt_out(name: &str) -> Result<Vec<WantedClient>> {
+    if name != "all" {
+        return Ok(vec![WantedClient::parse(name)?]);
     }
+    let mut all = Vec::new();
+    for name in clients::names() {
+        let mut wanted = WantedClient::parse(name)?;
+        wanted.is_one_of_all = true;
+        all.push(wanted);
+    }
+    Ok(all)
 }
 
 fn wanted_clients(names: &[String], archives: &[PathBuf]) -> Result<Vec<WantedClient>> {
     let mut clients: Vec<WantedClient> = Vec::new();
-    for name in names.iter().flat_map(|name| spelt_out(name)) {
-        let wanted = WantedClient::parse(name)?;
-        if clients.iter().all(|other| other.label() != wanted.label()) {
-            clients.push(wanted);
+    for name in names {
+        for wanted in spelt_out(name)? {
+            if clients.iter().all(|other| other.label() != wanted.label()) {
+                clients.push(wanted);
+            }
         }
     }
     if clients.is_empty() {

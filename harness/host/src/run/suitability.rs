@@ -336,7 +336,7 @@ fn pulls(spec: &RunSpec<'_>, step: &Step, hook: &Declaration, trigger: Trigger) 
             let typed = step.written.prompt.as_deref().unwrap_or_default();
             matches!(action, Action::Skill(_)) || typed.starts_with('/')
         }
-        Trigger::ToolCall | Trigger::FailingToolCall => {
+        Trigger::ToolCall | Trigger::FailingToolCall | Trigger::FailingRead => {
             matcher::selects_any(&hook.matcher, spec.client.dialect.tool_names(action))
         }
         Trigger::AnyToolCall | Trigger::HeldApproval => action.calls_a_tool(),

@@ -23,6 +23,8 @@ pub struct WantedClient {
     pub version: String,
     /// The user's own copy of its npm archive.
     pub archive: Option<PathBuf>,
+    /// The user wrote `all`, so a subject need not have hooks for it.
+    pub is_one_of_all: bool,
     obtained: Arc<OnceLock<Result<ObtainedClient>>>,
 }
 
@@ -39,6 +41,7 @@ impl WantedClient {
             client,
             version,
             archive: None,
+            is_one_of_all: false,
             obtained: Arc::default(),
         }
     }

@@ -27,6 +27,12 @@ const CODEX: Lifecycle = Lifecycle {
     processes: 4,
 };
 
+const COPILOT: Lifecycle = Lifecycle {
+    client: "copilot",
+    observed: "v1 v1 v2 v2 absent absent v2",
+    processes: 3,
+};
+
 fn clean_exits(journal: &str) -> usize {
     let mut exits = 0;
     for line in journal.lines() {
@@ -83,6 +89,12 @@ fn lifecycle_passes_on_codex_in_namespaces() {
 #[test]
 fn lifecycle_passes_on_codex_in_docker() {
     assert_lifecycle(&CODEX, Sandbox::Docker);
+}
+
+/// Its other live tests are in namespaces.
+#[test]
+fn lifecycle_passes_on_copilot_in_docker() {
+    assert_lifecycle(&COPILOT, Sandbox::Docker);
 }
 
 #[test]

@@ -75,3 +75,8 @@ fn claude_code_does_what_is_stored() {
 fn codex_does_what_is_stored() {
     assert_does_as_stored("codex");
 }
+
+#[test]
+fn copilot_does_what_is_stored() {
+    assert_does_as_stored("copilot");
+}

@@ -74,3 +74,12 @@ fn an_exec_form_hook_that_hangs_is_ended_and_has_timed_out() {
     let ran = live.drive("run s.toml").exits(Exit::Pass);
     assert_eq!(ran.rules(), ["hook-in-time"]);
 }
+
+#[test]
+fn a_client_that_waits_for_a_hooks_leftover_output_is_let_go_at_the_time_limit() {
+    let Some(live) = Live::new() else { return };
+    let events = json!({ "PreToolUse": always("sleep 1000 &") });
+    let scenario = "timeout = '2s'\nstep = [{ bash = 'touch a', expect = { file = 'a' } }]";
+    let ran = live.run_scenario(&events, scenario, "--client codex");
+    assert_eq!(ran.exits(Exit::Pass).rules(), ["hook-in-time"]);
+}

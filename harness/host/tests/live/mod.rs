@@ -10,6 +10,7 @@ mod built_ins;
 mod cases;
 mod check;
 mod conformance;
+mod copilot;
 mod diagnosis;
 mod docker;
 mod effects;

@@ -77,6 +77,13 @@ mod wording {
     }
 
     #[test]
+    fn of_what_would_mend_each_difference_between_three_clients() {
+        let receipts = ["claude-code", "codex", "copilot"]
+            .map(|client| format!("fixtures/format-2/unportable-{client}"));
+        assert_snapshot!(replayed(&receipts.join(" ")));
+    }
+
+    #[test]
     fn of_a_check_with_warnings() {
         assert_snapshot!(replayed("fixtures/format-1/warnings-codex"));
     }

@@ -172,7 +172,13 @@ pub static EVENTS: EventTable = EventTable {
             announced: Announced::Always,
         },
         staged("PreModelSwitch", BY_STAGING, Announced::Always),
-        staged("PostModelSwitch", BY_STAGING, Announced::Always),
+        Event {
+            capabilities: Capabilities {
+                plain_is_context: true,
+                ..UNMEASURED
+            },
+            ..staged("PostModelSwitch", BY_STAGING, Announced::Always)
+        },
         staged("TaskCreated", BY_STAGING, Announced::Always),
         Event {
             capabilities: MAY_PROLONG_WORK,

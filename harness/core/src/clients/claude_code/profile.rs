@@ -68,6 +68,7 @@ pub static PROFILE: Profile = Profile {
         plugin_root: "CLAUDE_PLUGIN_ROOT",
         plugin_data: "CLAUDE_PLUGIN_DATA",
         project_dir: "CLAUDE_PROJECT_DIR",
+        own_sign: None,
     },
     inputs: InputHabits {
         names_the_call: true,

@@ -14,7 +14,7 @@ use crate::client::{Delay, Question, RunSpec, Transcript, Turn, Wire};
 use crate::format::layout::{EMITTER, KEPT_OUTPUT_BYTES};
 use crate::hook::Role;
 use crate::util::digest::sha256;
-use crate::util::json::Lenient;
+use crate::util::json::{self, Lenient};
 
 /// For a frame that the client sends at once, if at all.
 const SHORT_PATIENCE: Duration = Duration::from_secs(5);
@@ -273,10 +273,7 @@ impl StreamJson {
 
     fn hear_hook_response(&mut self, frame: &Value) {
         self.running.remove(frame["hook_id"].text());
-        if is_of_permission_hook(frame)
-            && frame["outcome"] == "success"
-            && frame["stdout"].text().contains("\"behavior\"")
-        {
+        if is_of_permission_hook(frame) && frame["outcome"] == "success" && decides(frame) {
             self.permission_hooks = PermissionHooks::Decided;
         }
     }
@@ -297,6 +294,12 @@ impl StreamJson {
         }
         self.awaits_notification.then_some(UNTIL_NOTIFIED)
     }
+}
+
+/// A `behavior` at the top level is for another client.
+fn decides(response: &Value) -> bool {
+    let answer = json::parse(response["stdout"].text());
+    answer["hookSpecificOutput"]["decision"]["behavior"].is_string()
 }
 
 fn is_of_permission_hook(frame: &Value) -> bool {

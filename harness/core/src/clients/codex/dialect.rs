@@ -94,9 +94,13 @@ impl Dialect for CodexDialect {
     }
 
     fn answer(&self, output: HookOutput<'_>, schemas: &Schemas) -> Answer {
-        answer::read(output, EVENTS.get(output.event), HABITS, |object| {
+        let event = EVENTS.get(output.event);
+        let mut answer = answer::read(output, event, HABITS, |object| {
             schemas::flaws(output.event, object, schemas)
-        })
+        });
+        // A guard's `allow` only goes with new input. The user is still asked.
+        answer.approves &= event.role == Role::AnswersApproval;
+        answer
     }
 
     fn matcher_syntax(&self, _hook: &Declaration) -> matcher::Syntax {

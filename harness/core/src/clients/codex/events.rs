@@ -167,10 +167,7 @@ pub static EVENTS: EventTable = EventTable {
         Event {
             name: "SessionEnd",
             role: Role::ClosesSession,
-            firings: &[
-                Firing::by(Exit).matching("other"),
-                Firing::by(Clear).matching("clear"),
-            ],
+            firings: &[Firing::by(Exit).matching("other")],
             fires_reliably: true,
             matcher: Unknown,
             capabilities: Capabilities::NONE,

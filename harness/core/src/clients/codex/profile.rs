@@ -44,11 +44,13 @@ pub static PROFILE: Profile = Profile {
         plugin_root: "CLAUDE_PLUGIN_ROOT",
         plugin_data: "CLAUDE_PLUGIN_DATA",
         project_dir: "CLAUDE_PROJECT_DIR",
+        own_sign: None,
     },
     inputs: InputHabits {
         names_the_call: true,
         names_the_mode: true,
-        renamed_fields: &[],
+        // A file is changed by a patch, which has its path and its text.
+        renamed_fields: &[("file_path", "command")],
     },
     context_field: "hookSpecificOutput.additionalContext",
     needs_unix_tools: false,

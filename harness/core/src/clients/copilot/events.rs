@@ -2,8 +2,7 @@
 
 use crate::hook::MatcherTarget::{OneOf, ToolName, Unknown};
 use crate::hook::Trigger::{
-    Clear, Compaction, Exit, FailingRead, HeldApproval, Launch, Prompt, Resume, Subagent,
-    ToolCall,
+    Clear, Compaction, Exit, FailingRead, HeldApproval, Launch, Prompt, Resume, Subagent, ToolCall,
 };
 use crate::hook::{Announced, Capabilities, Event, EventTable, Firing, OutOfReach, Role};
 

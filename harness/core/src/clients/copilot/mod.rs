@@ -16,6 +16,8 @@ mod native;
 mod paths;
 mod planner;
 mod profile;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use crate::client::{Client, FrameFacts, ModelApi, Planner, Profile, RunSpec, Timeline, Wire};

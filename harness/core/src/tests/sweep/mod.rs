@@ -27,7 +27,8 @@ struct Tally {
 
 /// A receipt of each built-in scenario on each client.
 fn built_in_runs() -> Vec<&'static Stored> {
-    let all = stored_in("receipts").chain(stored_in("fixtures/redacted"));
+    let folders = ["receipts", "fixtures/redacted", "fixtures/format-2"];
+    let all = folders.into_iter().flat_map(stored_in);
     all.filter(|stored| stored.inputs().scenario.built_in)
         .collect()
 }

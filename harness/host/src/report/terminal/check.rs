@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use tenterhook_core::format::frozen::Witness;
 use tenterhook_core::format::inputs::CheckPart;
-use tenterhook_core::report::{HookLine, Report, ReportedFinding};
+use tenterhook_core::report::Report;
 use tenterhook_core::rules::Verdict;
 use tenterhook_core::trials;
 use tenterhook_core::util::text::count;
-use tenterhook_core::verdict::HookState;
 
 use super::run::{dropped_line, setting, telling_findings, verdict_word};
 use super::tables;
-use crate::report::batch::worst_of;
+use crate::report::batch::{with_later_findings, worst_of};
 use crate::report::notes::cost_in_words;
 use crate::report::style::{BOLD, DIM, paint};
 use crate::run::Judged;
@@ -130,31 +129,4 @@ fn not_tried(first: &Report) -> Option<String> {
         }
     }
     (!places.is_empty()).then(|| format!("{} that no shell starts", count(places.len(), "hook")))
-}
-
-/// The first run's report, in which a hook is marked by what any run has against it.
-fn with_later_findings(runs: &[Judged]) -> Report {
-    let mut report = runs[0].report.clone();
-    for finding in runs[1..].iter().flat_map(|run| &run.report.findings) {
-        let state = match finding.verdict {
-            Verdict::Fail => HookState::Faulty,
-            _ => HookState::Warning,
-        };
-        for hook in report
-            .hooks
-            .iter_mut()
-            .filter(|hook| is_about(finding, hook))
-        {
-            hook.state = hook.state.max(state);
-        }
-    }
-    report
-}
-
-fn is_about(finding: &ReportedFinding, hook: &HookLine) -> bool {
-    let own = finding.file.as_ref().zip(finding.line);
-    let others = finding.also_at.iter().map(|it| (&it.file, it.line));
-    own.into_iter()
-        .chain(others)
-        .any(|place| place == (&hook.file, hook.line))
 }

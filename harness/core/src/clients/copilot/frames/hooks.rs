@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::client::{AnnouncedRun, FrameBreach, FrameFacts, RunStatus, Timeline};
@@ -54,6 +55,7 @@ impl<'a> HookFrames<'a> {
             return;
         };
         run.answered = Some(row);
+        run.duration_ms = self.milliseconds_between(run.started, row);
         run.said = data["error"]["message"].text().into();
         run.status = match data["success"].as_bool() {
             Some(true) => RunStatus::Success,
@@ -71,6 +73,14 @@ impl<'a> HookFrames<'a> {
         if is_announced(&run) {
             facts.announced.push(run);
         }
+    }
+
+    fn milliseconds_between(&self, start: RowIndex, end: RowIndex) -> Option<u64> {
+        let [start, end] = [start, end].map(|row| {
+            let written = self.timeline.json(row)["params"]["event"]["timestamp"].text();
+            written.parse::<Timestamp>().ok()
+        });
+        end?.duration_since(start?).as_millis().try_into().ok()
     }
 
     pub fn require_ends(self, facts: &mut FrameFacts) {

@@ -223,6 +223,10 @@ impl<'a> ProcessReader<'a> {
             self.note_mode(row, &data["permissionMode"]);
         }
 
+        if matches!(kind, "hook.start" | "hook.end" | "user.message") {
+            self.facts.copies.insert(row);
+        }
+
         match kind {
             "hook.start" => self.hooks.read_start(row, data, self.facts),
             "hook.end" => self.hooks.read_end(row, data, self.facts),
