@@ -3,7 +3,7 @@
 //! Start with [`Forgery::of`], make edits, and [`Forgery::finish`]. A row is always known by its
 //! place in the sound journal, whatever has been deleted or inserted since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
 use std::sync::Arc;
 
@@ -88,9 +88,30 @@ impl Forgery<'_> {
         self
     }
 
-    /// Every witness of the run is gone.
-    pub fn delete_run(&mut self, run: &HookRun<'_>) -> &mut Self {
-        self.delete_tree(run).delete_all(run.rows.iter().copied())
+    /// Every witness of these runs is gone. Frames that they share with a run that stays, stay too,
+    /// and tell of nothing but a success.
+    pub fn delete_runs(&mut self, runs: &[&HookRun<'_>]) -> &mut Self {
+        let sound = self.sound;
+        let is_deleted =
+            |other: &HookRun<'_>| runs.iter().any(|run| run.first_row() == other.first_row());
+        let staying = sound.facts.runs.iter().filter(|other| !is_deleted(other));
+        let shared_rows = BTreeSet::from_iter(staying.flat_map(|other| &other.rows));
+        for run in runs {
+            let own_rows = run.rows.iter().filter(|row| !shared_rows.contains(row));
+            self.delete_tree(run).delete_all(own_rows.copied());
+            if let Some(frames) = sound.frames_of(run)
+                && shared_rows.contains(&frames.completion)
+            {
+                let success = HookEnd {
+                    exit: Some(0),
+                    ..HookEnd::default()
+                };
+                self.change_json(frames.completion, |frame| {
+                    sound.forger.set_ending(frame, &success)
+                });
+            }
+        }
+        self
     }
 
     /// Every row that tells of the run's process tree is gone.

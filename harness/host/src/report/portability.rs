@@ -205,8 +205,15 @@ fn forms_that_work(client: &str, event: &str, aim: &[Measured]) -> Vec<StockAnsw
             forms.push(*form);
         }
     }
-    // A refusal is better where the model is told why.
-    forms.sort_by_key(|form| !event.answers[form].contains(&Measured::ModelTold));
+    // A refusal whose reason is lost is only a last resort.
+    let gives_its_text = |form: &StockAnswer| {
+        only_informs
+            .iter()
+            .any(|it| event.answers[form].contains(it))
+    };
+    if forms.iter().any(gives_its_text) {
+        forms.retain(gives_its_text);
+    }
     forms
 }
 

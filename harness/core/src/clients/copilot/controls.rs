@@ -93,9 +93,11 @@ pub static CONTROLS: &[Control] = &[
     failed("mode-refused", Rule::ControlsAnswered, |sound| {
         refuse(sound, SET_MODE)
     }),
-    failed("reload-refused", Rule::ReloadSucceeded, |sound| {
-        refuse(sound, "session.plugins.reload")
-    }),
+    failed(
+        "reload-of-plugins-refused",
+        Rule::ReloadSucceeded,
+        |sound| refuse(sound, "session.plugins.reload"),
+    ),
     failed("installer-refused", Rule::PluginLoaded, |sound| {
         refuse(sound, "plugins.install")
     }),

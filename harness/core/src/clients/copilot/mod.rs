@@ -18,6 +18,7 @@ mod planner;
 mod profile;
 #[cfg(test)]
 mod tests;
+mod trust_root;
 mod wire;
 
 use crate::client::{Client, FrameFacts, ModelApi, Planner, Profile, RunSpec, Timeline, Wire};

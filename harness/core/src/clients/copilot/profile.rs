@@ -7,6 +7,7 @@ use super::paths::{
     MANIFESTS, MARKETPLACE, PROJECT_HOOKS_FOLDER, PROJECT_SETTINGS, ROOT_HOOKS_FILE, ROOT_MANIFEST,
     STANDARD_HOOKS_FILE, USER_SETTINGS, plugin_root,
 };
+use super::trust_root::CERTIFICATE;
 use crate::client::{
     ClientSetup, Conventions, Footprint, HookVariables, InputHabits, Places, PlainManifest,
     Profile, Releases, TextFile,
@@ -114,9 +115,8 @@ fn setup(places: &Places, _market: &str, plugin: &str, _install: Install) -> Cli
         environment: variables
             .map(|(name, value)| (name.into(), value.into()))
             .into(),
-        // With no trust root, it makes no request even in plain HTTP. This one's key was never kept.
         image_files: vec![
-            TextFile::new(TRUST_ROOT, include_str!("trust_root.pem")),
+            TextFile::new(TRUST_ROOT, CERTIFICATE),
             TextFile::new(WAY_TO_THE_RECORDER, way_to_the_recorder()),
         ],
         plugin_roots: vec![plugin_root(places, plugin)],

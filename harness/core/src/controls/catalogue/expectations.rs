@@ -152,13 +152,9 @@ fn delete_runs(
     phase: PhaseIndex,
     wanted: impl Fn(&HookRun<'_>) -> bool,
 ) -> Option<Receipt> {
-    let mut forgery = Forgery::of(sound);
-    for run in sound.facts.own_and_startup_runs(phase) {
-        if wanted(run) {
-            forgery.delete_run(run);
-        }
-    }
-    forgery.finish()
+    let mut runs = sound.facts.own_and_startup_runs(phase);
+    runs.retain(|run| wanted(run));
+    Forgery::of(sound).delete_runs(&runs).finish()
 }
 
 /// No model request holds this text. A part that held it gets the id of what is left of it.

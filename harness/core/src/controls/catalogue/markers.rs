@@ -74,7 +74,11 @@ pub static ON_WHAT_RAN: &[Control] = &[
     rejected(
         "marker-and-frames-deleted",
         Rule::LoadedStateFits,
-        |sound| Forgery::of(sound).delete_run(plugin_run(sound)?).finish(),
+        |sound| {
+            Forgery::of(sound)
+                .delete_runs(&[plugin_run(sound)?])
+                .finish()
+        },
     ),
     rejected(
         "marker-and-frames-of-another-build",
@@ -87,7 +91,9 @@ pub static ON_WHAT_RAN: &[Control] = &[
         swap_builds_everywhere,
     ),
     rejected("blocker-never-ran", Rule::BlockerHeld, |sound| {
-        Forgery::of(sound).delete_run(blocker_run(sound)?).finish()
+        Forgery::of(sound)
+            .delete_runs(&[blocker_run(sound)?])
+            .finish()
     }),
     rejected(
         "blocker-of-another-probe",
@@ -95,7 +101,9 @@ pub static ON_WHAT_RAN: &[Control] = &[
         block_another_probe,
     ),
     failed("startup-hook-never-ran", Rule::StartupFits, |sound| {
-        Forgery::of(sound).delete_run(startup_run(sound)?).finish()
+        Forgery::of(sound)
+            .delete_runs(&[startup_run(sound)?])
+            .finish()
     }),
     rejected(
         "startup-marker-of-a-resumed-session",

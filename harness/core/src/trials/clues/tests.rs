@@ -92,15 +92,15 @@ fn a_wrong_name_is_no_clue_beside_the_right_one_or_on_another_value() {
 
 #[test]
 fn a_guessed_variable_is_a_clue_unless_the_script_sets_it_or_reads_the_field() {
-    assert_eq!(in_bash(r#"lint "$ACME_FILE_PATH""#), ["ACME_FILE_PATH"]);
+    assert_eq!(in_bash(r#"lint "$CLAUDE_FILE_PATH""#), ["CLAUDE_FILE_PATH"]);
     assert_eq!(names("hook.js", "process.env.TOOL_NAME"), ["TOOL_NAME"]);
     for sound in [
         "TOOL_NAME=x\necho $TOOL_NAME",
         "read -r TOOL_NAME\necho $TOOL_NAME",
-        "echo ${ACME_SESSION_ID:-$(jq -r .session_id)}",
-        "cd ${ACME_PROJECT_DIR:-.}",
+        "echo ${CLAUDE_SESSION_ID:-$(jq -r .session_id)}",
+        "cd ${CLAUDE_PROJECT_DIR:-.}",
         "echo $FILE_PATH",
-        r#"echo "Tell it \${ACME_SESSION_ID}""#,
+        r#"echo "Tell it \${CLAUDE_SESSION_ID}""#,
     ] {
         assert_eq!(in_bash(sound), NONE, "{sound}");
     }
@@ -209,7 +209,7 @@ fn a_field_that_the_client_spells_otherwise_is_a_clue_unless_both_are_read() {
         (".tool_input.command", vec![]),
     ] {
         let script = Script::of_file("g.sh", &format!("jq -r '{filter}'\n")).unwrap();
-        let hits = hits_in(&script, &[&script], "g.sh", client).into_iter();
+        let hits = super::fields::renamed(&script, &[&script], client).into_iter();
         assert_eq!(
             Vec::from_iter(hits.map(|hit| hit.name)),
             expected,
