@@ -9,6 +9,7 @@ use crate::format::journal::RowIndex;
 use crate::format::receipt::Receipt;
 use crate::hook::Role;
 use crate::rules::Rule;
+use crate::scenario::Mode;
 
 pub static ON_FRAMES_AND_INPUT: &[Control] = &[
     rejected("hook-start-deleted", Rule::HooksPaired, |sound| {
@@ -57,8 +58,10 @@ pub static ON_FRAMES_AND_INPUT: &[Control] = &[
             .finish()
     }),
     rejected("hook-input-in-bypass-mode", Rule::PermissionMode, |sound| {
+        let bypass = Mode::BypassPermissions;
+        let row = input(sound).filter(|_| sound.spec().scenario.file.mode != bypass)?;
         Forgery::of(sound)
-            .set_json(input(sound)?, "permission_mode", "bypassPermissions")
+            .set_json(row, "permission_mode", bypass.word())
             .finish()
     }),
 ];

@@ -28,6 +28,8 @@ pub fn frames_fit(frames: &AnnouncedRun, trace: &Trace<'_>, closeness: Closeness
     }
     match (run.marker, closeness) {
         (Some(label), _) => fit_marker(frames, run, label),
+        // A status alone says nothing of a run whose output was still open.
+        (None, Closeness::Exact) if frames.stdout.is_none() && trace.is_partial() => false,
         (None, Closeness::Exact) => fit_exactly(frames, run),
         (None, Closeness::Loose) => fit_loosely(frames, trace),
     }
