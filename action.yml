@@ -9,7 +9,7 @@ inputs:
     description: One a line. The plugin's folder or address for check and audit, scenarios for run, and receipts for the rest
     default: .
   clients:
-    description: For check, audit and run. One NAME[@VERSION] a line; the default is the pinned Claude Code
+    description: For check, audit and run. One NAME[@VERSION] a line (claude-code, codex or copilot), or all; the default is the pinned Claude Code
     default: ""
   sandbox:
     description: For check, audit and run. docker, embedded or auto; Ubuntu's runners allow only docker

@@ -60,9 +60,34 @@ mod wording {
     }
 
     #[test]
-    fn the_guide_shows_real_output() {
+    fn the_page_on_checking_shows_real_output() {
+        let Some(live) = example_plugin() else { return };
+        assert_transcripts_are_real("docs/check.md", &live, Exit::Pass);
+    }
+
+    #[test]
+    fn the_page_on_tests_shows_real_output() {
         let Some(live) = example_plugin() else { return };
         assert_transcripts_are_real("docs/testing.md", &live, Exit::Pass);
+    }
+
+    #[test]
+    fn the_page_on_guards_shows_real_output() {
+        let Some(live) = example_plugin() else { return };
+        let tables = manual::code_blocks("docs/guards.md", "toml");
+        live.write("tenterhook.toml", &tables[0]);
+        assert_transcripts_are_real("docs/guards.md", &live, Exit::Fail);
+    }
+
+    #[test]
+    fn the_page_on_releases_shows_real_output() {
+        let Some(live) = example_plugin() else { return };
+        assert_transcripts_are_real("docs/release.md", &live, Exit::Pass);
+    }
+
+    #[test]
+    fn the_page_on_audits_shows_real_output() {
+        let Some(live) = example_plugin() else { return };
         assert_transcripts_are_real("docs/audit.md", &live, Exit::Pass);
     }
 }
