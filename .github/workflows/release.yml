@@ -1,5 +1,5 @@
 # Builds all five targets, tries the packages on each system, and publishes them for a tag vVERSION.
-# Started by hand, it publishes nothing. docs/install.md says what the registries need first.
+# Started by hand, it publishes nothing. docs/developing.md says what the registries need first.
 name: release
 
 on:

@@ -155,7 +155,7 @@ fn every_control_is_caught_on_some_receipt() {
 }
 
 #[test]
-#[ignore = "slow in a debug build: docs/receipts.md gives the command"]
+#[ignore = "slow in a debug build: docs/developing.md gives the command"]
 fn no_control_is_missed_on_any_stored_receipt() {
     for stored in all_stored() {
         let caught = assert_none_is_missed(stored);

@@ -128,7 +128,7 @@ fn is_of_a_listed_hook(edit: &Edit) -> bool {
 }
 
 #[test]
-#[ignore = "takes minutes: docs/receipts.md gives the command"]
+#[ignore = "takes minutes: docs/developing.md gives the command"]
 fn no_edit_at_all_changes_an_observation_and_passes() {
     for stored in built_in_runs() {
         let Tally { tried, harmless } = sweep(stored, |_| true);
