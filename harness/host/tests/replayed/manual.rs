@@ -1,23 +1,101 @@
-//! The manual's generated pages are fresh, and its links lead somewhere.
+//! The manual's generated pages are fresh, its links lead somewhere, and its commands parse.
 
+use std::collections::BTreeSet;
 use std::fs;
 
-use crate::support::manual::page;
-use crate::support::{Exit, repository, run_in_repository};
+use crate::support::manual::{page, pages};
+use crate::support::{Exit, Scratch, repository, run_in_repository};
+
+const FENCE: &str = "```";
+
+/// How a line begins that runs the program.
+const INVOCATIONS: [&str; 3] = ["tenterhook ", "$ tenterhook ", "cargo run --release -- "];
+
+/// clap ends each of its errors with this, and the program's own errors do not.
+const USAGE_ERROR: &str = "For more information, try '--help'.";
+
+/// A page's text without its fenced blocks.
+fn prose(text: &str) -> String {
+    text.split(FENCE).step_by(2).collect()
+}
+
+/// The anchors that GitHub gives a page's headings.
+fn anchors(text: &str) -> Vec<String> {
+    let mut anchors = Vec::new();
+    for line in prose(text).lines().filter(|line| line.starts_with('#')) {
+        let mut heading = line.trim_start_matches('#').trim().to_lowercase();
+        heading.retain(|it| it.is_alphanumeric() || " -_".contains(it));
+        anchors.push(heading.replace(' ', "-"));
+    }
+    anchors
+}
+
+/// The arguments of each command line that a page shows, in a fenced block or within a sentence.
+fn command_lines(text: &str) -> Vec<String> {
+    let mut code = Vec::new();
+    for block in text.split(FENCE).skip(1).step_by(2) {
+        code.extend(block.lines().map(String::from));
+    }
+    for span in prose(text).split('`').skip(1).step_by(2) {
+        code.push(span.replace('\n', " "));
+    }
+    let mut found = Vec::new();
+    for line in &code {
+        for start in INVOCATIONS {
+            found.extend(line.strip_prefix(start).map(String::from));
+        }
+    }
+    found
+}
+
+/// This really runs the command, because `--help` would skip clap's checks for missing and
+/// conflicting arguments. With no files, no cache and nothing on `PATH`, it ends at once.
+fn usage_error(arguments: &str) -> Option<String> {
+    let stderr = Scratch::new().run(arguments).stderr;
+    stderr.contains(USAGE_ERROR).then_some(stderr)
+}
 
 #[test]
-fn every_link_leads_to_a_file() {
-    let mut pages = vec![repository("README.md")];
-    for entry in fs::read_dir(repository("docs")).unwrap() {
-        pages.push(entry.unwrap().path());
-    }
-    for path in pages {
-        let text = fs::read_to_string(&path).unwrap();
-        for rest in text.split("](").skip(1) {
-            let (target, _) = rest.split_once([')', '#']).unwrap();
-            let leads_somewhere = target.contains("://") || path.with_file_name(target).exists();
-            assert!(leads_somewhere, "{path:?} links to {target}");
+fn every_link_leads_to_a_file_and_a_heading() {
+    for path in pages() {
+        for rest in prose(&page(&path)).split("](").skip(1) {
+            let (link, _) = rest.split_once(')').unwrap();
+            if link.contains("://") {
+                continue;
+            }
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let mut target = repository(&path);
+            if !file.is_empty() {
+                target.set_file_name(file);
+            }
+            assert!(target.exists(), "{path}: no file for {link}");
+            if !anchor.is_empty() {
+                let headings = anchors(&fs::read_to_string(target).unwrap());
+                let has_heading = headings.iter().any(|it| it == anchor);
+                assert!(has_heading, "{path}: no heading for {link}");
+            }
         }
+    }
+}
+
+#[test]
+fn every_command_line_parses() {
+    let mut shown = BTreeSet::new();
+    for path in pages() {
+        shown.extend(command_lines(&page(&path)));
+    }
+    assert!(shown.contains("check --client all"), "{shown:#?}");
+    for arguments in shown {
+        // A rule's note leaves the number to the reader.
+        let arguments = arguments.replace("--row N", "--row 1");
+        assert_eq!(usage_error(&arguments), None, "tenterhook {arguments}");
+    }
+}
+
+#[test]
+fn a_wrong_command_line_in_the_manual_would_be_noticed() {
+    for arguments in ["chek", "check --clint all", "check --sandbox none", "show"] {
+        assert!(usage_error(arguments).is_some(), "{arguments}");
     }
 }
 
