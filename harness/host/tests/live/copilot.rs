@@ -43,11 +43,11 @@ fn each_fault_is_put_down_to_its_own_hook_though_they_share_their_frames() {
     let expected = [
         "hook-starts",
         "answer-honoured",
-        "hook-succeeds",
+        "hook-survives",
         "answer-honoured",
         "hook-in-time",
-        "hook-can-fire",
-        "hook-can-fire",
+        "matcher-matches",
+        "matcher-matches",
     ];
     assert_eq!(rules, expected);
 }

@@ -81,5 +81,5 @@ fn a_client_that_waits_for_a_hooks_leftover_output_is_let_go_at_the_time_limit()
     let events = json!({ "PreToolUse": always("sleep 1000 &") });
     let scenario = "timeout = '2s'\nstep = [{ bash = 'touch a', expect = { file = 'a' } }]";
     let ran = live.run_scenario(&events, scenario, "--client codex");
-    assert_eq!(ran.exits(Exit::Pass).rules(), ["hook-in-time"]);
+    assert_eq!(ran.exits(Exit::Pass).rules(), ["output-released"]);
 }
