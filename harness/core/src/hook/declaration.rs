@@ -19,6 +19,8 @@ pub struct Declaration {
     /// The same as the file spells it, which differs where a client has two names for one event.
     pub written_event: String,
     pub matcher: String,
+    /// Tells `"matcher": ""` from none at all, which one client does too.
+    pub has_matcher: bool,
     pub form: HookForm,
     /// The command with its arguments, or the URL, prompt or tool.
     pub command: String,

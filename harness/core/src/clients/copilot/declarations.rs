@@ -39,7 +39,7 @@ pub fn read(build: &Build, kind: SubjectKind) -> Declarations {
     }
     for written in std::mem::take(&mut found.hooks) {
         let hook = as_the_client_runs_it(written);
-        if let Some(kind) = fatal_defect(&hook, build) {
+        if let Some(kind) = fatal_defect(&hook) {
             let is_of_matcher = kind == DefectKind::EmptyMatcher;
             found.defects.push(Defect {
                 file: hook.file.clone(),
@@ -135,7 +135,7 @@ fn as_the_client_runs_it(mut hook: Declaration) -> Declaration {
 }
 
 /// What makes the client drop the hook's whole file. It does not look into an event that it lacks.
-fn fatal_defect(hook: &Declaration, build: &Build) -> Option<DefectKind> {
+fn fatal_defect(hook: &Declaration) -> Option<DefectKind> {
     let event = EVENTS.find(&hook.event)?;
     let is_opening_prompt = hook.handler["type"] == "prompt" && event.role == Role::OpensSession;
     let timeout = &hook.handler["timeout"];
@@ -156,13 +156,7 @@ fn fatal_defect(hook: &Declaration, build: &Build) -> Option<DefectKind> {
     } else if !timeout.is_null() && !timeout.is_number() {
         Some(DefectKind::TimeoutIsNoNumber)
     } else {
-        (compares_matchers && has_empty_matcher(hook, build)).then_some(DefectKind::EmptyMatcher)
+        let has_empty_matcher = hook.has_matcher && hook.matcher.is_empty();
+        (compares_matchers && has_empty_matcher).then_some(DefectKind::EmptyMatcher)
     }
-}
-
-/// A declaration's matcher is also empty where it has none, which is sound.
-fn has_empty_matcher(hook: &Declaration, build: &Build) -> bool {
-    let text = build.text(&hook.file).unwrap_or_default();
-    let line = text.lines().nth(hook.matcher_line - 1).unwrap_or_default();
-    hook.matcher.is_empty() && line.replace(' ', "").contains(r#""matcher":"""#)
 }

@@ -19,7 +19,7 @@ fn read_files(kind: SubjectKind, files: &[(&str, Value)]) -> Declarations {
             sha256: String::new(),
         };
         build.files.insert(path.to_string(), state);
-        build.texts.insert(path.to_string(), format!("{json:#}"));
+        build.texts.insert(path.to_string(), json.to_string());
     }
     declarations::read(&build, kind)
 }
@@ -67,6 +67,15 @@ fn a_native_handler_is_put_in_the_usual_terms() {
     );
     assert_eq!(hook.timeout_seconds(), Some(3.0));
     assert!(!hook.is_async() && hook.condition().is_none());
+    assert_eq!(found.defects, []);
+}
+
+#[test]
+fn an_empty_matcher_is_not_held_against_a_hook_on_the_same_line() {
+    let found = read_plugin(json!({
+        "PreToolUse": [{ "bash": "a" }],
+        "Stop": [{ "matcher": "", "bash": "b" }],
+    }));
     assert_eq!(found.defects, []);
 }
 

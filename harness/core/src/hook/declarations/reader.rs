@@ -336,6 +336,7 @@ impl<'a> DeclarationReader<'a> {
                 event: event.into(),
                 written_event: event.into(),
                 matcher: matcher_value.text().into(),
+                has_matcher: matcher_value.is_string(),
                 form,
                 command: whole_command(&handler, key),
                 handler,
