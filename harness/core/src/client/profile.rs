@@ -30,6 +30,8 @@ pub struct Profile {
     pub asks_for_trust: bool,
     /// Whether a hook can ask it not to wait.
     pub has_async_hooks: bool,
+    /// Whether the hooks of one event run one after another, and not side by side.
+    pub runs_hooks_in_turn: bool,
     /// How it installs the packages of a plugin from a marketplace, in order of preference.
     pub package_installers: &'static [PackageInstaller],
     pub variables: HookVariables,

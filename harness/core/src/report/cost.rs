@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::client::Profile;
 use crate::evidence::{Facts, HookRun};
 use crate::hook::{MatcherTarget, Trigger};
 use crate::verdict::context_length;
@@ -43,17 +44,18 @@ impl Costs {
                 of_session.push(run);
             }
         }
-        let calls = by_tool.values().map(|runs| cost_of(runs));
+        let client = facts.spec.client;
+        let calls = by_tool.values().map(|runs| cost_of(runs, client));
         Self {
             call: calls.max().unwrap_or_default(),
-            prompt: cost_of(&of_prompt),
-            session: cost_of(&of_session),
+            prompt: cost_of(&of_prompt, client),
+            session: cost_of(&of_session, client),
         }
     }
 }
 
-/// Events come one after another, and the hooks of one event run side by side.
-fn cost_of(runs: &[&HookRun<'_>]) -> Cost {
+/// Events come one after another, so their times add up.
+fn cost_of(runs: &[&HookRun<'_>], client: &Profile) -> Cost {
     let mut by_event: BTreeMap<&str, BTreeMap<&str, Cost>> = BTreeMap::new();
     for run in runs {
         let ms = run.duration_ms.filter(|_| !run.is_async());
@@ -68,8 +70,13 @@ fn cost_of(runs: &[&HookRun<'_>]) -> Cost {
     }
     let mut total = Cost::default();
     for hooks in by_event.values() {
-        let slowest_ms = hooks.values().map(|cost| cost.ms).max();
-        total.ms = total.ms.saturating_add(slowest_ms.unwrap_or_default());
+        let times_ms = hooks.values().map(|cost| cost.ms);
+        let event_ms = if client.runs_hooks_in_turn {
+            times_ms.fold(0, u64::saturating_add)
+        } else {
+            times_ms.max().unwrap_or_default()
+        };
+        total.ms = total.ms.saturating_add(event_ms);
         total.context_chars += hooks.values().map(|it| it.context_chars).sum::<usize>();
     }
     total

@@ -260,3 +260,17 @@ fn a_call_costs_the_slowest_hook_of_each_event_and_all_their_context() {
     };
     assert_eq!((costs.call, costs.prompt), (expected, Cost::default()));
 }
+
+#[test]
+fn hooks_that_run_in_turn_cost_the_sum_of_their_times() {
+    let call = |command, ms| {
+        let run = ran("PreToolUse", command);
+        run.given("tool_name", "Bash").takes_ms(ms)
+    };
+    let handlers = [shell("PreToolUse", "quick"), shell("PreToolUse", "slow")];
+    let mut sketch = checking(&handlers);
+    sketch
+        .on("copilot")
+        .runs(&[call("quick", 10), call("slow", 70)]);
+    assert_eq!(sketch.report().cost.unwrap().call.ms, 80);
+}

@@ -50,6 +50,7 @@ pub static PROFILE: Profile = Profile {
     ],
     asks_for_trust: false,
     has_async_hooks: true,
+    runs_hooks_in_turn: false,
     package_installers: &[
         PackageInstaller {
             lock_file: "bun.lock",

@@ -39,6 +39,7 @@ pub static PROFILE: Profile = Profile {
     hook_forms: &[HookForm::Shell],
     asks_for_trust: true,
     has_async_hooks: true,
+    runs_hooks_in_turn: false,
     package_installers: &[],
     variables: HookVariables {
         plugin_root: "CLAUDE_PLUGIN_ROOT",

@@ -51,6 +51,7 @@ pub static PROFILE: Profile = Profile {
     hook_forms: &[HookForm::Shell],
     asks_for_trust: false,
     has_async_hooks: false,
+    runs_hooks_in_turn: true,
     package_installers: &[],
     variables: HookVariables {
         plugin_root: "CLAUDE_PLUGIN_ROOT",

@@ -126,7 +126,11 @@ impl Sketch {
     }
 
     pub fn on_codex(&mut self) -> &mut Self {
-        let pin = built_ins().pins.iter().find(|pin| pin.client == "codex");
+        self.on("codex")
+    }
+
+    pub fn on(&mut self, client: &str) -> &mut Self {
+        let pin = built_ins().pins.iter().find(|pin| pin.client == client);
         self.inputs.pin = pin.unwrap().clone();
         self
     }
