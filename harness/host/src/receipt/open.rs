@@ -113,7 +113,13 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Opened>) -> Result<()> {
 
 fn list(folder: &Path) -> Result<Vec<DirEntry>> {
     let listing = fs::read_dir(folder).map_err(|error| Error::unreadable(folder, &error))?;
-    let mut entries: Vec<DirEntry> = listing.flatten().take(MAX_ENTRIES).collect();
+    let mut entries: Vec<DirEntry> = listing.flatten().take(MAX_ENTRIES + 1).collect();
+    if entries.len() > MAX_ENTRIES {
+        return Err(Error::input(
+            format!("{} holds over {MAX_ENTRIES} entries", folder.display()),
+            "split the receipts among several folders",
+        ));
+    }
     entries.retain(|entry| !is_left_by_a_desktop(Path::new(&entry.file_name())));
     Ok(entries)
 }
