@@ -19,7 +19,6 @@ use crate::error::Result;
 use crate::run::{Source, Subject};
 
 const INTRODUCTION: &str = "\
-    Run it with: tenterhook run\n\
     `ran`: a hook ran on that event. `build`: it was this plugin's code, and it did not crash.\n\
     `vary`: all again with one thing changed, such as \"spaces\" in the paths.";
 
