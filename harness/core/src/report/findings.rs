@@ -38,6 +38,7 @@ pub fn from_advice(rule: Rule, verdict: Verdict, advice: Advice) -> ReportedFind
         verdict,
         span: None,
         folder: 0,
+        hooks_at: Vec::new(),
         alike: advice.alike,
         step_or_row: None,
     }
@@ -113,6 +114,9 @@ pub fn of_alike(
         if !reported.also_at.contains(&other) {
             reported.also_at.push(other);
         }
+    }
+    for Place { file, line, .. } in alike.iter().filter_map(|it| it.hook_place.clone()) {
+        reported.hooks_at.push(FileLine { file, line });
     }
     if let Some(file) = &finding.reproduction {
         reported.reproduction = to_toml(file, Comments::default()).ok();

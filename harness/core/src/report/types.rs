@@ -150,6 +150,10 @@ pub struct ReportedFinding {
     #[doc(hidden)]
     #[serde(skip)]
     pub folder: FolderIndex,
+    /// The commands of the hooks at fault.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub hooks_at: Vec<FileLine>,
     /// A line for each case, where the message stands for several.
     #[doc(hidden)]
     #[serde(skip)]

@@ -81,6 +81,8 @@ fn borne_out(name: &str, kind: ClueKind, run: SketchedRun) -> Option<Fault> {
         .findings
         .pop()?;
     assert_eq!(finding.place.map(|place| place.line), Some(7));
+    let hook_file = finding.hook_place.map(|place| place.file);
+    assert_eq!(hook_file.as_deref(), Some("hooks/hooks.json"));
     let Problem::HookFault { fault, .. } = finding.problem else {
         panic!("{:?}", finding.problem);
     };

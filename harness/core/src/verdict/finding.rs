@@ -30,6 +30,8 @@ pub struct Finding {
     pub rows: Vec<RowIndex>,
     /// The line of the plugin that is at fault.
     pub place: Option<Place>,
+    /// The command of the hook at fault. It differs from `place` where the fault is in a script.
+    pub hook_place: Option<Place>,
     /// The part of the scenario that does not hold.
     pub scenario_place: Option<ScenarioPlace>,
     /// For a missed expectation, what most likely led to it.
@@ -324,6 +326,7 @@ impl Finding {
             weight,
             rows: Vec::new(),
             place: None,
+            hook_place: None,
             scenario_place: None,
             cause: None,
             output: None,
@@ -347,10 +350,11 @@ impl Finding {
 
     /// Points at the hook's command, if the hook is known.
     pub fn about(&mut self, hook: Option<&Declaration>) -> &mut Self {
-        match hook {
-            Some(hook) => self.in_file(hook.folder, &hook.file, hook.line),
-            None => self,
+        if let Some(hook) = hook {
+            self.in_file(hook.folder, &hook.file, hook.line);
+            self.hook_place = self.place.clone();
         }
+        self
     }
 
     pub fn quoting(&mut self, text: impl Into<String>) -> &mut Self {

@@ -108,11 +108,8 @@ pub fn with_later_findings(runs: &[Judged]) -> Report {
 }
 
 fn is_about(finding: &ReportedFinding, hook: &HookLine) -> bool {
-    let own = finding.file.as_ref().zip(finding.line);
-    let others = finding.also_at.iter().map(|it| (&it.file, it.line));
-    own.into_iter()
-        .chain(others)
-        .any(|place| place == (&hook.file, hook.line))
+    let mut places = finding.hooks_at.iter();
+    places.any(|place| place.file == hook.file && place.line == hook.line)
 }
 
 impl Batch {

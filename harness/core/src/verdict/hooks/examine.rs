@@ -80,7 +80,6 @@ fn examine_fired(fired: &RunsOfHook<'_, '_>, findings: &mut Findings) -> HookHea
         health.note(&fault);
         let scenario = reproduction::of_fault(fired.facts, run, &fault);
         report(fired.hook, fault, findings)
-            .about(Some(fired.hook))
             .shown_by(run)
             .reproduced_by(scenario);
     }
@@ -143,8 +142,11 @@ fn fault_if_fired(facts: &Facts<'_>, hook: &Declaration, why_unfired: &Fault) ->
 
 fn report<'f>(hook: &Declaration, fault: Fault, findings: &'f mut Findings) -> &'f mut Finding {
     let weight = Weight::of_fault(&fault);
-    let hook = HookTitle::of(hook);
-    findings.add(weight, Problem::HookFault { hook, fault })
+    let problem = Problem::HookFault {
+        hook: HookTitle::of(hook),
+        fault,
+    };
+    findings.add(weight, problem).about(Some(hook))
 }
 
 /// Whether the client listed the hook at the start, or `None` if it cannot list hooks.

@@ -39,6 +39,7 @@ pub fn follow_clues(facts: &Facts<'_>, clues: &[Clue], findings: &mut Findings) 
         let title = HookTitle::of(hook);
         findings
             .warn(Problem::HookFault { hook: title, fault })
+            .about(Some(hook))
             .in_file(hook.folder, &clue.file, clue.line)
             .at(run.rows.clone())
             .reproduced_by(scenario);
