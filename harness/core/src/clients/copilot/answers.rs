@@ -85,11 +85,13 @@ struct ObjectReader<'a> {
 
 impl<'a> ObjectReader<'a> {
     fn read(&mut self) {
-        match self.event.role {
-            Role::GatesTool => self.read_permission(),
-            Role::AnswersApproval => self.read_approval(),
-            Role::FollowsTool => self.read_replacement(),
-            _ => {}
+        let role = self.event.role;
+        if role == Role::GatesTool {
+            self.read_permission();
+        } else if role == Role::AnswersApproval {
+            self.read_approval();
+        } else if role == Role::FollowsTool {
+            self.read_replacement();
         }
         self.read_block();
         self.read_context();

@@ -34,10 +34,11 @@ pub fn fault_of(facts: &Facts<'_>, run: &HookRun<'_>) -> Option<Fault> {
 /// As a rule the client goes ahead when a hook fails, but not always.
 fn with_consequence(facts: &Facts<'_>, run: &HookRun<'_>, fault: Fault) -> Fault {
     let dialect = facts.spec.client.dialect;
-    let blocks = run.declaration().is_some_and(|hook| match fault {
-        Fault::Crashed { .. } => dialect.blocks_on_failure(hook),
-        Fault::TimedOut { .. } => dialect.blocks_on_timeout(hook),
-        _ => false,
+    let blocks = run.declaration().is_some_and(|hook| {
+        let crashed = matches!(fault, Fault::Crashed { .. });
+        let timed_out = matches!(fault, Fault::TimedOut { .. });
+        (crashed && dialect.blocks_on_failure(hook))
+            || (timed_out && dialect.blocks_on_timeout(hook))
     });
     if blocks {
         Fault::FailedClosed(Box::new(fault))
