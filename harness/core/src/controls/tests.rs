@@ -36,6 +36,7 @@ const COVERING_SET: &[&str] = &[
     "check-trials-claude-code",
     "guard-table-claude-code",
     "lifecycle-copilot",
+    "missed-copilot",
     "native-steps-copilot",
     "update-delivered-codex",
     "unknown-event-claude-code-2.1.202",
