@@ -199,6 +199,12 @@ impl<'a> ProcessReader<'a> {
         for plugin in plugins {
             if plugin["name"] == self.spec.subject.name && plugin["enabled"] == true {
                 let version = plugin["version"].as_str().map(String::from);
+                let mut builds = self.spec.inputs.builds.iter();
+                if self.spec.is_synthetic
+                    && !builds.any(|build| self.spec.declared_version(build) == version)
+                {
+                    self.reject(FrameBreach::ListsUnknownPlugin(plugin.clone()), row);
+                }
                 loaded = Loaded::Present { version };
             } else if self.spec.is_synthetic && !self.spec.has_plugin(plugin["name"].text()) {
                 self.reject(FrameBreach::ListsUnknownPlugin(plugin.clone()), row);
