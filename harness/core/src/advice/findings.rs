@@ -341,9 +341,13 @@ fn of_defect(kind: &DefectKind) -> Diagnosis {
             "one `http` hook that decides on calls without https voids the whole file",
             "use an https URL, or a command",
         ),
-        DefectKind::TimeoutIsNoNumber => Diagnosis::new(
-            "one timeout that is no number voids the whole file",
-            "write it without quotes",
+        DefectKind::BadValue { key, wanted } => Diagnosis::new(
+            format!("one {key} that is not {wanted} voids the whole file"),
+            "correct it, or leave it out",
+        ),
+        DefectKind::Unknown => Diagnosis::new(
+            "something voids the whole file, and the client does not say what",
+            "take out keys and hooks until the rest run",
         ),
         DefectKind::NoCommand => Diagnosis::new(
             "one hook with no command voids the whole file",

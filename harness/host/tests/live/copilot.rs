@@ -17,6 +17,16 @@ fn each_step_and_table_holds_on_a_plugin_in_the_native_layout() {
 }
 
 #[test]
+fn a_file_that_is_dropped_for_no_known_reason_fails() {
+    let Some(live) = Live::new() else { return };
+    let file = json!({ "version": 2, "hooks": { "sessionStart": [{ "bash": "true" }] } });
+    live.write("plugin/plugin.json", r#"{"name": "voided"}"#);
+    live.write("plugin/hooks.json", &file.to_string());
+    let ran = live.drive("check plugin --client copilot");
+    assert_eq!(ran.exits(Exit::Fail).rules(), ["plugin-loaded"]);
+}
+
+#[test]
 fn each_fault_is_put_down_to_its_own_hook_though_they_share_their_frames() {
     let Some(live) = Live::new() else { return };
     let nested_denial = answer("PreToolUse", json!({ "permissionDecision": "deny" }));

@@ -138,25 +138,44 @@ fn as_the_client_runs_it(mut hook: Declaration) -> Declaration {
 fn fatal_defect(hook: &Declaration) -> Option<DefectKind> {
     let event = EVENTS.find(&hook.event)?;
     let is_opening_prompt = hook.handler["type"] == "prompt" && event.role == Role::OpensSession;
-    let timeout = &hook.handler["timeout"];
     let compares_matchers = match event.matcher {
         MatcherTarget::ToolName => event.name != "PostToolUseFailure",
         MatcherTarget::OneOf(_) => true,
         MatcherTarget::Unknown => ["Notification", "SubagentStart"].contains(&event.name),
     };
+    let written_type = hook.handler["type"].as_str().unwrap_or("command");
 
-    if matches!(hook.form, HookForm::Model | HookForm::McpTool) && !is_opening_prompt {
-        Some(DefectKind::UnknownHookType(
-            hook.handler["type"].text().into(),
-        ))
+    if !["command", "http"].contains(&written_type) && !is_opening_prompt {
+        Some(DefectKind::UnknownHookType(written_type.into()))
     } else if hook.form == HookForm::Http && event.role.can_stop_a_call() {
         (!hook.command.starts_with("https://")).then_some(DefectKind::PlainHttpGuard)
     } else if hook.command.is_empty() {
         Some(DefectKind::NoCommand)
-    } else if !timeout.is_null() && !timeout.is_number() {
-        Some(DefectKind::TimeoutIsNoNumber)
+    } else if let Some(defect) = bad_value(&hook.handler) {
+        Some(defect)
     } else {
         let has_empty_matcher = hook.has_matcher && hook.matcher.is_empty();
         (compares_matchers && has_empty_matcher).then_some(DefectKind::EmptyMatcher)
     }
+}
+
+/// Any of these keys may be left out, but none may be null.
+fn bad_value(handler: &Value) -> Option<DefectKind> {
+    handler.fields().find_map(|(key, value)| {
+        let (key, wanted, is_sound) = match key.as_str() {
+            "type" => ("type", "text", value.is_string()),
+            "cwd" => ("cwd", "text", value.is_string()),
+            "timeout" => ("timeout", "a number above 0", value.as_f64() > Some(0.0)),
+            "env" => {
+                let has_only_texts = value.fields().all(|(_, value)| value.is_string());
+                (
+                    "env",
+                    "a table of texts",
+                    value.is_object() && has_only_texts,
+                )
+            }
+            _ => return None,
+        };
+        (!is_sound).then_some(DefectKind::BadValue { key, wanted })
+    })
 }

@@ -80,6 +80,22 @@ fn an_empty_matcher_is_not_held_against_a_hook_on_the_same_line() {
 }
 
 #[test]
+fn a_value_of_the_wrong_kind_is_named_by_its_key() {
+    for (written_key, value, named_key) in [
+        ("timeoutSec", json!("3"), "timeout"),
+        ("timeoutSec", json!(0), "timeout"),
+        ("timeout", json!(null), "timeout"),
+        ("type", json!(null), "type"),
+        ("cwd", json!(3), "cwd"),
+        ("env", json!({ "A": 1 }), "env"),
+    ] {
+        let found = read_plugin(json!({ "Stop": [{ "bash": "a", written_key: value }] }));
+        let kind = &found.defects[0].kind;
+        assert!(matches!(kind, DefectKind::BadValue { key, .. } if *key == named_key));
+    }
+}
+
+#[test]
 fn one_bad_handler_is_a_defect_of_its_file_unless_the_event_is_unknown() {
     let unknown_type = DefectKind::UnknownHookType("prompt".into());
     for (event, handler, expected) in [
@@ -103,11 +119,6 @@ fn one_bad_handler_is_a_defect_of_its_file_unless_the_event_is_unknown() {
             "PostCompact",
             json!({ "type": "prompt", "prompt": "a" }),
             None,
-        ),
-        (
-            "Stop",
-            json!({ "bash": "a", "timeout": "3" }),
-            Some(DefectKind::TimeoutIsNoNumber),
         ),
         (
             "Stop",

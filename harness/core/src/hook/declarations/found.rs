@@ -76,8 +76,13 @@ pub enum DefectKind {
     /// With the handler's `type`.
     UnknownHookType(String),
     PlainHttpGuard,
-    TimeoutIsNoNumber,
+    BadValue {
+        key: &'static str,
+        wanted: &'static str,
+    },
     NoCommand,
+    /// Not found by reading: only a run shows that the file was dropped.
+    Unknown,
 }
 
 impl Declarations {

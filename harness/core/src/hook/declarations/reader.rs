@@ -336,7 +336,7 @@ impl<'a> DeclarationReader<'a> {
                 event: event.into(),
                 written_event: event.into(),
                 matcher: matcher_value.text().into(),
-                has_matcher: matcher_value.is_string(),
+                has_matcher: matcher.is_some(),
                 form,
                 command: whole_command(&handler, key),
                 handler,

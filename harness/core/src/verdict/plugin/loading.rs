@@ -6,8 +6,8 @@ use crate::evidence::Facts;
 use crate::format::Format;
 use crate::format::inputs::{CheckPart, FolderIndex};
 use crate::format::journal::Entry;
-use crate::hook::Declaration;
-use crate::hook::declarations::{Defect, UncheckedReason};
+use crate::hook::declarations::{Defect, DefectKind, UncheckedReason};
+use crate::hook::{Declaration, HookForm, Trigger};
 use crate::rules::Rule;
 use crate::verdict::finding::{Findings, Problem};
 
@@ -34,7 +34,7 @@ pub fn check_loaded(facts: &Facts<'_>, findings: &mut Findings) -> Loading {
         defect.loses_hooks() || hides_hooks || lost_every_hook
     });
 
-    if client_error.is_none() && !has_harmful_defect {
+    if client_error.is_none() && !has_harmful_defect && unknown_defect(facts).is_none() {
         // A client that refuses the request to install has its finding from `verdict::client`.
         let install_was_refused = findings.has_broken(Rule::PluginLoaded);
         return if install_was_refused {
@@ -97,10 +97,11 @@ fn report(
     lost_every_hook: bool,
     findings: &mut Findings,
 ) {
-    let defect = likeliest_defect(facts);
+    let defect = likeliest_defect(facts)
+        .or_else(|| unknown_defect(facts).filter(|_| client_error.is_none()));
     let problem = Problem::NotLoaded {
         lost_every_hook,
-        defect: defect.map(|(_, defect)| defect.clone()),
+        defect: defect.clone().map(|(_, defect)| defect),
     };
     let finding = findings.fail(problem);
     if let Some(error) = client_error {
@@ -136,11 +137,39 @@ fn shows_no_hook(facts: &Facts<'_>) -> bool {
     }
 }
 
+/// A client that cannot list hooks may drop a file for a flaw that is not known here. That shows
+/// where no hook ran in `check`, though one of them fires in every session.
+fn unknown_defect(facts: &Facts<'_>) -> Option<(FolderIndex, Defect)> {
+    let spec = facts.spec;
+    let always_fires = |hook: &Declaration| {
+        let is_plain = hook.form == HookForm::Shell
+            && hook.matcher.is_empty()
+            && hook.condition().is_none()
+            && hook.component.is_none()
+            && spec.client.dialect.other_shell(hook).is_none();
+        let mut firings = spec.event(&hook.event).firings.iter();
+        is_plain && firings.any(|it| matches!(it.trigger, Trigger::Launch | Trigger::Prompt))
+    };
+    let is_unexplained = spec.format >= Format::V2
+        && spec.inputs.check_part() == Some(&CheckPart::Hooks)
+        && facts.frames.listings.is_empty()
+        && facts.frames.troubles.is_empty()
+        && shows_no_hook(facts);
+    let mut hooks = spec.first_declarations().hooks.iter();
+    let hook = hooks.find(|hook| is_unexplained && always_fires(hook))?;
+    let defect = Defect {
+        file: hook.file.clone(),
+        line: 1,
+        kind: DefectKind::Unknown,
+    };
+    Some((hook.folder, defect))
+}
+
 /// The last defect of the first folder that has any, with that folder. A BOM is noted first, and
 /// is the least likely to matter.
-fn likeliest_defect<'a>(facts: &Facts<'a>) -> Option<(FolderIndex, &'a Defect)> {
+fn likeliest_defect(facts: &Facts<'_>) -> Option<(FolderIndex, Defect)> {
     let mut folders = facts.spec.declarations.iter().enumerate();
-    folders.find_map(|(folder, declared)| Some((folder, declared.defects.last()?)))
+    folders.find_map(|(folder, declared)| Some((folder, declared.defects.last()?.clone())))
 }
 
 /// The client's error names the key that it dislikes, but not its line. Failing that, the first
