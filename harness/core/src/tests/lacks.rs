@@ -333,12 +333,19 @@ fn check_does_not_pass_until_some_hook_has_run() {
         let mut sketch = sketch();
         sketch
             .checking(CheckPart::Hooks)
+            .lists(&[("Stop", "hook")])
             .runs(runs)
             .judge()
             .verdict()
     };
     assert_eq!(verdict(&[]), Verdict::Unsupported);
     assert_eq!(verdict(&[hook()]), Verdict::Pass);
+}
+
+#[test]
+fn with_no_list_of_hooks_one_that_always_fires_and_did_not_run_was_dropped() {
+    let verdict = sketch().checking(CheckPart::Hooks).judge().verdict();
+    assert_eq!(verdict, Verdict::Fail);
 }
 
 #[test]
