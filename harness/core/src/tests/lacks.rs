@@ -333,7 +333,7 @@ fn check_does_not_pass_until_some_hook_has_run() {
         let mut sketch = sketch();
         sketch
             .checking(CheckPart::Hooks)
-            .lists(&[("Stop", "hook")])
+            .lists(&[("Stop", "hook"), ("Stop", "other")])
             .runs(runs)
             .judge()
             .verdict()
