@@ -141,28 +141,29 @@ fn shows_no_hook(facts: &Facts<'_>) -> bool {
 /// where no hook ran in `check`, though one of them fires in every session.
 fn unknown_defect(facts: &Facts<'_>) -> Option<(FolderIndex, Defect)> {
     let spec = facts.spec;
-    let always_fires = |hook: &Declaration| {
-        let is_plain = hook.form == HookForm::Shell
-            && hook.matcher.is_empty()
-            && hook.condition().is_none()
-            && hook.component.is_none()
-            && spec.client.dialect.other_shell(hook).is_none();
-        let mut firings = spec.event(&hook.event).firings.iter();
-        is_plain && firings.any(|it| matches!(it.trigger, Trigger::Launch | Trigger::Prompt))
-    };
-    let is_unexplained = spec.format >= Format::V2
-        && spec.inputs.check_part() == Some(&CheckPart::Hooks)
-        && facts.frames.listings.is_empty()
-        && facts.frames.troubles.is_empty()
-        && shows_no_hook(facts);
+    let fires_each_hook = spec.inputs.check_part() == Some(&CheckPart::Hooks);
+    let client_is_silent = facts.frames.listings.is_empty() && facts.frames.troubles.is_empty();
+    if spec.format == Format::V1 || !fires_each_hook || !client_is_silent || !shows_no_hook(facts) {
+        return None;
+    }
     let mut hooks = spec.first_declarations().hooks.iter();
-    let hook = hooks.find(|hook| is_unexplained && always_fires(hook))?;
+    let hook = hooks.find(|hook| fires_in_every_session(facts, hook))?;
     let defect = Defect {
         file: hook.file.clone(),
         line: 1,
         kind: DefectKind::Unknown,
     };
     Some((hook.folder, defect))
+}
+
+fn fires_in_every_session(facts: &Facts<'_>, hook: &Declaration) -> bool {
+    let is_unconditional = hook.form == HookForm::Shell
+        && hook.matcher.is_empty()
+        && hook.condition().is_none()
+        && hook.component.is_none()
+        && facts.spec.client.dialect.other_shell(hook).is_none();
+    let mut firings = facts.spec.event(&hook.event).firings.iter();
+    is_unconditional && firings.any(|it| matches!(it.trigger, Trigger::Launch | Trigger::Prompt))
 }
 
 /// The last defect of the first folder that has any, with that folder. A BOM is noted first, and
