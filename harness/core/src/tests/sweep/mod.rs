@@ -103,6 +103,15 @@ fn is_in_sample(stored: &Stored, edit: &Edit) -> bool {
 }
 
 #[test]
+fn no_edit_of_the_version_that_copilot_lists_passes() {
+    let tally = sweep(
+        stored("lifecycle-copilot"),
+        |edit| matches!(edit, Edit::Raw(_, change) if change.pointer == "/result/plugins/0/version"),
+    );
+    assert!(tally.tried > 0);
+}
+
+#[test]
 fn no_sampled_edit_changes_an_observation_and_passes() {
     let runs = built_in_runs();
     assert!(runs.len() >= 8);
