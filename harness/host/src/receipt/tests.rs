@@ -15,7 +15,8 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::archive::{read_archive, read_zip_archive};
-use super::open::Opened;
+use super::entry::MAX_ENTRIES;
+use super::open::{Opened, open_all};
 use crate::run::Judged;
 use crate::testing::{seeded, stored_files};
 
@@ -181,6 +182,16 @@ fn a_receipt_may_lie_eight_folders_deep_and_no_deeper() {
     assert_eq!(refusals(deepest), "");
     let too_deep = open_with_sizes(&[("1/2/3/4/5/6/7/8/9/SHA256SUMS", 0)]);
     assert_ne!(refusals(too_deep), "");
+}
+
+#[test]
+fn a_folder_with_too_many_entries_is_refused_and_not_read_in_part() {
+    let folder = tempfile::tempdir().unwrap();
+    for number in 0..=MAX_ENTRIES {
+        std::fs::write(folder.path().join(number.to_string()), "").unwrap();
+    }
+    let error = open_all(folder.path()).err().unwrap().to_string();
+    assert!(error.contains("over 100000 entries"), "{error}");
 }
 
 #[test]
